@@ -1,0 +1,41 @@
+"""The immutable timeline, and the pure functions that fold events into it."""
+
+from ._items import (
+    Compaction,
+    Elicitation,
+    Item,
+    Message,
+    Permission,
+    Plan,
+    Prompt,
+    Subagent,
+    Supplement,
+    Terminal,
+    ToolCall,
+)
+from ._reduce import reduce, replay
+from ._state import Context, Session, State, Turn
+from ._steps import Step, state_at, steps
+
+__all__ = [
+    "Compaction",
+    "Context",
+    "Elicitation",
+    "Item",
+    "Message",
+    "Permission",
+    "Plan",
+    "Prompt",
+    "Session",
+    "State",
+    "Step",
+    "Subagent",
+    "Supplement",
+    "Terminal",
+    "ToolCall",
+    "Turn",
+    "reduce",
+    "replay",
+    "state_at",
+    "steps",
+]

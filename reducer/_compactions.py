@@ -1,0 +1,20 @@
+"""Compactions of the agent's context. The history before one stays."""
+
+from acp_timeline.events import CompactionSummaryChunk, CompactionUpdate
+
+from ._items import Compaction
+from ._log import Log
+from ._record import changed, patch_of
+from ._state import Session
+from ._turns import ensure_item, put_item
+
+
+def update_compaction(session: Session, event: CompactionUpdate | CompactionSummaryChunk) -> Session:
+    key = ("compaction", event.compaction_id)
+    session, place, index, item = ensure_item(session, key, Compaction(event.compaction_id), event)
+    if isinstance(event, CompactionSummaryChunk):
+        return put_item(session, place, index, changed(item, summary=item.summary.append(event.content)))
+    fields = patch_of(event, item.meta, "status", "summary", "error")
+    if "summary" in fields:
+        fields["summary"] = Log(fields["summary"] or ())
+    return put_item(session, place, index, changed(item, **fields))

@@ -1,0 +1,191 @@
+"""The things that stand in a turn."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from attrs import frozen
+
+from acp_timeline.events import (
+    Attachment,
+    Block,
+    Json,
+    Location,
+    PermissionOption,
+    PlanContent,
+    TextBlock,
+    ToolContent,
+)
+from acp_timeline.events._json import dig
+from acp_timeline.events._synthetic import Source
+from acp_timeline.events._updates import Role
+
+from ._log import Log
+from ._text import Text, mend_pairs
+
+OPEN_STATUSES = ("pending", "in_progress", "paused")
+
+
+def is_for_user(block: Block) -> bool:
+    """False for a block that is addressed to the assistant alone. Views hide those."""
+    audience = block.extra and dig(block.extra, "annotations", "audience")
+    return not (isinstance(audience, list) and "assistant" in audience and "user" not in audience)
+
+
+def text_of(blocks: Iterable[Block], between: str = "") -> str:
+    texts = [block.text for block in blocks if isinstance(block, TextBlock) and is_for_user(block)]
+    return mend_pairs(between.join(texts))
+
+
+@frozen(slots=False)
+class Prompt:
+    """`sent` if the client's request was seen, whose `echo` is kept apart. `streamed` if built from chunks."""
+
+    content: Log[Block]
+    sent: bool = False
+    streamed: bool = False
+    message_id: str | None = None
+    echo: Log[Block] = Log()
+    meta: Json | None = None
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content, "" if self.streamed else "\n")
+
+
+@frozen(slots=False, kw_only=True)
+class Placed:
+    """Where an item began. It is `late` if its turn had ended by then."""
+
+    line: int | None = None
+    time: float | None = None
+    late: bool = False
+
+
+@frozen(slots=False)
+class Message(Placed):
+    """A message, a thought, or a segment of one. Read `text` and `content`; the rest is how it grows."""
+
+    role: Role
+    message_id: str | None = None
+    blocks: Log[Block] = Log()
+    tail: Text = Text()
+    tail_extra: Json | None = None
+    route: Json | None = None
+    meta: Json | None = None
+
+    @property
+    def content(self) -> tuple[Block, ...]:
+        return (*self.blocks, TextBlock(str(self.tail), self.tail_extra)) if self.tail else tuple(self.blocks)
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
+
+
+@frozen(slots=False)
+class ToolCall(Placed):
+    tool_call_id: str
+    title: str | None = None
+    name: str | None = None
+    kind: str = "other"
+    status: str = "pending"
+    content: Log[ToolContent] = Log()
+    locations: tuple[Location, ...] = ()
+    raw_input: Json | None = None
+    raw_output: Json | None = None
+    capabilities: Json | None = None
+    meta: Json | None = None
+    ended_at: float | None = None
+
+
+@frozen(slots=False)
+class Terminal(Placed):
+    """`raw` holds one character a byte, since a chunk may end inside a character."""
+
+    terminal_id: str
+    command: str | None = None
+    cwd: str | None = None
+    raw: Text = Text()
+    exit_status: Json | None = None
+    size: Json | None = None
+    capabilities: Json | None = None
+    truncated: bool = False
+    released: bool = False
+    meta: Json | None = None
+
+    @property
+    def output(self) -> str:
+        return str(self.raw).encode("latin-1").decode(errors="replace")
+
+
+@frozen(slots=False)
+class Plan(Placed):
+    plan: PlanContent
+    removed: bool = False
+
+
+@frozen(slots=False)
+class Permission(Placed):
+    """`outcome` is None until it is answered."""
+
+    title: str | None
+    options: tuple[PermissionOption, ...]
+    tool_call_id: str | None = None
+    description: str | None = None
+    extra: Json | None = None
+    outcome: str | None = None
+    option_id: str | None = None
+
+
+@frozen(slots=False)
+class Elicitation(Placed):
+    message: str
+    mode: str | None = None
+    url: str | None = None
+    tool_call_id: str | None = None
+    extra: Json | None = None
+    action: str | None = None
+    content: Json | None = None
+    completed: bool = False
+
+
+@frozen(slots=False)
+class Compaction(Placed):
+    compaction_id: str
+    status: str | None = None
+    summary: Log[Block] = Log()
+    error: str | None = None
+    meta: Json | None = None
+
+
+@frozen(slots=False)
+class Subagent(Placed):
+    """Points to the session that does the work."""
+
+    session_id: str
+    title: str | None = None
+    description: str | None = None
+    state: Json | None = None
+    cwd: str | None = None
+    capabilities: Json | None = None
+    additional_directories: Json | None = None
+    meta: Json | None = None
+
+
+Item: TypeAlias = Message | ToolCall | Plan | Permission | Elicitation | Compaction | Subagent
+
+
+@frozen(slots=False)
+class Supplement:
+    """Recovered files. Never sent by the agent, so kept apart from a turn's native items."""
+
+    evidence_id: str
+    position: int
+    attachments: tuple[Attachment, ...]
+    source: Source
+    caption: str | None = None
+    after_tool: str | None = None
+
+    @property
+    def id(self) -> str:
+        return f"compat:openclaw-media:{self.evidence_id}"
