@@ -1,0 +1,57 @@
+"""Fold Agent Client Protocol traffic into an immutable timeline."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from acp_timeline.events import Attachment, Decoder, MediaSupplement
+from acp_timeline.reducer import State, reduce, replay, state_at, steps
+
+from ._files import InputError
+from ._read import read
+
+if TYPE_CHECKING:
+    from acp_timeline.projections import TIMELINE, Projection, diff, export, fold
+    from acp_timeline.projections.checks import check
+
+    from ._corpus import corpus_stats
+    from ._recover import explain_recovery, recover
+    from ._resolver import Resolver, Unavailable
+
+# Loaded on first use, so that importing the package costs only what the reducer needs.
+_LAZY = {
+    **dict.fromkeys(("TIMELINE", "Projection", "diff", "export", "fold"), ".projections"),
+    "check": ".projections.checks",
+    "corpus_stats": "._corpus",
+    **dict.fromkeys(("explain_recovery", "recover"), "._recover"),
+    **dict.fromkeys(("Resolver", "Unavailable"), "._resolver"),
+}
+
+__all__ = [
+    "TIMELINE",
+    "Attachment",
+    "Decoder",
+    "InputError",
+    "MediaSupplement",
+    "Projection",
+    "Resolver",
+    "State",
+    "Unavailable",
+    "check",
+    "corpus_stats",
+    "diff",
+    "explain_recovery",
+    "export",
+    "fold",
+    "read",
+    "recover",
+    "reduce",
+    "replay",
+    "state_at",
+    "steps",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name], __name__), name)

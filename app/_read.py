@@ -1,0 +1,62 @@
+"""A recording's file into events."""
+
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+from acp_timeline.events import Decoder, Diagnostic, Event, Handshake, Request, SessionEvent, decode_lines
+from acp_timeline.events._scan import MAX_LINE
+
+from ._files import InputError, StrPath, as_text, open_binary
+
+
+def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
+    """The events of a recording, read as they are asked for. `-` is standard input.
+
+    Raises `InputError` if the file cannot be opened or, at its end, if it held no ACP.
+    """
+    with open_binary(path) as file:
+        yield from read_stream(file, path, decoder)
+
+
+def read_stream(file: IO[bytes], name: StrPath, decoder: Decoder | None = None) -> Iterator[Event]:
+    with as_text(file, name) as text:
+        damage: list[Diagnostic] = []
+        events = decode_lines(lines_of(text, damage), decoder)
+        fault: Diagnostic | None = None
+        for event in chain(events, damage):
+            yield event
+            if _is_acp(event):
+                yield from events
+                yield from damage
+                return
+            if isinstance(event, Diagnostic):
+                fault = fault or event
+    cause = f"line {fault.line}: {fault.message}" if fault else "expected JSON-RPC such as session/update"
+    raise InputError(f"{name}: no ACP messages found ({cause})")
+
+
+def lines_of(text: IO[str], damage: list[Diagnostic]) -> Iterator[str]:
+    """Lines, of which one past the limit is cut there. If the file breaks off, `damage` says where."""
+    readline, count = text.readline, 0
+    try:
+        while line := readline(MAX_LINE + 1):
+            if len(line) > MAX_LINE and line[-1] != "\n":
+                while (rest := readline(2**20)) and rest[-1] != "\n":
+                    pass
+            count += 1
+            yield line
+    except (EOFError, zlib.error, UnicodeError) as error:
+        damage.append(
+            Diagnostic("cut-file", f"the file cannot be read from here on: {error}", line=count + 1)
+        )
+
+
+def _is_acp(event: Event) -> bool:
+    """MCP and LSP are JSON-RPC too, and have an `initialize` of their own."""
+    if isinstance(event, Request):
+        return not event.extension and event.method.startswith(("session/", "fs/", "terminal/"))
+    return isinstance(event, SessionEvent) or (
+        isinstance(event, Handshake) and event.protocol_version is not None
+    )

@@ -1,0 +1,28 @@
+"""Pure functions of state, and folds over events."""
+
+from ._attachments import TurnFile, attachments
+from ._diff import Difference, diff
+from ._export import export
+from ._fold import TIMELINE, Projection, fold
+from ._redact import redact
+from ._selectors import changed_files, cost, final_answer, tool_calls, usage
+from ._stats import SessionStats, session_stats
+
+__all__ = [
+    "TIMELINE",
+    "Difference",
+    "Projection",
+    "SessionStats",
+    "TurnFile",
+    "attachments",
+    "changed_files",
+    "cost",
+    "diff",
+    "export",
+    "final_answer",
+    "fold",
+    "redact",
+    "session_stats",
+    "tool_calls",
+    "usage",
+]

@@ -1,0 +1,76 @@
+"""The grammar of OpenClaw's `MEDIA:` lines."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from attrs import frozen
+
+from ._references import MAX_REFERENCE, is_absolute, is_web, path_of, scheme
+
+_MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE)
+_OPENING_FENCE = re.compile(r" {0,3}(?:(`{3,})[^`]*|(~{3,}).*)")
+
+
+@frozen(slots=False)
+class Directive:
+    """A line that holds `MEDIA:`. It is evidence only if it has no `refusal`."""
+
+    line: int
+    reference: str
+    refusal: str | None = None
+
+
+def reference_refusal(reference: str, cwd: str | None) -> str | None:
+    if not reference.strip():
+        return "empty"
+    if len(reference) > MAX_REFERENCE:
+        return "too-long"
+    kind = scheme(reference)
+    if kind in ("http", "https"):
+        return None if is_web(reference) else "malformed-url"
+    if kind == "file":
+        return None if reference[5:7] == "//" and path_of(reference) else "malformed-url"
+    if kind is not None:
+        return "scheme"
+    return None if cwd or is_absolute(reference) or reference.startswith("~/") else "relative-without-cwd"
+
+
+def find_directives(text: str, cwd: str | None = None) -> Iterator[Directive]:
+    """Each line of an assistant's text that holds the marker, counted from 0, accepted or refused."""
+    if not _MARKER.search(text):
+        return
+    fence = ""
+    for number, whole in enumerate(text.split("\n")):
+        line = whole.removesuffix("\r")
+        if marker := _MARKER.search(line):
+            reference, refused = _parse(line[marker.end() :].strip(), cwd)
+            if line[: marker.start()].strip():
+                refused = "mid-line" if re.search(r"[^\W\d_]", line[: marker.start()]) else "wrapped"
+            yield Directive(number, reference, "in-fence" if fence else refused)
+        if fence:
+            if re.fullmatch(rf" {{0,3}}{fence[0]}{{{len(fence)},}}[ \t]*", line):
+                fence = ""
+        elif opening := _OPENING_FENCE.fullmatch(line):
+            fence = opening[1] or opening[2]
+
+
+def _parse(rest: str, cwd: str | None) -> tuple[str, str | None]:
+    if rest[:1] in ("'", '"'):
+        reference, closed, after = rest[1:].partition(rest[0])
+        if not closed:
+            return rest, "unclosed-quote"
+        return reference, "several-references" if after else reference_refusal(reference, cwd)
+    if re.fullmatch(r"[`*\[(<].*|!\[.*|.*[`*]|_.*_|~~.*", rest):
+        return rest, "wrapped"
+    return rest, "unquoted-space" if len(rest.split()) > 1 else reference_refusal(rest, cwd)
+
+
+def without_directives(text: str, drop: Callable[[str], bool]) -> str:
+    """`text` less the whole-line directives whose reference `drop` accepts."""
+    kept = ("in-fence", "mid-line", "wrapped")
+    lines = {each.line for each in find_directives(text) if each.refusal not in kept and drop(each.reference)}
+    if not lines:
+        return text
+    return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in lines).strip(
+        "\r\n"
+    )

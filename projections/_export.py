@@ -1,0 +1,179 @@
+"""State as plain data. Every view is drawn from this, so all formats agree."""
+
+from collections.abc import Iterable, Set
+from itertools import groupby
+from typing import Any, TypeAlias
+
+import attrs
+
+from acp_timeline import events as ev
+from acp_timeline.events._content import BLOCK_TYPES, TOOL_CONTENT_TYPES
+from acp_timeline.reducer import Item, Message, Plan, Prompt, Session, State, Terminal, ToolCall, Turn
+from acp_timeline.reducer._items import is_for_user, text_of
+from acp_timeline.reducer._log import Log
+
+from ._attachments import attachments
+from ._directives import without_directives
+from ._references import normalized
+from ._selectors import duration, with_restated
+
+Data: TypeAlias = dict[str, Any]
+
+FORMAT = 1
+
+_TYPES = {cls: name for name, cls in (BLOCK_TYPES | TOOL_CONTENT_TYPES).items()} | {ev.ChangeSet: "changes"}
+_MESSAGE_KINDS = {
+    "agent": "message",
+    "thought": "thought",
+    "user": "user_message",
+    "session": "session_message",
+}
+_SESSION_FIELDS = """generation title updated_at cwd state background closed parent_id forked_from available_modes
+    config_options available_commands context meta request_meta notices activity extensions"""
+_TURN_FIELDS = "ended cancelled replayed usage context extra line started_at ended_at"
+
+
+def export(state: State) -> Data:
+    """Everything in `state` as JSON-ready data, which is yours to change."""
+    return {
+        "format": FORMAT,
+        **_fields(state, "client agent"),
+        "sessions": [_session(session) for session in state.sessions],
+        **_fields(state, "activity extensions"),
+        "diagnostics": _diagnostics(state.diagnostics),
+    }
+
+
+def _plain(value: Any) -> Any:
+    """A record becomes an object of its fields that are not None."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, ev.Json):
+        return value.value
+    if isinstance(value, tuple | list | Log):
+        return [_plain(each) for each in value]
+    fields = {name: _plain(field) for name, field in vars(value).items() if field is not None}
+    if type(value) not in _TYPES:
+        return fields
+    hidden = {"hidden": True} if type(value) in BLOCK_TYPES.values() and not is_for_user(value) else {}
+    return {"type": _TYPES[type(value)], **fields, **hidden}
+
+
+def _fields(record: object, names: str) -> Data:
+    return {name: _plain(getattr(record, name)) for name in names.split()}
+
+
+def _diagnostics(diagnostics: Iterable[ev.Diagnostic]) -> list[Data]:
+    return [_fields(each, "code line message") for each in diagnostics]
+
+
+def _session(session: Session) -> Data:
+    if session.loading and not session.turns:
+        session = session.loading  # The recording ends inside its first load.
+    recovered = recovered_references(session)
+    return {
+        "id": session.id,
+        "turns": [export_turn(turn, session.cwd, recovered) for turn in session.turns],
+        "superseded": [export_turn(turn, session.cwd, recovered) for turn in session.superseded],
+        "loading": session.loading and [export_turn(turn, session.cwd) for turn in session.loading.turns],
+        "mode": session.mode,
+        "plans": [_plain(plan) for plan in session.plans.values() if plan],
+        **_fields(session, _SESSION_FIELDS),
+    }
+
+
+def recovered_references(session: Session) -> set[str]:
+    supplements = (
+        each for log in (session.superseded, session.turns) for turn in log for each in turn.supplements
+    )
+    return {normalized(file.uri, session.cwd) for each in supplements for file in each.attachments}
+
+
+def export_turn(turn: Turn, cwd: str | None = None, recovered: Set[str] = frozenset()) -> Data:
+    """One turn as `export` gives it. Directives for the `recovered` references are hidden."""
+    after_tool: dict[str | None, list[Data]] = {}
+    tools = {item.tool_call_id for item in turn.items if isinstance(item, ToolCall)}
+    for each in turn.supplements:
+        supplement = {"kind": "supplement", "id": each.id, **_plain(each)}
+        after_tool.setdefault(each.after_tool if each.after_tool in tools else None, []).append(supplement)
+    items = []
+    for item, restated in with_restated(turn):
+        if not isinstance(item, Message):
+            items.append(_item(item))
+            items += after_tool.pop(item.tool_call_id, []) if isinstance(item, ToolCall) else []
+        elif item.tail or item.blocks or item.meta or item.route:
+            items.append(_message(item, restated, cwd, recovered))
+    return {
+        "id": turn.id,
+        "prompt": turn.prompt and _prompt(turn.prompt),
+        "items": items + after_tool.get(None, []),
+        "attachments": [attrs.asdict(file) for file in attachments(turn, cwd)],
+        "stop_reason": turn.stop_reason,
+        "error": _plain(turn.error),
+        "terminals": [_terminal(terminal) for terminal in turn.terminals],
+        **_fields(turn, _TURN_FIELDS),
+        "duration": duration(turn.started_at, turn.ended_at),
+        "diagnostics": _diagnostics(turn.diagnostics),
+    }
+
+
+def _joined(chunks: Iterable[ev.Block]) -> list[ev.Block]:
+    """Each run of plain text chunks as one block."""
+    blocks: list[ev.Block] = []
+    for is_plain, run in groupby(
+        chunks, lambda block: isinstance(block, ev.TextBlock) and block.extra is None
+    ):
+        blocks += [ev.TextBlock(text_of(run))] if is_plain else run
+    return blocks
+
+
+def _prompt(prompt: Prompt) -> Data:
+    return {
+        "text": prompt.text,
+        "content": _plain(_joined(prompt.content) if prompt.streamed else prompt.content),
+        "echo": _plain(_joined(prompt.echo)),
+        **_fields(prompt, "sent message_id meta"),
+    }
+
+
+def _message(message: Message, restated: bool, cwd: str | None, recovered: Set[str]) -> Data:
+    def shown(text: str) -> str:
+        if not recovered or message.role != "agent":
+            return text
+        return without_directives(text, lambda reference: normalized(reference, cwd) in recovered)
+
+    sent = message.text
+    data = {"kind": _MESSAGE_KINDS[message.role], "text": shown(sent)}
+    if restated or not data["text"]:
+        # So that joining the text of every `message` gives what a reader should see.
+        data = {**data, "kind": "restated" if restated else "content", "role": data["kind"]}
+    if data["text"] != sent:
+        data["sent_text"] = sent
+    rest = _fields(message, "message_id line time late meta")
+    if message.route:
+        rest["route"] = message.route.value
+    if message.blocks or message.tail_extra:
+        blocks = _plain(message.content)
+        rest["content"] = [
+            {**each, "text": shown(each["text"])} if each["type"] == "text" else each for each in blocks
+        ]
+    return data | rest
+
+
+def _item(item: Item) -> Data:
+    fields = {name: _plain(value) for name, value in vars(item).items()}
+    if isinstance(item, ToolCall):
+        return {
+            **fields,
+            "kind": "tool",
+            "tool_kind": item.kind,
+            "duration": duration(item.time, item.ended_at),
+        }
+    if isinstance(item, Plan):
+        return {"kind": "removed_plan" if fields.pop("removed") else "plan", **fields.pop("plan"), **fields}
+    return {"kind": type(item).__name__.lower(), **fields}
+
+
+def _terminal(terminal: Terminal) -> Data:
+    fields = {name: _plain(value) for name, value in vars(terminal).items() if name != "raw"}
+    return {**fields, "output": terminal.output}

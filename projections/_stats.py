@@ -1,0 +1,49 @@
+"""One row of figures for a session."""
+
+from collections import Counter
+
+from attrs import frozen
+
+from acp_timeline.reducer import Session
+
+from ._attachments import attachments
+from ._selectors import changed_files, duration, tool_calls, usage
+
+
+@frozen
+class SessionStats:
+    """`tokens` sums the `totalTokens` that ended the turns; `context_tokens` is the last `usage_update`'s."""
+
+    session_id: str
+    turns: int
+    tool_calls: dict[str, int]
+    stop_reasons: dict[str, int]
+    errors: int
+    tokens: int | None
+    context_tokens: int | None
+    cost: float | None
+    currency: str | None
+    seconds: float | None
+    files_changed: int
+    attachments: int
+
+
+def session_stats(session: Session) -> SessionStats:
+    turns = list(session.turns)
+    tokens = [count for turn in turns if type(count := usage(turn).get("totalTokens")) is int]
+    seconds = [taken for turn in turns if (taken := duration(turn.started_at, turn.ended_at)) is not None]
+    cost = session.context.cost if session.context else None
+    return SessionStats(
+        session_id=session.id,
+        turns=len(turns),
+        tool_calls=dict(sorted(Counter(tool.status for turn in turns for tool in tool_calls(turn)).items())),
+        stop_reasons=dict(sorted(Counter(turn.stop_reason for turn in turns if turn.stop_reason).items())),
+        errors=sum(turn.error is not None or turn.stop_reason == "error" for turn in turns),
+        tokens=sum(tokens) if tokens else None,
+        context_tokens=session.context.used if session.context else None,
+        cost=cost.amount if cost else None,
+        currency=cost.currency if cost else None,
+        seconds=round(sum(seconds), 3) if seconds else None,
+        files_changed=len({path for turn in turns for path in changed_files(turn)}),
+        attachments=sum(len(attachments(turn, session.cwd)) for turn in turns),
+    )
