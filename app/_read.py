@@ -1,11 +1,14 @@
 """A recording's file into events."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from itertools import chain
 from typing import IO
 
-from acp_timeline.events import Decoder, Diagnostic, Event, Handshake, Request, SessionEvent, decode_lines
+from acp_timeline.events import Decoder, Diagnostic, Event, Handshake, Request, SessionEvent
+from acp_timeline.events._fast import EventStream
+from acp_timeline.events._recording import line_events
 from acp_timeline.events._scan import MAX_LINE
 
 from ._files import InputError, StrPath, as_text, open_binary
@@ -16,14 +19,21 @@ def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
 
     Raises `InputError` if the file cannot be opened or, at its end, if it held no ACP.
     """
-    with open_binary(path) as file:
-        yield from read_stream(file, path, decoder)
+    return read_opened(lambda: open_binary(path), path, decoder)
 
 
-def read_stream(file: IO[bytes], name: StrPath, decoder: Decoder | None = None) -> Iterator[Event]:
-    with as_text(file, name) as text:
+def read_opened(
+    opener: Callable[[], AbstractContextManager[IO[bytes]]], name: StrPath, decoder: Decoder | None = None
+) -> Iterator[Event]:
+    return EventStream(lambda join: _events(opener(), name, decoder or Decoder(), join))
+
+
+def _events(
+    opened: AbstractContextManager[IO[bytes]], name: StrPath, decoder: Decoder, join: bool
+) -> Iterator[Event]:
+    with opened as file, as_text(file, name) as text:
         damage: list[Diagnostic] = []
-        events = decode_lines(lines_of(text, damage), decoder)
+        events = line_events(lines_of(text, damage), decoder, join)
         fault: Diagnostic | None = None
         for event in chain(events, damage):
             yield event

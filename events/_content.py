@@ -7,13 +7,13 @@ from attrs import frozen
 from ._json import Json
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class TextBlock:
     text: str
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class ImageBlock:
     data: str
     mime_type: str
@@ -21,14 +21,14 @@ class ImageBlock:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class AudioBlock:
     data: str
     mime_type: str
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class ResourceLink:
     uri: str
     name: str | None = None
@@ -39,7 +39,7 @@ class ResourceLink:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class Resource:
     uri: str | None = None
     text: str | None = None
@@ -48,13 +48,13 @@ class Resource:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class ResourceBlock:
     resource: Resource
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class UnknownContent:
     """A block or a tool's content whose type is newer than this library, or a vendor's own."""
 
@@ -65,13 +65,13 @@ class UnknownContent:
 Block: TypeAlias = TextBlock | ImageBlock | AudioBlock | ResourceLink | ResourceBlock | UnknownContent
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class BlockContent:
     content: Block
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class TextDiff:
     """A file before and after, as v1 sends it. With no `old_text` the file is new."""
 
@@ -81,7 +81,7 @@ class TextDiff:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class FileChange:
     operation: str
     path: str | None = None
@@ -89,7 +89,7 @@ class FileChange:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class ChangeSet:
     """Changed files and an optional patch, as v2 sends them."""
 
@@ -98,13 +98,13 @@ class ChangeSet:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class TerminalReference:
     terminal_id: str
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class SessionReference:
     session_id: str
     extra: Json | None = None
@@ -129,14 +129,14 @@ TOOL_CONTENT_TYPES: dict[str, type] = {
 }
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class Location:
     path: str
     line: int | None = None
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class PlanEntry:
     content: str
     priority: str | None = None
@@ -144,7 +144,7 @@ class PlanEntry:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class PlanContent:
     """A list of `entries`, or Markdown in `content`."""
 
@@ -155,7 +155,7 @@ class PlanContent:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class PermissionOption:
     option_id: str
     name: str | None = None
@@ -163,14 +163,14 @@ class PermissionOption:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class Command:
     name: str
     description: str | None = None
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class ConfigOption:
     id: str
     name: str | None = None
@@ -180,13 +180,13 @@ class ConfigOption:
     extra: Json | None = None
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class Cost:
     amount: float
     currency: str
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class RpcError:
     code: int | None = None
     message: str = "unknown error"

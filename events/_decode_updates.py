@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from ._base import KEEP, Event, Side
 from ._json import Json, dig, dig_text
-from ._structure import structure, structure_own, wire_names
+from ._structure import hook_for, structure_own, wire_names
 from ._updates import (
     CommandsUpdate,
     CompactionSummaryChunk,
@@ -110,7 +110,7 @@ def decode_update(
     elif cls is PlanUpdate:
         fields["$keyed"] = kind != "plan"
 
-    events: list[Event] = [structure(fields, cls)]
+    events: list[Event] = [hook_for(cls)(fields)]
     if cls is ToolUpdate and "_meta" in fields:
         events += _terminal_in_meta(session_id, fields["_meta"], place)
     if extra:
@@ -140,7 +140,7 @@ def _keys(cls: type) -> frozenset[str]:
 def _split(update: dict[str, Any], cls: type) -> tuple[dict[str, Any], dict[str, Any]]:
     """The fields that `cls` has a place for, and the others."""
     keys = _keys(cls)
-    if keys.issuperset(update):
+    if update.keys() <= keys:
         return update.copy(), {}
     fields = {key: value for key, value in update.items() if key in keys}
     return fields, {key: value for key, value in update.items() if key not in keys and value is not None}

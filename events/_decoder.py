@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
+import msgspec
 
 from ._base import Diagnostic, Event, Side
 from ._calls import Batch, Handshake, PromptEnded, PromptSent, Request, Response, SessionOpened
 from ._content import RpcError, TextBlock
 from ._decode_calls import decode_error, decode_request, decode_result
 from ._decode_updates import CHUNK_ROLES, UPDATE_KINDS, Place, decode_update
+from ._fast import TextMessage, TextParams
 from ._json import MAX_DEPTH, Json, dig, dig_text
 from ._pairing import OTHER_SIDE, SENDERS, OpenRequests, Pending, method_by_shape
 from ._structure import MALFORMED, structure
@@ -48,29 +50,32 @@ class Decoder:
         Without `line`, messages are counted from 1. Without `sender`, it is inferred.
         """
         self._line = line = self._line + 1 if line is None else line
-        # Nine messages in ten are plain text chunks. A property holds this equal to `_decode`.
         try:
-            params = message["params"]
-            update = params["update"]
-            role, content = CHUNK_ROLES[update["sessionUpdate"]], update["content"]
-            session, text, message_id = params["sessionId"], content["text"], update.get("messageId")
-            if (
-                type(session) is type(text) is str
-                and len(params) == len(content) == 2
-                and (len(update) == 2 or (len(update) == 3 and type(message_id) is str))
-                and content["type"] == "text"
-                and message["method"] == "session/update"
-                and message["jsonrpc"] == "2.0"
-            ):
-                self._session = session
-                block = TextBlock(text)
-                return [
-                    MessageChunk(
-                        session, role, block, message_id, not self._v2, line=line, sender="agent", time=time
-                    )
-                ]
-        except (KeyError, TypeError):
-            pass
+            params = msgspec.convert(message, TextMessage).params
+        except ValueError:
+            return self._feed_plain(message, line, sender, time)
+        return [self._text_chunk(params, params.update.content.text, line, time)]
+
+    def _text_chunk(
+        self, params: TextParams, text: str, line: int, time: float | None = None
+    ) -> MessageChunk:
+        update = params.update
+        self._session = session = params.session_id
+        chunk = object.__new__(MessageChunk)  # Its `__init__` would cost as much as parsing the line.
+        fields = {
+            "line": line,
+            "sender": "agent",
+            "time": time,
+            "session_id": session,
+            "role": CHUNK_ROLES[update.session_update],
+            "content": TextBlock(text),
+            "message_id": update.message_id,
+            "splits": not self._v2,
+        }
+        object.__setattr__(chunk, "__dict__", fields)
+        return chunk
+
+    def _feed_plain(self, message: Any, line: int, sender: Side | None, time: float | None) -> list[Event]:
         place: Place = {"line": line, "sender": sender, "time": time}
         if not isinstance(message, list):
             return self._decode(message, place)

@@ -3,6 +3,7 @@
 One rule serves every tool: a value is a message, or else its fields, items and JSON strings are searched.
 """
 
+import functools
 import re
 from datetime import UTC, datetime
 from typing import Any
@@ -102,11 +103,18 @@ def _bare_message(record: dict[str, Any]) -> dict[str, Any] | None:
 def _label_and_time(record: dict[str, Any]) -> tuple[str | None, float | None]:
     label = time = None
     for key, value in record.items():
-        if isinstance(value, str) and _LABEL_KEY.fullmatch(key.lstrip("_")):
+        is_label, is_time = _role_of(key[:40])
+        if is_label and isinstance(value, str):
             label = label or value
-        elif _TIME_KEY.fullmatch(key.lstrip("_@")):
+        elif is_time:
             time = time or epoch_seconds(value)
     return label, time
+
+
+@functools.lru_cache(maxsize=256)
+def _role_of(key: str) -> tuple[bool, bool]:
+    name = key.lstrip("_@")
+    return _LABEL_KEY.fullmatch(name) is not None, _TIME_KEY.fullmatch(name) is not None
 
 
 def in_prefix(prefix: str) -> tuple[str | None, float | None]:

@@ -38,7 +38,7 @@ def _too_deep(value: Any) -> bool:
     return True
 
 
-@frozen(slots=False)
+@frozen(weakref_slot=False)
 class Json:
     """A JSON value held as text, so that nobody can change it and its keys keep their order."""
 
@@ -51,7 +51,11 @@ class Json:
             text = _encode(value).decode()
         except UnicodeEncodeError:
             text = json.dumps(value, separators=(",", ":"))
-        if len(text) > MAX_DEPTH and isinstance(value, dict | list) and _too_deep(value):
+        if (
+            text.count("[") + text.count("{") > MAX_DEPTH
+            and isinstance(value, dict | list)
+            and _too_deep(value)
+        ):
             raise RecursionError
         return cls(text)
 

@@ -6,32 +6,51 @@ from collections.abc import Iterable, Iterator
 from ._base import Diagnostic, Event, Side
 from ._decoder import Decoder
 from ._envelope import Broken, Found, in_prefix, unwrap
+from ._fast import EventStream, TextParams, parse_text_message
 from ._json import parse_json, parse_strictly
 from ._scan import MAX_DOCUMENT, MAX_LINE, depth_change, document_start, scan_document, scan_line
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_MAX_RUN = 4096
 _FRAME = frozenset({"jsonrpc", "id", "method", "params", "result", "error"})
 
 
 def decode_lines(lines: Iterable[str], decoder: Decoder | None = None) -> Iterator[Event]:
     """Decode lazily, with no I/O. Lines keep their endings, as a text file gives them."""
-    reader = _Reader(decoder or Decoder())
-    feed = reader.decoder.feed
-    held = False
+    return EventStream(lambda join: line_events(lines, decoder or Decoder(), join))
+
+
+def line_events(lines: Iterable[str], decoder: Decoder, join: bool) -> Iterator[Event]:
+    reader = _Reader(decoder)
+    run: TextParams | None = None
+    run_line, texts = 0, [""]
     for number, text in enumerate(lines, 1):
-        if not held and len(text) <= MAX_LINE:
+        params = None
+        if "_chunk" in text and not reader.held and len(text) <= MAX_LINE:
             try:
-                value = parse_strictly(text)
-            except (ValueError, RecursionError):
-                value = None
-            if type(value) is dict and "jsonrpc" in value and _FRAME.issuperset(value):
-                yield from feed(value, line=number)
+                params = parse_text_message(text).params
+            except ValueError:
+                params = None
+        if run is not None:
+            if (
+                params is not None
+                and (update := params.update).message_id == run.update.message_id
+                and update.session_update == run.update.session_update
+                and params.session_id == run.session_id
+                and number - run_line < _MAX_RUN
+            ):
+                texts.append(update.content.text)
                 continue
-            if value is not None:
-                yield from reader.decode_all(unwrap(value), number)
-                continue
-        yield from reader.take(text, number)
-        held = bool(reader.held)
+            yield decoder._text_chunk(run, "".join(texts), run_line)
+            run = None
+        if params is None:
+            yield from reader.take(text, number)
+        elif join and params.update.content.text:  # A message begins at its first text.
+            run, run_line, texts = params, number, [params.update.content.text]
+        else:
+            yield decoder._text_chunk(params, params.update.content.text, number)
+    if run is not None:
+        yield decoder._text_chunk(run, "".join(texts), run_line)
     yield from reader.release()
 
 
@@ -45,7 +64,17 @@ class _Reader:
         self._prefix = ""
         self._labels: dict[str, Side | None] = {}
 
-    def take(self, text: str, number: int) -> Iterator[Event]:
+    def take(self, text: str, number: int) -> Iterable[Event]:
+        try:
+            value = None if self.held or len(text) > MAX_LINE else parse_strictly(text)
+        except (ValueError, RecursionError):
+            value = None
+        if type(value) is dict and "jsonrpc" in value and value.keys() <= _FRAME:
+            return self.decoder._feed_plain(value, number, None, None)
+        return self._take_odd(text, number) if value is None else self.decode_all(unwrap(value), number)
+
+    def _take_odd(self, text: str, number: int) -> Iterator[Event]:
+        """A line that is not one JSON value."""
         if len(text) > MAX_LINE:
             yield from self.release()
             fault = f"the line is longer than {MAX_LINE // 2**20} Mi characters, and was left out"

@@ -79,13 +79,14 @@ def _class_hook(cls: type) -> Hook:
             rename=key, struct_hook=_same if key[0] == "$" else _field_hook(field)
         )
     build: Hook = make_dict_structure_fn(cls, _converter, **overrides)
-    # Only the decoder may give `$` keys, and it gives them to events alone.
-    known = {key for key in names.values() if key[0] != "$" or issubclass(cls, Event)} | {"type"}
+    if issubclass(cls, Event):
+        return build  # The decoder has checked its keys.
+    known = {key for key in names.values() if key[0] != "$"} | {"type"}
 
     def hook(value: Any, _: Any = None) -> Any:
         if not isinstance(value, dict):
             raise TypeError("expected an object")
-        if "extra" in names and not known.issuperset(value):
+        if not value.keys() <= known:
             value = {**value, "$extra": Json.of({k: v for k, v in value.items() if k not in known})}
         return build(value)
 
@@ -98,6 +99,9 @@ def _field_hook(field: "attrs.Attribute[Any]") -> Hook:
     options = get_args(field.type) if isinstance(field.type, UnionType) else (field.type,)
     hook = hook_for(functools.reduce(operator.or_, [o for o in options if o not in (NoneType, Keep)]))
     default, null = field.default, None if NoneType in options else field.default
+
+    if hook is _string:
+        return lambda value, _: value if type(value) is str else null if value is None else default
 
     def lenient(value: Any, _: Any) -> Any:
         try:

@@ -52,7 +52,8 @@ def _plain(value: Any) -> Any:
         return value.value
     if isinstance(value, tuple | list | Log):
         return [_plain(each) for each in value]
-    fields = {name: _plain(field) for name, field in vars(value).items() if field is not None}
+    pairs = attrs.asdict(value, recurse=False).items()
+    fields = {name: _plain(field) for name, field in pairs if field is not None}
     if type(value) not in _TYPES:
         return fields
     hidden = {"hidden": True} if type(value) in BLOCK_TYPES.values() and not is_for_user(value) else {}

@@ -3,48 +3,58 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from ._log import Log
-
 K = TypeVar("K")
 V = TypeVar("V")
 
-_LOAD = 16
+_SMALLEST = 16
+_GROWTH = 8
 
 
 class Index(Mapping[K, V]):
-    """Small dicts, never changed once built, picked by hash. Iteration is sorted, so hashes never show."""
+    """A few dicts of growing size, never changed once built. A set copies the smallest, which comes first.
 
-    __slots__ = ("_buckets", "_size")
+    A dict that is full is merged into the next, so each entry is copied only a few times in all.
+    Iteration is sorted, so the order in which keys came never shows.
+    """
+
+    __slots__ = ("_levels",)
 
     def __init__(self, pairs: Iterable[tuple[K, V]] = ()) -> None:
         every = dict(pairs)
-        buckets: list[dict[K, V]] = [{} for _ in range(len(every) * 4 // _LOAD + 1)]
-        for key, value in every.items():
-            buckets[hash(key) % len(buckets)][key] = value
-        self._buckets, self._size = Log(buckets), len(every)
+        self._levels: tuple[dict[K, V], ...] = ({}, every) if every else ({},)
 
     def set(self, key: K, value: V) -> "Index[K, V]":
-        count = self._buckets._size
-        if self._size >= count * _LOAD:
-            return Index([*(pair for bucket in self._buckets for pair in bucket.items()), (key, value)])
-        place = hash(key) % count
-        old = self._buckets[place]
-        new = {**old, key: value}
+        newest = self._levels[0].copy()
+        newest[key] = value
+        levels, limit, depth = [newest, *self._levels[1:]], _SMALLEST, 0
+        while len(levels[depth]) > limit:
+            older = levels[depth + 1] if depth + 1 < len(levels) else {}
+            levels[depth : depth + 2] = {}, older | levels[depth]
+            limit, depth = limit * _GROWTH, depth + 1
         index: Index[K, V] = object.__new__(Index)
-        index._buckets, index._size = self._buckets.set(place, new), self._size + len(new) - len(old)
+        index._levels = tuple(levels)
         return index
 
     def find(self, key: K) -> V | None:
-        return self._buckets[hash(key) % self._buckets._size].get(key)
+        for level in self._levels:
+            if key in level:
+                return level[key]
+        return None
 
     def __getitem__(self, key: K) -> V:
-        return self._buckets[hash(key) % self._buckets._size][key]
+        for level in self._levels:
+            if key in level:
+                return level[key]
+        raise KeyError(key)
 
     def __iter__(self) -> Iterator[K]:
-        return iter(sorted((key for bucket in self._buckets for key in bucket), key=repr))
+        return iter(sorted(set().union(*self._levels), key=repr))
 
     def __len__(self) -> int:
-        return self._size
+        return len(set().union(*self._levels))
+
+    def __bool__(self) -> bool:
+        return any(self._levels)
 
     def __hash__(self) -> int:
         return hash(tuple(self.items()))

@@ -1,6 +1,6 @@
 """The things that stand in a turn."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from attrs import frozen
@@ -68,7 +68,7 @@ class Message(Placed):
     role: Role
     message_id: str | None = None
     blocks: Log[Block] = Log()
-    tail: Text = Text()
+    tail: Text = ""
     tail_extra: Json | None = None
     route: Json | None = None
     meta: Json | None = None
@@ -89,7 +89,7 @@ class ToolCall(Placed):
     name: str | None = None
     kind: str = "other"
     status: str = "pending"
-    content: Log[ToolContent] = Log()
+    content: Sequence[ToolContent] = ()
     locations: tuple[Location, ...] = ()
     raw_input: Json | None = None
     raw_output: Json | None = None
@@ -105,7 +105,7 @@ class Terminal(Placed):
     terminal_id: str
     command: str | None = None
     cwd: str | None = None
-    raw: Text = Text()
+    raw: Text = ""
     exit_status: Json | None = None
     size: Json | None = None
     capabilities: Json | None = None

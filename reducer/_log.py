@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 _PAGE = 32
 _TRAIL = 8
+_NO_PAGES: "PVector[Any]" = pvector()
 _new = object.__new__
 
 
@@ -30,12 +31,13 @@ class Log(Sequence[T]):
     _trail: tuple[int, ...]
 
     def __init__(self, elements: Iterable[T] = ()) -> None:
-        every: list[Any] = list(elements)
+        every: tuple[Any, ...] = tuple(elements)
+        paged = max(len(every) - 1, 0) // _PAGE * _PAGE
+        self._pages = (
+            pvector(every[start : start + _PAGE] for start in range(0, paged, _PAGE)) if paged else _NO_PAGES
+        )
+        self._tail, self._last = every[paged:-1], every[-1] if every else None  # type: ignore[assignment]
         self._size, self._trail = len(every), (0,)
-        self._last = (every or [None]).pop()
-        paged = len(every) - len(every) % _PAGE
-        self._pages = pvector(tuple(every[start : start + _PAGE]) for start in range(0, paged, _PAGE))
-        self._tail = tuple(every[paged:])
 
     def append(self, element: T) -> "Log[T]":
         log: Log[T] = _new(Log)

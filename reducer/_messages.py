@@ -4,9 +4,9 @@ from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, 
 
 from ._items import Message
 from ._log import Log
-from ._record import changed, patch_of
+from ._record import changed, patch_of, with_field
 from ._state import Session
-from ._text import Text
+from ._text import extend
 from ._turns import add_item, put_item, target
 
 _BLANK = Message("agent")
@@ -30,8 +30,8 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
             and last.late == turn.ended
             and (turn.sealed < items._size or not event.splits)
         ):
-            turn = changed(turn, items=items.set(items._size - 1, _extended(last, block)))
-            return changed(session, turns=session.turns.set(place, turn))
+            turn = with_field(turn, "items", items.set(items._size - 1, _extended(last, block)))
+            return with_field(session, "turns", session.turns.set(place, turn))
 
     key = None if message_id is None else (event.role, message_id)
     new = _extended(changed(_BLANK, role=event.role, message_id=message_id), block)
@@ -58,7 +58,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
         if not isinstance(segment, Message) or (segment.role, segment.message_id) != key:
             continue
         if event.content is not KEEP:
-            segment = changed(segment, blocks=Log(), tail=Text(), tail_extra=None)
+            segment = changed(segment, blocks=Log(), tail="", tail_extra=None)
         if index == first:
             for block in event.content if isinstance(event.content, tuple) else ():
                 segment = _extended(segment, block)
@@ -73,19 +73,19 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
 
 def _extended(message: Message, block: Block) -> Message:
     """Adjacent text with equal annotations is one block, so how it was cut leaves no trace."""
-    if type(block) is TextBlock:
-        if block.extra == message.tail_extra or not block.text:
-            return changed(message, tail=message.tail + block.text)
-        return changed(_closed(message), tail=Text(block.text), tail_extra=block.extra)
-    message = _closed(message)
-    return changed(message, blocks=message.blocks.append(block))
+    if type(block) is not TextBlock:
+        message = _closed(message)
+        return changed(message, blocks=message.blocks.append(block))
+    if block.extra == message.tail_extra or not block.text:
+        return with_field(message, "tail", extend(message.tail, block.text))
+    return changed(_closed(message), tail=block.text, tail_extra=block.extra)
 
 
 def _closed(message: Message) -> Message:
     if not message.tail:
         return message
     blocks = message.blocks.append(TextBlock(str(message.tail), message.tail_extra))
-    return changed(message, blocks=blocks, tail=Text(), tail_extra=None)
+    return changed(message, blocks=blocks, tail="", tail_extra=None)
 
 
 def _routed(old: Json | None, new: Json | None) -> Json | None:

@@ -1,10 +1,12 @@
 """`reduce`, the one way to change state, and `replay`, which folds with it."""
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from acp_timeline import events as ev
-from acp_timeline.events import Event, MessageChunk, TextBlock
+from acp_timeline.events import Event, MessageChunk
+from acp_timeline.events._fast import EventStream
 
 from . import (
     _compactions,
@@ -21,12 +23,10 @@ from . import (
     _user_messages,
 )
 from ._log import Log
-from ._record import changed
+from ._record import changed, with_field
 from ._state import MAX_DIAGNOSTICS, Session, State
 
 Handler: TypeAlias = Callable[[Session, Any], Session]
-
-_MAX_RUN = 4096
 
 
 def _chunk(session: Session, event: MessageChunk) -> Session:
@@ -93,21 +93,26 @@ _SYNTHETIC: dict[type, Handler] = {
 
 def reduce(state: State, event: Event) -> State:
     """The state after `event`. `state` stays as it was, and whatever is untouched is shared."""
-    if type(event) is MessageChunk:
+    if type(event) is ev.ToolUpdate or (type(event) is MessageChunk and event.role != "user"):
+        # Most events are these, for the newest session, so spare them the routing below.
         sessions = state.sessions
         session = sessions._last
-        if session is not None and session.id == event.session_id and session.loading is None:
-            return changed(state, sessions=sessions.set(sessions._size - 1, _chunk(session, event)))
-    elif isinstance(event, ev.Request | ev.Response):
+        if session and session.id == event.session_id and not (session.loading or session.joining):
+            session = (
+                _messages.append_chunk(session, event)
+                if type(event) is MessageChunk
+                else _HISTORY[type(event)](session, event)
+            )
+            return with_field(state, "sessions", sessions.set(sessions._size - 1, session))
+    kind = type(event)
+    if isinstance(event, (ev.Request, ev.Response)):
         if not _sessions.is_logged(event):
             return state
         if event.session_id is None:
             return _sessions.log_call(state, event)
         return _in_session(state, event.session_id, _build_history, event)
-    elif not isinstance(event, ev.SessionEvent):
+    if not isinstance(event, ev.SessionEvent):
         return _outside_sessions(state, event)
-
-    kind = type(event)
     if kind in _HISTORY:
         state = _in_session(state, event.session_id, _build_history, event)
         if type(event) is ev.SubagentUpdate and event.child_id != event.session_id:
@@ -131,7 +136,7 @@ def _in_session(state: State, session_id: str, handle: Handler, event: Event) ->
         return changed(state, sessions=sessions.append(handle(Session(session_id), event)), places=places)
     old = sessions[place]
     new = handle(old, event)
-    return state if new is old else changed(state, sessions=sessions.set(place, new))
+    return state if new is old else with_field(state, "sessions", sessions.set(place, new))
 
 
 def _build_history(session: Session, event: Event) -> Session:
@@ -162,29 +167,5 @@ def _outside_sessions(state: State, event: Event) -> State:
 
 
 def replay(events: Iterable[Event], state: State = State()) -> State:
-    """The same value as folding with `reduce`, but each run of one message's text is applied at once."""
-    first: MessageChunk | None = None
-    texts: list[str] = []
-    for event in events:
-        if type(event) is MessageChunk and type(block := event.content) is TextBlock and block.extra is None:
-            if (
-                first is not None
-                and event.message_id == first.message_id
-                and event.role == first.role
-                and event.session_id == first.session_id
-                and event.splits == first.splits
-                and len(texts) < _MAX_RUN
-            ):
-                texts.append(block.text)
-                continue
-            if block.text and event.role != "user":
-                state, first, texts = _apply_run(state, first, texts), event, [block.text]
-                continue
-        if first is not None:
-            state, first = _apply_run(state, first, texts), None
-        state = reduce(state, event)
-    return _apply_run(state, first, texts)
-
-
-def _apply_run(state: State, first: MessageChunk | None, texts: list[str]) -> State:
-    return state if first is None else reduce(state, changed(first, content=TextBlock("".join(texts))))
+    """The same value as folding with `reduce`. From a recording, each run of text is folded at once."""
+    return functools.reduce(reduce, events.joined() if isinstance(events, EventStream) else events, state)

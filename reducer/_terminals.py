@@ -5,7 +5,7 @@ from acp_timeline.events import KEEP, TerminalOutputChunk, TerminalUpdate
 from ._items import Terminal
 from ._record import changed, patch_of
 from ._state import Session
-from ._text import Text
+from ._text import extend
 from ._turns import change_turn, target
 
 _FIELDS = ("command", "cwd", "exit_status", "size", "capabilities", "truncated", "released")
@@ -28,9 +28,9 @@ def update_terminal(session: Session, event: TerminalUpdate | TerminalOutputChun
     terminals = session.turns[place].terminals
     terminal = terminals[index]
     if isinstance(event, TerminalOutputChunk):
-        fields = {"raw": terminal.raw + event.data.decode("latin-1")}
+        fields = {"raw": extend(terminal.raw, event.data.decode("latin-1"))}
     else:
         fields = patch_of(event, terminal.meta, *_FIELDS)
         if event.output is not KEEP:
-            fields["raw"] = Text((event.output or b"").decode("latin-1"))
+            fields["raw"] = (event.output or b"").decode("latin-1")
     return change_turn(session, place, terminals=terminals.set(index, changed(terminal, **fields)))

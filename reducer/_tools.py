@@ -24,7 +24,7 @@ _FIELDS = (
 
 def update_tool(session: Session, event: ToolUpdate) -> Session:
     key = ("tool", event.tool_call_id)
-    found = find_item(session, key, ToolCall)
+    found = _just_added(session, event.tool_call_id) or find_item(session, key, ToolCall)
     if found is None or event.announced:
         session, place = target(session, event)
         if found is None or found[0] != place:
@@ -42,7 +42,21 @@ def append_content(session: Session, event: ToolContentChunk) -> Session:
         )
         return update_tool(session, first)
     place, index, tool = found
-    return put_item(session, place, index, changed(tool, content=tool.content.append(event.content)))
+    content = tool.content if isinstance(tool.content, Log) else Log(tool.content)
+    return put_item(session, place, index, changed(tool, content=content.append(event.content)))
+
+
+def _just_added(session: Session, tool_call_id: str) -> tuple[int, int, ToolCall] | None:
+    """Most updates are for the newest item, which needs no look-up."""
+    turn = session.turns._last
+    item = turn and turn.items._last
+    if (
+        type(item) is ToolCall
+        and item.tool_call_id == tool_call_id
+        and session.running == session.turns._size - 1
+    ):
+        return session.running, turn.items._size - 1, item
+    return None
 
 
 def _patched(tool: ToolCall, event: ToolUpdate, turn: Turn) -> ToolCall:
@@ -50,8 +64,6 @@ def _patched(tool: ToolCall, event: ToolUpdate, turn: Turn) -> ToolCall:
     for name, value in fields.items():
         if value is None:
             fields[name] = getattr(_BLANK, name)
-        elif name == "content":
-            fields[name] = Log(value)
     if fields.get("status", tool.status) in OPEN_STATUSES:
         # Progress does not reopen what a cancel or the turn's end has settled.
         if turn.cancelled or turn.ended:

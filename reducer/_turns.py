@@ -1,11 +1,11 @@
 """Opening and closing turns, and placing items in them."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from acp_timeline.events import Diagnostic, Event
 
 from ._items import OPEN_STATUSES, Elicitation, Item, Permission, Prompt, ToolCall
-from ._record import changed
+from ._record import changed, with_field
 from ._state import Session, Turn
 
 AnyItem = TypeVar("AnyItem", bound=Item)
@@ -14,7 +14,7 @@ _BLANK = Turn("")
 
 
 def change_turn(session: Session, place: int, **fields: Any) -> Session:
-    return changed(session, turns=session.turns.set(place, changed(session.turns[place], **fields)))
+    return with_field(session, "turns", session.turns.set(place, changed(session.turns[place], **fields)))
 
 
 def append_turn(session: Session, prompt: Prompt | None, event: Event) -> Session:
@@ -94,20 +94,22 @@ def add_item(
     *,
     seals: bool = False,
 ) -> Session:
-    """Append `item` to the turn at `place`, to be found again under `key`."""
+    """Append a new `item` to the turn at `place`, to be found again under `key`."""
     turn = session.turns[place]
     count = len(turn.items)
-    items = turn.items.append(changed(item, line=event.line, time=event.time, late=turn.ended))
-    turns = session.turns.set(place, changed(turn, items=items, sealed=count if seals else turn.sealed))
-    return changed(
-        session, turns=turns, places=session.places.set(key, (place, count)) if key else session.places
-    )
+    vars(item).update(line=event.line, time=event.time, late=turn.ended)  # Nobody else holds it yet.
+    turn = changed(turn, items=turn.items.append(item), sealed=count if seals else turn.sealed)
+    places = session.places.set(key, (place, count)) if key else session.places
+    return changed(session, turns=session.turns.set(place, turn), places=places)
 
 
 def find_item(session: Session, key: tuple[str, object], _: type[AnyItem]) -> tuple[int, int, AnyItem] | None:
     """The turn's place, the item's place in it, and the item."""
     found = session.places.find(key)
-    return (found and (found[0], found[1], cast(AnyItem, session.turns[found[0]].items[found[1]]))) or None
+    if found is None:
+        return None
+    item: Any = session.turns[found[0]].items[found[1]]
+    return found[0], found[1], item
 
 
 def ensure_item(
@@ -121,7 +123,8 @@ def ensure_item(
 
 def put_item(session: Session, place: int, index: int, item: Item) -> Session:
     turn = session.turns[place]
-    return changed(session, turns=session.turns.set(place, changed(turn, items=turn.items.set(index, item))))
+    turn = with_field(turn, "items", turn.items.set(index, item))
+    return with_field(session, "turns", session.turns.set(place, turn))
 
 
 def flag_turn(session: Session, place: int, code: str, message: str, event: Event) -> Session:
