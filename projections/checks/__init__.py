@@ -1,0 +1,6 @@
+"""Finds where recorded traffic breaks the protocol."""
+
+from ._check import check
+from ._rules import RULES, Finding, Rule
+
+__all__ = ["Finding", "RULES", "Rule", "check"]
