@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ._base import Diagnostic, Event, Side
+from ._decode_updates import Place
 from ._decoder import Decoder
 from ._envelope import Broken, Found, in_prefix, unwrap
 from ._fast import EventStream, TextParams, parse_text_message
@@ -52,6 +54,32 @@ def line_events(lines: Iterable[str], decoder: Decoder, join: bool) -> Iterator[
     if run is not None:
         yield decoder._text_chunk(run, "".join(texts), run_line)
     yield from reader.release()
+
+
+def messages_with_events(lines: Iterable[str]) -> list[tuple[Any, list[Event]]]:
+    """Each message as it was on the wire, beside what it decodes to. A batch is taken apart."""
+    kept = []
+
+    class Keeping(Decoder):
+        def feed(
+            self,
+            message: Any,
+            *,
+            line: int | None = None,
+            sender: Side | None = None,
+            time: float | None = None,
+        ) -> list[Event]:
+            return self._feed_plain(message, line or 0, sender, time)
+
+        def _decode(self, message: Any, place: Place) -> list[Event]:
+            kept.append((message, events := super()._decode(message, place)))
+            return events
+
+    reader = _Reader(Keeping())
+    for number, text in enumerate(lines, 1):
+        list(reader.take(text, number))
+    list(reader.release())
+    return kept
 
 
 class _Reader:

@@ -1,0 +1,7 @@
+"""A timeline for a running conversation."""
+
+from ._coordinator import OpenClawCoordinator, TraceEntry
+from ._sdk import sdk_observer
+from ._store import Change, Store
+
+__all__ = ["Change", "OpenClawCoordinator", "Store", "TraceEntry", "sdk_observer"]
