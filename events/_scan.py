@@ -27,6 +27,8 @@ def scan_line(text: str, line: int) -> Iterator[tuple[str, Found | Broken | Diag
     prefix = text[: start.start()] if start else text
     is_json = start is not None and not prefix.strip("\ufeff \t\0")
     found = broke = False
+    if prefix.rstrip().endswith('":'):  # The line has lost its start, so this is only a part of a message.
+        start, broke = _MESSAGE_START.search(text), True
     faults = 0
     while start and faults < _MAX_FAULTS:
         try:
@@ -56,6 +58,13 @@ def document_start(text: str, following: str) -> int | None:
     """Where a pretty-printed value starts on this line, if the line after it goes on with it."""
     body, ahead = text.strip("\ufeff \t\n"), following.lstrip()
     goes_on = ahead.startswith('"') or (body.endswith(("[", ",")) and ahead.startswith(("{", "[")))
+    if (
+        "{" in body
+        and following.startswith("{")
+        and ahead.rstrip().endswith("}")
+        and not body.startswith("[")
+    ):
+        return None  # A line that was cut at a bracket or a comma, and a whole one after it.
     if goes_on and (body.endswith(("{", "[")) or body.startswith(("{", "["))):
         start = re.search(r'[\[{]+\s*+(?:"|$)', text)
         if start and depth_change(text[start.start() :]) > 0:
@@ -76,7 +85,10 @@ def scan_document(text: str, first_line: int) -> Iterator[tuple[int, Found | Bro
             value, end = lenient_parser.raw_decode(text, token.start())
         except RecursionError:
             yield line, Diagnostic("too-deep", TOO_DEEP, line=line)
-            return
+            position = text.find("\n", position) % (len(text) + 1)
+            if (faults := faults + 1) > _MAX_FAULTS:
+                return
+            continue
         except ValueError as error:
             at = error.pos if isinstance(error, json.JSONDecodeError) else position
             if at != reported:

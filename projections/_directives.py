@@ -8,6 +8,8 @@ from attrs import frozen
 from ._references import MAX_REFERENCE, is_absolute, is_web, path_of, scheme
 
 _MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE)
+_GLUED = re.compile(r"(.*?[.!?:。]|\s*)(MEDIA: *)(.+)", re.IGNORECASE)
+_MAX_GLUED = 300
 _OPENING_FENCE = re.compile(r" {0,3}(?:(`{3,})[^`]*|(~{3,}).*)")
 
 
@@ -63,6 +65,18 @@ def _parse(rest: str, cwd: str | None) -> tuple[str, str | None]:
     if re.fullmatch(r"[`*\[(<].*|!\[.*|.*[`*]|_.*_|~~.*", rest):
         return rest, "wrapped"
     return rest, "unquoted-space" if len(rest.split()) > 1 else reference_refusal(rest, cwd)
+
+
+def unglued(text: str, known: Callable[[str], bool]) -> str:
+    """Give a `known` directive its own line again, where a load ran its message into the next or the last."""
+    lines = text.split("\n")
+    for each in find_directives(text):
+        found = _GLUED.fullmatch(lines[each.line]) if each.refusal != "in-fence" else None
+        ends = range(min(len(found[3]), _MAX_GLUED), 0, -1) if found else ()
+        end = next((end for end in ends if found and known(found[3][:end].strip("'\""))), None)
+        if found and end:
+            lines[each.line] = "\n".join(filter(None, (found[1], found[2] + found[3][:end], found[3][end:])))
+    return "\n".join(lines)
 
 
 def without_directives(text: str, drop: Callable[[str], bool]) -> str:

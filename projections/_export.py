@@ -1,6 +1,6 @@
 """State as plain data. Every view is drawn from this, so all formats agree."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from itertools import groupby
 from typing import Any, TypeAlias
 
@@ -13,7 +13,7 @@ from acp_timeline.reducer._items import is_for_user, text_of
 from acp_timeline.reducer._log import Log
 
 from ._attachments import attachments
-from ._directives import without_directives
+from ._directives import unglued, without_directives
 from ._references import normalized
 from ._selectors import duration, with_restated
 
@@ -92,6 +92,15 @@ def recovered_references(session: Session) -> set[str]:
 
 def export_turn(turn: Turn, cwd: str | None = None, recovered: Set[str] = frozenset()) -> Data:
     """One turn as `export` gives it. Directives for the `recovered` references are hidden."""
+
+    def is_recovered(reference: str) -> bool:
+        return normalized(reference, cwd) in recovered
+
+    def hide(text: str) -> str:
+        if not recovered:
+            return text
+        return without_directives(unglued(text, is_recovered) if turn.replayed else text, is_recovered)
+
     after_tool: dict[str | None, list[Data]] = {}
     tools = {item.tool_call_id for item in turn.items if isinstance(item, ToolCall)}
     for each in turn.supplements:
@@ -103,7 +112,7 @@ def export_turn(turn: Turn, cwd: str | None = None, recovered: Set[str] = frozen
             items.append(_item(item))
             items += after_tool.pop(item.tool_call_id, []) if isinstance(item, ToolCall) else []
         elif item.tail or item.blocks or item.meta or item.route:
-            items.append(_message(item, restated, cwd, recovered))
+            items.append(_message(item, restated, hide))
     return {
         "id": turn.id,
         "prompt": turn.prompt and _prompt(turn.prompt),
@@ -124,7 +133,8 @@ def _joined(chunks: Iterable[ev.Block]) -> list[ev.Block]:
     for is_plain, run in groupby(
         chunks, lambda block: isinstance(block, ev.TextBlock) and block.extra is None
     ):
-        blocks += [ev.TextBlock(text_of(run))] if is_plain else run
+        group = list(run)
+        blocks += [ev.TextBlock(text_of(group))] if is_plain else group
     return blocks
 
 
@@ -137,12 +147,8 @@ def _prompt(prompt: Prompt) -> Data:
     }
 
 
-def _message(message: Message, restated: bool, cwd: str | None, recovered: Set[str]) -> Data:
-    def shown(text: str) -> str:
-        if not recovered or message.role != "agent":
-            return text
-        return without_directives(text, lambda reference: normalized(reference, cwd) in recovered)
-
+def _message(message: Message, restated: bool, hide: Callable[[str], str]) -> Data:
+    shown = hide if message.role == "agent" else str
     sent = message.text
     data = {"kind": _MESSAGE_KINDS[message.role], "text": shown(sent)}
     if restated or not data["text"]:

@@ -1,0 +1,20 @@
+"""Builders, Hypothesis strategies and the laws, for testing any ACP reducer. Needs the extra `testing`."""
+
+from . import laws, wire
+from ._openclaw import OpenClawCase, openclaw_cases
+from ._strategies import conversations, damaged_conversations, event_lists, json_values
+from ._subject import BUILT_IN, Subject, outline
+
+__all__ = [
+    "BUILT_IN",
+    "OpenClawCase",
+    "Subject",
+    "conversations",
+    "damaged_conversations",
+    "event_lists",
+    "json_values",
+    "laws",
+    "openclaw_cases",
+    "outline",
+    "wire",
+]

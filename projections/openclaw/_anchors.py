@@ -108,9 +108,11 @@ def stored_prompts(transcript: Transcript) -> Iterator[Stored]:
     resets = [place for place, text in enumerate(texts) if _RESET.match(core(text))]
     for place, (turn, text) in enumerate(zip(turns, texts, strict=True)):
         answers = [record for record in turn.runs[0].records if record.role == "assistant"]
-        last = next((record for record in reversed(answers) if is_final(record)), None)
+        finals = [record for record in answers if is_final(record)]
+        # A command is answered by the gateway alone. Otherwise the model's own last record counts.
+        last = next(reversed([record for record in finals if not record.is_copy] or finals), None)
         reason = dig(last.message, "stopReason") if last else None
-        if last is None or reason == "aborted" or "openclawAbort" in last.message:
+        if last is None or reason == "aborted" or "openclawAbort" in finals[-1].message:
             ending = "abandoned" if not answers and len(turn.runs) == 1 and place + 1 < len(turns) else None
         else:
             ending = "failed" if reason == "error" else "finished"

@@ -48,7 +48,7 @@ def extract_evidence(transcript: Transcript, cwd: str | None = None) -> list[Evi
 
 def prose(text: str) -> str:
     """An assistant's text less what is addressed to OpenClaw."""
-    text = re.sub(r"\[\[[^\[\]\n]{0,200}\]\]|\bNO_REPLY\b", "", without_directives(text, lambda _: True))
+    text = re.sub(r"\[\[[^\[\]\n]{0,200}\]\]|NO_REPLY", "", without_directives(text, lambda _: True))
     return text.strip()
 
 

@@ -154,10 +154,10 @@ def note(item: Data) -> str:
             or item["tool_call_id"]
             or "a request"
         )
-        return f"Permission for {what}: {chosen or item['outcome'] or 'not answered'}"
+        return f"Permission for {what}: {chosen or item['outcome'] or 'no answer recorded'}"
     if item["kind"] == "elicitation":
         answer = "" if item["content"] is None else " " + " ".join(json_text(item["content"]).split())
-        return f"Question: {item['message']} → {item['action'] or 'not answered'}{answer}"
+        return f"Question: {item['message']} → {item['action'] or 'no answer recorded'}{answer}"
     if item["kind"] == "compaction":
         summary = item["error"] or "".join(block.get("text", "") for block in item["summary"])
         return f"Context compaction ({item['status'] or 'no status'})" + (f": {summary}" if summary else "")

@@ -9,7 +9,7 @@ from .._export import Data
 from . import _parts as parts
 from .._safe import one_line, printable
 
-_FOLD_LINES = {"diff": 30}
+_PROMPT_LINES, _DIFF_LINES, _OUTPUT_LINES = 30, 30, 6
 _FOLD_WIDTH = 200
 _STATUS_STYLES = {"completed": "green", "failed": "red", "cancelled": "yellow", "unfinished": "yellow"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -54,7 +54,7 @@ class TextView:
         prompt = turn["prompt"]
         lines = ["", self.paint(f"── {number} " + "─" * 40, "dim")]
         if prompt:
-            lines += self._lines(prompt["text"], "> ", "bold")
+            lines += self._folded(self._lines(prompt["text"], "> ", "bold"), _PROMPT_LINES, "> ")
             lines += [
                 self.paint(f"> + {one_line(parts.describe_block(each))}", "cyan")
                 for each in parts.other_blocks(prompt)
@@ -110,15 +110,20 @@ class TextView:
             if heading := section.title or (section.kind if self._full and section.kind != "block" else ""):
                 yield self.paint(f"    {one_line(heading)}", "dim underline")
             lines = printable(section.text).rstrip().split("\n") if section.text.strip() else []
-            limit = len(lines) if self._full else _FOLD_LINES.get(section.kind, 6)
-            for line in lines[:limit]:
-                style = _DIFF_STYLES.get(line[:1], "") if section.kind == "diff" else "dim"
-                cut = line if self._full or len(line) <= _FOLD_WIDTH else line[:_FOLD_WIDTH] + "…"
-                yield self.paint(f"    │ {cut}".rstrip(), style)
-            if len(lines) > limit:
-                yield self.paint(
-                    f"    │ … {parts.count(len(lines) - limit, 'more line')} (--full shows all)", "dim"
-                )
+            drawn = [self._output_line(line, section.kind == "diff") for line in lines]
+            yield from self._folded(drawn, _DIFF_LINES if section.kind == "diff" else _OUTPUT_LINES, "    │ ")
+
+    def _output_line(self, line: str, is_diff: bool) -> str:
+        cut = line if self._full or len(line) <= _FOLD_WIDTH else line[:_FOLD_WIDTH] + "…"
+        return self.paint(f"    │ {cut}".rstrip(), _DIFF_STYLES.get(line[:1], "") if is_diff else "dim")
+
+    def _folded(self, lines: list[str], limit: int, lead: str) -> list[str]:
+        if self._full or len(lines) <= limit + 1:
+            return lines
+        return [
+            *lines[:limit],
+            self.paint(f"{lead}… {len(lines) - limit} more lines (--full shows all)", "dim"),
+        ]
 
     def _file(self, file: Data) -> Iterator[str]:
         facts = self.paint(f"({one_line(', '.join(parts.file_facts(file)))})", "dim")

@@ -1,0 +1,128 @@
+"""A plain-dict reducer for the traffic that `conversations` makes: slow, mutable, and easy to check by eye."""
+
+from typing import Any
+
+from acp_timeline.reducer._text import mend_pairs
+
+from ._subject import Outline
+from .wire import Message
+
+_KINDS = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
+_OPEN = ("pending", "in_progress")
+
+
+class Model:
+    """One session."""
+
+    def __init__(self) -> None:
+        self._v2 = False
+        self._turns: list[dict[str, Any]] = []
+        self._before_load: list[dict[str, Any]] | None = None
+        self._open: list[dict[str, Any]] = []
+
+    def outline(self) -> list[dict[str, Any]]:
+        """As one session of an `Outline`, less the ids."""
+
+        def shown(item: dict[str, Any]) -> dict[str, Any]:
+            return {"kind": item["kind"], "text": mend_pairs(item["text"])} if "text" in item else item.copy()
+
+        return [
+            {
+                "prompt": turn["prompt"],
+                "items": [
+                    shown(item) for item in turn["items"] if item["kind"] == "tool" or item.get("text")
+                ],
+                "stop_reason": turn["stop_reason"],
+                "files": list(dict.fromkeys(uri for item in turn["items"] for uri in item.get("files", []))),
+            }
+            for turn in (self._turns if self._before_load is None else self._before_load)
+        ]
+
+    def feed(self, message: Message) -> None:
+        method, params, result = message.get("method"), message.get("params", {}), message.get("result", {})
+        if method == "session/update":
+            self._update(params["update"])
+        elif method == "session/prompt":
+            self._open.append(self._add_turn(params["prompt"][0]["text"], message["id"]))
+        elif method == "session/cancel":
+            self._settle(self._open[0], "cancelled")
+        elif method == "session/request_permission":
+            self._open[0]["items"].append({"kind": "permission"})
+        elif method in ("session/load", "session/resume"):
+            self._before_load, self._turns = self._turns, []
+        elif "protocolVersion" in result:
+            self._v2 = result["protocolVersion"] == 2
+        elif method is None and self._before_load is not None:
+            self._turns = self._turns if self._turns and "error" not in message else self._before_load
+            self._before_load = None
+        elif method is None and not self._v2 and self._open and self._open[0]["request"] == message["id"]:
+            self._end(result.get("stopReason"))
+
+    def _add_turn(self, prompt: str, request: object = None) -> dict[str, Any]:
+        # `growing` holds the messages that a chunk may extend: by id, and under None the last item.
+        turn = {"prompt": prompt, "request": request, "items": [], "stop_reason": None, "growing": {}}
+        self._turns.append(turn)
+        return turn
+
+    def _end(self, reason: str | None) -> None:
+        turn = self._open.pop(0)
+        turn["stop_reason"] = reason
+        turn["growing"].pop(None, None)
+        self._settle(turn, "unfinished")
+
+    def _settle(self, turn: dict[str, Any], status: str) -> None:
+        for item in turn["items"]:
+            if item.get("status") in _OPEN:
+                item["status"] = status
+
+    def _update(self, update: dict[str, Any]) -> None:
+        kind = update["sessionUpdate"]
+        if kind == "user_message_chunk" and not self._open:
+            self._add_turn(update["content"]["text"])
+        if not self._turns:
+            return
+        turn = self._open[0] if self._open else self._turns[-1]
+        if kind in _KINDS and update["content"].get("text") != "":
+            item = self._message(turn, _KINDS[kind], update.get("messageId"))
+            item["text"] += update["content"].get("text", "")
+            item["files"] += [update["content"]["uri"]] if "uri" in update["content"] else []
+        elif kind == "agent_message":
+            self._message(turn, "message", update["messageId"]).update(
+                text=update["content"][0]["text"], files=[]
+            )
+        elif kind in ("tool_call", "tool_call_update"):
+            self._tool(turn, update)
+        elif kind in ("plan", "plan_update"):
+            self._part(turn)
+        elif kind == "state_update" and update["state"] == "idle":
+            self._end(update["stopReason"])
+
+    def _part(self, turn: dict[str, Any]) -> None:
+        if not self._v2:
+            turn["growing"].clear()
+
+    def _message(self, turn: dict[str, Any], kind: str, message_id: str | None) -> dict[str, Any]:
+        key = message_id and (kind, message_id)
+        item: dict[str, Any] | None = turn["growing"].get(key)
+        if item is None or item["kind"] != kind:
+            turn["items"].append(item := {"kind": kind, "text": "", "files": []})
+            turn["growing"].update({key: item, None: item})
+        return item
+
+    def _tool(self, turn: dict[str, Any], update: dict[str, Any]) -> None:
+        blank = {"kind": "tool", "tool_call_id": update["toolCallId"], "title": None, "status": "pending"}
+        tool = next(
+            (item for item in turn["items"] if item.get("tool_call_id") == update["toolCallId"]), None
+        )
+        if tool is None:
+            turn["items"].append(tool := blank.copy())
+            self._part(turn)
+        for name in ("title", "status"):
+            if update.get(name) is not None:
+                tool[name] = update[name]
+            elif name in update and self._v2:
+                tool[name] = blank[name]
+
+
+def without_ids(outline: Outline, session: str) -> list[dict[str, Any]]:
+    return [{key: value for key, value in turn.items() if key != "id"} for turn in outline.get(session, [])]

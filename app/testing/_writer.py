@@ -1,0 +1,188 @@
+"""Writes a conversation one move at a time. Any order of moves gives sensible traffic, so it shrinks well."""
+
+import base64
+from itertools import count
+from typing import Any
+
+from . import wire
+from .wire import Message
+
+
+class Writer:
+    def __init__(self, version: int, session: str = wire.SESSION) -> None:
+        self.messages: list[Message] = []
+        self._v2, self._session = version == 2, session
+        self._numbers = count(1)
+        self._prompt_id: str | None = None
+        self._message_id: str | None = None
+        self._tools: list[str] = []
+        self._old_tools: list[str] = []
+        self._history: list[list[str]] = []
+
+    def _name(self, kind: str) -> str:
+        return f"{self._session}-{kind}{next(self._numbers)}"
+
+    def _update(self, kind: str, **fields: Any) -> None:
+        self.messages.append(wire.update(kind, session=self._session, **fields))
+
+    def _chunk(self, kind: str, content: str | Message, message_id: str | None) -> None:
+        self._update(
+            f"{kind}_chunk", content=wire.text(content), **({"messageId": message_id} if message_id else {})
+        )
+
+    def _in_turn(self) -> None:
+        if self._prompt_id is None:
+            self.prompt("go")
+
+    # Well-formed moves.
+
+    def prompt(self, text: str) -> None:
+        self.end("end_turn")
+        self._send_prompt(text)
+        if self._v2:
+            self.messages.append(wire.result(str(self._prompt_id), messageId=(echo := self._name("u"))))
+            self._update("user_message", messageId=echo, content=[wire.text(text)])
+            self._update("state_update", state="running")
+
+    def _send_prompt(self, text: str) -> None:
+        self._prompt_id, self._message_id = self._name("p"), None
+        self._old_tools, self._tools = self._old_tools + self._tools, []
+        self._history.append([text])
+        self.messages.append(wire.prompt(text, id=self._prompt_id, session=self._session))
+
+    def say(self, content: str | Message, naming: str = "none", kind: str = "agent_message") -> None:
+        """`naming` gives the chunk `none` (in v1), the `same` id as the last, or a `new` one."""
+        self._in_turn()
+        if naming == "new" or self._message_id is None:
+            self._message_id = self._name("m")
+        self._chunk(kind, content, self._message_id if self._v2 or naming != "none" else None)
+        self._history[-1] += [content] if isinstance(content, str) and kind == "agent_message" else []
+
+    def link(self, name: str) -> None:
+        self.say({"type": "resource_link", "uri": f"file:///w/{name}", "name": name})
+
+    def replace(self, text: str) -> None:
+        if self._v2 and self._prompt_id and self._message_id:
+            self._update("agent_message", messageId=self._message_id, content=[wire.text(text)])
+
+    def call(self, raw_input: Any) -> None:
+        self._in_turn()
+        self._tools.append(self._name("c"))
+        kind = "tool_call_update" if self._v2 else "tool_call"
+        self._update(kind, toolCallId=self._tools[-1], title="Run", rawInput=raw_input)
+
+    def patch(self, which: int, fields: dict[str, Any]) -> None:
+        if not (self._prompt_id and self._tools):
+            self.call({})
+        self._update("tool_call_update", toolCallId=self._tools[which % len(self._tools)], **fields)
+
+    def ask(self, allow: bool) -> None:
+        self.call({})
+        call, id = {"toolCallId": self._tools[-1]}, self._name("r")
+        about = (
+            {"title": "Run?", "subject": {"type": "tool_call", "toolCall": call}}
+            if self._v2
+            else {"toolCall": call}
+        )
+        options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_once", "reject_once")]
+        if self._v2:
+            self._update("state_update", state="requires_action")
+        self.messages += [
+            wire.request("session/request_permission", id, sessionId=self._session, options=options, **about),
+            wire.result(id, outcome={"outcome": "selected", "optionId": options[not allow]["optionId"]}),
+        ]
+        if self._v2:
+            self._update("state_update", state="running")
+
+    def plan(self, step: str) -> None:
+        self._in_turn()
+        entries = [{"content": step, "priority": "low", "status": "pending"}]
+        if self._v2:
+            self._update("plan_update", plan={"type": "items", "planId": "p", "entries": entries})
+        else:
+            self._update("plan", entries=entries)
+
+    def terminal(self, data: bytes) -> None:
+        if self._v2 and self._prompt_id:
+            self._update("terminal_output_chunk", terminalId="t", data=base64.b64encode(data).decode())
+
+    def usage(self, used: int) -> None:
+        self._update("usage_update", used=used, size=1000)
+
+    def end(self, reason: str) -> None:
+        if self._prompt_id is None:
+            return
+        if reason == "cancelled":
+            self.messages.append(wire.cancel(self._session))
+        if self._v2:
+            self._update("state_update", state="idle", stopReason=reason)
+        else:
+            self.messages.append(wire.stop(reason, id=self._prompt_id))
+        self._prompt_id = None
+
+    def reload(self, succeeds: bool = True) -> None:
+        self.end("end_turn")
+        id, params = self._name("l"), {"sessionId": self._session, "cwd": "/w", "mcpServers": []}
+        replays = {"replayFrom": {"type": "start"}} if self._v2 else {}
+        self.messages.append(
+            wire.request("session/resume" if self._v2 else "session/load", id, **params, **replays)
+        )
+        for question, *answer in self._history:
+            self._chunk("user_message", question, self._name("u") if self._v2 else None)
+            self._chunk("agent_message", "".join(answer), self._name("m") if self._v2 else None)
+        self.messages.append(wire.result(id) if succeeds else wire.error(id))
+        self._tools, self._old_tools = [], []
+
+    # What real agents do besides.
+
+    def empty_chunk(self) -> None:
+        self._in_turn()
+        named = {"messageId": self._name("m")} if self._v2 else {}
+        self._update("agent_message_chunk", content=wire.text(""), _meta={"phase": "final"}, **named)
+
+    def echo(self, text: str) -> None:
+        self.prompt(text)
+        for piece in () if self._v2 else (text[:1], text[1:]):
+            self._chunk("user_message", piece, None)
+
+    def restate(self, text: str) -> None:
+        self.say(text)
+        self.say(text, "new")
+
+    def late(self, text: str) -> None:
+        self._in_turn()
+        self.end("end_turn")
+        self._chunk("agent_message", text, self._name("m") if self._v2 else None)
+        for tool in self._tools[-1:]:
+            self._update("tool_call_update", toolCallId=tool, status="completed")
+
+    def unannounced(self) -> None:
+        self._in_turn()
+        self._tools.append(self._name("c"))
+        self._update("tool_call_update", toolCallId=self._tools[-1], status="in_progress")
+
+    def reuse_tool_id(self) -> None:
+        self._in_turn()
+        if self._old_tools and not self._v2:
+            self._tools.append(self._old_tools.pop())
+            self._update("tool_call", toolCallId=self._tools[-1], title="Again")
+
+    def overlap(self, text: str) -> None:
+        self.say("first")
+        if not self._v2:
+            first = str(self._prompt_id)
+            self._send_prompt(text)
+            self._chunk("agent_message", "still first", None)
+            self.messages.append(wire.stop(id=first))
+            self.say("second")
+
+    def fail(self) -> None:
+        self._in_turn()
+        if self._v2:
+            self.end("error")
+        else:
+            self.messages.append(wire.error(str(self._prompt_id)))
+            self._prompt_id = None
+
+    def extension(self, payload: Any) -> None:
+        self._update("_vendor_note", payload=payload)

@@ -1,0 +1,288 @@
+"""The ten laws, and agreement with a model, as checks to point at any reducer.
+
+Each runs Hypothesis with a fixed seed, for as many examples as the active profile says. On a failure
+it raises `LawBroken` with the smallest traffic that it found.
+"""
+
+import copy
+import json
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from attrs import evolve
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from acp_timeline.events import Attachment, MediaSupplement, ReadToken
+
+from . import wire
+from ._model import Model, without_ids
+from ._openclaw import OpenClawCase, openclaw_cases
+from ._strategies import conversations, damaged_conversations, opening
+from ._subject import Subject
+
+__all__ = [
+    "LawBroken",
+    "agrees_with_model",
+    "chunking_is_invisible",
+    "deterministic",
+    "files_keep_their_turn",
+    "files_show_once",
+    "folds_compose",
+    "never_raises",
+    "sessions_are_independent",
+    "states_never_change",
+    "supplements_are_upserts",
+    "supplements_stay_in_their_turn",
+]
+
+_TRAFFIC = conversations(quirks=True)
+_FOLD_ELSEWHERE = """import pickle, sys
+sys.path[:] = pickle.load(sys.stdin.buffer)
+subject, cases = pickle.load(sys.stdin.buffer)
+states = [subject.run(case) for case in cases]
+pickle.dump([(state, repr(subject.view(state))) for state in states], sys.stdout.buffer)"""
+
+
+class LawBroken(AssertionError):
+    """`messages` is the traffic that shows it."""
+
+    def __init__(self, what: str, messages: list[Any]) -> None:
+        super().__init__("\n".join([f"{what}, on:", *map(json.dumps, messages)]))
+        self.messages = messages
+
+
+def _require(holds: object, what: str, messages: list[Any]) -> None:
+    if not holds:
+        raise LawBroken(what, messages)
+
+
+def _for_all(*strategies: st.SearchStrategy[Any]) -> Callable[[Callable[..., None]], None]:
+    """Run the decorated check at once."""
+    quiet = settings(
+        derandomize=True,
+        database=None,
+        deadline=None,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+    )
+    return lambda check: quiet(given(*strategies)(check))()
+
+
+def deterministic(subject: Subject, *, other_processes: bool = True) -> None:
+    """Law 1: same events, same state, in any process. For that part, `subject` and its states must pickle."""
+    cases = []
+
+    @_for_all(_TRAFFIC)
+    def _(messages: list[Any]) -> None:
+        cases.append(messages)
+        _require(
+            subject.run(messages) == subject.run(messages), "two folds of the same events differ", messages
+        )
+
+    for seed in ("1", "2") if other_processes else ():
+        child = subprocess.run(
+            [sys.executable, "-c", _FOLD_ELSEWHERE],
+            input=pickle.dumps(sys.path) + pickle.dumps((subject, cases)),
+            stdout=subprocess.PIPE,
+            env={**os.environ, "PYTHONHASHSEED": seed},
+            check=True,
+        )
+        for messages, (state, shown) in zip(cases, pickle.loads(child.stdout), strict=True):
+            ours = subject.run(messages)
+            _require(
+                (state, shown) == (ours, repr(subject.view(ours))),
+                f"hash seed {seed} changes the state",
+                messages,
+            )
+
+
+def states_never_change(subject: Subject) -> None:
+    """Law 2: an earlier state stays as it was, even when the caller empties the messages that it passed in."""
+
+    def wipe(value: Any) -> None:
+        if isinstance(value, dict | list):
+            for each in list(value.values() if isinstance(value, dict) else value):
+                wipe(each)
+            value.clear()
+
+    @_for_all(_TRAFFIC)
+    def _(messages: list[Any]) -> None:
+        passed, state, kept = copy.deepcopy(messages), subject.fold([]), []
+        for each in passed if subject.takes_messages else wire.events(passed):
+            kept.append((state, copy.deepcopy(state)))
+            state = subject.step(state, each)
+        kept.append((state, copy.deepcopy(state)))
+        wipe(passed)
+        _require(all(old == snapshot for old, snapshot in kept), "an earlier state changed", messages)
+
+
+def folds_compose(subject: Subject) -> None:
+    """Law 3: folding in two parts equals folding once, and so does the fast fold."""
+
+    @_for_all(_TRAFFIC, st.integers(0, 40))
+    def _(messages: list[Any], cut: int) -> None:
+        inputs, once = list(subject.inputs(messages)), subject.run(messages)
+        # The copy leaves behind anything that the reducer hides outside its state.
+        halfway = copy.deepcopy(subject.fold(inputs[:cut]))
+        subject.run([wire.prompt("elsewhere"), wire.say("elsewhere")])
+        _require(
+            subject.fold(inputs[cut:], halfway) == once, f"folding in two parts differs at {cut}", messages
+        )
+        if subject.replay:
+            fast = subject.replay(subject.inputs(messages), subject.fold([]))
+            resumed = subject.replay(inputs[cut:], subject.fold(inputs[:cut]))
+            _require(fast == resumed == once, "the fast fold differs", messages)
+
+
+def chunking_is_invisible(subject: Subject) -> None:
+    """Law 4: how the agent's text was cut into chunks changes nothing in the view."""
+
+    def recut(message: Any, at: int) -> list[Any]:
+        update = message.get("params", {}).get("update", {})
+        if (
+            update.get("sessionUpdate") not in ("agent_message_chunk", "agent_thought_chunk")
+            or "text" not in update["content"]
+        ):
+            return [message]
+        text = update["content"]["text"]
+        pieces = [{**update, "content": wire.text(piece)} for piece in (text[:at], text[at:])]
+        return [{**message, "params": {**message["params"], "update": piece}} for piece in pieces]
+
+    @_for_all(_TRAFFIC, st.integers(1, 4))
+    def _(messages: list[Any], at: int) -> None:
+        cut = [piece for message in messages for piece in recut(message, at)]
+        _require(subject.view(subject.run(cut)) == subject.view(subject.run(messages)), "chunking shows", cut)
+
+
+def sessions_are_independent(subject: Subject) -> None:
+    """Law 5: any interleaving gives each session what it has alone. `view` must map session ids to their views."""
+
+    @_for_all(st.data(), st.sampled_from([1, 2]))
+    def _(data: st.DataObject, version: int) -> None:
+        alone = {
+            name: data.draw(conversations(version=version, quirks=True, session=name, setup=False))
+            for name in "ab"
+        }
+        order = data.draw(st.permutations([name for name, messages in alone.items() for _ in messages]))
+        streams = {name: iter(messages) for name, messages in alone.items()}
+        mixed = opening(version) + [next(streams[name]) for name in order]
+        together = subject.view(subject.run(mixed))
+        for name, messages in alone.items():
+            expected = subject.view(subject.run(opening(version) + messages)).get(name)
+            _require(together.get(name) == expected, f"session {name} depends on the other", mixed)
+
+
+def never_raises(subject: Subject) -> None:
+    """Law 6: no JSON value makes decoding or reducing raise."""
+
+    @_for_all(damaged_conversations())
+    def _(messages: list[Any]) -> None:
+        try:
+            subject.view(
+                subject.fold(
+                    messages if subject.takes_messages else wire.events(*([each] for each in messages))
+                )
+            )
+        except Exception as error:
+            raise LawBroken(f"it raised {error!r}", messages) from error
+
+
+def agrees_with_model(subject: Subject, *, version: int | None = None, quirks: bool = True) -> None:
+    """The view, shaped as `outline`, equals that of a plain-dict model of ACP."""
+
+    @_for_all(conversations(version=version, quirks=quirks))
+    def _(messages: list[Any]) -> None:
+        model = Model()
+        for message in messages:
+            model.feed(message)
+        got, due = without_ids(subject.view(subject.run(messages)), wire.SESSION), model.outline()
+        _require(got == due, f"expected {due!a}, got {got!a}", messages)
+
+
+def _with_a_turn(subject: Subject) -> Callable[[Callable[[list[Any], Any, MediaSupplement], None]], None]:
+    """Run a check on traffic, the turns that it shows, and a supplement for one of them."""
+
+    def run(check: Callable[[list[Any], Any, MediaSupplement], None]) -> None:
+        @_for_all(_TRAFFIC, st.integers(0, 9))
+        def _(messages: list[Any], which: int) -> None:
+            if turns := subject.view(subject.run(messages)).get(wire.SESSION):
+                turn = turns[which % len(turns)]
+                check(
+                    messages, turn, MediaSupplement(wire.SESSION, turn["id"], "x", 0, [Attachment("/out/x")])
+                )
+
+    return run
+
+
+def _files(subject: Subject, messages: list[Any], *supplements: MediaSupplement) -> Any:
+    turns = subject.view(subject.run(messages, *supplements))[wire.SESSION]
+    return next(turn["files"] for turn in turns if turn["id"] == supplements[0].turn_id)
+
+
+def supplements_are_upserts(subject: Subject) -> None:
+    """Law 7: twice equals once, an id is replaced where it stands, and arrival order changes nothing."""
+
+    @_with_a_turn(subject)
+    def _(messages: list[Any], turn: Any, x: MediaSupplement) -> None:
+        y = evolve(x, evidence_id="y", position=1, attachments=[Attachment("/out/y")])
+        x_again = evolve(x, position=2, attachments=[Attachment("/out/z")])
+        _require(subject.run(messages, x, x) == subject.run(messages, x), "twice differs from once", messages)
+        _require(subject.run(messages, x, y) == subject.run(messages, y, x), "arrival order shows", messages)
+        replaced = _files(subject, messages, x, y, x_again)
+        _require(replaced == [*turn["files"], "/out/z", "/out/y"], "a replaced item moved", messages)
+
+
+def supplements_stay_in_their_turn(subject: Subject) -> None:
+    """Law 8: a supplement adds only to its own turn's files, and a stale one changes nothing."""
+
+    @_with_a_turn(subject)
+    def _(messages: list[Any], turn: Any, x: MediaSupplement) -> None:
+        before = subject.view(subject.run(messages))
+        turns = [
+            {**each, "files": [*each["files"], "/out/x"]} if each == turn else each
+            for each in before[wire.SESSION]
+        ]
+        _require(
+            subject.view(subject.run(messages, x)) == {**before, wire.SESSION: turns},
+            "more changed than its turn",
+            messages,
+        )
+        stale = (
+            evolve(x, turn_id="none"),
+            evolve(x, session_id="none"),
+            evolve(x, token=ReadToken(99, x.turn_id, 1)),
+        )
+        _require(
+            subject.view(subject.run(messages, *stale)) == before, "a stale supplement counted", messages
+        )
+
+
+def files_show_once(subject: Subject) -> None:
+    """Law 9: within a turn one identity shows once, and a native file beats a recovered one."""
+
+    @_with_a_turn(subject)
+    def _(messages: list[Any], turn: Any, x: MediaSupplement) -> None:
+        native = [Attachment(uri.removeprefix("file://")) for uri in turn["files"]]
+        twin = evolve(x, evidence_id="y", position=1, attachments=[Attachment("file:///out/x"), *native])
+        _require(
+            _files(subject, messages, twin, x) == [*turn["files"], "/out/x"], "a file shows twice", messages
+        )
+
+
+def files_keep_their_turn(subject: Subject) -> None:
+    """Law 10: `recover` puts no file under another turn, and finds them all where both sides are whole."""
+    if (recover := subject.recover) is None:
+        raise ValueError("this law needs Subject(recover=...)")
+
+    @_for_all(openclaw_cases())
+    def _(case: OpenClawCase) -> None:
+        turns = subject.view(recover(subject.run(case.messages), case.records)).get(wire.SESSION, [])
+        got, shown = [turn["files"] for turn in turns], case.messages + case.records
+        right = all(set(found) <= set(due) for found, due in zip(got, case.files, strict=True))
+        _require(right or not case.tellable, f"a file is under the wrong turn: {got}", shown)
+        _require(got == case.files or not case.whole, f"a file was missed: {got}", shown)

@@ -1,0 +1,72 @@
+"""Both sides of an OpenClaw conversation, in few words."""
+
+from datetime import UTC, datetime
+
+from acp_timeline import explain_recovery, export, recover
+from acp_timeline.testing.wire import (
+    assistant_record,
+    cancel,
+    new_session,
+    prompt,
+    say,
+    stop,
+    timeline,
+    update,
+    user_record,
+)
+
+PREFIX = "[Working directory: /w]\n\n"
+EPOCH = 1_800_000_000
+
+
+def iso(second):
+    return datetime.fromtimestamp(EPOCH + second, UTC).isoformat()
+
+
+def said(*blocks, reply="Done.", updated=None, between=(), **params):
+    stamp = [] if updated is None else [update("session_info_update", updatedAt=iso(updated))]
+    return [prompt(*blocks, **params), *between, say(reply), *stamp, stop()]
+
+
+def cancelled(text):
+    return [prompt(text), cancel(), stop("cancelled")]
+
+
+def asked(name, text, at=None, prefix=PREFIX, **fields):
+    if at is None:
+        return user_record(f"u-{name}", prefix + text, **fields)
+    return {
+        **user_record(f"u-{name}", prefix + text, timestamp=(EPOCH + at) * 1000, **fields),
+        "timestamp": iso(at + 1),
+    }
+
+
+def stored(text, name, reply="Done.", **fields):
+    """A prompt whose reply sends the file `name`."""
+    return [asked(name, text, **fields), assistant_record(f"a-{name}", f"{reply}\nMEDIA:/w/{name}")]
+
+
+def tool_result(name, tool, details, call="c", **fields):
+    return {
+        "id": name,
+        "message": {"role": "toolResult", "toolName": tool, "toolCallId": call, "details": details, **fields},
+    }
+
+
+def flat(groups):
+    return [each for group in groups for each in (group if isinstance(group, list) else [group])]
+
+
+def recovered(acp, records, **options):
+    return export(recover(timeline(new_session(), *acp), flat(records), **options))["sessions"][0]["turns"]
+
+
+def names(acp, records, **options):
+    return [[file["name"] for file in turn["attachments"]] for turn in recovered(acp, records, **options)]
+
+
+def reasons(acp, records, **options):
+    return [
+        each.reason
+        for each in explain_recovery(timeline(new_session(), *acp), flat(records), **options).decisions
+    ]

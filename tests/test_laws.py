@@ -1,0 +1,150 @@
+"""The built-in reducer keeps every law, and the kit catches reducers that do not."""
+
+import copy
+
+import pytest
+from attrs import evolve
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+from acp_timeline import Decoder, MediaSupplement, State, check, export, reduce, replay, steps
+from acp_timeline import events as ev
+from acp_timeline.projections import redact
+from acp_timeline.projections.views import to_html, to_markdown, to_text
+from acp_timeline.testing import (
+    BUILT_IN,
+    Subject,
+    conversations,
+    damaged_conversations,
+    event_lists,
+    laws,
+    outline,
+    wire,
+)
+from acp_timeline.testing._model import Model, without_ids
+from acp_timeline.testing._strategies import moves, opening
+from acp_timeline.testing._writer import Writer
+
+
+@pytest.mark.parametrize("name", sorted(set(laws.__all__) - {"LawBroken"}))
+def test_law(name):
+    getattr(laws, name)(BUILT_IN)
+
+
+@given(event_lists(quirks=True))
+def test_untouched_turns_and_items_keep_their_identity(events):
+    before = State()
+    for step in steps(events):
+        for old, new in zip(before.sessions, step.state.sessions, strict=False):
+            pairs = [] if step.replaced else list(zip(old.turns, new.turns, strict=False))
+            assert all(a is b for a, b in pairs if b.id not in step.turn_ids)
+            assert all(a is not b for a, b in pairs if b.id in step.turn_ids)
+            assert all(turn.id in step.turn_ids for turn in new.turns[len(pairs) :])
+            if isinstance(step.event, ev.MessageChunk | ev.ToolUpdate):
+                assert sum(x is not y for a, b in pairs for x, y in zip(a.items, b.items, strict=False)) <= 1
+        before = step.state
+
+
+@given(damaged_conversations())
+def test_the_fast_decoder_equals_the_plain_one(messages):
+    fast, plain = Decoder(), Decoder()
+    for line, message in enumerate(messages, 1):
+        assert fast.feed(message, line=line) == plain._feed_plain(message, line, None, None)
+
+
+@given(damaged_conversations())
+def test_damaged_traffic_can_be_checked_and_shown(messages):
+    events = wire.events(*([each] for each in messages))
+    assert all(finding.advice for finding in check(events))
+    data = redact(export(replay(events)))
+    assert all(view(data).encode() for view in (to_text, to_markdown, to_html))
+
+
+@given(conversations(setup=True))
+def test_well_formed_conversations_break_no_rule(messages):
+    assert [each for each in check(wire.events(messages)) if each.level != "warning"] == []
+    assert wire.timeline(messages).diagnostics == []
+
+
+class ReducerAgainstModel(RuleBasedStateMachine):
+    @initialize(version=st.sampled_from([1, 2]))
+    def connect(self, version):
+        self.writer, self.model, self.decoder = Writer(version), Model(), Decoder()
+        self.state, self.earlier = State(), []
+        self.feed(opening(version))
+
+    def feed(self, messages):
+        for message in messages:
+            self.model.feed(message)
+            self.state = replay(self.decoder.feed(message), self.state)
+            assert without_ids(outline(self.state), wire.SESSION) == self.model.outline()
+        self.earlier.append((self.state, outline(self.state)))
+
+    @rule(move=moves(quirks=True))
+    def play(self, move):
+        getattr(self.writer, move[0])(*move[1:])
+        self.feed(self.writer.messages)
+        self.writer.messages.clear()
+
+    @invariant()
+    def earlier_states_survive(self):
+        assert all(outline(state) == then for state, then in self.earlier[-3:])
+
+
+TestReducerAgainstModel = ReducerAgainstModel.TestCase
+
+
+def mutates_an_old_state(state, event):
+    after = reduce(state, event)
+    if isinstance(event, ev.MessageChunk):
+        vars(state).update(vars(after))
+    return after
+
+
+def splits_chunks_with_no_id(state, event):
+    if isinstance(event, ev.MessageChunk) and event.role != "user" and event.message_id is None:
+        event = evolve(event, message_id=f"line {event.line}")
+    return reduce(state, event)
+
+
+def resets_on_null(pair, message):
+    state, decoder = copy.deepcopy(pair)
+    update = message.get("params", {}).get("update", {})
+    for event in decoder.feed(message):
+        if isinstance(event, ev.ToolUpdate):
+            event = evolve(
+                event, **{name: None for name in ("title", "status") if update.get(name, "") is None}
+            )
+        state = reduce(state, event)
+    return state, decoder
+
+
+def moves_an_upserted_item(state, event):
+    if isinstance(event, MediaSupplement):
+        event = evolve(event, evidence_id=f"{event.evidence_id} at {event.position}")
+    return reduce(state, event)
+
+
+def doubles_history_on_load(state, event):
+    return state if isinstance(event, ev.LoadStarted) else reduce(state, event)
+
+
+@pytest.mark.parametrize(
+    ("law", "subject"),
+    [
+        (laws.states_never_change, Subject(State(), mutates_an_old_state, outline)),
+        (laws.chunking_is_invisible, Subject(State(), splits_chunks_with_no_id, outline)),
+        (
+            laws.agrees_with_model,
+            Subject((State(), Decoder()), resets_on_null, lambda pair: outline(pair[0]), True),
+        ),
+        (laws.supplements_are_upserts, Subject(State(), moves_an_upserted_item, outline)),
+        (laws.agrees_with_model, Subject(State(), doubles_history_on_load, outline)),
+    ],
+    ids=lambda value: getattr(value, "step", value).__name__,
+)
+def test_a_broken_reducer_is_caught_with_few_messages(law, subject):
+    with pytest.raises(laws.LawBroken) as caught:
+        law(subject)
+    assert len(caught.value.messages) <= 7
