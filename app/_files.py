@@ -35,7 +35,7 @@ def open_binary(path: StrPath) -> Iterator[IO[bytes]]:
 def as_text(file: IO[bytes], name: StrPath) -> Iterator[IO[str]]:
     """The text of a JSON file, gzipped or not. Bytes that do not decode become lone surrogates."""
     try:
-        stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)  # type: ignore[type-var]
+        stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)
         if stream.peek(2).startswith(b"\x1f\x8b"):
             stream = gzip.GzipFile(fileobj=stream)
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")

@@ -24,7 +24,7 @@ _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\
 
 @frozen
 class Found:
-    """A message or a batch. `label` is the recorder's word for its direction; `listed` if an array held it."""
+    """A message or a batch. `label` is the recorder's word for its direction. `listed`: in an array."""
 
     message: Any
     label: str | None = None
@@ -86,7 +86,7 @@ def _bare_message(record: dict[str, Any]) -> dict[str, Any] | None:
     """A message that has lost its `jsonrpc`, or more of its frame."""
     method, params = record.get("method"), record.get("params")
     if "id" in record and "params" in record and "response" in (record.get("_type"), record.get("type")):
-        failed = isinstance(dig(params, "code"), int) and "message" in params
+        failed = isinstance(dig(params, "code"), int) and dig(params, "message") is not None
         return {"id": record["id"], "error" if failed else "result": params}
     if "id" in record and ("result" in record or dig(record, "error", "code") is not None):
         return record

@@ -61,13 +61,13 @@ def wire_names(cls: type) -> dict[str, str]:
     return {field.name: name(field) for field in attrs.fields(cls)}
 
 
-@functools.cache
 def hook_for(annotation: Any) -> Hook:
-    if annotation in _HOOKS:
-        return _HOOKS[annotation]
-    if get_origin(annotation) is tuple:
-        return _list_hook(hook_for(get_args(annotation)[0]))
-    return _class_hook(annotation)
+    if annotation not in _HOOKS:
+        is_list = get_origin(annotation) is tuple
+        _HOOKS[annotation] = (
+            _list_hook(hook_for(get_args(annotation)[0])) if is_list else _class_hook(annotation)
+        )
+    return _HOOKS[annotation]
 
 
 def _class_hook(cls: type) -> Hook:

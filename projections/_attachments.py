@@ -14,7 +14,7 @@ from ._references import label, normalized, refusal
 
 @frozen(slots=False)
 class TurnFile:
-    """`access` is `unchecked`, `available`, or `unavailable` with a `reason`. An `inline` image is no card."""
+    """`access` is `unchecked`, `available`, or `unavailable` with a `reason`. `inline` is for an image."""
 
     uri: str
     name: str

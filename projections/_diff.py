@@ -15,7 +15,7 @@ from ._export import Data, export
 
 @frozen
 class Difference:
-    """A turn that one side lacks, or that changed. `a` and `b` number it from 1; `lines` is a unified diff."""
+    """A turn that one side lacks, or that changed. `a` and `b` count from 1; `lines` is a unified diff."""
 
     kind: Literal["only-a", "only-b", "changed"]
     session_id: str
@@ -112,7 +112,7 @@ def _labelled(name: str, text: str | None) -> list[str]:
 
 
 def _block(block: Data) -> str:
-    return f"{block['type']}: {block.get('uri') or block.get('resource', block).get('uri') or block.get('mime_type', '')}"
+    return f"{block['type']}: {block.get('resource', block).get('uri') or block.get('mime_type', '')}"
 
 
 def _item(item: Data) -> list[str]:

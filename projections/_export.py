@@ -28,8 +28,8 @@ _MESSAGE_KINDS = {
     "user": "user_message",
     "session": "session_message",
 }
-_SESSION_FIELDS = """generation title updated_at cwd state background closed parent_id forked_from available_modes
-    config_options available_commands context meta request_meta notices activity extensions"""
+_SESSION_FIELDS = """generation title updated_at cwd state background closed parent_id forked_from
+    available_modes config_options available_commands context meta request_meta notices activity extensions"""
 _TURN_FIELDS = "ended cancelled replayed usage context extra line started_at ended_at"
 
 

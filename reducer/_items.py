@@ -38,7 +38,7 @@ def text_of(blocks: Iterable[Block], between: str = "") -> str:
 
 @frozen(slots=False)
 class Prompt:
-    """`sent` if the client's request was seen, whose `echo` is kept apart. `streamed` if built from chunks."""
+    """`sent` if the client's request was seen; its `echo` is kept apart. `streamed` if made of chunks."""
 
     content: Log[Block]
     sent: bool = False

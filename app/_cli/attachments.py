@@ -8,10 +8,10 @@ from pathlib import Path
 
 from acp_timeline.projections import redact
 from acp_timeline.projections._export import Data
+from acp_timeline.projections._safe import one_line
 from acp_timeline.projections.openclaw import Decision
 from acp_timeline.projections.openclaw._recovery import REJECTED, is_openclaw
 from acp_timeline.projections.views._parts import count
-from acp_timeline.projections._safe import one_line
 from acp_timeline.reducer import Session, State, replay
 
 from .._files import InputError

@@ -5,8 +5,8 @@ from collections import Counter
 
 import attrs
 
-from acp_timeline.projections.checks import RULES, check
 from acp_timeline.projections._safe import json_text, one_line
+from acp_timeline.projections.checks import RULES, check
 
 from .._files import InputError
 from .._read import read

@@ -87,7 +87,7 @@ class _Screen:
             session = self._state.session(session_id)
             if session is None or (place := session.place_of(turn_id)) is None:
                 continue
-            data = {
+            data: dict[str, Any] = {
                 "heading": f"Session {session_id}",
                 "turn": export_turn(session.turns[place], session.cwd),
             }

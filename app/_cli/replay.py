@@ -10,8 +10,8 @@ from typing import IO
 
 from acp_timeline.projections import export, redact
 from acp_timeline.projections._export import Data
-from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.projections._safe import json_text
+from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.reducer import State, replay, state_at
 
 from .._files import InputError, open_binary

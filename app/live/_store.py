@@ -87,7 +87,7 @@ class Store:
         return listener
 
     def subscribe(self, callback: Callable[[Change], object]) -> Callable[[], object]:
-        """Call `callback`, plain or async, with each change in a task of its own. Returns a function to stop."""
+        """Call `callback`, plain or async, from a task of its own. Returns a function to stop."""
 
         async def deliver(changes: AsyncIterator[Change]) -> None:
             async for change in changes:

@@ -1,4 +1,4 @@
-"""A plain-dict reducer for the traffic that `conversations` makes: slow, mutable, and easy to check by eye."""
+"""A plain-dict reducer for the traffic of `conversations`: slow, mutable, and easy to check by eye."""
 
 from typing import Any
 

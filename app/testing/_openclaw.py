@@ -23,7 +23,7 @@ _OUTCOMES = ["done", "done", "done", "foreign", "failed", "cancelled", "cancelle
 class OpenClawCase:
     """`files` lists, for each turn of `messages`, the files that were truly sent in it.
 
-    The case is `whole` if both sides hold every turn, and `tellable` if they hold enough to rule out a wrong pair.
+    It is `whole` if both sides hold every turn, and `tellable` if they hold enough to rule out a wrong pair.
     """
 
     messages: list[Message]

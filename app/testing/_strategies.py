@@ -83,7 +83,7 @@ def conversations(
 ) -> list[Message]:
     """One session's traffic, in both directions. With `quirks`, also what real agents do besides.
 
-    `setup` is whether `initialize` and `session/new` come first. By default v1 may go without, as recordings do.
+    `setup` is whether `initialize` and `session/new` come first. By default v1 may go without.
     """
     version = version or draw(st.sampled_from([1, 2]))
     if setup is None:

@@ -50,7 +50,7 @@ class Subject:
 
 
 def outline(state: State) -> Outline:
-    """Each session's turns: `id`, `prompt`, `items` (messages, thoughts and tools), `stop_reason` and `files`."""
+    """Each session's turns: `id`, `prompt`, `items` (text and tools), `stop_reason` and `files`."""
 
     def items(turn_items: Iterable[object]) -> Iterator[dict[str, Any]]:
         for item in turn_items:

@@ -102,7 +102,7 @@ def deterministic(subject: Subject, *, other_processes: bool = True) -> None:
 
 
 def states_never_change(subject: Subject) -> None:
-    """Law 2: an earlier state stays as it was, even when the caller empties the messages that it passed in."""
+    """Law 2: an earlier state stays as it was, even when the caller empties its messages."""
 
     def wipe(value: Any) -> None:
         if isinstance(value, dict | list):
@@ -160,7 +160,7 @@ def chunking_is_invisible(subject: Subject) -> None:
 
 
 def sessions_are_independent(subject: Subject) -> None:
-    """Law 5: any interleaving gives each session what it has alone. `view` must map session ids to their views."""
+    """Law 5: any interleaving gives each session what it has alone. `view` must be keyed by session id."""
 
     @_for_all(st.data(), st.sampled_from([1, 2]))
     def _(data: st.DataObject, version: int) -> None:

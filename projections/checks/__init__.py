@@ -3,4 +3,4 @@
 from ._check import check
 from ._rules import RULES, Finding, Rule
 
-__all__ = ["Finding", "RULES", "Rule", "check"]
+__all__ = ["RULES", "Finding", "Rule", "check"]

@@ -48,8 +48,8 @@ def elicitations(seen: Seen, event: ev.Event) -> Verdicts:
         yield Note(("url", name), is_new or None)
         yield Note(("url-of", event.request_id), name)
     elif isinstance(event, ev.Response) and event.method == "elicitation/create":
-        if dig_text(event.result, "action") != "accept":
-            yield Note(("url", seen.note("url-of", event.request_id)), None)
+        outstanding = dig_text(event.result, "action") == "accept"
+        yield from () if outstanding else [Note(("url", seen.note("url-of", event.request_id)), None)]
 
 
 def terminals(seen: Seen, event: ev.Event) -> Verdicts:

@@ -32,8 +32,8 @@ def align(session: Session, transcript: Transcript, *, ends_together: bool = Fal
     """
     said, stored = list(said_prompts(session)), list(stored_prompts(transcript))
     by_key: dict[str, list[Said]] = {}
-    for each in said:
-        by_key.setdefault(each.key, []).append(each)
+    for prompt in said:
+        by_key.setdefault(prompt.key, []).append(prompt)
     counts = Counter(each.key for each in stored)
     repeated = {key for key, group in by_key.items() if len(group) > 1 or counts[key] > 1}
 

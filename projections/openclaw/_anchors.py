@@ -36,7 +36,7 @@ class Said:
 
 @frozen(slots=False)
 class Stored:
-    """A prompt on the transcript's side. `ending` is `finished`, `failed`, `abandoned`, or None if unknown."""
+    """A prompt on the transcript's side. `ending` is `finished`, `failed`, `abandoned` or unknown."""
 
     text: str
     key: str

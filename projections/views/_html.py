@@ -20,8 +20,8 @@ from pygments.util import ClassNotFound
 
 from .._export import Data
 from .._references import is_web, refusal
-from . import _parts as parts
 from .._safe import one_line, printable
+from . import _parts as parts
 
 # Some lexers take quadratic time.
 _MAX_HIGHLIGHTED = 20_000

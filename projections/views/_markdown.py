@@ -7,8 +7,8 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from .._export import Data
-from . import _parts as parts
 from .._safe import one_line, printable
+from . import _parts as parts
 
 _FOLD_LINES = 40
 _LANGUAGES = {"input": "json", "diff": "diff"}
@@ -83,7 +83,7 @@ def _turn(turn: Data, full: bool) -> Iterator[str]:
             f"- Attached: {_inline(parts.describe_block(each))}" for each in parts.other_blocks(prompt)
         )
     for item, sections in parts.turn_parts(turn):
-        kind = item.get("role", item["kind"])
+        kind = parts.kind_of(item)
         late = " (after the turn ended)" if item.get("late") else ""
         if kind == "tool":
             yield f"**Tool:** {_inline(parts.tool_title(item))} ({_inline(item['status'])}){late}"

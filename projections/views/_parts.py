@@ -86,6 +86,11 @@ def ending(turn: Data) -> str | None:
     return _STOPS.get(reason, f"Stopped: {reason}")
 
 
+def kind_of(item: Data) -> str:
+    """An item's kind, where a message with no text counts as the message that it is."""
+    return str(item.get("role", item["kind"]))
+
+
 def other_blocks(holder: Data) -> list[Data]:
     """What a prompt or message holds besides text."""
     return [
@@ -99,7 +104,7 @@ def block_uri(block: Data) -> str | None:
 
 def loose_blocks(message: Data) -> list[Data]:
     """Those of a message's blocks that do not stand among the turn's file cards."""
-    is_agents = message.get("role", message["kind"]) == "message"
+    is_agents = kind_of(message) == "message"
     return [
         block
         for block in other_blocks(message)

@@ -6,8 +6,8 @@ from rich.color import ColorSystem
 from rich.style import Style
 
 from .._export import Data
-from . import _parts as parts
 from .._safe import one_line, printable
+from . import _parts as parts
 
 _PROMPT_LINES, _DIFF_LINES, _OUTPUT_LINES = 30, 30, 6
 _FOLD_WIDTH = 200
@@ -75,7 +75,7 @@ class TextView:
         )
 
     def _item(self, turn: Data, item: Data, sections: list[parts.Section]) -> Iterator[str]:
-        kind = item.get("role", item["kind"])
+        kind = parts.kind_of(item)
         if item.get("late"):
             yield self.paint("  (after the turn ended)", "dim")
         if kind == "tool":

@@ -77,7 +77,7 @@ TIMED = {
     "log prefix": "".join(
         each(
             lambda m, out, t: (
-                f"{iso(t).replace('T', ' ')[:-1]},000 [ {t}] {{main}} - {'OUT' if out else 'IN'}: {json.dumps(m)}\n"
+                f"{iso(t)[:-1]},000 [ {t}] {{main}} - {'OUT' if out else 'IN'}: {json.dumps(m)}\n"
             )
         )
     ),

@@ -7,15 +7,13 @@ from hypothesis import strategies as st
 from openclaw.cases import PREFIX, asked, cancelled, flat, iso, names, reasons, recovered, said, stored
 
 from acp_timeline import export, recover
-from acp_timeline.projections.openclaw import TurnKey, _anchors, _pairing, turn_keys
+from acp_timeline.projections.openclaw import TurnKey, _pairing, turn_keys
 from acp_timeline.testing.wire import (
     assistant_record,
     error,
     load,
-    new_session,
     prompt,
     say,
-    stop,
     timeline,
     tool_call,
     update,

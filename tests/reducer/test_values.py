@@ -1,5 +1,6 @@
 """The persistent containers against plain ones, and time travel."""
 
+import itertools
 import pickle
 
 import pytest
@@ -32,7 +33,7 @@ def test_a_log_behaves_as_a_list_and_knows_what_changed(size, edits, since):
         assert (log == Log(plain), hash(log) == hash(Log(plain)), log[1:-1]) == (True, True, plain[1:-1])
     for (old, before), (log, plain) in [
         (versions[since % len(versions)], versions[-1]),
-        *zip(versions, versions[1:], strict=False),
+        *itertools.pairwise(versions),
     ]:
         assert log.changed_since(old) == [
             n for n, each in enumerate(plain) if n >= len(before) or each is not before[n]

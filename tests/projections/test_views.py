@@ -1,0 +1,182 @@
+import json
+import re
+
+import pytest
+from helpers import IMAGE, link, output
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from projections.hostile import MARKUP, everywhere
+
+from acp_timeline import export
+from acp_timeline.projections import redact
+from acp_timeline.projections._safe import json_text
+from acp_timeline.projections.views import to_html, to_markdown, to_text
+from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call, tool_update, update, user
+
+VIEWS = [to_text, to_markdown, to_html, json_text]
+TOKEN = "sk-" + "a1B2" * 8
+PIECES = [
+    "<img src=x>",
+    "![a](x)",
+    "![a][r]",
+    "[r]: x",
+    "[a](javascript:x)",
+    "`",
+    "```",
+    "~~~",
+    "\n",
+    "\n\n",
+    "\t",
+    "    ",
+    "> ",
+    "- ",
+    "|",
+    "\n-|-\n",
+    "\\",
+    "# ",
+    "\r",
+]
+
+
+def data(*messages):
+    return export(timeline(*messages))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_no_control_character_reaches_any_output(view):
+    assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\u202e\ud800-\udfff]", view(data(everywhere(MARKUP))))
+
+
+def test_json_keeps_every_character():
+    assert json.loads(json_text(data(say(MARKUP))))["sessions"][0]["turns"][0]["items"][0]["text"] == MARKUP
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
+@example(MARKUP)
+def test_markdown_loads_nothing_and_keeps_its_structure(text):
+    parser = MarkdownIt("commonmark").enable("table")
+    parser.validateLink = lambda _: True
+    blocks = parser.parse(to_markdown(data(everywhere(text))))
+    tokens = [each for block in blocks for each in (block, *(block.children or ()))]
+    assert not {"html_block", "html_inline", "image"} & {token.type for token in tokens}
+    assert not any(
+        token.attrGet("href").startswith("javascript") for token in tokens if token.type == "link_open"
+    )
+    assert [block.tag for block in blocks if block.type == "heading_open" and block.level == 0] == [
+        "h1",
+        "h2",
+        "h2",
+    ]
+
+
+def test_harmless_markdown_stays_markdown():
+    assert "> Use `<div>` and [docs](https://example.com)" in to_markdown(
+        data(say("Use `<div>` and [docs](https://example.com)"))
+    )
+
+
+def test_text_folds_long_output_and_colours_diffs_only_on_request():
+    edit = {"type": "diff", "path": "/a", "oldText": "old\n", "newText": "new\n"}
+    chat = data(
+        prompt("q"),
+        tool_call(
+            "c", "Edit", status="failed", rawInput={"k": "given"}, content=[output("line\n" * 50), edit]
+        ),
+        stop(),
+    )
+    folded, full = to_text(chat), to_text(chat, full=True, colour=True)
+    assert (
+        "✗ Edit (failed)" in folded
+        and "44 more lines" in folded
+        and "given" not in folded
+        and "\x1b" not in folded
+    )
+    assert (
+        full.count("│ line") == 50
+        and "given" in full
+        and "\x1b[31m    │ -old" in full
+        and "\x1b[32m    │ +new" in full
+    )
+
+
+def test_a_long_files_diff_shows_only_what_changed():
+    old = "".join(f"line {n}\n" for n in range(9000))
+    edit = {"type": "diff", "path": "/a", "oldText": old, "newText": old.replace("line 77\n", "new\n")}
+    assert "@@ -78,1 +78,1 @@\n    │ -line 77\n    │ +new\n" in to_text(data(tool_call("c", content=[edit])))
+
+
+@pytest.mark.parametrize("view", VIEWS[:3])
+def test_files_follow_the_prose_and_a_restated_reply_shows_once(view):
+    shown = view(
+        data(
+            prompt("q"),
+            say(link("file:///w/report.pdf"), "f"),
+            tool_call("c"),
+            say("Prose"),
+            say("Prose", "m"),
+        )
+    )
+    assert shown.count("Prose") == 1 and shown.index("Prose") < shown.index("report.pdf")
+
+
+def test_the_page_highlights_code_inlines_images_and_links_only_safe_files():
+    page = to_html(
+        data(
+            say("```python\nimport a\n```"),
+            say(IMAGE),
+            say(link("https://example.com/a")),
+            say(link("https://u:p@example.com/b")),
+        )
+    )
+    assert '<span class="kn">import</span>' in page and 'src="data:image/png;base64,aGk="' in page
+    assert re.findall(r'href="(http[^"]*)', page) == ["https://example.com/a"]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_redaction_sees_through_chunks(view):
+    def halves(make):
+        return [make(f"key {TOKEN[:9]}"), make(TOKEN[9:])]
+
+    chat = data(
+        halves(user),
+        halves(say),
+        halves(lambda part: update("tool_call_content_chunk", toolCallId="c", content=output(part))),
+        halves(lambda part: tool_update("d", _meta={"terminal_output": {"terminal_id": "d", "data": part}})),
+    )
+    assert TOKEN in view(chat)
+    assert "a1B2" not in view(redact(chat))
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        (
+            "/home/ada/a C:\\Users\\Ada\\b /Users/ada",
+            "/home/[redacted]/a C:\\Users\\[redacted]\\b /Users/[redacted]",
+        ),
+        ("Authorization: Bearer abc.def.123", "Authorization: Bearer [redacted]"),
+        ('export API_KEY="hunter2222"', 'export API_KEY="[redacted]"'),
+        ("postgres://me:hunter2@db/x", "postgres://me:[redacted]@db/x"),
+        ("ghp_" + "x" * 36 + " AKIA" + "X" * 16, "[redacted] [redacted]"),
+        ("-----BEGIN RSA PRIVATE KEY-----\nabc", "[redacted]"),
+        ("Project Falcon's message", "Project [redacted]'s [redacted]"),
+        (
+            "A task-management-overview, Basic authentication",
+            "A task-management-overview, Basic authentication",
+        ),
+    ],
+)
+def test_what_is_redacted(text, masked):
+    (item,) = redact(data(say(text)), ["Falcon|message", "q*"])["sessions"][0]["turns"][0]["items"]
+    assert (item["kind"], item["text"]) == ("message", masked)
+
+
+def test_values_under_secret_names_are_redacted():
+    given_input = {"password": "a b", "env": [{"name": "MY_TOKEN", "value": "x"}], "maxTokens": 5}
+    (item,) = redact(data(tool_call("c", rawInput=given_input)))["sessions"][0]["turns"][0]["items"]
+    assert item["raw_input"] == {
+        "password": "[redacted]",
+        "env": [{"name": "MY_TOKEN", "value": "[redacted]"}],
+        "maxTokens": 5,
+    }
