@@ -1,0 +1,75 @@
+"""Recordings to measure with: the usual mix, and the shapes that make reducers slow."""
+
+import json
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from acp_timeline.testing import wire
+from acp_timeline.testing.wire import Message
+
+WORDS = ["a", "reducer", "takes", "every", "event", "and", "gives", "state", "消息", "文件"]
+
+
+def usual(events: int) -> Iterator[Message]:
+    """Turns of 100 updates: a prompt, 89 chunks of text, three tool calls of three updates, and usage."""
+    word = random.Random(0).choice
+    for turn in range(events // 100):
+        yield wire.user(f"question {turn}", f"u{turn}")
+        yield from (wire.think(word(WORDS) + " ", f"t{turn}") for _ in range(15))
+        for step in range(3):
+            call = f"c{turn}.{step}"
+            yield from (wire.say(word(WORDS) + " ", f"m{call}") for _ in range(10))
+            yield wire.tool_call(
+                call, "Read", kind="read", rawInput={"path": "/w/a"}, locations=[{"path": "/w/a"}]
+            )
+            yield wire.tool_update(call, status="in_progress")
+            yield wire.tool_update(call, status="completed", content=_output("x = 1\n" * 30))
+        yield from (wire.say(word(WORDS) + " ", f"m{turn}") for _ in range(44))
+        yield wire.update("usage_update", used=turn, size=200_000)
+
+
+def one_message(chunks: int) -> Iterator[Message]:
+    return (wire.say("word ") for _ in range(chunks))
+
+
+def one_turn(tools: int) -> Iterator[Message]:
+    yield wire.prompt("go")
+    yield from (wire.tool_call(f"c{n}") for n in range(tools))
+    yield from (wire.tool_update(f"c{n}", status="completed") for n in range(tools))
+    yield wire.stop()
+
+
+def interleaved(sessions: int) -> Iterator[Message]:
+    return (wire.say("word ", session=f"s{n}") for _ in range(20) for n in range(sessions))
+
+
+def repeated_output(updates: int) -> Iterator[Message]:
+    """Each tool repeats all of its output 1,000 times, as it grows to 10 kB."""
+    for n in range(updates):
+        yield wire.tool_update(f"c{n // 1000}", content=_output("some text\n" * (n % 1000 + 1)))
+
+
+def equal_prompts(turns: int) -> Iterator[Message]:
+    for n in range(turns):
+        yield from (wire.prompt("continue", id=n), wire.say("Done."), wire.stop(id=n))
+
+
+def transcript(turns: int) -> list[Message]:
+    pairs = (
+        (wire.user_record(f"u{n}", "continue"), wire.assistant_record(f"a{n}", f"Done.\nMEDIA:/w/{n}"))
+        for n in range(turns)
+    )
+    return [record for pair in pairs for record in pair]
+
+
+def _output(text: str) -> list[Message]:
+    return [{"type": "content", "content": wire.text(text)}]
+
+
+def write(path: Path, messages: Iterable[Message]) -> Path:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(
+            json.dumps(each, ensure_ascii=False, separators=(",", ":")) + "\n" for each in messages
+        )
+    return path
