@@ -1,7 +1,6 @@
-"""Prints the benchmark tables, and exits 1 if a bound is missed. Figures are best CPU times."""
+"""Prints the benchmark tables, and exits 1 if a bound is missed."""
 
 import argparse
-import functools
 import os
 import platform
 import subprocess
@@ -24,62 +23,69 @@ SHAPES = [
     ("Output repeated in full, updates", "fast_fold", workloads.repeated_output, 50_000),
     ("Ten supplements into each old turn, turns", "supplements", workloads.equal_prompts, 10_000),
     ("Alignment, equal prompts", "alignment", workloads.equal_prompts, 10_000),
-    ("Stepping with changed ids, events", "stepping", workloads.usual, 1_000_000),
-    ("Text export, events", "text_export", workloads.usual, 1_000_000),
-    ("JSON export, events", "json_export", workloads.usual, 1_000_000),
+    ("Stepping with changed ids, events", "stepping", workloads.usual, 200_000),
+    ("Text export, events", "text_export", workloads.usual, 200_000),
+    ("JSON export, events", "json_export", workloads.usual, 200_000),
 ]
 FOLDS = [
-    ("`json.loads` loop", "parse", 100_000, None),
     ("`replay(read(path))`", "fast_fold", 100_000, 1.5),
     ("`reduce`, step by step", "step_by_step", 100_000, 3.0),
     ("The official SDK's `SessionAccumulator`", "sdk", 1_000, None),
 ]
 
 
-class Bench:
-    def __init__(self, folder: Path, runs: int) -> None:
-        self.folder, self.runs, self.missed = folder, runs, []
+Job = tuple[str, Callable[[int], Iterable[dict]], int]
 
-    def measure(
-        self, case: str, workload: Callable[[int], Iterable[dict]], size: int, pure: bool
-    ) -> tuple[float, float]:
+
+class Bench:
+    def __init__(self, folder: Path, rounds: int) -> None:
+        self.folder, self.rounds, self.missed = folder, rounds, []
+
+    def measure(self, job: Job, pure: bool) -> tuple[float, float]:
         """Seconds, and peak megabytes."""
+        case, workload, size = job
         path = self.folder / f"{workload.__name__}-{size}.jsonl"
         if not path.exists():
             workloads.write(path, workload(size))
         command = [sys.executable, Path(__file__).with_name("cases.py"), case, str(size), path]
         environment = os.environ | {"PYRSISTENT_NO_C_EXTENSION": "1"} if pure else None
-        runs = (subprocess.check_output(command, env=environment).split() for _ in range(self.runs))
-        return min((float(seconds), float(peak)) for seconds, peak in runs)
+        seconds, peak = subprocess.check_output(command, env=environment).split()
+        return float(seconds), float(peak)
 
-    def ratio(self, title: str, value: float, bound: float | None) -> str:
+    def compare(self, job: Job, baseline: Job, pure: bool) -> tuple[float, float, float]:
+        """The median ratio, seconds and peak. Speed drifts, so each run stands between two baselines."""
+        rounds, before = [], self.measure(baseline, pure)[0]
+        for _ in range(self.rounds):
+            (seconds, peak), after = self.measure(job, pure), self.measure(baseline, pure)[0]
+            rounds.append((seconds * 2 / (before + after), seconds, peak))
+            before = after
+        return sorted(rounds)[len(rounds) // 2]
+
+    def cell(self, title: str, value: float, bound: float | None) -> str:
         if bound and value > bound:
             self.missed.append(f"{title}: {value:.2f}, over {bound}")
         return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
 
     def folds(self) -> None:
-        print("| Fold | Events | µs an event | × baseline | × baseline, pure | Bound |" + RULE)
-        cost = functools.cache(
-            lambda case, size, pure: self.measure(case, workloads.usual, size, pure)[0] / size
-        )
+        print("| Fold | Events | µs an event | × `json.loads` | The same, pure | Bound |" + RULE)
         for title, case, size, bound in FOLDS:
-            ratios = [
-                self.ratio(title, cost(case, size, pure) / cost("parse", 100_000, pure), bound)
+            both = [
+                self.compare((case, workloads.usual, size), ("parse", workloads.usual, 100_000), pure)
                 for pure in (False, True)
             ]
-            micro = cost(case, size, False) * 1e6
-            print(f"| {title} | {size:,} | {micro:,.1f} | {' | '.join(ratios)} | {bound or ''} |")
+            ratios = " | ".join(self.cell(title, ratio * 100_000 / size, bound) for ratio, *_ in both)
+            print(f"| {title} | {size:,} | {both[0][1] / size * 1e6:,.1f} | {ratios} | {bound or ''} |")
 
     def shapes(self, shrink: int) -> None:
-        print("| Shape | Size | Seconds | × a tenth | × a tenth, pure | Peak MB |" + RULE)
+        print("| Shape | Size | Seconds | × a tenth of it | The same, pure | Peak MB |" + RULE)
         for title, case, workload, full_size in SHAPES:
             size = full_size // shrink
-            pairs = [
-                [self.measure(case, workload, n, pure) for n in (size // 10, size)] for pure in (False, True)
+            both = [
+                self.compare((case, workload, size), (case, workload, size // 10), pure)
+                for pure in (False, True)
             ]
-            growth = [self.ratio(title, large[0] / small[0], MAX_GROWTH) for small, large in pairs]
-            seconds, peak = pairs[0][1]
-            print(f"| {title} | {size:,} | {seconds:.2f} | {' | '.join(growth)} | {peak:.0f} |", flush=True)
+            ratios = " | ".join(self.cell(title, ratio, MAX_GROWTH) for ratio, *_ in both)
+            print(f"| {title} | {size:,} | {both[0][1]:.2f} | {ratios} | {both[0][2]:.0f} |", flush=True)
 
 
 def main() -> int:

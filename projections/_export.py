@@ -15,7 +15,7 @@ from acp_timeline.reducer._log import Log
 from ._attachments import attachments
 from ._directives import unglued, without_directives
 from ._references import normalized
-from ._selectors import duration, with_restated
+from ._selectors import duration, tool_calls, with_restated
 
 Data: TypeAlias = dict[str, Any]
 
@@ -102,10 +102,9 @@ def export_turn(turn: Turn, cwd: str | None = None, recovered: Set[str] = frozen
         return without_directives(unglued(text, is_recovered) if turn.replayed else text, is_recovered)
 
     after_tool: dict[str | None, list[Data]] = {}
-    tools = {item.tool_call_id for item in turn.items if isinstance(item, ToolCall)}
     for each in turn.supplements:
         supplement = {"kind": "supplement", "id": each.id, **_plain(each)}
-        after_tool.setdefault(each.after_tool if each.after_tool in tools else None, []).append(supplement)
+        after_tool.setdefault(each.after_tool and _last_call(turn, each.after_tool), []).append(supplement)
     items = []
     for item, restated in with_restated(turn):
         if not isinstance(item, Message):
@@ -125,6 +124,12 @@ def export_turn(turn: Turn, cwd: str | None = None, recovered: Set[str] = frozen
         "duration": duration(turn.started_at, turn.ended_at),
         "diagnostics": _diagnostics(turn.diagnostics),
     }
+
+
+def _last_call(turn: Turn, tool_call_id: str) -> str | None:
+    """The call itself or, if it only wraps another whose id holds its own, that one."""
+    ids = (tool.tool_call_id for tool in reversed(tool_calls(turn)))
+    return next((each for each in ids if f":{tool_call_id}:" in f":{each}:"), None)
 
 
 def _joined(chunks: Iterable[ev.Block]) -> list[ev.Block]:

@@ -34,7 +34,7 @@ def to_html(data: Data) -> str:
     style = (
         _templates()
         .get_template("page.css")
-        .render(light=_code_colours("default"), dark=_code_colours("github-dark"))
+        .render(light=_code_colours("tango"), dark=_code_colours("github-dark"))
     )
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     sessions = parts.shown_sessions(data)

@@ -39,7 +39,7 @@ def test_a_real_recording_by_keyboard_at_phone_width(open_page):
     page, _, logged = open_page(to_html(export(replay(read(EXAMPLES / "opencode.jsonl")))))
     tool = page.locator("details.tool").first
     expect(tool.get_by_text("def greet(name)").first).to_be_hidden()
-    tool.locator("summary").press("Enter")
+    tool.locator("summary").first.press("Enter")
     expect(tool.get_by_text("def greet(name)").first).to_be_visible()
     expect(page.locator("#turn-1-3")).not_to_be_in_viewport()
     page.get_by_role("link", name="Delete scratch.txt.").press("Enter")

@@ -46,6 +46,12 @@ def test_an_image_stands_after_its_tool_and_a_file_after_the_prose():
     ]
 
 
+def test_an_image_follows_the_call_that_its_tool_wraps():
+    state = timeline(prompt("q"), tool_call("c"), tool_call("inner:c:1"), tool_call("cc"))
+    turn = first_turn(supplement("i", after_tool="c"), supplement("j", after_tool="gone"), state=state)
+    assert brief(turn) == ["c:pending", "inner:c:1:pending", "supplement", "cc:pending", "supplement"]
+
+
 @pytest.mark.parametrize("turn_id", ["g1-t0", "g0-t2", "t0", "", "g0-t" + "9" * 5000, "g0-t²"])
 def test_with_no_such_turn_nothing_is_added(turn_id):
     assert reduce(START, evolve(supplement("a"), turn_id=turn_id)) is START
