@@ -32,6 +32,8 @@ def _events(
     opened: AbstractContextManager[IO[bytes]], name: StrPath, decoder: Decoder, join: bool
 ) -> Iterator[Event]:
     with opened as file, as_text(file, name) as text:
+        if not text.buffer.peek(1):  # type: ignore[attr-defined]
+            raise InputError(f"{name}: no ACP messages found (it is empty)")
         damage: list[Diagnostic] = []
         events = line_events(lines_of(text, damage), decoder, join)
         fault: Diagnostic | None = None

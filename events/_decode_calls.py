@@ -23,7 +23,7 @@ from ._calls import (
     SettingsChanged,
 )
 from ._content import Block, Command, ConfigOption, PermissionOption, RpcError
-from ._decode_updates import Place, decode_update, text_as_bytes
+from ._decode_updates import Place, decode_update, text_as_bytes, unknown_blocks
 from ._json import Json, dig, dig_list, dig_text
 from ._pairing import Pending
 from ._structure import structure
@@ -44,6 +44,9 @@ def decode_request(request: Pending, params: dict[str, Any], place: Place, v2: b
     elif method == "session/prompt":
         content = structure(params["prompt"], tuple[Block, ...])
         yield PromptSent(session, content, request.request_id, _optional(params.get("_meta")), **place)
+        yield from () if v2 else unknown_blocks(content, place)
+        if len(content) < len(params["prompt"]):
+            raise ValueError("a block lacks a required field, and was left out")
     elif method in ("session/cancel", "session/close"):
         yield CancelRequested(session, **place)
     elif method == "session/request_permission":

@@ -1,10 +1,11 @@
 """One `session/update` into events. The differences between v1 and v2 end here."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
-from ._base import KEEP, Event, Side
+from ._base import KEEP, Diagnostic, Event, Side
+from ._content import Block, UnknownContent
 from ._json import Json, dig, dig_text
 from ._structure import hook_for, structure_own, wire_names
 from ._updates import (
@@ -110,12 +111,22 @@ def decode_update(
     elif cls is PlanUpdate:
         fields["$keyed"] = kind != "plan"
 
-    events: list[Event] = [hook_for(cls)(fields)]
+    event = hook_for(cls)(fields)
+    events: list[Event] = [event]
     if cls is ToolUpdate and "_meta" in fields:
         events += _terminal_in_meta(session_id, fields["_meta"], place)
+    if cls is MessageChunk and not v2:
+        events += unknown_blocks([event.content], place)
     if extra:
         events.append(ExtraFields(session_id, kind, Json.of(extra), **place))
     return events
+
+
+def unknown_blocks(blocks: Iterable[Block], place: Place) -> list[Event]:
+    """v1's set of blocks is closed, so one outside it may be text that no view would show."""
+    types = [block.type for block in blocks if isinstance(block, UnknownContent) and block.type[:1] != "_"]
+    doubt = "a block of the unknown type {!r} is kept, but only the JSON export shows what it holds"
+    return [Diagnostic("unknown-content", doubt.format(each[:80]), **place) for each in types[:1]]
 
 
 def _in_one_vocabulary(kind: str, update: dict[str, Any], v2: bool) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def readable(seen: Seen, event: ev.Event) -> Verdicts:
         elif kind in ("user_message", "agent_message", "agent_thought") and dig(update, "messageId") is None:
             yield Broke("missing-message-id", f"{kind} has no messageId")
             yield Note(("explained",))
-    elif isinstance(event, ev.Diagnostic):
+    elif isinstance(event, ev.Diagnostic) and event.code != "unknown-content":  # `names` reports that.
         yield Note(("unreadable",))
         if seen.note("explained"):
             yield Note(("explained",), None)

@@ -95,6 +95,13 @@ def test_invalid_json_rpc_is_a_diagnostic(message):
     assert codes([message]) == [("invalid-message", 1)]
 
 
+def test_a_block_that_no_view_could_show_is_reported():
+    assert codes(
+        prompt("kept", {"type": "text"}), say({"type": "Text", "text": "a"}), say({"type": "_mine"})
+    ) == [("malformed", 1), ("unknown-content", 2)]
+    assert timeline(prompt("kept", {"type": "text"})).sessions[0].turns[0].prompt.text == "kept"
+
+
 def test_nesting_has_a_limit():
     def nested(depth):
         value = []
