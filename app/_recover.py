@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,7 +13,8 @@ from acp_timeline.projections.openclaw import session_key as key_of
 from acp_timeline.reducer import Session, State, replay
 
 from ._files import InputError, StrPath
-from ._transcripts import History, Source, open_source
+from ._transcripts.history import History
+from ._transcripts.source import Source, open_source
 
 
 @frozen
@@ -37,8 +39,9 @@ def recover(
 
     `transcript` is OpenClaw's state folder, a file in it, a saved gateway reply, or records in memory.
     `limit` reads only the newest messages. `ends_together` says that both sides end at the same prompt;
-    it is the default for such a window. `session_id` picks the ACP session and `session_key` the stored
-    one, where the traffic does not tell. Raises `InputError` if the transcript cannot be used.
+    it is the default for a reply, or where `limit` cuts. `session_id` picks the ACP session, and
+    `session_key` the stored one, where the traffic does not tell. Raises `InputError` if the
+    transcript cannot be used.
     """
     recovery = explain_recovery(
         state,
@@ -72,12 +75,15 @@ def explain_recovery(
     ]
     decisions: list[Decision] = []
     doubts: list[str] = []
+    keys = Counter(key_of(each) for each in state.sessions if each.turns)
     for session, whole in _histories(sessions, as_source(transcript), session_key):
         if whole is None:
             doubts.append(f"no transcript was found for session {session.id}")
             continue
         history = whole.newest(limit)
-        together = history.window if ends_together is None else ends_together
+        # Of two sessions with one key, only one can end where the transcript does.
+        is_only = key_of(session) is None or keys[key_of(session)] == 1
+        together = (history.window and is_only) if ends_together is None else ends_together
         decisions += plan_recovery(session, history.records, ends_together=together)
         doubts += history.warnings
     supplements = (decision.supplement for decision in decisions if decision.supplement)

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ._base import Diagnostic, Event, Side
-from ._decode_updates import Place
 from ._decoder import Decoder
 from ._envelope import Broken, Found, in_prefix, unwrap
 from ._fast import EventStream, TextParams, parse_text_message
@@ -23,7 +21,7 @@ def decode_lines(lines: Iterable[str], decoder: Decoder | None = None) -> Iterat
 
 
 def line_events(lines: Iterable[str], decoder: Decoder, join: bool) -> Iterator[Event]:
-    reader = _Reader(decoder)
+    reader = LineReader(decoder)
     run: TextParams | None = None
     run_line, texts = 0, [""]
     for number, text in enumerate(lines, 1):
@@ -56,33 +54,7 @@ def line_events(lines: Iterable[str], decoder: Decoder, join: bool) -> Iterator[
     yield from reader.release()
 
 
-def messages_with_events(lines: Iterable[str]) -> list[tuple[Any, list[Event]]]:
-    """Each message as it was on the wire, beside what it decodes to. A batch is taken apart."""
-    kept = []
-
-    class Keeping(Decoder):
-        def feed(
-            self,
-            message: Any,
-            *,
-            line: int | None = None,
-            sender: Side | None = None,
-            time: float | None = None,
-        ) -> list[Event]:
-            return self._feed_plain(message, line or 0, sender, time)
-
-        def _decode(self, message: Any, place: Place) -> list[Event]:
-            kept.append((message, events := super()._decode(message, place)))
-            return events
-
-    reader = _Reader(Keeping())
-    for number, text in enumerate(lines, 1):
-        list(reader.take(text, number))
-    list(reader.release())
-    return kept
-
-
-class _Reader:
+class LineReader:
     """Holds lines back while they may be part of a pretty-printed value, and learns direction labels."""
 
     def __init__(self, decoder: Decoder) -> None:

@@ -9,6 +9,7 @@ from ._references import MAX_REFERENCE, is_absolute, is_web, path_of, scheme
 
 _MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE)
 _GLUED = re.compile(r"(.*?[.!?:。]|\s*)(MEDIA: *)(.+)", re.IGNORECASE)
+_GOES_ON = re.compile(r"[\s./\\_a-z0-9'\"-]")
 _MAX_GLUED = 300
 _OPENING_FENCE = re.compile(r" {0,3}(?:(`{3,})[^`]*|(~{3,}).*)")
 
@@ -72,16 +73,18 @@ def unglued(text: str, known: Callable[[str], bool]) -> str:
     lines = text.split("\n")
     for each in find_directives(text):
         found = _GLUED.fullmatch(lines[each.line]) if each.refusal != "in-fence" else None
-        ends = range(min(len(found[3]), _MAX_GLUED), 0, -1) if found else ()
-        end = next((end for end in ends if found and known(found[3][:end].strip("'\""))), None)
-        if found and end:
-            lines[each.line] = "\n".join(filter(None, (found[1], found[2] + found[3][:end], found[3][end:])))
+        if found is None:
+            continue
+        before, marker, rest = found.groups()
+        ends = (end for end in range(min(len(rest), _MAX_GLUED), 0, -1) if not _GOES_ON.match(rest, end))
+        if end := next((end for end in ends if known(rest[:end].strip("'\""))), None):
+            lines[each.line] = "\n".join(filter(None, (before, marker + rest[:end], rest[end:])))
     return "\n".join(lines)
 
 
 def without_directives(text: str, drop: Callable[[str], bool]) -> str:
     """`text` less the whole-line directives whose reference `drop` accepts."""
-    kept = ("in-fence", "mid-line", "wrapped")
+    kept = ("in-fence", "mid-line", "wrapped", "several-references")
     lines = {each.line for each in find_directives(text) if each.refusal not in kept and drop(each.reference)}
     if not lines:
         return text

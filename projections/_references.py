@@ -22,7 +22,7 @@ def scheme(reference: str) -> str | None:
 
 
 def is_web(reference: str) -> bool:
-    if not _WEB.fullmatch(reference):
+    if scheme(reference) is None or not _WEB.fullmatch(reference):
         return False
     try:
         return urlsplit(reference).port != 0

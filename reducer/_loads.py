@@ -24,7 +24,7 @@ def finish_load(session: Session) -> Session:
         return session
     loaded = changed(loaded, updated_at=loaded.updated_at or session.updated_at, requests=session.requests)
     if not loaded.turns:
-        kept = {name: getattr(session, name) for name in _HISTORY}
+        kept = {name: getattr(session, name) for name in _TURN_FIELDS}
         return changed(loaded, **kept | {"replay_due": True})
     if loaded.running is not None and loaded.state in (None, "idle"):
         loaded = changed(end_turn(loaded, loaded.running), joining=loaded.joining)
@@ -37,12 +37,22 @@ def start_late_replay(session: Session) -> Session:
     return changed(_emptied(session), superseded=_retired(session)) if session.replay_due else session
 
 
-_HISTORY = ("turns", "running", "queued", "stalled_at", "joining", "replay_due", "places", "plans")
+_TURN_FIELDS = (
+    "turns",
+    "running",
+    "queued",
+    "stalled_at",
+    "joining",
+    "replay_due",
+    "places",
+    "plans",
+    "forgotten",
+)
 
 
 def _emptied(session: Session) -> Session:
     blank = Session(session.id)
-    return changed(session, attempts=Index(), **{name: getattr(blank, name) for name in _HISTORY})
+    return changed(session, attempts=Index(), **{name: getattr(blank, name) for name in _TURN_FIELDS})
 
 
 def _retired(session: Session) -> Log[Turn]:

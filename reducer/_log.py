@@ -22,11 +22,12 @@ class Log(Sequence[T]):
     short, because the garbage collector walks all of each version of one.
     """
 
-    __slots__ = ("_last", "_pages", "_size", "_tail", "_trail")
+    __slots__ = ("_pages", "_tail", "_trail", "last", "size")
     _pages: "PVector[tuple[T, ...]]"
     _tail: tuple[T, ...]
-    _last: T
-    _size: int
+    # Plain attributes, as `len` and `[-1]` cost a call each. `last` is None in an empty log.
+    last: T
+    size: int
     # How many edits went into pages, then the places of the latest. Only a hint for `changed_since`.
     _trail: tuple[int, ...]
 
@@ -36,19 +37,19 @@ class Log(Sequence[T]):
         self._pages = (
             pvector(every[start : start + _PAGE] for start in range(0, paged, _PAGE)) if paged else _NO_PAGES
         )
-        self._tail, self._last = every[paged:-1], every[-1] if every else None  # type: ignore[assignment]
-        self._size, self._trail = len(every), (0,)
+        self._tail, self.last = every[paged:-1], every[-1] if every else None  # type: ignore[assignment]
+        self.size, self._trail = len(every), (0,)
 
     def append(self, element: T) -> "Log[T]":
         log: Log[T] = _new(Log)
-        pages, tail = self._pages, (*self._tail, self._last) if self._size else ()
+        pages, tail = self._pages, (*self._tail, self.last) if self.size else ()
         if len(tail) == _PAGE:
             pages, tail = pages.append(tail), ()
-        log._pages, log._tail, log._last, log._size, log._trail = (
+        log._pages, log._tail, log.last, log.size, log._trail = (
             pages,
             tail,
             element,
-            self._size + 1,
+            self.size + 1,
             self._trail,
         )
         return log
@@ -57,12 +58,12 @@ class Log(Sequence[T]):
         log: Log[T] = _new(Log)
         log._pages = self._pages
         log._tail = self._tail
-        log._size = self._size
+        log.size = self.size
         log._trail = self._trail
-        if place == self._size - 1:
-            log._last = element
+        if place == self.size - 1:
+            log.last = element
             return log
-        log._last = self._last
+        log.last = self.last
         number, offset = divmod(place, _PAGE)
         in_tail = number == len(self._pages)
         page = list(self._tail if in_tail else self._pages[number])
@@ -78,30 +79,30 @@ class Log(Sequence[T]):
         """The places that were set or appended on the way from `earlier` to this log."""
         edits = self._trail[0] - earlier._trail[0]
         same_body = self._pages is earlier._pages and self._tail is earlier._tail
-        start = max(earlier._size - 1, 0) if same_body else len(earlier._pages) * _PAGE
+        start = max(earlier.size - 1, 0) if same_body else len(earlier._pages) * _PAGE
         edited = range(start) if edits > _TRAIL else {p for p in self._trail[1 : edits + 1] if p < start}
-        places = chain(sorted(edited), range(start, self._size))
-        return [place for place in places if place >= earlier._size or self[place] is not earlier[place]]
+        places = chain(sorted(edited), range(start, self.size))
+        return [place for place in places if place >= earlier.size or self[place] is not earlier[place]]
 
     @overload
     def __getitem__(self, place: int) -> T: ...
     @overload
     def __getitem__(self, place: slice) -> list[T]: ...
     def __getitem__(self, place: int | slice) -> T | list[T]:
-        if place == self._size - 1 and self._size:
-            return self._last
+        if place == self.size - 1 and self.size:
+            return self.last
         if isinstance(place, slice):
-            return [self[each] for each in range(self._size)[place]]
-        if not 0 <= place < self._size:
-            return self[range(self._size)[place]]
+            return [self[each] for each in range(self.size)[place]]
+        if not 0 <= place < self.size:
+            return self[range(self.size)[place]]
         number, offset = divmod(place, _PAGE)
         return (self._pages[number] if number < len(self._pages) else self._tail)[offset]
 
     def __len__(self) -> int:
-        return self._size
+        return self.size
 
     def __iter__(self) -> Iterator[T]:
-        return chain(chain.from_iterable(self._pages), self._tail, (self._last,) if self._size else ())
+        return chain(chain.from_iterable(self._pages), self._tail, (self.last,) if self.size else ())
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Log) and list(self) == list(other))

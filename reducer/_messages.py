@@ -7,7 +7,7 @@ from ._log import Log
 from ._record import changed, patch_of, with_field
 from ._state import Session
 from ._text import extend
-from ._turns import add_item, put_item, target
+from ._turns import add_item, find_message, put_item, target
 
 _BLANK = Message("agent")
 
@@ -22,20 +22,20 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
     if place is not None:
         turn = session.turns[place]
         items = turn.items
-        last = items._last
+        last = items.last
         if (
             type(last) is Message
             and last.role == event.role
             and (last.message_id == message_id or message_id is None)
             and last.late == turn.ended
-            and (turn.sealed < items._size or not event.splits)
+            and (turn.sealed < items.size or not event.splits)
         ):
-            turn = with_field(turn, "items", items.set(items._size - 1, _extended(last, block)))
+            turn = with_field(turn, "items", items.set(items.size - 1, _extended(last, block)))
             return with_field(session, "turns", session.turns.set(place, turn))
 
     key = None if message_id is None else (event.role, message_id)
     new = _extended(changed(_BLANK, role=event.role, message_id=message_id), block)
-    found = session.places.find(key) if key else None
+    found = find_message(session, key) if key else None
     if key is None or found is None:
         return add_item(*target(session, event), new, event, key)
     # `found` holds the turn's place, then those of the first and of any later, last segment.
@@ -50,7 +50,7 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
 
 def update_message(session: Session, event: MessageUpdate) -> Session:
     key = (event.role, event.message_id)
-    if key not in session.places:
+    if find_message(session, key) is None:
         session = add_item(*target(session, event), Message(event.role, event.message_id), event, key)
     place, first, *later = session.places[key]
     for index in range(first, later[0] + 1 if later else first + 1):

@@ -18,14 +18,16 @@ def send_prompt(session: Session, event: PromptSent) -> Session:
     place = len(session.turns)
     session = changed(session, joining=False, replay_due=False)
     running = None if session.running is None else session.turns[session.running]
-    if running and running.prompt and running.prompt.sent and session.stalled_at != len(running.items):
-        session = changed(append_turn(session, prompt, event), queued=(*session.queued, place)[-_MAX_QUEUED:])
-        doubt = "this prompt was sent while another ran, so their updates may be mixed"
-        session = flag_turn(session, place, "overlapping-prompt", doubt, event)
-    elif running and running.prompt and running.prompt.sent:
-        session = start_turn(changed(session, running=None), prompt, event)  # It may yet be answered.
-    else:
+    if not (running and running.prompt and running.prompt.sent):
         session = start_turn(session, prompt, event)
+    else:
+        if session.stalled_at == len(running.items):
+            session = start_turn(changed(session, running=None), prompt, event)  # It may yet be answered.
+        else:
+            queued = (*session.queued, place)[-_MAX_QUEUED:]
+            session = changed(append_turn(session, prompt, event), queued=queued)
+        doubt = "this prompt was sent while another was open, so their updates may be mixed"
+        session = flag_turn(session, place, "overlapping-prompt", doubt, event)
     if prompt is None:
         return session
     return changed(session, requests=session.requests.set(event.request_id, session.turns[place].id))

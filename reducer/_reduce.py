@@ -96,14 +96,14 @@ def reduce(state: State, event: Event) -> State:
     if type(event) is ev.ToolUpdate or (type(event) is MessageChunk and event.role != "user"):
         # Most events are these, for the newest session, so spare them the routing below.
         sessions = state.sessions
-        session = sessions._last
+        session = sessions.last
         if session and session.id == event.session_id and not (session.loading or session.joining):
             session = (
                 _messages.append_chunk(session, event)
                 if type(event) is MessageChunk
                 else _HISTORY[type(event)](session, event)
             )
-            return with_field(state, "sessions", sessions.set(sessions._size - 1, session))
+            return with_field(state, "sessions", sessions.set(sessions.size - 1, session))
     kind = type(event)
     if isinstance(event, (ev.Request, ev.Response)):
         if not _sessions.is_logged(event):
@@ -127,10 +127,8 @@ def reduce(state: State, event: Event) -> State:
 
 def _in_session(state: State, session_id: str, handle: Handler, event: Event) -> State:
     sessions = state.sessions
-    last = sessions._last
-    place = (
-        sessions._size - 1 if last is not None and last.id == session_id else state.places.find(session_id)
-    )
+    last = sessions.last
+    place = sessions.size - 1 if last is not None and last.id == session_id else state.places.find(session_id)
     if place is None:
         places = state.places.set(session_id, len(sessions))
         return changed(state, sessions=sessions.append(handle(Session(session_id), event)), places=places)

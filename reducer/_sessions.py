@@ -28,6 +28,8 @@ _SETTINGS = ("current_mode_id", "available_modes", "config_options", "available_
 
 
 def open_session(session: Session, event: SessionOpened) -> Session:
+    if session.turns and session.running is None and not session.turns[-1].replayed:
+        session = changed(session, forgotten=len(session.turns))
     given = {"cwd": event.cwd, "request_meta": event.request_meta, "forked_from": event.forked_from}
     return changed(
         session, closed=False, **{name: value for name, value in given.items() if value is not None}

@@ -103,6 +103,8 @@ class Session:
     joining: bool = False
     # A load has succeeded with no history, which may yet come.
     replay_due: bool = False
+    # Message ids in so many first turns count no more: a restarted agent may issue them again.
+    forgotten: int = 0
     # A turn's place and places in it, by a kind and an id.
     places: Index[tuple[str, object], tuple[int, ...]] = Index()
     requests: Index[RequestId | None, str | None] = Index()

@@ -48,14 +48,14 @@ def append_content(session: Session, event: ToolContentChunk) -> Session:
 
 def _just_added(session: Session, tool_call_id: str) -> tuple[int, int, ToolCall] | None:
     """Most updates are for the newest item, which needs no look-up."""
-    turn = session.turns._last
-    item = turn and turn.items._last
+    turn = session.turns.last
+    item = turn and turn.items.last
     if (
         type(item) is ToolCall
         and item.tool_call_id == tool_call_id
-        and session.running == session.turns._size - 1
+        and session.running == session.turns.size - 1
     ):
-        return session.running, turn.items._size - 1, item
+        return session.running, turn.items.size - 1, item
     return None
 
 

@@ -1,6 +1,6 @@
 """Opening and closing turns, and placing items in them."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from acp_timeline.events import Diagnostic, Event
 
@@ -94,10 +94,10 @@ def add_item(
     *,
     seals: bool = False,
 ) -> Session:
-    """Append a new `item` to the turn at `place`, to be found again under `key`."""
+    """Append `item` to the turn at `place`, to be found again under `key`."""
     turn = session.turns[place]
     count = len(turn.items)
-    vars(item).update(line=event.line, time=event.time, late=turn.ended)  # Nobody else holds it yet.
+    item = changed(item, line=event.line, time=event.time, late=turn.ended)
     turn = changed(turn, items=turn.items.append(item), sealed=count if seals else turn.sealed)
     places = session.places.set(key, (place, count)) if key else session.places
     return changed(session, turns=session.turns.set(place, turn), places=places)
@@ -118,7 +118,15 @@ def ensure_item(
     """As `find_item`, after adding `blank` if the key is new."""
     if found := find_item(session, key, type(blank)):
         return session, *found
-    return ensure_item(add_item(*target(session, event), blank, event, key), key, blank, event)
+    session = add_item(*target(session, event), blank, event, key)
+    place, index = session.places[key]
+    return session, place, index, cast(AnyItem, session.turns[place].items[index])
+
+
+def find_message(session: Session, key: tuple[str, object]) -> tuple[int, ...] | None:
+    """The places noted for a message or a prompt, unless its id is from before the session was resumed."""
+    found = session.places.find(key)
+    return found if found and found[0] >= session.forgotten else None
 
 
 def put_item(session: Session, place: int, index: int, item: Item) -> Session:

@@ -17,12 +17,12 @@ from ._log import Log
 from ._prompts import take_in
 from ._record import changed, patch_of
 from ._state import Session
-from ._turns import change_turn, flag_turn, start_turn
+from ._turns import change_turn, find_message, flag_turn, start_turn
 
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:
     block, message_id = event.content, event.message_id
-    if found := message_id is not None and session.places.find(("prompt", message_id)):
+    if found := message_id is not None and find_message(session, ("prompt", message_id)):
         return _extend(session, found[0], block)
     if waiting := _open_sent_prompts(session):
         place = next((place for place, prompt in waiting if _echoes(block, prompt)), None)
@@ -39,7 +39,7 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
 
 
 def update_message(session: Session, event: MessageUpdate) -> Session:
-    found = session.places.find(("prompt", event.message_id))
+    found = find_message(session, ("prompt", event.message_id))
     if found is None:
         content = event.content if isinstance(event.content, tuple) else ()
         unnamed = [

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from acp_timeline.events._recording import messages_with_events
+from acp_timeline.events._raw import messages_with_events
 
 from .._files import InputError, as_text, open_binary
 from .._read import lines_of

@@ -19,7 +19,8 @@ from acp_timeline.reducer._supplements import is_current
 
 from .._files import StrPath
 from .._resolver import Resolver
-from .._transcripts import History, open_source
+from .._transcripts.history import History
+from .._transcripts.source import open_source
 from ._store import Store
 
 Reader: TypeAlias = Callable[[str | None], Awaitable[Iterable[Any]]]

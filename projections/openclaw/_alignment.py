@@ -7,10 +7,11 @@ from attrs import frozen
 
 from acp_timeline.reducer import Session
 
-from ._anchors import Said, Stored, said_prompts, stored_prompts, veto
+from ._anchors import Said, Stored, said_prompts, stored_prompts
 from ._keys import tail_keys
 from ._pairing import Pairings, TooMuchWork
 from ._transcript import Transcript
+from ._vetoes import veto
 
 # To word a rejection, only so many repeats of a prompt are looked at.
 _MAX_EXPLAINED = 8
@@ -56,41 +57,36 @@ def align(session: Session, transcript: Transcript, *, ends_together: bool = Fal
 def _pairs(
     said: list[Said], stored: list[Stored], repeated: set[str], ends_together: bool
 ) -> Iterator[tuple[int, int, str]]:
-    # A prompt that one side lacks pairs with nothing, and would only add work.
-    shared = {each.key for each in said} & {each.key for each in stored}
-    ours = [i for i, each in enumerate(said) if each.key in shared]
-    theirs = [j for j, each in enumerate(stored) if each.key in shared]
-    keys = [said[i].key for i in ours], [stored[j].key for j in theirs]
-    swap = len(ours) > len(theirs)
-    short, long = keys[::-1] if swap else keys
-
-    def places(a: int, b: int) -> tuple[int, int]:
-        return (ours[b], theirs[a]) if swap else (ours[a], theirs[b])
-
-    def fits(a: int, b: int) -> bool:
-        i, j = places(a, b)
+    def fits(i: int, j: int) -> bool:
         return veto(said[i], stored[j], said[i].key in repeated) is None
 
-    pairings = Pairings(short, long, fits)
-    newest = (len(short) - 1, len(long) - 1)
+    pairings = Pairings([each.key for each in said], [each.key for each in stored], fits)
     # The tails plainly differ unless the newest prompts pair.
-    by_tail = ends_together and bool(shared) and places(*newest) == (len(said) - 1, len(stored) - 1)
-    by_tail = by_tail and short[-1] == long[-1] and fits(*newest)
-    in_long = {key: b for b, key in enumerate(tail_keys(long))}
-    partners = [in_long.get(key, -1) for key in tail_keys(short)]
-
-    later = (len(short), len(long))
+    by_tail = ends_together and pairings.size and said[-1].key == stored[-1].key and fits(-1, -1)
+    proposed = _tail_pairs(said, stored) if by_tail else {}
+    later = (len(said), len(stored))
     for k in reversed(range(pairings.size)):
         options = pairings.options(k)
         reason = "only-pairing" if len(options) == 1 else "tail-key"
         if len(options) > 1:
-            proposed = {
-                (a, partners[a]) for a, _ in options if by_tail and a < later[0] and partners[a] < later[1]
+            ties = {proposed.get(end) for i, j in options for end in (("said", i), ("stored", j))}
+            options = {
+                tie
+                for tie in ties
+                if tie and tie[0] < later[0] and tie[1] < later[1] and pairings.allows(k, *tie)
             }
-            options = {pair for pair in proposed if pairings.allows(k, *pair)}
         if len(options) == 1:
             later = options.pop()
-            yield *places(*later), reason
+            yield *later, reason
+
+
+def _tail_pairs(said: list[Said], stored: list[Stored]) -> dict[tuple[str, int], tuple[int, int]]:
+    """The pairs with equal tail keys, by either end. Counting stops at a prompt that may not be stored."""
+    places = {key: j for j, key in enumerate(tail_keys([each.key for each in stored]))}
+    last_unsure = {each.key: i for i, each in enumerate(said) if each.broken_off}
+    keys = enumerate(tail_keys([each.key for each in said]))
+    pairs = [(i, places[key]) for i, key in keys if key in places and i > last_unsure.get(key.text, -1)]
+    return {end: (i, j) for i, j in pairs for end in (("said", i), ("stored", j))}
 
 
 def _rejection(candidates: list[Said], stored: Stored, repeated: bool) -> str:

@@ -1,4 +1,4 @@
-"""What each side knows of a turn, and the facts that forbid a pair."""
+"""What each side knows of a turn."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,10 @@ class Said:
     after_reset: bool = False
     # None where the reply proves nothing, as when the turn was interrupted.
     reply: tuple[str, ...] | None = None
+    # The words so far of a turn that still runs.
+    so_far: tuple[str, ...] = ()
+    # It failed or was cancelled, so it may never have been stored.
+    broken_off: bool = False
     replayed: bool = False
     cancelled: bool = False
     tool_ids: frozenset[str] = frozenset()
@@ -76,7 +80,8 @@ def said_prompts(session: Session) -> Iterator[Said]:
                 if not _is_report(each)
             )
             continue
-        interrupted = not turn.ended or turn.error or turn.cancelled or turn.stop_reason == "cancelled"
+        broken_off = turn.error is not None or turn.cancelled or turn.stop_reason == "cancelled"
+        interrupted = broken_off or not turn.ended
         messages = [item.text for item in turn.items if isinstance(item, Message) and item.role == "agent"]
         # A load may open with the session's present `updatedAt`, which says nothing of its old turns.
         trusted = turn.prompt.sent or (previous is not None and previous.updated_during is not None)
@@ -87,6 +92,9 @@ def said_prompts(session: Session) -> Iterator[Said]:
             prefixed=turn.prompt.sent and dig(turn.prompt.meta, "prefixCwd") is not False,
             after_reset=after_reset,
             reply=None if interrupted or turn.diagnostics else _words("\n".join(messages)),
+            # Its last word may be cut short.
+            so_far=() if turn.ended or turn.diagnostics else _words("\n".join(messages))[:-1],
+            broken_off=broken_off,
             replayed=not turn.prompt.sent,
             cancelled=turn.stop_reason == "cancelled",
             tool_ids=frozenset(item.tool_call_id for item in turn.items if isinstance(item, ToolCall)),
@@ -135,40 +143,3 @@ def stored_prompts(transcript: Transcript) -> Iterator[Stored]:
             and not (resets and resets[0] <= place),
             after_last_reset=bool(resets) and resets[-1] < place,
         )
-
-
-def veto(said: Said, stored: Stored, repeated: bool) -> str | None:
-    """Why two prompts with one key cannot be the same prompt, if anything tells."""
-    typed_prefix = said.prefixed and said.text == stored.text != without_prefix(stored.text)
-    if said.text not in stored.forms or typed_prefix:
-        return "text"
-    if said.not_before and stored.received and stored.received < said.not_before:
-        return "time"
-    if said.updated and stored.updated_by and stored.updated_by > said.updated:
-        return "time"
-    if said.after_reset and stored.before_any_reset:
-        return "reset"
-    if stored.after_last_reset and not said.after_reset and not (said.updated and stored.updated_by):
-        return "reset"
-    if said.cancelled and stored.ending == "finished":
-        return "cancel"
-    if said.tool_ids and stored.tool_ids and said.tool_ids.isdisjoint(stored.tool_ids):
-        return "tools"
-    return None if said.reply is None or _replies_agree(said, said.reply, stored, repeated) else "reply"
-
-
-def _replies_agree(said: Said, reply: tuple[str, ...], stored: Stored, repeated: bool) -> bool:
-    """ACP may drop words of a reply, or add a notice. Among repeats of a prompt, only dropping is allowed."""
-    if stored.ending is None or reply == stored.reply or "".join(reply) == "".join(stored.reply):
-        return True
-    if stored.ending == "abandoned" or not reply:
-        return not reply and not stored.last_words
-    nothing_added, ends_alike = _within(reply, stored.reply), _within(stored.last_words, reply)
-    if repeated and not said.replayed:
-        return nothing_added and ends_alike
-    return (nothing_added and (ends_alike or not repeated)) or (ends_alike and bool(stored.last_words))
-
-
-def _within(part: tuple[str, ...], whole: tuple[str, ...]) -> bool:
-    rest = iter(whole)
-    return all(word in rest for word in part)

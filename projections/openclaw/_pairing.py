@@ -18,8 +18,35 @@ class TooMuchWork(Exception):
 
 
 class Pairings:
-    """Items pair if their keys are equal and `fits(i, j)`. `short` must not be the longer sequence."""
+    """Item i on the left pairs with item j on the right if their keys are equal and `fits(i, j)`."""
 
+    def __init__(
+        self, left: Sequence[Hashable], right: Sequence[Hashable], fits: Callable[[int, int], bool]
+    ) -> None:
+        # An item whose key the other side lacks pairs with nothing, and would only add work.
+        shared = set(left) & set(right)
+        sides = [(keys, [place for place, key in enumerate(keys) if key in shared]) for keys in (left, right)]
+        self._swapped = len(sides[0][1]) > len(sides[1][1])
+        sides = sides[::-1] if self._swapped else sides
+        self._short, self._long = (places for _, places in sides)
+        short, long = ([keys[place] for place in places] for keys, places in sides)
+        self._tables = _Tables(short, long, lambda a, b: fits(*self._pair(a, b)))
+        self.size = self._tables.size
+
+    def options(self, k: int) -> set[tuple[int, int]]:
+        """Some pairs that are the kth of a longest pairing. If there is only one, it is in all of them."""
+        return {self._pair(a, b) for a, b in self._tables.options(k)}
+
+    def allows(self, k: int, i: int, j: int) -> bool:
+        """Whether (i, j), of equal keys, is the kth pair of some longest pairing."""
+        a, b = (j, i) if self._swapped else (i, j)
+        return self._tables.allows(k, bisect_left(self._short, a), bisect_left(self._long, b))
+
+    def _pair(self, a: int, b: int) -> tuple[int, int]:
+        return (self._long[b], self._short[a]) if self._swapped else (self._short[a], self._long[b])
+
+
+class _Tables:
     def __init__(
         self, short: Sequence[Hashable], long: Sequence[Hashable], fits: Callable[[int, int], bool]
     ) -> None:
@@ -38,7 +65,6 @@ class Pairings:
         self.size = len(self._lower[-1]) - 1
 
     def options(self, k: int) -> set[tuple[int, int]]:
-        """Pairs that are the kth of some longest pairing. One alone is in all of them."""
         pairs = set()
         for i, low, high in self._windows(k):
             if (first := self._scan(i, low, high, forward=True)) is not None:
@@ -47,7 +73,6 @@ class Pairings:
         return pairs
 
     def allows(self, k: int, i: int, j: int) -> bool:
-        """Whether (i, j), of equal keys, is the kth pair of some longest pairing."""
         return any(item == i and low < j < high for item, low, high in self._windows(k)) and self._fits(i, j)
 
     def _windows(self, k: int) -> Iterator[tuple[int, int, int]]:

@@ -85,7 +85,8 @@ def parse_transcript(records: Iterable[Any], sent: Set[str] = frozenset()) -> Tr
             transcript.whole = True
             transcript.stamps_late |= type(raw.get("version")) is int and raw["version"] >= 4
         after_reset |= dig(raw, "type") == "reset"
-        if dig(raw, "type") == "unreadable":  # It may have been a prompt, so what follows is nobody's.
+        # An unreadable row may have been a prompt, so what follows it is nobody's too.
+        if dig(raw, "type") in ("session", "reset", "unreadable"):
             turn, run, latest = None, None, None
         # A rewind copies the rows that it keeps.
         if record is None or (raw.get("id") and record.id in seen):

@@ -12,8 +12,10 @@ from acp_timeline.testing.wire import (
     assistant_record,
     error,
     load,
+    new_session,
     prompt,
     say,
+    stop,
     timeline,
     tool_call,
     update,
@@ -146,6 +148,46 @@ def test_the_tail_key_is_not_used_where_the_newest_prompts_plainly_differ():
 def test_the_tail_key_gives_way_to_a_cancel():
     acp = [GO, GO, GO, cancelled("go"), GO]
     assert names(acp, [stored("go", name) for name in "bcd"], ends_together=True) == [[], [], [], [], ["d"]]
+
+
+def test_a_repeat_that_failed_or_still_runs_does_not_take_the_earlier_file():
+    failed, running = [prompt("go"), error(1)], [prompt("go"), say("Something else entirely")]
+    assert names([GO, failed], [stored("go", "a")], ends_together=True) == [[], []]
+    assert names([GO, GO, failed, GO], [stored("go", "b"), stored("go", "c")], ends_together=True) == [
+        [],
+        [],
+        [],
+        ["c"],
+    ]
+    assert names([GO, running], [stored("go", "a")], ends_together=True) == [["a"], []]
+
+
+def test_a_limit_that_cuts_nothing_makes_no_window():
+    assert names([GO], [stored("go", "a"), stored("go", "b")], limit=4) == [[]]
+
+
+def test_two_sessions_with_one_key_do_not_both_claim_the_tail():
+    acp = [
+        [
+            *new_session(name, _meta={"sessionKey": "k"}),
+            prompt("go", session=name),
+            say("Done.", session=name),
+            stop(),
+        ]
+        for name in "ab"
+    ]
+    state = timeline(*acp)
+    assert recover(state, {"messages": flat([stored("go", "a"), stored("go", "b")])}) == state
+
+
+@pytest.mark.parametrize("boundary", [HEADER, {"type": "reset"}])
+def test_a_turn_does_not_outlive_a_reset(boundary):
+    assert names([GO], [stored("go", "a"), boundary, assistant_record("x", "MEDIA:/w/fresh")]) == [["a"]]
+
+
+def test_text_that_only_begins_like_a_recovered_directive_stays():
+    text = 'Done.\nMEDIA:"/w/a" is stale\nMEDIA:/w/a.bak\nMEDIA:/w/a is stale'
+    assert recovered([load(user("go"), say(text))], [stored("go", "a")])[0]["items"][0]["text"] == text
 
 
 def test_neighbours_settle_a_repeat():
@@ -345,24 +387,23 @@ def test_work_is_linear_in_equal_prompts(monkeypatch, lag):
     st.sets(st.tuples(st.integers(0, 5), st.integers(0, 5))),
 )
 def test_pairings_agree_with_trying_them_all(one, other, vetoed):
-    short, long = sorted((one, other), key=len)
     candidates = [
         list(zip(left, right, strict=True))
-        for size in range(len(short) + 1)
-        for left in itertools.combinations(range(len(short)), size)
-        for right in itertools.combinations(range(len(long)), size)
+        for size in range(len(one) + 1)
+        for left in itertools.combinations(range(len(one)), size)
+        for right in itertools.combinations(range(len(other)), size)
     ]
     every = [
-        pairs for pairs in candidates if all(short[i] == long[j] and (i, j) not in vetoed for i, j in pairs)
+        pairs for pairs in candidates if all(one[i] == other[j] and (i, j) not in vetoed for i, j in pairs)
     ]
-    pairings = _pairing.Pairings(short, long, lambda i, j: (i, j) not in vetoed)
+    pairings = _pairing.Pairings(one, other, lambda i, j: (i, j) not in vetoed)
     assert pairings.size == len(every[-1])
     for k in range(pairings.size):
         truth = {pairs[k] for pairs in every if len(pairs) == pairings.size}
         assert pairings.options(k) <= truth and (len(pairings.options(k)) == 1) == (len(truth) == 1)
         assert {
             (i, j)
-            for i in range(len(short))
-            for j in range(len(long))
-            if short[i] == long[j] and pairings.allows(k, i, j)
+            for i in range(len(one))
+            for j in range(len(other))
+            if one[i] == other[j] and pairings.allows(k, i, j)
         } == truth

@@ -109,6 +109,13 @@ def test_an_outgoing_url_needs_openclaws_record_for_this_session(resolver, tmp_p
     assert reason("a") == reason("b") == "other-session"
 
 
+def test_a_scheme_that_only_folds_to_https_is_no_url():
+    assert (
+        export(timeline(say(link("http\u017f://a/b"))))["sessions"][0]["turns"][0]["attachments"][0]["name"]
+        == "b"
+    )
+
+
 def test_a_label_is_a_plain_base_name():
     (file,) = export(timeline(say(link("/w/x", name="dir/a\u202efdp.\x1bexe"))))["sessions"][0]["turns"][0][
         "attachments"

@@ -13,6 +13,7 @@ from acp_timeline.testing.wire import (
     say,
     stop,
     text,
+    think,
     timeline,
     tool_call,
     tool_update,
@@ -120,6 +121,7 @@ def test_a_prompt_that_is_never_answered_does_not_take_later_replies():
     merged = [prompt("1"), prompt("2", id=2), say("a"), stop(), prompt("3", id=3), say("c"), stop(id=3)]
     assert briefs(merged) == [["a"], [], ["c"]]
     assert endings(merged)[1] == (False, None)
+    assert turns(merged)[2]["diagnostics"][0]["code"] == "overlapping-prompt"
     assert endings(merged, stop(id=2))[1] == (True, "end_turn")
     assert briefs(prompt("1"), say("a"), prompt("2", id=2), stop(id=2), prompt("3", id=3), say("c")) == [
         ["a"],
@@ -134,6 +136,14 @@ def test_a_promoted_turn_that_is_being_answered_keeps_its_updates():
         ["bb"],
         [],
     ]
+
+
+def test_a_resumed_agent_may_use_its_message_ids_again():
+    resume = [request("session/resume", 5, sessionId="s1"), result(5)]
+    assert briefs(
+        prompt("q"), say("1", "m"), stop(), resume, prompt("r"), say("2", "m"), think("t"), say("2", "m")
+    ) == [["1"], ["22", "t"]]
+    assert briefs(prompt("q"), say("1", "m"), think("t"), resume, say("1", "m")) == [["11", "t"]]
 
 
 def test_a_new_connection_ends_open_prompts():

@@ -1,0 +1,1 @@
+"""Finding and reading OpenClaw's transcripts. Nothing here writes."""
