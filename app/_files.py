@@ -13,6 +13,8 @@ from typing import IO, Any, TypeAlias
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
+GZIP_MAGIC = b"\x1f\x8b"
+
 
 class InputError(Exception):
     """A file cannot be used. The message names it and the cause, in one line."""
@@ -36,7 +38,7 @@ def as_text(file: IO[bytes], name: StrPath) -> Iterator[IO[str]]:
     """The text of a JSON file, gzipped or not. Bytes that do not decode become lone surrogates."""
     try:
         stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)
-        if stream.peek(2).startswith(b"\x1f\x8b"):
+        if stream.peek(2).startswith(GZIP_MAGIC):
             stream = gzip.GzipFile(fileobj=stream)
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
         try:

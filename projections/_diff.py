@@ -108,7 +108,7 @@ def _lines(turn: Data, live: bool) -> list[str]:
 
 
 def _labelled(name: str, text: str | None) -> list[str]:
-    return [f"{name}: {line}" for line in text.split("\n")] if text else []
+    return [f"{name}: {line}" for line in (text or "").split("\n") if line.strip()]
 
 
 def _block(block: Data) -> str:

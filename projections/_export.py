@@ -35,6 +35,8 @@ _TURN_FIELDS = "ended cancelled replayed usage context extra line started_at end
 
 def export(state: State) -> Data:
     """Everything in `state` as JSON-ready data, which is yours to change."""
+    if not isinstance(state, State):
+        raise TypeError(f"expected a State, got {type(state).__name__}; replay(read(path)) makes one")
     return {
         "format": FORMAT,
         **_fields(state, "client agent"),
@@ -42,6 +44,13 @@ def export(state: State) -> Data:
         **_fields(state, "activity extensions"),
         "diagnostics": _diagnostics(state.diagnostics),
     }
+
+
+def exported(data: Data) -> Data:
+    """Guards against the easy mistake of passing a state where its export is due."""
+    if not isinstance(data, dict):
+        raise TypeError(f"expected the data that export(state) gives, got {type(data).__name__}")
+    return data
 
 
 def _plain(value: Any) -> Any:

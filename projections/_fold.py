@@ -24,6 +24,8 @@ TIMELINE = Projection(State(), reduce)
 
 def fold(events: Iterable[Event], *projections: Projection[Any]) -> tuple[Any, ...]:
     """The final value of each projection, in one pass. Give `TIMELINE` to get the timeline beside yours."""
+    if not all(isinstance(projection, Projection) for projection in projections):
+        raise TypeError("expected projections; Projection(initial, step) makes one")
     values = [projection.initial for projection in projections]
     for event in events:
         values = [

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
-from ._export import Data
+from ._export import Data, exported
+from ._safe import without_escapes
 
 MASK = "[redacted]"
 
@@ -13,23 +14,28 @@ _SECRET_NAME = r"(?:api[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|token|passw(
 _TOKENS = re.compile(
     r"""-----BEGIN\ [A-Z ]{0,30}PRIVATE\ KEY-----[\s\S]*?(?:-----END\ [A-Z ]{0,30}PRIVATE\ KEY-----|\Z)
     | (?<![A-Za-z0-9_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
-    | (?<![A-Za-z0-9])(?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{16,}
+    | (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))  # Also after an escape, spelled out or not.
+      (?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{16,}
         | xox[a-z]-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16} | AIza[\w-]{30,} | (?:npm|hf)_[A-Za-z0-9]{30,}
         | pypi-[\w-]{30,} )""",
     re.VERBOSE | re.ASCII,
 )
 # The first group of each is context, which stays.
+_SECRET_LEAD = rf"""(?:{_SECRET_NAME}\\?["']? ?[:=] ?|--[\w-]{{0,30}}?{_SECRET_NAME} )"""
 _IN_CONTEXT = (
     re.compile(r"(\b(?:Bearer|Basic) )(?=[A-Za-z]*+[\d._~+/=-]\S|[A-Za-z]{20})[\w.~+/=-]{8,}"),
-    re.compile(
-        rf"""({_SECRET_NAME}\\?["']? ?[:=] ?\\?["']?)(?!Bearer |Basic )[^\s"'\\,;&]{{6,}}""", re.IGNORECASE
-    ),
-    re.compile(r"(://[^\s/:@]{1,200}:)[^\s/@]{1,200}(?=@)"),
+    re.compile(rf"""({_SECRET_LEAD}\\?["'])(?!Bearer |Basic )[^"'\\\n]{{4,}}""", re.IGNORECASE),
+    # Unquoted, a value that is a call is code.
+    re.compile(rf"""({_SECRET_LEAD})(?!Bearer |Basic |[\w.]++\()[^\s"'\\,;&]{{6,}}""", re.IGNORECASE),
+    re.compile(r"(://[^\s/:@]{0,200}:)[^\s/]{1,200}(?=@)"),
     re.compile(r"""((?:/home/|/Users/|\\Users\\{1,2}))[^\s/\\"'`:,;)\]]+"""),
+    re.compile(r"(/-(?:home|Users)-)\w+"),  # Some agents name a folder after the project's path.
 )
 _SECRET_KEY = re.compile(rf"{_SECRET_NAME}$", re.IGNORECASE)
 # Views branch on these fields. Under a payload's key nothing is ours, so anything may be masked there.
-_OWN_VOCABULARY = frozenset({"kind", "type", "role", "source", "access"})
+_OWN_VOCABULARY = frozenset(
+    {"kind", "type", "role", "source", "access", "status", "stop_reason", "outcome", "action", "code"}
+)
 _PAYLOADS = frozenset(
     {
         "raw_input",
@@ -48,7 +54,8 @@ _PAYLOADS = frozenset(
 
 def redact(data: Data, patterns: Iterable[str | re.Pattern[str]] = ()) -> Data:
     """A copy of exported data with token shapes, home folder names and your own patterns masked."""
-    masked: Data = _Redactor([re.compile(pattern) for pattern in patterns]).value(data, opaque=False)
+    listed = [patterns] if isinstance(patterns, str) else patterns
+    masked: Data = _Redactor([re.compile(pattern) for pattern in listed]).value(exported(data), opaque=False)
     return masked
 
 
@@ -57,6 +64,12 @@ class _Redactor:
         self._patterns = [*patterns, _TOKENS]
 
     def text(self, text: str) -> str:
+        # Colour may cut a secret in two, and views drop the colour.
+        plain = without_escapes(text)
+        masked = self._masked(plain)
+        return masked if masked != plain or plain == text else self._masked(text)
+
+    def _masked(self, text: str) -> str:
         for pattern in self._patterns:
             text = pattern.sub(lambda found: found[0] and MASK, text)
         for pattern in _IN_CONTEXT:
@@ -101,7 +114,7 @@ def _is_secret(name: Any, field: Any) -> bool:
     # The last delta of a terminal may be any piece of a secret. The whole output stands elsewhere.
     if name in ("terminal_output", "terminal_output_delta"):
         return True
-    return isinstance(name, str) and isinstance(field, str) and _SECRET_KEY.search(name) is not None
+    return isinstance(name, str) and type(field) in (str, int) and _SECRET_KEY.search(name) is not None
 
 
 def _text_of(value: Any) -> str | None:

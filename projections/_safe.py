@@ -9,9 +9,13 @@ _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def without_escapes(text: str) -> str:
+    return _COLOUR_OR_TITLE.sub("", text)
+
+
 def printable(text: object) -> str:
     """Whole escape sequences are dropped. Any other control character is spelled out."""
-    plain = _COLOUR_OR_TITLE.sub("", str(text)).replace("\r\n", "\n")
+    plain = without_escapes(str(text)).replace("\r\n", "\n")
     return _UNSAFE.sub(lambda found: "\n" if found[0] == "\r" else ascii(found[0])[1:-1], plain)
 
 

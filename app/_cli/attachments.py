@@ -4,6 +4,7 @@ import base64
 import mimetypes
 import sys
 from argparse import Namespace
+from collections import Counter
 from pathlib import Path
 
 from acp_timeline.projections import redact
@@ -70,20 +71,18 @@ def check_files(state: State, options: Namespace) -> State:
 
 def embed_files(data: Data, state: State, options: Namespace) -> None:
     room = _MAX_TOTAL
+    left_out: Counter[str] = Counter()
     for exported in data["sessions"] if options.embed else ():
         resolver = _resolver(state.session(exported["id"]) or Session(""), options)
-        for file in (
-            file
-            for turn in exported["turns"]
-            for file in turn["attachments"]
-            if file["access"] == "available"
-        ):
+        for file in (file for turn in exported["turns"] for file in turn["attachments"]):
             try:
                 content = resolver.read(state, file["uri"], limit=min(_MAX_FILE, room), within=options.embed)
             except Unavailable as reason:
-                if str(reason) != "not-local":
-                    warn(f"{file['name']} was not embedded: {reason}")
+                left_out[str(reason)] += 1
                 continue
             room -= len(content)
             file["data"] = base64.b64encode(content).decode()
             file["mime_type"] = file["mime_type"] or mimetypes.guess_type(file["name"])[0]
+    for cause, number in left_out.items():
+        hint = "; for a recording made elsewhere, add --map-folder" if cause == "missing" else ""
+        warn(f"{count(number, 'file')} not embedded: {cause}{hint}")

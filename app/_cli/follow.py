@@ -17,7 +17,7 @@ from acp_timeline.projections._safe import one_line
 from acp_timeline.projections.views._text import TextView
 from acp_timeline.reducer import State, Step, steps
 
-from .._files import open_binary
+from .._files import GZIP_MAGIC, open_binary
 from .._read import read_opened
 from .output import wants_colour, warn
 
@@ -47,6 +47,7 @@ class _Tail(io.RawIOBase):
 
     def __init__(self, descriptor: int, before_waiting: Callable[[], None]) -> None:
         self._descriptor, self._before_waiting = descriptor, before_waiting
+        self._count = 0
         self._is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
 
     def readable(self) -> bool:
@@ -58,6 +59,11 @@ class _Tail(io.RawIOBase):
         while not (data := os.read(self._descriptor, len(buffer))) and self._is_file:
             self._before_waiting()
             time.sleep(_POLL_SECONDS)
+            if os.fstat(self._descriptor).st_size < self._count:
+                raise OSError("the file was truncated; start again to follow the new recording")
+        if self._is_file and not self._count and data.startswith(GZIP_MAGIC):
+            raise OSError("a gzip file cannot be followed")
+        self._count += len(data)
         buffer[: len(data)] = data
         return len(data)
 

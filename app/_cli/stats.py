@@ -11,6 +11,7 @@ import attrs
 
 from acp_timeline.projections import SessionStats
 from acp_timeline.projections._safe import json_text, one_line
+from acp_timeline.projections.views._parts import decimal
 
 from .._corpus import FileStats, corpus_stats, find_recordings
 from .._files import InputError
@@ -64,7 +65,7 @@ def _gather(files: list[str], jobs: int) -> list[FileStats]:
 def _cell(value: Any) -> str:
     if isinstance(value, dict):
         value = " ".join(f"{name}={count}" for name, count in value.items())
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else one_line(value)
+    return "" if value is None else decimal(value) if isinstance(value, float) else one_line(value)
 
 
 def _inert(cell: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from acp_timeline.events._json import dig, dig_text
 
-from .._export import Data
+from .._export import Data, exported
 from .._references import label
 from .._safe import json_text
 
@@ -33,7 +33,7 @@ class Section(NamedTuple):
 
 def shown_sessions(data: Data) -> list[Data]:
     """Sessions with something to show, or all of them if none has."""
-    sessions: list[Data] = data["sessions"]
+    sessions: list[Data] = exported(data)["sessions"]
     return [session for session in sessions if session["turns"] or session["notices"]] or sessions
 
 
@@ -50,7 +50,7 @@ def session_facts(session: Data) -> list[str]:
         session["parent_id"] and f"subagent of {session['parent_id']}",
         "cost" in context
         and context["cost"]["amount"]
-        and "{amount:.4g} {currency}".format(**context["cost"]),
+        and f"{decimal(context['cost']['amount'])} {context['cost']['currency']}",
         session["superseded"] and f"{count(len(session['superseded']), 'earlier turn')} replaced by a load",
         session["loading"] is not None and "the recording ends during a load",
     ]
@@ -59,7 +59,7 @@ def session_facts(session: Data) -> list[str]:
 
 def asides(holder: Data) -> Iterator[str]:
     """Notices and failed requests, which stand outside any turn."""
-    for notice in holder.get("notices", ()):
+    for notice in exported(holder).get("notices", ()):
         yield ": ".join(filter(None, (notice["severity"], notice["title"], notice.get("description"))))
     for call in holder["activity"]:
         if "error" in call and not call.get("method", "").startswith("fs/"):
@@ -68,6 +68,10 @@ def asides(holder: Data) -> Iterator[str]:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def decimal(number: float) -> str:
+    return f"{number:.6f}".rstrip("0").rstrip(".")
 
 
 def seconds(duration: float | None) -> str:
@@ -237,6 +241,10 @@ def _terminal_section(terminal: Data) -> Section:
 
 
 def _unified(old: str, new: str) -> str:
+    if old.removesuffix("\n") == new.removesuffix("\n"):
+        return (
+            "(only the last line end changed)" if old != new else "(unchanged)" if old else "(an empty file)"
+        )
     before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
     if len(before) + len(after) <= _MAX_COMPARED:
         return "\n".join(list(difflib.unified_diff(before, after, lineterm=""))[2:])

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import os
 import pty
@@ -83,8 +84,9 @@ def test_files_are_looked_at_and_embedded_only_on_request(cli, tmp_path):
     assert (
         "data:image/png;base64,aW4=" in page
         and "b3V0" not in page
-        and "private.txt was not embedded" in warned
+        and "1 file not embedded: outside-folders" in warned
     )
+    assert "missing; for a recording made elsewhere" in warned
 
 
 @pytest.mark.parametrize(
@@ -229,3 +231,15 @@ def test_follow_shows_a_growing_recording_until_ctrl_c(tmp_path, flags):
         child.send_signal(signal.SIGINT)
         assert (child.wait(), child.stderr.read()) == (130, b"")
     assert (b"  Hello [redacted]\n" if flags else b"  Hello sk-" + b"a" * 18 + b"\n") in shown
+
+
+def test_follow_stops_at_a_truncated_or_gzipped_file(tmp_path):
+    path = save(tmp_path / "live", prompt("q"))
+    with subprocess.Popen(
+        [*COMMAND, "replay", path, "--follow"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as child:
+        child.stdout.readline()
+        path.write_text("")
+        assert (child.wait(20), b"truncated" in child.stderr.read()) == (2, True)
+    path.write_bytes(gzip.compress(as_lines(prompt("q")).encode()))
+    assert "cannot be followed" in run("replay", path, "--follow").stderr

@@ -159,6 +159,14 @@ def test_redaction_sees_through_chunks(view):
         ('export API_KEY="hunter2222"', 'export API_KEY="[redacted]"'),
         ("postgres://me:hunter2@db/x", "postgres://me:[redacted]@db/x"),
         ("ghp_" + "x" * 36 + " AKIA" + "X" * 16, "[redacted] [redacted]"),
+        (
+            "\x1b[31mghp_xxxx\x1b[0m" + "x" * 30 + " \x1b[32mAPI_KEY\x1b[0m=hunter2222",
+            "[redacted] API_KEY=[redacted]",
+        ),
+        ("redis://:hunter2@h a://me:p@ss@db/x", "redis://:[redacted]@h a://me:[redacted]@db/x"),
+        ('password: "two words" --db-password hunter2', 'password: "[redacted]" --db-password [redacted]'),
+        ("/x/-home-ada-project", "/x/-home-[redacted]-project"),
+        ("token = lexer.next_token()", "token = lexer.next_token()"),
         ("-----BEGIN RSA PRIVATE KEY-----\nabc", "[redacted]"),
         ("Project Falcon's message", "Project [redacted]'s [redacted]"),
         (
@@ -180,3 +188,29 @@ def test_values_under_secret_names_are_redacted():
         "env": [{"name": "MY_TOKEN", "value": "[redacted]"}],
         "maxTokens": 5,
     }
+
+
+def test_a_pattern_leaves_statuses_alone_and_may_be_one_string():
+    (turn,) = redact(data(prompt("ended"), tool_call("c", status="completed"), stop()), "end|ed")["sessions"][
+        0
+    ]["turns"]
+    assert (turn["prompt"]["text"], turn["items"][0]["status"], turn["stop_reason"]) == (
+        "[redacted][redacted]",
+        "completed",
+        "end_turn",
+    )
+
+
+@pytest.mark.parametrize("function", [redact, *VIEWS[:3]])
+def test_a_state_is_not_taken_for_its_export(function):
+    with pytest.raises(TypeError, match="export"):
+        function(timeline(say(TOKEN)))
+
+
+def test_a_diff_with_no_changed_line_says_what_it_is():
+    edits = [
+        {"type": "diff", "path": "/a", "oldText": old, "newText": new}
+        for old, new in (("x\n", "x"), (None, ""))
+    ]
+    shown = to_text(data(tool_call("c", content=edits)))
+    assert "last line end" in shown and "empty file" in shown
