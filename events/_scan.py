@@ -66,7 +66,7 @@ def document_start(text: str, following: str) -> int | None:
     ):
         return None  # A line that was cut at a bracket or a comma, and a whole one after it.
     if goes_on and (body.endswith(("{", "[")) or body.startswith(("{", "["))):
-        start = re.search(r'[\[{]+\s*+(?:"|$)', text)
+        start = re.search(r'(?<![\[{])[\[{]++\s*+(?:"|$)', text)
         if start and depth_change(text[start.start() :]) > 0:
             return start.start()
     return None

@@ -21,7 +21,7 @@ _TOKENS = re.compile(
     re.VERBOSE | re.ASCII,
 )
 # The first group of each is context, which stays.
-_SECRET_LEAD = rf"""(?:{_SECRET_NAME}\\?["']? ?[:=] ?|--[\w-]{{0,30}}?{_SECRET_NAME} )"""
+_SECRET_LEAD = rf"""(?:{_SECRET_NAME}\\?["']? ?[:=] ?|(?<![\w-])--[\w-]{{0,30}}?{_SECRET_NAME} )"""
 _IN_CONTEXT = (
     re.compile(r"(\b(?:Bearer|Basic) )(?=[A-Za-z]*+[\d._~+/=-]\S|[A-Za-z]{20})[\w.~+/=-]{8,}"),
     re.compile(rf"""({_SECRET_LEAD}\\?["'])(?!Bearer |Basic )[^"'\\\n]{{4,}}""", re.IGNORECASE),

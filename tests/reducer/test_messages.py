@@ -212,6 +212,7 @@ def test_user_chunks_make_one_prompt_until_any_other_update():
         "text",
     ]
     assert [turn["prompt"]["sent"] for turn in got] == [False] * 3
+    assert briefs(prompt("q", link("file:///w/a")), user("no echo")) == [["no echo"]]
 
 
 def test_user_chunks_follow_their_ids():

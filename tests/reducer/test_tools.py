@@ -278,3 +278,7 @@ def test_file_calls_are_session_activity():
         {"sessionId": "s1", "path": "/a"},
         {"content": "x"},
     ]
+
+
+def test_a_tools_meta_patches_by_key_in_v2():
+    assert tool(V2, tool_update("c", _meta={"a": 1}), tool_update("c", _meta={"b": 2}))[9] == {"a": 1, "b": 2}

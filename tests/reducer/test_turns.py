@@ -324,3 +324,18 @@ def test_only_a_callers_mistake_raises():
     with pytest.raises(TypeError, match="expected an event, got dict"):
         reduce(State(), say("a"))
     assert timeline([1], {"method": 5}).sessions == State().sessions
+
+
+def test_in_v2_the_acknowledgement_alone_names_the_prompt_and_moves_the_work():
+    start = [*V2, prompt("q"), result(1, messageId="u"), RUNNING, prompt("r", id=2), prompt("s", id=3)]
+    got = turns(start, result(2, messageId="v"), user("rewritten", "v"), say("b", "m"), IDLE, say("c", "n"))
+    assert [(turn["prompt"]["message_id"], brief(turn), turn["ended"]) for turn in got] == [
+        ("u", [], True),
+        ("v", ["b"], True),
+        (None, ["c"], False),
+    ]
+    assert got[1]["prompt"]["echo"] == [text("rewritten")]
+
+
+def test_a_second_response_does_not_rewrite_a_turns_end():
+    assert endings(prompt("q"), stop(), prompt("r", id=2), stop("refusal"))[0] == (True, "end_turn")

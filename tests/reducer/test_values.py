@@ -114,3 +114,8 @@ def test_steps_name_the_turns_that_changed():
     ]
     assert ([step.event for step in every], every[-1].state) == (traffic, replay(traffic))
     assert [step.session_id for step in every if step.event.line > 1] == ["s1"] * (len(every) - 2)
+
+
+def test_a_session_finds_a_turn_by_its_id():
+    (session,) = replay(events(prompt("q"), stop(), prompt("r"))).sessions
+    assert (session.turn("g0-t1"), session.turn("g1-t1")) == (session.turns[1], None)
