@@ -94,7 +94,7 @@ def main() -> int:
     quick = parser.parse_args().quick
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), 1 if quick else 3)
+        bench = Bench(Path(folder), 1 if quick else 5)
         bench.folds()
         print()
         bench.shapes(10 if quick else 1)

@@ -13,12 +13,11 @@ from ._content import RpcError, TextBlock
 from ._decode_calls import decode_error, decode_request, decode_result
 from ._decode_updates import CHUNK_ROLES, UPDATE_KINDS, Place, decode_update
 from ._fast import TextMessage, TextParams
-from ._json import MAX_DEPTH, Json, dig, dig_text
+from ._json import TOO_DEEP, Json, dig, dig_text
 from ._pairing import OTHER_SIDE, SENDERS, OpenRequests, Pending, method_by_shape
 from ._structure import MALFORMED, structure
 from ._updates import ExtensionUpdate, ExtraFields, MessageChunk
 
-TOO_DEEP = f"the message is nested more than {MAX_DEPTH} levels deep, and was left out"
 _NO_PARAMS = Json("null")
 
 

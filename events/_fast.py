@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from ._base import Event
+from ._scan import MAX_LINE
 
 
 class _Strict(msgspec.Struct, rename="camel", forbid_unknown_fields=True, gc=False):
@@ -34,7 +35,14 @@ class TextMessage(_Strict):
     params: TextParams
 
 
-parse_text_message = msgspec.json.Decoder(TextMessage).decode
+_parse = msgspec.json.Decoder(TextMessage).decode
+
+
+def plain_text_in(line: str) -> TextParams | None:
+    try:
+        return _parse(line).params if "_chunk" in line and len(line) <= MAX_LINE else None
+    except ValueError:
+        return None
 
 
 class EventStream(Iterator[Event]):

@@ -8,6 +8,7 @@ import msgspec
 from attrs import frozen
 
 MAX_DEPTH = 200
+TOO_DEEP = f"the message is nested more than {MAX_DEPTH} levels deep, and was left out"
 
 parse_strictly = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from ._base import Diagnostic, Event, Side
 from ._decoder import Decoder
 from ._envelope import Broken, Found, in_prefix, unwrap
-from ._fast import EventStream, TextParams, parse_text_message
+from ._fast import EventStream, TextParams, plain_text_in
 from ._json import parse_json, parse_strictly
 from ._scan import MAX_DOCUMENT, MAX_LINE, depth_change, document_start, scan_document, scan_line
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _MAX_RUN = 4096
+_BATCH_CHARACTERS = 50_000
 _FRAME = frozenset({"jsonrpc", "id", "method", "params", "result", "error"})
 
 
@@ -22,18 +24,30 @@ def decode_lines(lines: Iterable[str], decoder: Decoder | None = None) -> Iterat
 
 def line_events(lines: Iterable[str], decoder: Decoder, join: bool) -> Iterator[Event]:
     reader = LineReader(decoder)
-    run: TextParams | None = None
-    run_line, texts = 0, [""]
+    return chain.from_iterable(_joined_batches(lines, reader)) if join else _one_by_one(lines, reader)
+
+
+def _one_by_one(lines: Iterable[str], reader: "LineReader") -> Iterator[Event]:
+    text_chunk = reader.decoder._text_chunk
     for number, text in enumerate(lines, 1):
-        params = None
-        if "_chunk" in text and not reader.held and len(text) <= MAX_LINE:
-            try:
-                params = parse_text_message(text).params
-            except ValueError:
-                params = None
+        if params := not reader.held and plain_text_in(text):
+            yield text_chunk(params, params.update.content.text, number)
+        else:
+            yield from reader.take(text, number)
+    yield from reader.release()
+
+
+def _joined_batches(lines: Iterable[str], reader: "LineReader") -> Iterator[list[Event]]:
+    """Each run of one message's text is one chunk. Decoding and folding by the batch is a tenth faster."""
+    text_chunk = reader.decoder._text_chunk
+    batch: list[Event] = []
+    run: TextParams | None = None
+    size, run_line, texts = 0, 0, [""]
+    for number, text in enumerate(lines, 1):
+        params = not reader.held and plain_text_in(text)
         if run is not None:
             if (
-                params is not None
+                params
                 and (update := params.update).message_id == run.update.message_id
                 and update.session_update == run.update.session_update
                 and params.session_id == run.session_id
@@ -41,17 +55,19 @@ def line_events(lines: Iterable[str], decoder: Decoder, join: bool) -> Iterator[
             ):
                 texts.append(update.content.text)
                 continue
-            yield decoder._text_chunk(run, "".join(texts), run_line)
+            batch.append(text_chunk(run, "".join(texts), run_line))
             run = None
-        if params is None:
-            yield from reader.take(text, number)
-        elif join and params.update.content.text:  # A message begins at its first text.
+        if params and params.update.content.text:  # A message begins at its first text.
             run, run_line, texts = params, number, [params.update.content.text]
         else:
-            yield decoder._text_chunk(params, params.update.content.text, number)
+            batch += reader.take(text, number)
+        size += len(text)
+        if size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
     if run is not None:
-        yield decoder._text_chunk(run, "".join(texts), run_line)
-    yield from reader.release()
+        batch.append(text_chunk(run, "".join(texts), run_line))
+    yield [*batch, *reader.release()]
 
 
 class LineReader:

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 
 from ._base import Diagnostic
-from ._decoder import TOO_DEEP
 from ._envelope import Broken, Found, unwrap
-from ._json import lenient_parser
+from ._json import TOO_DEEP, lenient_parser
 
 MAX_LINE = 64 * 2**20
 MAX_DOCUMENT = 256 * 2**20

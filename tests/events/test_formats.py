@@ -276,6 +276,20 @@ def test_lines_are_streamed():
     assert len(list(lines)) == 4
 
 
+@pytest.mark.parametrize("size", [0, 200, 700])
+@pytest.mark.parametrize("name", sorted(SHAPES))
+def test_where_a_batch_ends_leaves_no_trace(name, size, monkeypatch):
+    monkeypatch.setattr(_recording, "_BATCH_CHARACTERS", size)
+    lines = SHAPES[name].splitlines(keepends=True)
+    assert replay(decode_lines(lines)) == replay(list(decode_lines(lines)))
+
+
+def test_a_replay_does_not_read_ahead_past_a_large_line():
+    lines = iter(as_lines([tool_call("c", title="x" * 100_000)] * 5).splitlines())
+    next(decode_lines(lines).joined())
+    assert len(list(lines)) == 4
+
+
 def test_a_reading_that_has_begun_can_be_replayed_on(tmp_path):
     (tmp_path / "chat").write_text(PLAIN, encoding="utf-8")
     stream = read(tmp_path / "chat")
