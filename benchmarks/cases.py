@@ -1,6 +1,7 @@
 """What is measured. `python cases.py NAME SIZE FILE` times one case, in a process of its own."""
 
 import functools
+import gc
 import json
 import resource
 import sys
@@ -95,6 +96,7 @@ def peak_megabytes() -> float:
 
 if __name__ == "__main__":
     work = globals()[sys.argv[1]](Path(sys.argv[3]), int(sys.argv[2]))
+    gc.collect()  # Or the set-up is billed to the work.
     start = time.process_time()
     result = work()
     print(time.process_time() - start, peak_megabytes())

@@ -13,7 +13,7 @@ from ._scan import MAX_DOCUMENT, MAX_LINE, depth_change, document_start, scan_do
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _MAX_RUN = 4096
-_BATCH_CHARACTERS = 50_000
+_BATCH_CHARACTERS = 16_000  # A larger batch of events wakes the garbage collector each time.
 _FRAME = frozenset({"jsonrpc", "id", "method", "params", "result", "error"})
 
 

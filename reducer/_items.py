@@ -175,7 +175,7 @@ class Subagent(Placed):
 Item: TypeAlias = Message | ToolCall | Plan | Permission | Elicitation | Compaction | Subagent
 
 
-@frozen(slots=False)
+@frozen
 class Supplement:
     """Recovered files. Never sent by the agent, so kept apart from a turn's native items."""
 

@@ -78,8 +78,8 @@ class Log(Sequence[T]):
     def changed_since(self, earlier: "Log[T]") -> list[int]:
         """The places that were set or appended on the way from `earlier` to this log."""
         edits = self._trail[0] - earlier._trail[0]
-        same_body = self._pages is earlier._pages and self._tail is earlier._tail
-        start = max(earlier.size - 1, 0) if same_body else len(earlier._pages) * _PAGE
+        same_tail = self._tail is earlier._tail and len(self._pages) == len(earlier._pages)
+        start = max(earlier.size - 1, 0) if same_tail else len(earlier._pages) * _PAGE
         edited = range(start) if edits > _TRAIL else {p for p in self._trail[1 : edits + 1] if p < start}
         places = chain(sorted(edited), range(start, self.size))
         return [place for place in places if place >= earlier.size or self[place] is not earlier[place]]

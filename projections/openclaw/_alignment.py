@@ -17,7 +17,7 @@ from ._vetoes import veto
 _MAX_EXPLAINED = 8
 
 
-@frozen(slots=False)
+@frozen
 class Match:
     """The ACP turn that a transcript turn is, or None. `reason` gives the grounds either way."""
 

@@ -16,7 +16,7 @@ from ._transcript import Transcript, is_final
 _RESET = re.compile(r"/(?:new|reset)(?:\s|$)")
 
 
-@frozen(slots=False)
+@frozen
 class Said:
     """A prompt on ACP's side. `turn_id` is None for one of several that a fallback load ran together."""
 
@@ -38,7 +38,7 @@ class Said:
     updated: float | None = None
 
 
-@frozen(slots=False)
+@frozen
 class Stored:
     """A prompt on the transcript's side. `ending` is `finished`, `failed`, `abandoned` or unknown."""
 

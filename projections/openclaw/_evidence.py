@@ -15,7 +15,7 @@ from ._records import Record, declared_files, delivered_files, tool_result
 from ._transcript import Run, Transcript
 
 
-@frozen(slots=False)
+@frozen
 class Evidence:
     """`turn` is a place in `Transcript.turns`. With a `refusal`, this is no evidence, and says why."""
 

@@ -20,7 +20,7 @@ _DELIVERED = {
 }
 
 
-@frozen(slots=False)
+@frozen
 class Record:
     """`received` is when the gateway got the message, and `stored` when it wrote it."""
 

@@ -20,7 +20,7 @@ REFUSED = "openclaw-media:evidence-refused"
 DEDUPED = "openclaw-media:projection-deduped"
 
 
-@frozen(slots=False)
+@frozen
 class Decision:
     """What became of one piece of evidence. `supplement` is the event to fold, if a turn got it."""
 
