@@ -10,7 +10,7 @@ from ._turns import ensure_item, put_item
 
 
 def update_compaction(session: Session, event: CompactionUpdate | CompactionSummaryChunk) -> Session:
-    key = ("compaction", event.compaction_id)
+    key = f"compaction:{event.compaction_id}"
     session, place, index, item = ensure_item(session, key, Compaction(event.compaction_id), event)
     if isinstance(event, CompactionSummaryChunk):
         return put_item(session, place, index, changed(item, summary=item.summary.append(event.content)))

@@ -67,7 +67,8 @@ class Message(Placed):
 
     role: Role
     message_id: str | None = None
-    blocks: Log[Block] = Log()
+    # Empty, it is a tuple: the garbage collector then skips the fields of a message that is only text.
+    blocks: Sequence[Block] = ()
     tail: Text = ""
     tail_extra: Json | None = None
     route: Json | None = None

@@ -115,3 +115,8 @@ class Log(Sequence[T]):
 
     def __repr__(self) -> str:
         return f"Log({list(self)!r})"
+
+
+def appended(elements: Sequence[T], element: T) -> Log[T]:
+    """Append to a sequence that may not be a log yet."""
+    return (elements if isinstance(elements, Log) else Log(elements)).append(element)

@@ -3,7 +3,7 @@
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
 
 from ._items import Message
-from ._log import Log
+from ._log import appended
 from ._record import changed, patch_of, with_field
 from ._state import Session
 from ._text import extend
@@ -33,7 +33,7 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
             turn = with_field(turn, "items", items.set(items.size - 1, _extended(last, block)))
             return with_field(session, "turns", session.turns.set(place, turn))
 
-    key = None if message_id is None else (event.role, message_id)
+    key = None if message_id is None else f"{event.role}:{message_id}"
     new = _extended(changed(_BLANK, role=event.role, message_id=message_id), block)
     found = find_message(session, key) if key else None
     if key is None or found is None:
@@ -49,16 +49,19 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
 
 
 def update_message(session: Session, event: MessageUpdate) -> Session:
-    key = (event.role, event.message_id)
+    key = f"{event.role}:{event.message_id}"
     if find_message(session, key) is None:
         session = add_item(*target(session, event), Message(event.role, event.message_id), event, key)
     place, first, *later = session.places[key]
     for index in range(first, later[0] + 1 if later else first + 1):
         segment = session.turns[place].items[index]
-        if not isinstance(segment, Message) or (segment.role, segment.message_id) != key:
+        if not isinstance(segment, Message) or (segment.role, segment.message_id) != (
+            event.role,
+            event.message_id,
+        ):
             continue
         if event.content is not KEEP:
-            segment = changed(segment, blocks=Log(), tail="", tail_extra=None)
+            segment = changed(segment, blocks=(), tail="", tail_extra=None)
         if index == first:
             for block in event.content if isinstance(event.content, tuple) else ():
                 segment = _extended(segment, block)
@@ -75,7 +78,7 @@ def _extended(message: Message, block: Block) -> Message:
     """Adjacent text with equal annotations is one block, so how it was cut leaves no trace."""
     if type(block) is not TextBlock:
         message = _closed(message)
-        return changed(message, blocks=message.blocks.append(block))
+        return changed(message, blocks=appended(message.blocks, block))
     if block.extra == message.tail_extra or not block.text:
         return with_field(message, "tail", extend(message.tail, block.text))
     return changed(_closed(message), tail=block.text, tail_extra=block.extra)
@@ -84,7 +87,7 @@ def _extended(message: Message, block: Block) -> Message:
 def _closed(message: Message) -> Message:
     if not message.tail:
         return message
-    blocks = message.blocks.append(TextBlock(str(message.tail), message.tail_extra))
+    blocks = appended(message.blocks, TextBlock(str(message.tail), message.tail_extra))
     return changed(message, blocks=blocks, tail="", tail_extra=None)
 
 

@@ -9,7 +9,7 @@ from ._turns import add_item, change_turn, find_item, latest_place, put_item, ta
 
 
 def update_plan(session: Session, event: PlanUpdate) -> Session:
-    key = ("plan", event.plan.plan_id)
+    key = f"plan:{event.plan.plan_id!r}"
     session, place = target(changed(session, plans=session.plans.set(event.plan.plan_id, event.plan)), event)
     found = find_item(session, key, Plan)
     if found is None or found[0] != place:
@@ -19,7 +19,7 @@ def update_plan(session: Session, event: PlanUpdate) -> Session:
 
 
 def remove_plan(session: Session, event: PlanRemoved) -> Session:
-    found = find_item(session, ("plan", event.plan_id), Plan)
+    found = find_item(session, f"plan:{event.plan_id!r}", Plan)
     if found is None:
         return session
     session = changed(session, plans=session.plans.set(event.plan_id, None))

@@ -45,7 +45,7 @@ def take_in(session: Session, place: int, message_id: str | None) -> Session:
         session = change_turn(
             session, place, prompt=changed(session.turns[place].prompt, message_id=message_id)
         )
-        session = changed(session, places=session.places.set(("prompt", message_id), (place,)))
+        session = changed(session, places=session.places.set(f"prompt:{message_id}", (place,)))
     if place in session.queued and session.running is not None and session.running < place:
         queued = tuple(session.running if each == place else each for each in session.queued)
         return changed(session, running=place, queued=queued, stalled_at=None)

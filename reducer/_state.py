@@ -105,8 +105,8 @@ class Session:
     replay_due: bool = False
     # Message ids in so many first turns count no more: a restarted agent may issue them again.
     forgotten: int = 0
-    # A turn's place and places in it, by a kind and an id.
-    places: Index[tuple[str, object], tuple[int, ...]] = Index()
+    # A turn's place and places in it, by `kind:id`. A tuple as the key would load the garbage collector.
+    places: Index[str, tuple[int, ...]] = Index()
     requests: Index[RequestId | None, str | None] = Index()
     attempts: Index[str, int] = Index()
 

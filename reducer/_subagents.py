@@ -12,7 +12,7 @@ _FIELDS = ("title", "description", "state", "cwd", "capabilities", "additional_d
 
 def update_subagent(session: Session, event: SubagentUpdate) -> Session:
     session, place, index, item = ensure_item(
-        session, ("subagent", event.child_id), Subagent(event.child_id), event
+        session, f"subagent:{event.child_id}", Subagent(event.child_id), event
     )
     return put_item(session, place, index, changed(item, **patch_of(event, item.meta, *_FIELDS)))
 

@@ -12,7 +12,7 @@ _FIELDS = ("command", "cwd", "exit_status", "size", "capabilities", "truncated",
 
 
 def update_terminal(session: Session, event: TerminalUpdate | TerminalOutputChunk) -> Session:
-    key = ("terminal", event.terminal_id)
+    key = f"terminal:{event.terminal_id}"
     found = session.places.find(key)
     if found is None or (
         isinstance(event, TerminalUpdate) and event.announced and found[0] != session.running

@@ -3,7 +3,7 @@
 from acp_timeline.events import ToolContentChunk, ToolUpdate
 
 from ._items import OPEN_STATUSES, ToolCall
-from ._log import Log
+from ._log import appended
 from ._record import changed, patch_of
 from ._state import Session, Turn
 from ._turns import add_item, find_item, put_item, target
@@ -23,7 +23,7 @@ _FIELDS = (
 
 
 def update_tool(session: Session, event: ToolUpdate) -> Session:
-    key = ("tool", event.tool_call_id)
+    key = f"tool:{event.tool_call_id}"
     found = _just_added(session, event.tool_call_id) or find_item(session, key, ToolCall)
     if found is None or event.announced:
         session, place = target(session, event)
@@ -35,15 +35,14 @@ def update_tool(session: Session, event: ToolUpdate) -> Session:
 
 
 def append_content(session: Session, event: ToolContentChunk) -> Session:
-    found = find_item(session, ("tool", event.tool_call_id), ToolCall)
+    found = find_item(session, f"tool:{event.tool_call_id}", ToolCall)
     if found is None:
         first = ToolUpdate(
             event.session_id, event.tool_call_id, content=(event.content,), line=event.line, time=event.time
         )
         return update_tool(session, first)
     place, index, tool = found
-    content = tool.content if isinstance(tool.content, Log) else Log(tool.content)
-    return put_item(session, place, index, changed(tool, content=content.append(event.content)))
+    return put_item(session, place, index, changed(tool, content=appended(tool.content, event.content)))
 
 
 def _just_added(session: Session, tool_call_id: str) -> tuple[int, int, ToolCall] | None:

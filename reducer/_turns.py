@@ -90,7 +90,7 @@ def add_item(
     place: int,
     item: Item,
     event: Event,
-    key: tuple[str, object] | None,
+    key: str | None,
     *,
     seals: bool = False,
 ) -> Session:
@@ -103,7 +103,7 @@ def add_item(
     return changed(session, turns=session.turns.set(place, turn), places=places)
 
 
-def find_item(session: Session, key: tuple[str, object], _: type[AnyItem]) -> tuple[int, int, AnyItem] | None:
+def find_item(session: Session, key: str, _: type[AnyItem]) -> tuple[int, int, AnyItem] | None:
     """The turn's place, the item's place in it, and the item."""
     found = session.places.find(key)
     if found is None:
@@ -113,7 +113,7 @@ def find_item(session: Session, key: tuple[str, object], _: type[AnyItem]) -> tu
 
 
 def ensure_item(
-    session: Session, key: tuple[str, object], blank: AnyItem, event: Event
+    session: Session, key: str, blank: AnyItem, event: Event
 ) -> tuple[Session, int, int, AnyItem]:
     """As `find_item`, after adding `blank` if the key is new."""
     if found := find_item(session, key, type(blank)):
@@ -123,7 +123,7 @@ def ensure_item(
     return session, place, index, cast(AnyItem, session.turns[place].items[index])
 
 
-def find_message(session: Session, key: tuple[str, object]) -> tuple[int, ...] | None:
+def find_message(session: Session, key: str) -> tuple[int, ...] | None:
     """The places noted for a message or a prompt, unless its id is from before the session was resumed."""
     found = session.places.find(key)
     return found if found and found[0] >= session.forgotten else None

@@ -15,7 +15,7 @@ def tools(seen: Seen, event: ev.Event) -> Verdicts:
     if not isinstance(event, ev.ToolUpdate):
         return
     session = seen.session(event.session_id)
-    found = find_item(session, ("tool", event.tool_call_id), ToolCall)
+    found = find_item(session, f"tool:{event.tool_call_id}", ToolCall)
     if found is None and seen.version == 2 and not isinstance(event.title, str):
         yield Broke("untitled-tool", f"tool call {event.tool_call_id} began with no title")
     elif found is None and seen.version == 1 and not event.announced:
@@ -27,7 +27,7 @@ def tools(seen: Seen, event: ev.Event) -> Verdicts:
 def compactions(seen: Seen, event: ev.Event) -> Verdicts:
     if not isinstance(event, ev.CompactionUpdate | ev.CompactionSummaryChunk):
         return
-    found = find_item(seen.session(event.session_id), ("compaction", event.compaction_id), Compaction)
+    found = find_item(seen.session(event.session_id), f"compaction:{event.compaction_id}", Compaction)
     status = found[2].status if found else None
     if isinstance(event, ev.CompactionSummaryChunk):
         if status in _FINAL or (status is None and seen.version):
