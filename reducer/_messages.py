@@ -49,16 +49,13 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
 
 
 def update_message(session: Session, event: MessageUpdate) -> Session:
-    key = f"{event.role}:{event.message_id}"
+    role, key = event.role, f"{event.role}:{event.message_id}"
     if find_message(session, key) is None:
-        session = add_item(*target(session, event), Message(event.role, event.message_id), event, key)
+        session = add_item(*target(session, event), Message(role, event.message_id), event, key)
     place, first, *later = session.places[key]
     for index in range(first, later[0] + 1 if later else first + 1):
         segment = session.turns[place].items[index]
-        if not isinstance(segment, Message) or (segment.role, segment.message_id) != (
-            event.role,
-            event.message_id,
-        ):
+        if type(segment) is not Message or segment.role != role or segment.message_id != event.message_id:
             continue
         if event.content is not KEEP:
             segment = changed(segment, blocks=(), tail="", tail_extra=None)
