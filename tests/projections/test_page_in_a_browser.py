@@ -8,7 +8,7 @@ from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import export, read, replay
 from acp_timeline.projections.views import to_html
-from acp_timeline.testing.wire import timeline
+from acp_timeline.testing.wire import prompt, stop, timeline
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
 pytestmark = pytest.mark.skipif(
@@ -61,3 +61,12 @@ def test_markup_runs_nothing_and_loads_nothing(open_page, with_policy):
     assert page.locator("script, main img, main link, a[href^=javascript]").count() == 0
     assert ([url for url in asked if not url.endswith("page.html")], logged) == ([], [])
     assert "<script>window.ran = 1</script>" in page.locator(".prose").first.inner_text()
+
+
+def test_the_outline_of_a_long_conversation_leads_to_each_turn(open_page):
+    messages = [each for n in range(1, 121) for each in (prompt(f"question {n}", id=n), stop(id=n))]
+    page, _, _ = open_page(to_html(export(timeline(messages))))
+    for n in (101, 50, 51, 120):
+        page.get_by_role("link", name=f"question {n}", exact=True).press("Enter")
+        expect(page.locator("article:target .prompt")).to_have_text(f"question {n}")
+        expect(page.locator("article:target")).to_be_in_viewport()
