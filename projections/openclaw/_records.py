@@ -102,4 +102,5 @@ def _attachment(uri: str, facts: Any) -> Attachment:
     name = dig_text(facts, "fileName") or dig_text(facts, "label") or dig_text(facts, "name")
     size = dig(facts, "sizeBytes")
     mime_type = dig_text(facts, "contentType") or dig_text(facts, "mimeType")
-    return Attachment(uri, name, mime_type, size if type(size) is int else None)
+    is_whole = type(size) in (int, float) and size % 1 == 0
+    return Attachment(uri, name, mime_type, int(size) if is_whole else None)

@@ -117,6 +117,13 @@ def test_fences(before, fenced):
     ]
 
 
+@pytest.mark.parametrize(("written", "size"), [(3, 3), (3.0, 3), (3.5, None), (True, None)])
+def test_a_declared_size_is_any_whole_number(written, size):
+    media = [{"path": "/w/a", "sizeBytes": written}]
+    (found,) = evidence(asked("q", "q"), assistant_record("1", "", __openclaw={"media": media}))
+    assert repr(found.attachments[0].size) == repr(size)
+
+
 def test_declared_media_outranks_a_directive_for_the_same_file():
     media = [
         {"path": "/w/a", "fileName": "A.pdf", "contentType": "application/pdf", "sizeBytes": 3},
