@@ -9,10 +9,10 @@ from acp_timeline.events import (
 )
 from acp_timeline.events._json import dig_text
 
-from ._items import OPEN_STATUSES, Elicitation, Permission, ToolCall
+from ._items import OPEN_STATUSES, Elicitation, Permission
 from ._record import changed
 from ._state import Session
-from ._tools import update_tool
+from ._tools import find_tool, update_tool
 from ._turns import add_item, find_item, put_item, target
 
 
@@ -20,11 +20,11 @@ def request_permission(session: Session, event: PermissionRequested) -> Session:
     title, tool_call_id = event.title, dig_text(event.extra, "subject", "toolCallId")
     if event.tool:
         tool_call_id = event.tool.tool_call_id
-        known = find_item(session, f"tool:{tool_call_id}", ToolCall)
+        known = find_tool(session, tool_call_id)
         # Nobody asks leave for a call that an earlier turn finished: the id is in use again.
         reused = known is not None and known[2].status not in OPEN_STATUSES
         session = update_tool(session, changed(event.tool, announced=reused))
-        known = find_item(session, f"tool:{tool_call_id}", ToolCall)
+        known = find_tool(session, tool_call_id)
         title = title or (known[2].title if known else None)
     permission = Permission(title, event.options, tool_call_id, event.description, event.extra)
     return add_item(*target(session, event), permission, event, f"permission:{event.request_id!r}")

@@ -22,20 +22,23 @@ _FIELDS = (
 )
 
 
+def find_tool(session: Session, tool_call_id: str) -> tuple[int, int, ToolCall] | None:
+    return find_item(session, f"tool:{tool_call_id}", ToolCall)
+
+
 def update_tool(session: Session, event: ToolUpdate) -> Session:
-    key = f"tool:{event.tool_call_id}"
-    found = _just_added(session, event.tool_call_id) or find_item(session, key, ToolCall)
+    found = _just_added(session, event.tool_call_id) or find_tool(session, event.tool_call_id)
     if found is None or event.announced:
         session, place = target(session, event)
         if found is None or found[0] != place:
             tool = _patched(changed(_BLANK, tool_call_id=event.tool_call_id), event, session.turns[place])
-            return add_item(session, place, tool, event, key, seals=True)
+            return add_item(session, place, tool, event, f"tool:{event.tool_call_id}", seals=True)
     place, index, tool = found
     return put_item(session, place, index, _patched(tool, event, session.turns[place]))
 
 
 def append_content(session: Session, event: ToolContentChunk) -> Session:
-    found = find_item(session, f"tool:{event.tool_call_id}", ToolCall)
+    found = find_tool(session, event.tool_call_id)
     if found is None:
         first = ToolUpdate(
             event.session_id, event.tool_call_id, content=(event.content,), line=event.line, time=event.time

@@ -3,6 +3,7 @@
 from acp_timeline import events as ev
 from acp_timeline.events._json import dig_text
 from acp_timeline.reducer import Compaction, ToolCall
+from acp_timeline.reducer._tools import find_tool
 from acp_timeline.reducer._turns import find_item
 
 from .._selectors import with_restated
@@ -15,7 +16,7 @@ def tools(seen: Seen, event: ev.Event) -> Verdicts:
     if not isinstance(event, ev.ToolUpdate):
         return
     session = seen.session(event.session_id)
-    found = find_item(session, f"tool:{event.tool_call_id}", ToolCall)
+    found = find_tool(session, event.tool_call_id)
     if found is None and seen.version == 2 and not isinstance(event.title, str):
         yield Broke("untitled-tool", f"tool call {event.tool_call_id} began with no title")
     elif found is None and seen.version == 1 and not event.announced:
