@@ -38,7 +38,7 @@ def _one_by_one(lines: Iterable[str], reader: "LineReader") -> Iterator[Event]:
 
 
 def _joined_batches(lines: Iterable[str], reader: "LineReader") -> Iterator[list[Event]]:
-    """Each run of one message's text is one chunk. Decoding and folding by the batch is a tenth faster."""
+    """Each run of one message's text is one chunk. Decoding and folding by the batch is faster."""
     text_chunk = reader.decoder._text_chunk
     batch: list[Event] = []
     run: TextParams | None = None
