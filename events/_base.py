@@ -18,7 +18,7 @@ class Keep(Enum):
 KEEP: Final = Keep.KEEP
 
 
-# Events and state go without slots: such records are built and copied about twice as fast.
+# Events go without slots: such frozen records are built about twice as fast.
 @frozen(slots=False, kw_only=True)
 class Event:
     """Something that happened. `time` is in seconds since the epoch, where the recording tells."""

@@ -182,7 +182,7 @@ def _message(message: Message, restated: bool, hide: Callable[[str], str]) -> Da
 
 
 def _item(item: Item) -> Data:
-    fields = {name: _plain(value) for name, value in vars(item).items()}
+    fields = {name: _plain(value) for name, value in attrs.asdict(item, recurse=False).items()}
     if isinstance(item, ToolCall):
         return {
             **fields,
@@ -196,5 +196,6 @@ def _item(item: Item) -> Data:
 
 
 def _terminal(terminal: Terminal) -> Data:
-    fields = {name: _plain(value) for name, value in vars(terminal).items() if name != "raw"}
+    pairs = attrs.asdict(terminal, recurse=False).items()
+    fields = {name: _plain(value) for name, value in pairs if name != "raw"}
     return {**fields, "output": terminal.output}

@@ -36,7 +36,7 @@ def text_of(blocks: Iterable[Block], between: str = "") -> str:
     return mend_pairs(between.join(texts))
 
 
-@frozen(slots=False)
+@frozen
 class Prompt:
     """`sent` if the client's request was seen; its `echo` is kept apart. `streamed` if made of chunks."""
 
@@ -52,7 +52,7 @@ class Prompt:
         return text_of(self.content, "" if self.streamed else "\n")
 
 
-@frozen(slots=False, kw_only=True)
+@frozen(kw_only=True)
 class Placed:
     """Where an item began. It is `late` if its turn had ended by then."""
 
@@ -61,13 +61,12 @@ class Placed:
     late: bool = False
 
 
-@frozen(slots=False)
+@frozen
 class Message(Placed):
     """A message, a thought, or a segment of one. Read `text` and `content`; the rest is how it grows."""
 
     role: Role
     message_id: str | None = None
-    # Empty, it is a tuple: the garbage collector then skips the fields of a message that is only text.
     blocks: Sequence[Block] = ()
     tail: Text = ""
     tail_extra: Json | None = None
@@ -83,7 +82,7 @@ class Message(Placed):
         return text_of(self.content)
 
 
-@frozen(slots=False)
+@frozen
 class ToolCall(Placed):
     tool_call_id: str
     title: str | None = None
@@ -99,7 +98,7 @@ class ToolCall(Placed):
     ended_at: float | None = None
 
 
-@frozen(slots=False)
+@frozen
 class Terminal(Placed):
     """`raw` holds one character a byte, since a chunk may end inside a character."""
 
@@ -119,13 +118,13 @@ class Terminal(Placed):
         return str(self.raw).encode("latin-1").decode(errors="replace")
 
 
-@frozen(slots=False)
+@frozen
 class Plan(Placed):
     plan: PlanContent
     removed: bool = False
 
 
-@frozen(slots=False)
+@frozen
 class Permission(Placed):
     """`outcome` is None until it is answered."""
 
@@ -138,7 +137,7 @@ class Permission(Placed):
     option_id: str | None = None
 
 
-@frozen(slots=False)
+@frozen
 class Elicitation(Placed):
     message: str
     mode: str | None = None
@@ -150,7 +149,7 @@ class Elicitation(Placed):
     completed: bool = False
 
 
-@frozen(slots=False)
+@frozen
 class Compaction(Placed):
     compaction_id: str
     status: str | None = None
@@ -159,7 +158,7 @@ class Compaction(Placed):
     meta: Json | None = None
 
 
-@frozen(slots=False)
+@frozen
 class Subagent(Placed):
     """Points to the session that does the work."""
 

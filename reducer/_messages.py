@@ -4,12 +4,13 @@ from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, 
 
 from ._items import Message
 from ._log import appended
-from ._record import changed, patch_of, with_field
+from ._record import changed, copier, patch_of
 from ._state import Session
 from ._text import extend
-from ._turns import add_item, find_message, put_item, target
+from ._turns import add_item, find_message, put_item, target, with_items, with_turns
 
 _BLANK = Message("agent")
+_with_identity, _with_tail = copier(Message, "role", "message_id"), copier(Message, "tail")
 
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:
@@ -30,11 +31,11 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
             and last.late == turn.ended
             and (turn.sealed < items.size or not event.splits)
         ):
-            turn = with_field(turn, "items", items.set(items.size - 1, _extended(last, block)))
-            return with_field(session, "turns", session.turns.set(place, turn))
+            turn = with_items(turn, items.set(items.size - 1, _extended(last, block)))
+            return with_turns(session, session.turns.set(place, turn))
 
     key = None if message_id is None else f"{event.role}:{message_id}"
-    new = _extended(changed(_BLANK, role=event.role, message_id=message_id), block)
+    new = _extended(_with_identity(_BLANK, event.role, message_id), block)
     found = find_message(session, key) if key else None
     if key is None or found is None:
         return add_item(*target(session, event), new, event, key)
@@ -77,7 +78,7 @@ def _extended(message: Message, block: Block) -> Message:
         message = _closed(message)
         return changed(message, blocks=appended(message.blocks, block))
     if block.extra == message.tail_extra or not block.text:
-        return with_field(message, "tail", extend(message.tail, block.text))
+        return _with_tail(message, extend(message.tail, block.text))
     return changed(_closed(message), tail=block.text, tail_extra=block.extra)
 
 

@@ -1,27 +1,46 @@
 """Copying frozen records with changes."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, TypeVar
+
+import attrs
 
 from acp_timeline.events import KEEP, Json, Upsert
 
 T = TypeVar("T")
 
-_new, _set = object.__new__, object.__setattr__
-
 
 def changed(record: T, /, **fields: Any) -> T:
-    """`attrs.evolve` for records with no validators or converters, at a quarter of its cost."""
-    copy = _new(type(record))
-    _set(copy, "__dict__", record.__dict__ | fields)
+    """A faster `attrs.evolve`, for records with no validators or converters."""
+    cls: type = type(record)
+    copy: T = _generated(cls, tuple(fields))(record, *fields.values())
     return copy
 
 
-def with_field(record: T, name: str, value: Any) -> T:
-    """`changed` for one field, a third faster again. For the paths that most events take."""
-    copy, fields = _new(type(record)), record.__dict__.copy()
-    fields[name] = value
-    _set(copy, "__dict__", fields)
-    return copy
+def copier(cls: type[T], *names: str) -> Callable[..., T]:
+    """`changed` for fixed fields: a function from a record and values for `names` to the copy."""
+    key: type = cls
+    return _generated(key, names)
+
+
+@functools.cache
+def _generated(cls: type, names: tuple[str, ...]) -> Callable[..., Any]:
+    """Written out, as attrs does with `__init__`, because plain assignments beat any loop over fields."""
+    values = {name: f"record.{name}" for name in attrs.fields_dict(cls)} | {name: name for name in names}
+    body = "; ".join(f"copy.{name} = {value}" for name, value in values.items())
+    head = f"def copier(record, {', '.join(names)}):"
+    scope: dict[str, Any] = {"cls": cls, "Thawed": _thawed(cls)}
+    exec(f"{head} copy = Thawed(); {body}; copy.__class__ = cls; return copy", scope)
+    function: Callable[..., Any] = scope["copier"]
+    return function
+
+
+@functools.cache
+def _thawed(cls: type) -> type:
+    """A subclass that starts empty and can be assigned to. No instance of it leaves a copier."""
+    plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
+    return type(cls.__name__, (cls,), {"__slots__": (), **plain})
 
 
 def patch_of(event: Upsert, meta: Json | None, *names: str) -> dict[str, Any]:

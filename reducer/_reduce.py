@@ -23,10 +23,12 @@ from . import (
     _user_messages,
 )
 from ._log import Log
-from ._record import changed, with_field
+from ._record import changed, copier
 from ._state import MAX_DIAGNOSTICS, Session, State
 
 Handler: TypeAlias = Callable[[Session, Any], Session]
+
+_with_sessions = copier(State, "sessions")
 
 
 def _chunk(session: Session, event: MessageChunk) -> Session:
@@ -103,7 +105,7 @@ def reduce(state: State, event: Event) -> State:
                 if type(event) is MessageChunk
                 else _HISTORY[type(event)](session, event)
             )
-            return with_field(state, "sessions", sessions.set(sessions.size - 1, session))
+            return _with_sessions(state, sessions.set(sessions.size - 1, session))
     kind = type(event)
     if isinstance(event, (ev.Request, ev.Response)):
         if not _sessions.is_logged(event):
@@ -134,7 +136,7 @@ def _in_session(state: State, session_id: str, handle: Handler, event: Event) ->
         return changed(state, sessions=sessions.append(handle(Session(session_id), event)), places=places)
     old = sessions[place]
     new = handle(old, event)
-    return state if new is old else with_field(state, "sessions", sessions.set(place, new))
+    return state if new is old else _with_sessions(state, sessions.set(place, new))
 
 
 def _build_history(session: Session, event: Event) -> Session:

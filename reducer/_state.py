@@ -27,7 +27,7 @@ from ._log import Log
 MAX_DIAGNOSTICS = 1000
 
 
-@frozen(slots=False)
+@frozen
 class Context:
     """Tokens in the context window, and the session's cost so far."""
 
@@ -36,7 +36,7 @@ class Context:
     cost: Cost | None = None
 
 
-@frozen(slots=False)
+@frozen
 class Turn:
     id: str
     prompt: Prompt | None = None
@@ -68,7 +68,7 @@ class Turn:
         return sorted(self.recovered.values(), key=lambda each: (each.position, each.evidence_id))
 
 
-@frozen(slots=False)
+@frozen
 class Session:
     id: str
     turns: Log[Turn] = Log()
@@ -126,7 +126,7 @@ class Session:
         return None if place is None else self.turns[place]
 
 
-@frozen(slots=False)
+@frozen
 class State:
     """Start with `State()`. `activity` and `extensions` hold what belongs to no session."""
 

@@ -4,7 +4,7 @@ from acp_timeline.events import ToolContentChunk, ToolUpdate
 
 from ._items import OPEN_STATUSES, ToolCall
 from ._log import appended
-from ._record import changed, patch_of
+from ._record import changed, copier, patch_of
 from ._state import Session, Turn
 from ._turns import add_item, find_item, put_item, target
 
@@ -75,4 +75,4 @@ def _patched(tool: ToolCall, event: ToolUpdate, turn: Turn) -> ToolCall:
             fields["ended_at"] = None
     elif "status" in fields and tool.ended_at is None:
         fields["ended_at"] = event.time
-    return changed(tool, **fields)
+    return copier(ToolCall, *fields)(tool, *fields.values())

@@ -5,16 +5,20 @@ from typing import Any, TypeVar, cast
 from acp_timeline.events import Diagnostic, Event
 
 from ._items import OPEN_STATUSES, Elicitation, Item, Permission, Prompt, ToolCall
-from ._record import changed, with_field
+from ._record import changed, copier
 from ._state import Session, Turn
 
 AnyItem = TypeVar("AnyItem", bound=Item)
 
 _BLANK = Turn("")
 
+# Most events make these copies, so they skip the look-up in `changed`.
+with_turns, with_items = copier(Session, "turns"), copier(Turn, "items")
+_with_new_item, _with_new_place = copier(Turn, "items", "sealed"), copier(Session, "turns", "places")
+
 
 def change_turn(session: Session, place: int, **fields: Any) -> Session:
-    return with_field(session, "turns", session.turns.set(place, changed(session.turns[place], **fields)))
+    return with_turns(session, session.turns.set(place, changed(session.turns[place], **fields)))
 
 
 def append_turn(session: Session, prompt: Prompt | None, event: Event) -> Session:
@@ -98,9 +102,9 @@ def add_item(
     turn = session.turns[place]
     count = len(turn.items)
     item = changed(item, line=event.line, time=event.time, late=turn.ended)
-    turn = changed(turn, items=turn.items.append(item), sealed=count if seals else turn.sealed)
+    turn = _with_new_item(turn, turn.items.append(item), count if seals else turn.sealed)
     places = session.places.set(key, (place, count)) if key else session.places
-    return changed(session, turns=session.turns.set(place, turn), places=places)
+    return _with_new_place(session, session.turns.set(place, turn), places)
 
 
 def find_item(session: Session, key: str, _: type[AnyItem]) -> tuple[int, int, AnyItem] | None:
@@ -131,8 +135,8 @@ def find_message(session: Session, key: str) -> tuple[int, ...] | None:
 
 def put_item(session: Session, place: int, index: int, item: Item) -> Session:
     turn = session.turns[place]
-    turn = with_field(turn, "items", turn.items.set(index, item))
-    return with_field(session, "turns", session.turns.set(place, turn))
+    turn = with_items(turn, turn.items.set(index, item))
+    return with_turns(session, session.turns.set(place, turn))
 
 
 def flag_turn(session: Session, place: int, code: str, message: str, event: Event) -> Session:

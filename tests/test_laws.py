@@ -3,7 +3,7 @@
 import copy
 
 import pytest
-from attrs import evolve
+from attrs import asdict, evolve
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -98,7 +98,8 @@ TestReducerAgainstModel = ReducerAgainstModel.TestCase
 def mutates_an_old_state(state, event):
     after = reduce(state, event)
     if isinstance(event, ev.MessageChunk):
-        vars(state).update(vars(after))
+        for name, value in asdict(after, recurse=False).items():
+            object.__setattr__(state, name, value)
     return after
 
 

@@ -3,6 +3,7 @@
 import itertools
 import pickle
 
+import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,9 +11,25 @@ from hypothesis import strategies as st
 from acp_timeline import replay, state_at, steps
 from acp_timeline.reducer._index import Index
 from acp_timeline.reducer._log import Log
+from acp_timeline.reducer._record import changed
 from acp_timeline.reducer._text import extend
 from acp_timeline.testing import event_lists
 from acp_timeline.testing.wire import events, load, prompt, say, stop, tool_call, tool_update, user
+
+
+@given(event_lists(), st.data())
+def test_a_changed_record_is_the_one_that_attrs_would_make(given_events, data):
+    state = replay(given_events)
+    turns = [turn for session in state.sessions for turn in session.turns]
+    records = [state, *state.sessions, *turns, *(item for turn in turns for item in turn.items)]
+    record = data.draw(st.sampled_from(records + list(given_events)))
+    before = attrs.evolve(record)
+    names = list(attrs.fields_dict(type(record)))
+    fields = data.draw(st.dictionaries(st.sampled_from(names), st.integers()))
+    copy = changed(record, **fields)
+    assert (type(copy), copy, record) == (type(record), attrs.evolve(record, **fields), before)
+    with pytest.raises(attrs.exceptions.FrozenInstanceError):
+        setattr(copy, names[0], None)
 
 
 @given(st.integers(0, 130), st.lists(st.none() | st.integers(0, 200), max_size=50), st.integers(0, 50))
