@@ -9,6 +9,7 @@ from attrs import frozen
 from acp_timeline.events import Attachment
 from acp_timeline.events._envelope import epoch_seconds
 from acp_timeline.events._json import dig, dig_list, dig_text
+from acp_timeline.events._structure import MALFORMED, structure
 
 from .._references import digest
 
@@ -100,7 +101,9 @@ def _described(uris: list[str], descriptions: list[Any]) -> list[Attachment]:
 
 def _attachment(uri: str, facts: Any) -> Attachment:
     name = dig_text(facts, "fileName") or dig_text(facts, "label") or dig_text(facts, "name")
-    size = dig(facts, "sizeBytes")
     mime_type = dig_text(facts, "contentType") or dig_text(facts, "mimeType")
-    is_whole = type(size) in (int, float) and size % 1 == 0
-    return Attachment(uri, name, mime_type, int(size) if is_whole else None)
+    try:
+        size = structure(dig(facts, "sizeBytes"), int)
+    except MALFORMED:
+        size = None
+    return Attachment(uri, name, mime_type, size)
