@@ -9,8 +9,12 @@ from ._state import Session
 from ._turns import ensure_item, put_item
 
 
+def compaction_key(compaction_id: str) -> str:
+    return f"compaction:{compaction_id}"
+
+
 def update_compaction(session: Session, event: CompactionUpdate | CompactionSummaryChunk) -> Session:
-    key = f"compaction:{event.compaction_id}"
+    key = compaction_key(event.compaction_id)
     session, place, index, item = ensure_item(session, key, Compaction(event.compaction_id), event)
     if isinstance(event, CompactionSummaryChunk):
         return put_item(session, place, index, changed(item, summary=item.summary.append(event.content)))

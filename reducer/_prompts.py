@@ -39,13 +39,17 @@ def accept_prompt(session: Session, event: PromptAccepted) -> Session:
     return session if place is None else take_in(session, place, event.message_id)
 
 
+def prompt_key(message_id: str) -> str:
+    return f"prompt:{message_id}"
+
+
 def take_in(session: Session, place: int, message_id: str | None) -> Session:
     """The agent has put a sent prompt into the conversation, so what follows answers that one."""
     if message_id is not None:
         session = change_turn(
             session, place, prompt=changed(session.turns[place].prompt, message_id=message_id)
         )
-        session = changed(session, places=session.places.set(f"prompt:{message_id}", (place,)))
+        session = changed(session, places=session.places.set(prompt_key(message_id), (place,)))
     if place in session.queued and session.running is not None and session.running < place:
         queued = tuple(session.running if each == place else each for each in session.queued)
         return changed(session, running=place, queued=queued, stalled_at=None)

@@ -14,7 +14,7 @@ from . import _messages
 from ._items import Prompt
 from ._loads import start_late_replay
 from ._log import Log
-from ._prompts import take_in
+from ._prompts import prompt_key, take_in
 from ._record import changed, patch_of
 from ._state import Session
 from ._turns import change_turn, find_message, flag_turn, start_turn
@@ -22,7 +22,7 @@ from ._turns import change_turn, find_message, flag_turn, start_turn
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:
     block, message_id = event.content, event.message_id
-    if found := message_id is not None and find_message(session, f"prompt:{message_id}"):
+    if found := message_id is not None and find_message(session, prompt_key(message_id)):
         return _extend(session, found[0], block)
     if waiting := _open_sent_prompts(session):
         place = next((place for place, prompt in waiting if _echoes(block, prompt)), None)
@@ -39,8 +39,8 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
 
 
 def update_message(session: Session, event: MessageUpdate) -> Session:
-    found = find_message(session, f"prompt:{event.message_id}")
-    if found is None:
+    key = prompt_key(event.message_id)
+    if find_message(session, key) is None:
         content = event.content if isinstance(event.content, tuple) else ()
         unnamed = [
             (place, prompt) for place, prompt in _open_sent_prompts(session) if prompt.message_id is None
@@ -50,7 +50,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
             session = take_in(session, next(alike, unnamed[0][0]), event.message_id)
         else:
             session = _open(session, Prompt(Log(), message_id=event.message_id), event)
-    place = session.places[f"prompt:{event.message_id}"][0]
+    place = session.places[key][0]
     prompt = session.turns[place].prompt or Prompt(Log())
     fields = patch_of(event, prompt.meta)
     if event.content is not KEEP:
@@ -62,7 +62,7 @@ def _open(session: Session, prompt: Prompt, event: MessageChunk | MessageUpdate)
     session = start_turn(start_late_replay(session), prompt, event)
     if prompt.message_id is None:
         return changed(session, joining=True)
-    places = session.places.set(f"prompt:{prompt.message_id}", (len(session.turns) - 1,))
+    places = session.places.set(prompt_key(prompt.message_id), (len(session.turns) - 1,))
     return changed(session, joining=True, places=places)
 
 

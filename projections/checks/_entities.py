@@ -3,6 +3,7 @@
 from acp_timeline import events as ev
 from acp_timeline.events._json import dig_text
 from acp_timeline.reducer import Compaction, ToolCall
+from acp_timeline.reducer._compactions import compaction_key
 from acp_timeline.reducer._tools import find_tool
 from acp_timeline.reducer._turns import find_item
 
@@ -28,7 +29,7 @@ def tools(seen: Seen, event: ev.Event) -> Verdicts:
 def compactions(seen: Seen, event: ev.Event) -> Verdicts:
     if not isinstance(event, ev.CompactionUpdate | ev.CompactionSummaryChunk):
         return
-    found = find_item(seen.session(event.session_id), f"compaction:{event.compaction_id}", Compaction)
+    found = find_item(seen.session(event.session_id), compaction_key(event.compaction_id), Compaction)
     status = found[2].status if found else None
     if isinstance(event, ev.CompactionSummaryChunk):
         if status in _FINAL or (status is None and seen.version):
