@@ -75,4 +75,5 @@ def _patched(tool: ToolCall, event: ToolUpdate, turn: Turn) -> ToolCall:
             fields["ended_at"] = None
     elif "status" in fields and tool.ended_at is None:
         fields["ended_at"] = event.time
+    # `changed` gives the same, but would pack the fields again at every tool update.
     return copier(ToolCall, *fields)(tool, *fields.values())
