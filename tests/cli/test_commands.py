@@ -213,6 +213,8 @@ def test_follow_shows_a_growing_recording_until_ctrl_c(tmp_path, flags):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         bufsize=0,
+        # A suite started as a background job ignores Ctrl-C, and the child would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as child:
         shown = b""
 
