@@ -13,9 +13,9 @@ from acp_timeline.reducer._items import is_for_user, text_of
 from acp_timeline.reducer._log import Log
 
 from ._attachments import attachments
-from ._directives import unglued, without_directives
 from ._references import normalized
 from ._selectors import duration, tool_calls, with_restated
+from .openclaw._directives import unglued, without_directives
 
 Data: TypeAlias = dict[str, Any]
 

@@ -1,7 +1,7 @@
 """The pure steps of recovering the files that OpenClaw's ACP adapter drops."""
 
-from .._directives import Directive, find_directives
 from ._alignment import Match, align
+from ._directives import Directive, find_directives
 from ._evidence import Evidence, extract_evidence
 from ._keys import TurnKey, prompt_text_blocks, turn_keys
 from ._recovery import Decision, plan_recovery, session_key

@@ -9,8 +9,8 @@ from acp_timeline.events import Attachment
 from acp_timeline.events._json import dig_text
 from acp_timeline.events._synthetic import Source
 
-from .._directives import find_directives, reference_refusal, without_directives
 from .._references import digest, label, normalized
+from ._directives import find_directives, reference_refusal, without_directives
 from ._records import Record, declared_files, delivered_files, tool_result
 from ._transcript import Run, Transcript
 

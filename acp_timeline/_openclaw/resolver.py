@@ -17,7 +17,7 @@ from acp_timeline.projections._references import digest, is_web, normalized, pat
 from acp_timeline.projections.openclaw import session_key
 from acp_timeline.reducer import Session, State, Turn
 
-from ._files import StrPath
+from .._files import StrPath
 
 _OUTGOING = "/api/chat/media/outgoing/"
 

@@ -1,6 +1,6 @@
 """A timeline for a running conversation."""
 
-from ._coordinator import OpenClawCoordinator, TraceEntry
+from .._openclaw.coordinator import OpenClawCoordinator, TraceEntry
 from ._sdk import sdk_observer
 from ._store import Change, Store
 

@@ -11,7 +11,7 @@ from acp_timeline.events import Event, decode_lines
 from acp_timeline.projections import attachments
 from acp_timeline.reducer import Message, State, ToolCall, reduce, replay
 
-from .._recover import recover
+from .._openclaw.recover import recover
 from . import wire
 
 Outline: TypeAlias = dict[str, list[dict[str, Any]]]

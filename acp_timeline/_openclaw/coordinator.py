@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from attrs import evolve, frozen
 
@@ -18,10 +18,12 @@ from acp_timeline.reducer import Session, Step, Turn
 from acp_timeline.reducer._supplements import is_current
 
 from .._files import StrPath
-from .._resolver import Resolver
-from .._transcripts.history import History
-from .._transcripts.source import open_source
-from ._store import Store
+from .history import History
+from .resolver import Resolver
+from .source import open_source
+
+if TYPE_CHECKING:
+    from ..live import Store
 
 Reader: TypeAlias = Callable[[str | None], Awaitable[Iterable[Any]]]
 
@@ -51,7 +53,7 @@ class OpenClawCoordinator:
 
     def __init__(
         self,
-        store: Store,
+        store: "Store",
         transcript: StrPath | Reader,
         *,
         folders: Mapping[str, StrPath] | None = None,

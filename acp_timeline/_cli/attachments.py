@@ -16,8 +16,8 @@ from acp_timeline.projections.views._parts import count
 from acp_timeline.reducer import Session, State, replay
 
 from .._files import InputError
-from .._recover import explain_recovery
-from .._resolver import Resolver, Unavailable
+from .._openclaw.recover import explain_recovery
+from .._openclaw.resolver import Resolver, Unavailable
 from .output import warn
 
 _MAX_FILE, _MAX_TOTAL = 10 * 2**20, 50 * 2**20

@@ -1,7 +1,7 @@
 """Fold Agent Client Protocol traffic into an immutable timeline."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from acp_timeline.events import Attachment, Decoder, MediaSupplement
 from acp_timeline.reducer import State, reduce, replay, state_at, steps
@@ -14,16 +14,16 @@ if TYPE_CHECKING:
     from acp_timeline.projections.checks import check
 
     from ._corpus import corpus_stats
-    from ._recover import explain_recovery, recover
-    from ._resolver import Resolver, Unavailable
+    from ._openclaw.recover import explain_recovery, recover
+    from ._openclaw.resolver import Resolver, Unavailable
 
 # Loaded on first use, so that importing the package costs only what the reducer needs.
 _LAZY = {
     **dict.fromkeys(("TIMELINE", "Projection", "diff", "export", "fold"), ".projections"),
     "check": ".projections.checks",
     "corpus_stats": "._corpus",
-    **dict.fromkeys(("explain_recovery", "recover"), "._recover"),
-    **dict.fromkeys(("Resolver", "Unavailable"), "._resolver"),
+    **dict.fromkeys(("explain_recovery", "recover"), "._openclaw.recover"),
+    **dict.fromkeys(("Resolver", "Unavailable"), "._openclaw.resolver"),
 }
 
 __all__ = [
@@ -50,8 +50,9 @@ __all__ = [
     "steps",
 ]
 
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
 
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_LAZY[name], __name__), name)
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_LAZY[name], __name__), name)

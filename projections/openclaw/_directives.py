@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from attrs import frozen
 
-from ._references import MAX_REFERENCE, is_absolute, is_web, path_of, scheme
+from .._references import MAX_REFERENCE, is_absolute, is_web, path_of, scheme
 
 _MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE)
 _GLUED = re.compile(r"(.*?[.!?:。]|\s*)(MEDIA: *)(.+)", re.IGNORECASE)

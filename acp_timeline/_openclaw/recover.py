@@ -12,9 +12,9 @@ from acp_timeline.projections.openclaw import Decision, plan_recovery
 from acp_timeline.projections.openclaw import session_key as key_of
 from acp_timeline.reducer import Session, State, replay
 
-from ._files import InputError, StrPath
-from ._transcripts.history import History
-from ._transcripts.source import Source, open_source
+from .._files import InputError, StrPath
+from .history import History
+from .source import Source, open_source
 
 
 @frozen

@@ -1,1 +1,0 @@
-"""Finding and reading OpenClaw's transcripts. Nothing here writes."""
