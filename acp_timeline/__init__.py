@@ -10,7 +10,7 @@ from ._files import InputError
 from ._read import read
 
 if TYPE_CHECKING:
-    from acp_timeline.projections import TIMELINE, Projection, diff, export, fold
+    from acp_timeline.projections import TIMELINE, Projection, diff, export, fold, patches
     from acp_timeline.projections.checks import check
 
     from ._corpus import corpus_stats
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that importing the package costs only what the reducer needs.
 _LAZY = {
-    **dict.fromkeys(("TIMELINE", "Projection", "diff", "export", "fold"), ".projections"),
+    **dict.fromkeys(("TIMELINE", "Projection", "diff", "export", "fold", "patches"), ".projections"),
     "check": ".projections.checks",
     "corpus_stats": "._corpus",
     **dict.fromkeys(("explain_recovery", "recover"), "._openclaw.recover"),
@@ -42,6 +42,7 @@ __all__ = [
     "explain_recovery",
     "export",
     "fold",
+    "patches",
     "read",
     "recover",
     "reduce",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from acp_timeline.events._dialects.harbor import SUMMARY_FILE
 from acp_timeline.projections import SessionStats, session_stats
 from acp_timeline.reducer import replay
 
@@ -32,7 +33,9 @@ def find_recordings(paths: Iterable[StrPath]) -> list[str]:
     for path in paths:
         if Path(path).is_dir():
             found += sorted(
-                str(each) for each in Path(path).rglob("*") if each.suffix in _SUFFIXES and each.is_file()
+                str(each)
+                for each in Path(path).rglob("*")
+                if each.suffix in _SUFFIXES and each.name != SUMMARY_FILE and each.is_file()
             )
         else:
             found.append(str(path))
@@ -58,6 +61,8 @@ def _file_stats(path: str) -> FileStats:
         state = replay(read(path))
     except InputError as error:
         return FileStats(path, error=str(error))
+    except MemoryError:
+        return FileStats(path, error=f"{path}: out of memory")
     return FileStats(
         path, tuple(session_stats(session) for session in state.sessions), len(state.diagnostics)
     )

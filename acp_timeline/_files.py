@@ -1,12 +1,13 @@
-"""Opening the user's files."""
+"""Reading and writing the user's files."""
 
 import gzip
 import io
 import json
 import os
+import stat
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -34,12 +35,17 @@ def open_binary(path: StrPath) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def as_text(file: IO[bytes], name: StrPath) -> Iterator[IO[str]]:
-    """The text of a JSON file, gzipped or not. Bytes that do not decode become lone surrogates."""
+def as_text(
+    file: IO[bytes], name: StrPath, on_damage: Callable[[Exception], object] | None = None
+) -> Iterator[IO[str]]:
+    """The text of a JSON file, gzipped or not. Bytes that do not decode become lone surrogates.
+
+    With `on_damage`, a damaged gzip ends where the damage is.
+    """
     try:
         stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)
         if stream.peek(2).startswith(GZIP_MAGIC):
-            stream = gzip.GzipFile(fileobj=stream)
+            stream = io.BufferedReader(_Unzipped(stream, on_damage))
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
         try:
             yield text
@@ -47,3 +53,45 @@ def as_text(file: IO[bytes], name: StrPath) -> Iterator[IO[str]]:
             text.detach()
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(f"{name}: {error}") from error
+
+
+def write_whole(path: StrPath, parts: Iterable[bytes], *, private: bool = False) -> None:
+    """Replace the file only once the new one is whole. A device or a pipe is simply written to."""
+    given = Path(path).expanduser()
+    if given.exists() and not given.is_file():
+        with given.open("wb") as file:
+            file.writelines(parts)
+        return
+    target = given.resolve()
+    # A private file has one writer, so a name of its own would only leave litter after a crash.
+    draft = target.with_name(f".{target.name[:200]}.{'' if private else os.getpid()}part")
+    mode = 0o600 if private else stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+    try:
+        draft.unlink(missing_ok=True)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode or 0o666)) as file:
+            file.writelines(parts)
+            file.flush()
+            os.fsync(file.fileno())
+        if mode is not None:
+            draft.chmod(mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class _Unzipped(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], on_damage: Callable[[Exception], object] | None) -> None:
+        self._file, self._on_damage, self._ended = gzip.GzipFile(fileobj=stream), on_damage, False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return 0 if self._ended else self._file.readinto1(buffer)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            if self._on_damage is None:
+                raise
+            self._ended = True
+            self._on_damage(error)
+            return 0

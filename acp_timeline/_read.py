@@ -1,17 +1,26 @@
-"""A recording's file into events."""
+"""A recording's file into frames and events."""
 
-import zlib
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from itertools import chain
-from typing import IO
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, TypeAlias
 
-from acp_timeline.events import Decoder, Diagnostic, Event, Handshake, Request, SessionEvent
-from acp_timeline.events._fast import EventStream
-from acp_timeline.events._recording import line_events
-from acp_timeline.events._scan import MAX_LINE
+from acp_timeline.events import Decoder, Event
+from acp_timeline.events._connection import Connection
+from acp_timeline.events._decoding.stream import EventStream
+from acp_timeline.events._dialects import harbor
+from acp_timeline.events._framing.frame import Fault, Frame
+from acp_timeline.events._framing.lines import MAX_LINE, frames_of
+from acp_timeline.events._json import dig_text, parse_json
 
 from ._files import InputError, StrPath, as_text, open_binary
+
+Opener: TypeAlias = Callable[[StrPath], AbstractContextManager[IO[bytes]]]
+
+# A line that goes on for this long will never end.
+_ENDLESS = 8 * MAX_LINE
 
 
 def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
@@ -19,56 +28,101 @@ def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
 
     Raises `InputError` if the file cannot be opened or, at its end, if it held no ACP.
     """
-    return read_opened(lambda: open_binary(path), path, decoder)
+    decoder = decoder or Decoder()
+    return EventStream(read_frames(path, decoder), decoder)
 
 
-def read_opened(
-    opener: Callable[[], AbstractContextManager[IO[bytes]]], name: StrPath, decoder: Decoder | None = None
-) -> Iterator[Event]:
-    return EventStream(lambda join: _events(opener(), name, decoder or Decoder(), join))
+def read_frames(
+    path: StrPath, decoder: Decoder, opener: Opener = open_binary, on_long_line: Callable[[int], object] = id
+) -> Iterator[Frame]:
+    """The frames of a recording. `decoder` must decode each before the next is asked for."""
+    recording, *summary = files_of(path)
+    frames = _frames(recording, decoder._connection, opener, on_long_line)
+    return _with_summary(frames, Path(summary[0])) if summary else frames
 
 
-def _events(
-    opened: AbstractContextManager[IO[bytes]], name: StrPath, decoder: Decoder, join: bool
-) -> Iterator[Event]:
-    with opened as file, as_text(file, name) as text:
+def read_messages(path: StrPath) -> Iterator[tuple[Frame, list[Event]]]:
+    """Each message as it was on the wire, beside its events. A batch is taken apart."""
+    decoder = Decoder()
+    for frame in read_frames(path, decoder):
+        for member in frame.message if isinstance(frame.message, list) else [frame.message]:
+            single = Frame(member, frame.line, frame.sender, frame.time)
+            yield single, decoder._decode(single)
+
+
+def files_of(path: StrPath) -> list[StrPath]:
+    """The recording that `path` stands for. For a Harbor run, its summary follows."""
+    place = Path(path).expanduser()
+    inside = [] if path == "-" else [place / folder / harbor.EVENTS_FILE for folder in harbor.FOLDERS]
+    for events in (place, *inside):
+        if events.name == harbor.EVENTS_FILE and os.path.isfile(events):
+            summary = events.with_name(harbor.SUMMARY_FILE)
+            return [events, summary] if summary.is_file() else [events]
+    return [path]
+
+
+def _frames(
+    path: StrPath, connection: Connection, opener: Opener, on_long_line: Callable[[int], object]
+) -> Iterator[Frame]:
+    damage: list[object] = []
+    with opener(path) as file, as_text(file, path, damage.append) as text:
         if not text.buffer.peek(1):  # type: ignore[attr-defined]
-            raise InputError(f"{name}: no ACP messages found (it is empty)")
-        damage: list[Diagnostic] = []
-        events = line_events(lines_of(text, damage), decoder, join)
-        fault: Diagnostic | None = None
-        for event in chain(events, damage):
-            yield event
-            if _is_acp(event):
-                yield from events
-                yield from damage
-                return
-            if isinstance(event, Diagnostic):
-                fault = fault or event
-    cause = f"line {fault.line}: {fault.message}" if fault else "expected JSON-RPC such as session/update"
-    raise InputError(f"{name}: no ACP messages found ({cause})")
-
-
-def lines_of(text: IO[str], damage: list[Diagnostic]) -> Iterator[str]:
-    """Lines, of which one past the limit is cut there. If the file breaks off, `damage` says where."""
-    readline, count = text.readline, 0
-    try:
-        while line := readline(MAX_LINE + 1):
-            if len(line) > MAX_LINE and line[-1] != "\n":
-                while (rest := readline(2**20)) and rest[-1] != "\n":
-                    pass
-            count += 1
-            yield line
-    except (EOFError, zlib.error, UnicodeError) as error:
-        damage.append(
-            Diagnostic("cut-file", f"the file cannot be read from here on: {error}", line=count + 1)
+            raise InputError(f"{path}: no ACP messages found ({damage[0] if damage else 'it is empty'})")
+        lines = Lines(text, damage, on_long_line)
+        frames = frames_of(lines, connection.sessions)
+        cause = None
+        for frame in frames:
+            yield frame
+            if connection.is_acp:
+                yield from frames
+            elif cause is None and isinstance(frame.message, Fault):
+                cause = f"line {frame.line}: {frame.message.cause}"
+    if not connection.is_acp:
+        cause = cause or str(damage[0] if damage else "expected JSON-RPC such as session/update")
+        raise InputError(f"{path}: no ACP messages found ({cause})")
+    if damage:
+        yield Frame(
+            Fault("cut-file", f"the file cannot be read from here on: {damage[0]}", ""), lines.count + 1
         )
 
 
-def _is_acp(event: Event) -> bool:
-    """MCP and LSP are JSON-RPC too, and have an `initialize` of their own."""
-    if isinstance(event, Request):
-        return not event.extension and event.method.startswith(("session/", "fs/", "terminal/"))
-    return isinstance(event, SessionEvent) or (
-        isinstance(event, Handshake) and event.protocol_version is not None
+class Lines:
+    """A line past the limit is given at once, cut there, and the rest of it is skipped."""
+
+    def __init__(
+        self, text: IO[str], damage: list[object], on_long_line: Callable[[int], object] = id
+    ) -> None:
+        self._readline, self._damage, self._on_long_line = text.readline, damage, on_long_line
+        self.count = 0
+
+    def __iter__(self) -> Iterator[str]:
+        readline, count = self._readline, 0
+        try:
+            while line := readline(MAX_LINE + 1):
+                count += 1
+                yield line
+                if len(line) > MAX_LINE and line[-1] != "\n" and not self._skip_rest(count):
+                    self._damage.append(f"a line went on for more than {_ENDLESS // 2**20} Mi characters")
+                    break
+        except UnicodeError as error:
+            self._damage.append(error)
+        self.count = count
+
+    def _skip_rest(self, number: int) -> bool:
+        self._on_long_line(number)
+        pieces = (self._readline(2**20) for _ in range((_ENDLESS - MAX_LINE) // 2**20))
+        return any(not piece or piece[-1] == "\n" for piece in pieces)
+
+
+def _with_summary(frames: Iterator[Frame], path: Path) -> Iterator[Frame]:
+    with open_binary(path) as file, as_text(file, path) as text:
+        try:
+            summary = parse_json(text.read())
+        except (ValueError, RecursionError) as error:
+            yield Frame(Fault("broken-line", f"{path.name} is not JSON, so the prompt is missing: {error}"))
+            summary = None
+    first = [] if dig_text(summary, "session", "sessionId") else list(islice(frames, 1))
+    before, after = harbor.around(
+        summary, dig_text(first[0].message, "params", "sessionId") if first else None
     )
+    yield from chain(map(Frame, before), first, frames, map(Frame, after))

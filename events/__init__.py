@@ -20,6 +20,7 @@ from ._calls import (
     SessionClosed,
     SessionOpened,
     SettingsChanged,
+    Steered,
 )
 from ._content import (
     AudioBlock,
@@ -46,9 +47,9 @@ from ._content import (
     ToolContent,
     UnknownContent,
 )
-from ._decoder import Decoder
+from ._decoding.decoder import Decoder
+from ._decoding.stream import decode_lines
 from ._json import Json
-from ._recording import decode_lines
 from ._synthetic import (
     Access,
     AccessResolved,
@@ -75,6 +76,7 @@ from ._updates import (
     SessionInfoUpdate,
     StateUpdate,
     SubagentUpdate,
+    TaskUpdate,
     TerminalOutputChunk,
     TerminalUpdate,
     ToolContentChunk,
@@ -150,7 +152,9 @@ __all__ = [
     "SessionSelected",
     "SettingsChanged",
     "StateUpdate",
+    "Steered",
     "SubagentUpdate",
+    "TaskUpdate",
     "TerminalOutputChunk",
     "TerminalReference",
     "TerminalUpdate",

@@ -78,6 +78,7 @@ class SettingsChanged(SessionEvent):
     config_options: tuple[ConfigOption, ...] | None = None
     available_commands: tuple[Command, ...] | None = None
     extra: Json | None = None
+    model: str | None = None
 
 
 @frozen(slots=False)
@@ -92,6 +93,15 @@ class PromptSent(SessionEvent):
     content: tuple[Block, ...] | None
     request_id: RequestId | None = None
     meta: Json | None = None
+    idempotency_key: str | None = None
+
+
+@frozen(slots=False)
+class Steered(SessionEvent):
+    """The agent took what the user said in mid-turn. With `starts_turn`, as a prompt that gets no answer."""
+
+    content: tuple[Block, ...]
+    starts_turn: bool = False
 
 
 @frozen(slots=False)

@@ -29,6 +29,14 @@ def parse_json(text: str) -> Any:
         return lenient_parser.decode(text)
 
 
+def json_bytes(value: Any) -> bytes:
+    """Compact JSON from which `parse_json` gives `value` again, lone surrogates included."""
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
 def _too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):
@@ -39,24 +47,18 @@ def _too_deep(value: Any) -> bool:
     return True
 
 
-@frozen(weakref_slot=False)
+@frozen(weakref_slot=False, eq=False)
 class Json:
-    """A JSON value held as text, so that nobody can change it and its keys keep their order."""
+    """A JSON value held as text, so that nobody can change it. It compares as its value does."""
 
     text: str
 
     @classmethod
     def of(cls, value: Any) -> Self:
         """Freeze `value`. Raises `RecursionError` past `MAX_DEPTH` levels of nesting."""
-        try:
-            text = _encode(value).decode()
-        except UnicodeEncodeError:
-            text = json.dumps(value, separators=(",", ":"))
-        if (
-            text.count("[") + text.count("{") > MAX_DEPTH
-            and isinstance(value, dict | list)
-            and _too_deep(value)
-        ):
+        text = json_bytes(value).decode()
+        may_be_deep = len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH
+        if may_be_deep and isinstance(value, dict | list) and _too_deep(value):
             raise RecursionError
         return cls(text)
 
@@ -64,6 +66,17 @@ class Json:
     def value(self) -> Any:
         """A fresh copy, as plain data."""
         return parse_json(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Json) and (self.text == other.text or self.value == other.value)
+
+    def __hash__(self) -> int:
+        value = self.value
+        return hash(len(value) if isinstance(value, dict | list) else value)
+
+
+def optional(value: Any) -> Json | None:
+    return None if value is None else Json.of(value)
 
 
 def dig(value: Any, *path: str) -> Any:

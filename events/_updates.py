@@ -1,6 +1,6 @@
 """Session updates. Both protocol versions decode into these; flags carry what differs between them."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from attrs import field, frozen
 
@@ -25,7 +25,11 @@ _GIVEN = {"given": True}
 
 @frozen(slots=False)
 class Update(SessionEvent):
-    """Any `session/update`."""
+    """Any `session/update`. A subagent's has the `parent_tool_call_id` of the call that started it."""
+
+    parent_tool_call_id: str | None = field(default=None, kw_only=True, metadata=_GIVEN)
+    # The params as they came, which the decoder sets for `check`. It is no field, so no copy has it.
+    _sent: ClassVar[Any] = None
 
 
 @frozen(slots=False, kw_only=True)
@@ -58,7 +62,10 @@ class MessageUpdate(Upsert):
 
 @frozen(slots=False)
 class ToolUpdate(Upsert):
-    """A patch of a tool call. `announced` is v1's `tool_call`, which may reuse an earlier turn's id."""
+    """A patch of a tool call. `announced` is v1's `tool_call`, which may reuse an earlier turn's id.
+
+    `known_as` is a vendor's name for the tool, which counts while it has no `name`.
+    """
 
     tool_call_id: str
     title: str | Keep | None = KEEP
@@ -71,6 +78,7 @@ class ToolUpdate(Upsert):
     raw_output: Json | Keep | None = KEEP
     capabilities: Json | Keep | None = KEEP
     announced: bool = field(default=False, metadata=_GIVEN)
+    known_as: str | None = field(default=None, metadata=_GIVEN)
 
 
 @frozen(slots=False)
@@ -146,9 +154,12 @@ class SessionInfoUpdate(Upsert):
 
 @frozen(slots=False)
 class UsageUpdate(Update):
+    """With no `cost` the last one stands, unless it `clears_cost`, as v2's null does."""
+
     used: int
     size: int
     cost: Cost | None = None
+    clears_cost: bool = field(default=False, metadata=_GIVEN)
 
 
 @frozen(slots=False)
@@ -183,6 +194,19 @@ class SubagentUpdate(Upsert):
     cwd: str | Keep | None = KEEP
     capabilities: Json | Keep | None = KEEP
     additional_directories: Json | Keep | None = KEEP
+
+
+@frozen(slots=False)
+class TaskUpdate(Update):
+    """News of a task that runs in the background. None is a field that stays as it was."""
+
+    task_id: str
+    name: str | None = None
+    task_type: str | None = None
+    description: str | None = None
+    tool_call_id: str | None = None
+    state: str | None = None
+    summary: str | None = None
 
 
 @frozen(slots=False)

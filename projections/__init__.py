@@ -4,8 +4,9 @@ from ._attachments import TurnFile, attachments
 from ._diff import Difference, diff
 from ._export import export
 from ._fold import TIMELINE, Projection, fold
+from ._patches import patches
 from ._redact import redact
-from ._selectors import changed_files, cost, final_answer, tool_calls, usage
+from ._selectors import changed_files, cost, final_answer, session_children, tool_calls, tool_children, usage
 from ._stats import SessionStats, session_stats
 
 __all__ = [
@@ -21,8 +22,11 @@ __all__ = [
     "export",
     "final_answer",
     "fold",
+    "patches",
     "redact",
+    "session_children",
     "session_stats",
     "tool_calls",
+    "tool_children",
     "usage",
 ]

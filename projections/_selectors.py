@@ -1,41 +1,41 @@
 """Everyday questions about a turn."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from acp_timeline.events import ChangeSet, Cost, TextDiff
-from acp_timeline.reducer import Item, Message, Session, ToolCall, Turn
+from acp_timeline.reducer import Item, Message, Session, State, ToolCall, Turn
+
+from ._document.rules import Directives, with_restated
 
 
-def restates(earlier: Item | None, item: Item) -> bool:
-    """Some agents stream a reply without an id, then send all of it again with one."""
-    return (
-        isinstance(item, Message)
-        and isinstance(earlier, Message)
-        and earlier.message_id is None
-        and item.message_id is not None
-        and earlier.role == item.role
-        and earlier.content == item.content
-    )
+def final_answer(turn: Turn, session: Session | None = None) -> str:
+    """What the agent itself said after its last tool call, as views show it. Empty if it said nothing then.
 
-
-def with_restated(turn: Turn) -> Iterator[tuple[Item, bool]]:
-    """Each item, and whether it only restates the one before."""
-    earlier = None
-    for item in turn.items:
-        yield item, restates(earlier, item)
-        earlier = item
-
-
-def final_answer(turn: Turn) -> str:
-    """What the agent said after its last tool call. Empty if it said nothing then."""
+    A directive is hidden if its file was recovered for this turn or, given the `session`, for any.
+    """
+    own_files = {name: each.attachments for name, each in turn.recovered.items()}
+    directives = Directives.of(session) if session else Directives(None, own_files)
     texts: list[str] = []
     for item, restated in with_restated(turn):
+        if item.parent_tool_call_id is not None:
+            continue
         if isinstance(item, ToolCall):
             texts = []
-        elif isinstance(item, Message) and item.role == "agent" and item.text and not restated:
-            texts.append(item.text)
-    return "\n\n".join(texts)
+        elif isinstance(item, Message) and item.role == "agent" and not restated:
+            texts.append(
+                directives.hide(item.text, turn.replayed) if directives.may_hide(item) else item.text
+            )
+    return "\n\n".join(filter(None, texts))
+
+
+def tool_children(turn: Turn, tool_call_id: str) -> list[Item]:
+    """The items of the subagent that a call started. Its own subagents' are their calls' children."""
+    return [item for item in turn.items if item.parent_tool_call_id == tool_call_id]
+
+
+def session_children(state: State, session_id: str) -> list[Session]:
+    """The sessions that work for this one."""
+    return [session for session in state.sessions if session.parent_id == session_id]
 
 
 def tool_calls(turn: Turn) -> list[ToolCall]:
@@ -78,7 +78,3 @@ def cost(session: Session, turn: Turn) -> Cost | None:
         if before and before.currency == total.currency
         else total
     )
-
-
-def duration(started: float | None, ended: float | None) -> float | None:
-    return None if started is None or ended is None or ended < started else round(ended - started, 6)

@@ -7,7 +7,8 @@ from attrs import frozen
 from acp_timeline.reducer import Session
 
 from ._attachments import attachments
-from ._selectors import changed_files, duration, tool_calls, usage
+from ._document.rules import shown, turn_duration, worked_turns
+from ._selectors import changed_files, tool_calls, usage
 
 
 @frozen
@@ -29,9 +30,10 @@ class SessionStats:
 
 
 def session_stats(session: Session) -> SessionStats:
-    turns = list(session.turns)
-    tokens = [count for turn in turns if type(count := usage(turn).get("totalTokens")) is int]
-    seconds = [taken for turn in turns if (taken := duration(turn.started_at, turn.ended_at)) is not None]
+    session = shown(session)
+    turns, worked = list(session.turns), worked_turns(session)
+    tokens = [count for turn in worked if type(count := usage(turn).get("totalTokens")) is int]
+    seconds = [taken for turn in worked if (taken := turn_duration(turn)) is not None]
     cost = session.context.cost if session.context else None
     return SessionStats(
         session_id=session.id,

@@ -10,10 +10,11 @@ from ._items import (
     Prompt,
     Subagent,
     Supplement,
+    Task,
     Terminal,
     ToolCall,
 )
-from ._reduce import reduce, replay
+from ._routes import reduce, replay
 from ._state import Context, Session, State, Turn
 from ._steps import Step, state_at, steps
 
@@ -31,6 +32,7 @@ __all__ = [
     "Step",
     "Subagent",
     "Supplement",
+    "Task",
     "Terminal",
     "ToolCall",
     "Turn",

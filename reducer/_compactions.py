@@ -3,22 +3,18 @@
 from acp_timeline.events import CompactionSummaryChunk, CompactionUpdate
 
 from ._items import Compaction
-from ._log import Log
+from ._placing import ensure_item, put_item
 from ._record import changed, patch_of
 from ._state import Session
-from ._turns import ensure_item, put_item
-
-
-def compaction_key(compaction_id: str) -> str:
-    return f"compaction:{compaction_id}"
+from ._vector import appended, vector
 
 
 def update_compaction(session: Session, event: CompactionUpdate | CompactionSummaryChunk) -> Session:
-    key = compaction_key(event.compaction_id)
-    session, place, index, item = ensure_item(session, key, Compaction(event.compaction_id), event)
+    blank, parent = Compaction(event.compaction_id), event.parent_tool_call_id
+    session, place, index, item = ensure_item(session, event.compaction_id, blank, event, parent)
     if isinstance(event, CompactionSummaryChunk):
-        return put_item(session, place, index, changed(item, summary=item.summary.append(event.content)))
+        return put_item(session, place, index, changed(item, summary=appended(item.summary, event.content)))
     fields = patch_of(event, item.meta, "status", "summary", "error")
     if "summary" in fields:
-        fields["summary"] = Log(fields["summary"] or ())
+        fields["summary"] = vector(fields["summary"] or ())
     return put_item(session, place, index, changed(item, **fields))

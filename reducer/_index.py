@@ -1,4 +1,8 @@
-"""An immutable map for ids. Setting a key in a growing PMap costs more than parsing four messages."""
+"""An immutable map for ids.
+
+Setting a key in a growing `PMap` costs more than parsing three messages, which would miss the bounds in
+`benchmarks/`, and its order follows string hashes.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -14,22 +18,21 @@ class Index(Mapping[K, V]):
     """A few dicts of growing size, never changed once built. A set copies the smallest, which comes first.
 
     A dict that is full is merged into the next, so each entry is copied only a few times in all.
-    Iteration is sorted, so the order in which keys came never shows.
+    Iteration is sorted, so the order in which keys came never shows. Setting None removes a key.
     """
 
     __slots__ = ("_levels",)
 
     def __init__(self, pairs: Iterable[tuple[K, V]] = ()) -> None:
         every = dict(pairs)
-        self._levels: tuple[dict[K, V], ...] = ({}, every) if every else ({},)
+        self._levels: tuple[Mapping[K, V | None], ...] = ({}, every) if every else ({},)
 
-    def set(self, key: K, value: V) -> "Index[K, V]":
-        newest = self._levels[0].copy()
-        newest[key] = value
-        levels, limit, depth = [newest, *self._levels[1:]], _SMALLEST, 0
+    def set(self, key: K, value: V | None) -> "Index[K, V]":
+        levels = [{**self._levels[0], key: value}, *self._levels[1:]]
+        limit, depth = _SMALLEST, 0
         while len(levels[depth]) > limit:
             older = levels[depth + 1] if depth + 1 < len(levels) else {}
-            levels[depth : depth + 2] = {}, older | levels[depth]
+            levels[depth : depth + 2] = {}, {**older, **levels[depth]}
             limit, depth = limit * _GROWTH, depth + 1
         index: Index[K, V] = object.__new__(Index)
         index._levels = tuple(levels)
@@ -42,19 +45,24 @@ class Index(Mapping[K, V]):
         return None
 
     def __getitem__(self, key: K) -> V:
-        for level in self._levels:
-            if key in level:
-                return level[key]
-        raise KeyError(key)
+        if (value := self.find(key)) is None:
+            raise KeyError(key)
+        return value
+
+    def _merged(self) -> dict[K, V]:
+        every = {key: value for level in reversed(self._levels) for key, value in level.items()}
+        return {key: value for key, value in every.items() if value is not None}
 
     def __iter__(self) -> Iterator[K]:
-        return iter(sorted(set().union(*self._levels), key=repr))
+        return iter(sorted(self._merged(), key=repr))
 
     def __len__(self) -> int:
-        return len(set().union(*self._levels))
+        return len(self._merged())
 
     def __bool__(self) -> bool:
-        return any(self._levels)
+        return any(self._levels) and any(
+            self.find(key) is not None for level in self._levels for key in level
+        )
 
     def __hash__(self) -> int:
         return hash(tuple(self.items()))

@@ -1,9 +1,10 @@
 """The things that stand in a turn."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import TypeAlias
 
-from attrs import frozen
+from attrs import field, frozen
 
 from acp_timeline.events import (
     Attachment,
@@ -15,12 +16,13 @@ from acp_timeline.events import (
     TextBlock,
     ToolContent,
 )
+from acp_timeline.events._base import RequestId
 from acp_timeline.events._json import dig
 from acp_timeline.events._synthetic import Source
 from acp_timeline.events._updates import Role
 
-from ._log import Log
 from ._text import Text, mend_pairs
+from ._vector import EMPTY, Vector
 
 OPEN_STATUSES = ("pending", "in_progress", "paused")
 
@@ -36,16 +38,38 @@ def text_of(blocks: Iterable[Block], between: str = "") -> str:
     return mend_pairs(between.join(texts))
 
 
-@frozen
+def joined_chunks(chunks: Iterable[Block]) -> tuple[Block, ...]:
+    """Each run of plain text chunks as one block."""
+    blocks: list[Block] = []
+    for is_plain, run in groupby(chunks, lambda block: isinstance(block, TextBlock) and block.extra is None):
+        group = list(run)
+        blocks += [TextBlock(text_of(group))] if is_plain else group
+    return tuple(blocks)
+
+
+@frozen(eq=False)
 class Prompt:
     """`sent` if the client's request was seen; its `echo` is kept apart. `streamed` if made of chunks."""
 
-    content: Log[Block]
+    content: Vector[Block]
     sent: bool = False
     streamed: bool = False
     message_id: str | None = None
-    echo: Log[Block] = Log()
+    echo: Vector[Block] = EMPTY
     meta: Json | None = None
+
+    def _blocks(self) -> tuple[Block, ...]:
+        return joined_chunks(self.content) if self.streamed else tuple(self.content)
+
+    def _compared(self) -> tuple[object, ...]:
+        """How it was cut into chunks makes it no other prompt."""
+        return self._blocks(), self.text, joined_chunks(self.echo), self.sent, self.message_id, self.meta
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prompt) and self._compared() == other._compared()
+
+    def __hash__(self) -> int:
+        return hash(self._compared())
 
     @property
     def text(self) -> str:
@@ -54,11 +78,15 @@ class Prompt:
 
 @frozen(kw_only=True)
 class Placed:
-    """Where an item began. It is `late` if its turn had ended by then."""
+    """Where an item began. It is `late` if its turn had ended by then.
+
+    A subagent's item has the `parent_tool_call_id` of the call that started that subagent.
+    """
 
     line: int | None = None
     time: float | None = None
     late: bool = False
+    parent_tool_call_id: str | None = None
 
 
 @frozen
@@ -67,7 +95,7 @@ class Message(Placed):
 
     role: Role
     message_id: str | None = None
-    blocks: Sequence[Block] = ()
+    blocks: Vector[Block] = EMPTY
     tail: Text = ""
     tail_extra: Json | None = None
     route: Json | None = None
@@ -89,13 +117,18 @@ class ToolCall(Placed):
     name: str | None = None
     kind: str = "other"
     status: str = "pending"
-    content: Sequence[ToolContent] = ()
+    # The tuple that was sent or, once chunks have added to it, a vector.
+    content: Sequence[ToolContent] = field(default=(), eq=tuple)
     locations: tuple[Location, ...] = ()
     raw_input: Json | None = None
     raw_output: Json | None = None
     capabilities: Json | None = None
     meta: Json | None = None
     ended_at: float | None = None
+
+
+def terminal_text(raw: Text) -> str:
+    return str(raw).encode("latin-1").decode(errors="replace")
 
 
 @frozen
@@ -105,7 +138,7 @@ class Terminal(Placed):
     terminal_id: str
     command: str | None = None
     cwd: str | None = None
-    raw: Text = ""
+    raw: Text = field(default="", eq=terminal_text)
     exit_status: Json | None = None
     size: Json | None = None
     capabilities: Json | None = None
@@ -115,7 +148,7 @@ class Terminal(Placed):
 
     @property
     def output(self) -> str:
-        return str(self.raw).encode("latin-1").decode(errors="replace")
+        return terminal_text(self.raw)
 
 
 @frozen
@@ -126,7 +159,7 @@ class Plan(Placed):
 
 @frozen
 class Permission(Placed):
-    """`outcome` is None until it is answered."""
+    """`outcome` is None until it is answered. `content` is what was proposed, such as a diff."""
 
     title: str | None
     options: tuple[PermissionOption, ...]
@@ -135,6 +168,9 @@ class Permission(Placed):
     extra: Json | None = None
     outcome: str | None = None
     option_id: str | None = None
+    request_id: RequestId | None = None
+    answered_at: float | None = None
+    content: tuple[ToolContent, ...] = ()
 
 
 @frozen
@@ -147,13 +183,14 @@ class Elicitation(Placed):
     action: str | None = None
     content: Json | None = None
     completed: bool = False
+    request_id: RequestId | None = None
 
 
 @frozen
 class Compaction(Placed):
     compaction_id: str
     status: str | None = None
-    summary: Log[Block] = Log()
+    summary: Vector[Block] = EMPTY
     error: str | None = None
     meta: Json | None = None
 
@@ -172,7 +209,20 @@ class Subagent(Placed):
     meta: Json | None = None
 
 
-Item: TypeAlias = Message | ToolCall | Plan | Permission | Elicitation | Compaction | Subagent
+@frozen
+class Task(Placed):
+    """Work in the background, which may outlive its turn."""
+
+    task_id: str
+    name: str | None = None
+    task_type: str | None = None
+    description: str | None = None
+    tool_call_id: str | None = None
+    state: str = "running"
+    summary: str | None = None
+
+
+Item: TypeAlias = Message | ToolCall | Plan | Permission | Elicitation | Compaction | Subagent | Task
 
 
 @frozen

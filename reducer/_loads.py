@@ -1,62 +1,76 @@
 """Loads. History is rebuilt in `Session.loading`, and takes the place of the turns only on success."""
 
+import functools
+
 from acp_timeline.events import Event
 
+from ._cursors import Cursors
 from ._index import Index
-from ._log import Log
 from ._record import changed
 from ._state import Session, Turn
-from ._turns import end_turn
+from ._turns import end_turn, moved
+from ._vector import EMPTY, Vector, appended, vector
 
 
 def start_load(session: Session, _: Event) -> Session:
-    session = changed(finish_load(session), generation=session.generation + 1)
-    return changed(session, loading=changed(_emptied(session), updated_at=None, state=None))
+    session = finish_load(session)
+    session = changed(session, generation=session.generation + 1)
+    blank = changed(session, turns=EMPTY, plans=Index(), updated_at=None, state=None, _cursors=Cursors())
+    return changed(session, loading=blank)
 
 
 def fail_load(session: Session, _: Event) -> Session:
     return changed(session, loading=None)
 
 
+def complete_replay(session: Session, _: Event) -> Session:
+    return moved(finish_load(session), replay_due=False)
+
+
 def finish_load(session: Session) -> Session:
     loaded = session.loading
     if loaded is None:
         return session
-    loaded = changed(loaded, updated_at=loaded.updated_at or session.updated_at, requests=session.requests)
+    loaded = changed(loaded, updated_at=loaded.updated_at or session.updated_at)
     if not loaded.turns:
-        kept = {name: getattr(session, name) for name in _TURN_FIELDS}
-        return changed(loaded, **kept | {"replay_due": True})
-    if loaded.running is not None and loaded.state in (None, "idle"):
-        loaded = changed(end_turn(loaded, loaded.running), joining=loaded.joining)
-    turns = Log(changed(turn, replayed=True) for turn in loaded.turns)
-    return changed(loaded, turns=turns, superseded=_retired(session))
+        cursors = changed(session._cursors, replay_due=True, attempts=Index())
+        return changed(loaded, turns=session.turns, plans=session.plans, _cursors=cursors)
+    cursors = loaded._cursors
+    if cursors.running is not None and loaded.state in (None, "idle"):
+        loaded = moved(end_turn(loaded, cursors.running), joining=cursors.joining)
+    # A replay does not tell which model wrote it.
+    turns = vector(changed(turn, replayed=True, model=None) for turn in loaded.turns)
+    cursors = _lasting(session._cursors, loaded._cursors)
+    return changed(loaded, turns=turns, superseded=_retired(session), _cursors=cursors)
 
 
 def start_late_replay(session: Session) -> Session:
     """Some agents answer a load first, and replay afterwards."""
-    return changed(_emptied(session), superseded=_retired(session)) if session.replay_due else session
+    if not session._cursors.replay_due:
+        return session
+    # A turn that came in between has used an id of this generation.
+    is_used = bool(session.turns) and session.turns[-1].id.startswith(f"g{session.generation}-")
+    return changed(
+        session,
+        turns=EMPTY,
+        plans=Index(),
+        superseded=_retired(session),
+        generation=session.generation + is_used,
+        _cursors=_lasting(session._cursors, Cursors()),
+    )
 
 
-_TURN_FIELDS = (
-    "turns",
-    "running",
-    "queued",
-    "stalled_at",
-    "joining",
-    "replay_due",
-    "places",
-    "plans",
-    "forgotten",
-)
+def _lasting(old: Cursors, new: Cursors) -> Cursors:
+    """`new`, with what outlives the turns that `old` was for."""
+    return changed(
+        new,
+        requests=old.requests,
+        prompt_keys=old.prompt_keys,
+        retries=old.retries,
+        recovered=old.recovered,
+        doubts=functools.reduce(appended, new.doubts, old.doubts),
+    )
 
 
-def _emptied(session: Session) -> Session:
-    blank = Session(session.id)
-    return changed(session, attempts=Index(), **{name: getattr(blank, name) for name in _TURN_FIELDS})
-
-
-def _retired(session: Session) -> Log[Turn]:
-    superseded = session.superseded
-    for turn in session.turns:
-        superseded = superseded.append(turn)
-    return superseded
+def _retired(session: Session) -> Vector[Turn]:
+    return functools.reduce(appended, session.turns, session.superseded)

@@ -1,75 +1,97 @@
 """The agent's messages and thoughts."""
 
+from collections.abc import Iterable
+
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
 
+from ._cursors import Key
 from ._items import Message
-from ._log import appended
+from ._placing import add_item, current_place, find_message, note_place, put_item, target
 from ._record import changed, copier, patch_of
 from ._state import Session
 from ._text import extend
-from ._turns import add_item, find_message, put_item, target, with_items, with_turns
+from ._turns import change_turn
+from ._vector import EMPTY, appended
 
 _BLANK = Message("agent")
 _with_identity, _with_tail = copier(Message, "role", "message_id"), copier(Message, "tail")
 
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:
-    block, message_id = event.content, event.message_id
+    block, message_id, parent = event.content, event.message_id, event.parent_tool_call_id
     if type(block) is TextBlock and not block.text:
         return session
-    place = session.running
+    place = current_place(session, parent)
     if place is None and message_id is None:
         session, place = target(session, event)
-    if place is not None:
-        turn = session.turns[place]
-        items = turn.items
-        last = items.last
+    if place is not None and (stream := session._cursors.streams.find((place, parent))):
+        (index, sealed), turn = stream, session.turns[place]
+        last = turn.items[index]
         if (
             type(last) is Message
             and last.role == event.role
             and (last.message_id == message_id or message_id is None)
             and last.late == turn.ended
-            and (turn.sealed < items.size or not event.splits)
+            and (sealed <= index or not event.splits)
         ):
-            turn = with_items(turn, items.set(items.size - 1, _extended(last, block)))
-            return with_turns(session, session.turns.set(place, turn))
+            return _replaced(session, place, index, last, _extended(last, block))
+    return _append_elsewhere(session, event)
 
-    key = None if message_id is None else f"{event.role}:{message_id}"
-    new = _extended(_with_identity(_BLANK, event.role, message_id), block)
+
+def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
+    """The chunk does not go on from its stream's last item, so its id tells where it belongs."""
+    parent, key = event.parent_tool_call_id, None if event.message_id is None else _key(event)
+    new = _extended(_with_identity(_BLANK, event.role, event.message_id), event.content)
     found = find_message(session, key) if key else None
     if key is None or found is None:
-        return add_item(*target(session, event), new, event, key)
+        return add_item(*target(session, event, parent), new, event, key, parent)
     # `found` holds the turn's place, then those of the first and of any later, last segment.
     place, first, index = found[0], found[1], found[-1]
-    turn = session.turns[place]
-    known = turn.items[index]
-    if isinstance(known, Message) and (turn.sealed <= index or not event.splits):
-        return put_item(session, place, index, _extended(known, block))
-    session = changed(session, places=session.places.set(key, (place, first, len(turn.items))))
-    return add_item(session, place, new, event, None)
+    items, (_, sealed) = session.turns[place].items, session._cursors.streams[place, parent]
+    known = items[index]
+    if isinstance(known, Message) and (sealed <= index or not event.splits):
+        return _replaced(session, place, index, known, _extended(known, event.content))
+    return add_item(note_place(session, key, place, first, len(items)), place, new, event, None, parent)
 
 
 def update_message(session: Session, event: MessageUpdate) -> Session:
-    role, key = event.role, f"{event.role}:{event.message_id}"
+    key, parent = _key(event), event.parent_tool_call_id
     if find_message(session, key) is None:
-        session = add_item(*target(session, event), Message(role, event.message_id), event, key)
-    place, first, *later = session.places[key]
-    for index in range(first, later[0] + 1 if later else first + 1):
-        segment = session.turns[place].items[index]
-        if type(segment) is not Message or segment.role != role or segment.message_id != event.message_id:
+        session, place = target(session, event, parent)
+        session = add_item(session, place, Message(event.role, event.message_id), event, key, parent)
+        session = change_turn(session, place, _blanks=session.turns[place]._blanks + 1)
+    place, first, *later = session._cursors.places[key]
+    for index in range(first, (later[0] if later else first) + 1):
+        old = session.turns[place].items[index]
+        if type(old) is not Message or _key(old) != key:
             continue
-        if event.content is not KEEP:
-            segment = changed(segment, blocks=(), tail="", tail_extra=None)
+        new = old if event.content is KEEP else changed(old, blocks=EMPTY, tail="", tail_extra=None)
         if index == first:
-            for block in event.content if isinstance(event.content, tuple) else ():
-                segment = _extended(segment, block)
-            segment = changed(
-                segment, route=_routed(segment.route, event.route), **patch_of(event, segment.meta)
-            )
-        session = put_item(session, place, index, segment)
-    return (
-        session if event.content is KEEP else changed(session, places=session.places.set(key, (place, first)))
-    )
+            new = filled(new, event.content if isinstance(event.content, tuple) else ())
+            new = changed(new, route=_routed(new.route, event.route), **patch_of(event, new.meta))
+        session = _replaced(session, place, index, old, new)
+    return session if event.content is KEEP else note_place(session, key, place, first)
+
+
+def filled(message: Message, blocks: Iterable[Block]) -> Message:
+    for block in blocks:
+        message = _extended(message, block)
+    return message
+
+
+def is_blank(message: Message) -> bool:
+    """A message that only keeps its place: it was announced, or emptied."""
+    return not (message.tail or message.blocks or message.meta or message.route)
+
+
+def _key(message: Message | MessageChunk | MessageUpdate) -> Key:
+    return (Message, message.role, message.message_id, message.parent_tool_call_id)
+
+
+def _replaced(session: Session, place: int, index: int, old: Message, new: Message) -> Session:
+    if not (old.tail and new.tail) and (rise := is_blank(new) - is_blank(old)):
+        session = change_turn(session, place, _blanks=session.turns[place]._blanks + rise)
+    return put_item(session, place, index, new)
 
 
 def _extended(message: Message, block: Block) -> Message:
@@ -79,7 +101,7 @@ def _extended(message: Message, block: Block) -> Message:
         return changed(message, blocks=appended(message.blocks, block))
     if block.extra == message.tail_extra or not block.text:
         return _with_tail(message, extend(message.tail, block.text))
-    return changed(_closed(message), tail=block.text, tail_extra=block.extra)
+    return changed(_closed(message), tail=extend("", block.text), tail_extra=block.extra)
 
 
 def _closed(message: Message) -> Message:

@@ -3,29 +3,32 @@
 from acp_timeline.events import PlanRemoved, PlanUpdate
 
 from ._items import Plan
+from ._placing import add_item, find_item, put_item, target
 from ._record import changed
 from ._state import Session
-from ._turns import add_item, change_turn, find_item, latest_place, put_item, target
+from ._turns import latest_place, moved
 
 
 def update_plan(session: Session, event: PlanUpdate) -> Session:
-    key = f"plan:{event.plan.plan_id!r}"
-    session, place = target(changed(session, plans=session.plans.set(event.plan.plan_id, event.plan)), event)
-    found = find_item(session, key, Plan)
+    plan, parent = event.plan, event.parent_tool_call_id
+    if parent is None:  # A subagent's plan is not the session's.
+        session = changed(session, plans=session.plans.set(plan.plan_id, plan))
+    session, place = target(session, event, parent)
+    found = find_item(session, Plan, plan.plan_id, parent)
     if found is None or found[0] != place:
-        return add_item(session, place, Plan(event.plan), event, key, seals=True)
-    session = put_item(session, place, found[1], changed(found[2], plan=event.plan, removed=False))
-    return change_turn(session, place, sealed=len(session.turns[place].items))
+        return add_item(session, place, Plan(plan), event, (Plan, plan.plan_id, parent), parent, seals=True)
+    session = put_item(session, place, found[1], changed(found[2], plan=plan, removed=False))
+    streams = session._cursors.streams
+    last, _ = streams[place, parent]
+    return moved(session, streams=streams.set((place, parent), (last, last + 1)))
 
 
 def remove_plan(session: Session, event: PlanRemoved) -> Session:
-    found = find_item(session, f"plan:{event.plan_id!r}", Plan)
+    found = find_item(session, Plan, event.plan_id, event.parent_tool_call_id)
     if found is None:
         return session
-    session = changed(session, plans=session.plans.set(event.plan_id, None))
+    if event.parent_tool_call_id is None:
+        session = changed(session, plans=session.plans.set(event.plan_id, None))
     place, index, plan = found
-    return (
-        put_item(session, place, index, changed(plan, removed=True))
-        if place == latest_place(session)
-        else session
-    )
+    is_current = place == latest_place(session)
+    return put_item(session, place, index, changed(plan, removed=True)) if is_current else session

@@ -2,120 +2,168 @@
 
 from acp_timeline.events import CancelRequested, PromptAccepted, PromptEnded, PromptSent, StateUpdate
 
+from ._cursors import Cursors
 from ._items import Prompt
-from ._log import Log
-from ._record import changed
+from ._placing import note_place
+from ._record import changed, copier
 from ._state import Session
-from ._turns import append_turn, change_turn, end_turn, flag_turn, settle, start_turn
+from ._turns import (
+    change_turn,
+    end_turn,
+    flag_turn,
+    moved,
+    new_turn,
+    reopen_turn,
+    settle,
+    start_turn,
+    with_cursors,
+    with_turns,
+)
+from ._vector import EMPTY, appended, vector
 
 # Only so many open prompts wait to take updates. An older one still gets its response.
 _MAX_QUEUED = 64
 _WORKING = ("running", "requires_action")
+_BLANK = Prompt(EMPTY, sent=True)
+_sent, _with_requests = copier(Prompt, "content", "meta"), copier(Cursors, "requests", "replay_due")
 
 
 def send_prompt(session: Session, event: PromptSent) -> Session:
-    prompt = None if event.content is None else Prompt(Log(event.content), sent=True, meta=event.meta)
-    place = len(session.turns)
-    session = changed(session, joining=False, replay_due=False)
-    running = None if session.running is None else session.turns[session.running]
+    key = event.idempotency_key
+    if key is not None and (first := session._cursors.prompt_keys.find(key)):
+        turn = session.turn(first)
+        if not (turn and turn.error):  # A prompt that was refused left no trace with the agent.
+            return _retry(session, session.place_of(first), event)
+    return _submit(session, event)
+
+
+def _submit(session: Session, event: PromptSent) -> Session:
+    prompt = None if event.content is None else _sent(_BLANK, vector(event.content), event.meta)
+    place, cursors = len(session.turns), session._cursors
+    running = None if cursors.running in (None, cursors.unawaited) else session.turns[cursors.running or 0]
     if not (running and running.prompt and running.prompt.sent):
         session = start_turn(session, prompt, event)
     else:
-        if session.stalled_at == len(running.items):
-            session = start_turn(changed(session, running=None), prompt, event)  # It may yet be answered.
+        if cursors.stalled_at == len(running.items):
+            session = start_turn(moved(session, running=None), prompt, event)  # It may yet be answered.
         else:
-            queued = (*session.queued, place)[-_MAX_QUEUED:]
-            session = changed(append_turn(session, prompt, event), queued=queued)
+            session = with_turns(session, appended(session.turns, new_turn(session, prompt, event)))
+            session = moved(session, queued=(*cursors.queued, place)[-_MAX_QUEUED:], joining=False)
         doubt = "this prompt was sent while another was open, so their updates may be mixed"
         session = flag_turn(session, place, "overlapping-prompt", doubt, event)
-    if prompt is None:
-        return session
-    return changed(session, requests=session.requests.set(event.request_id, session.turns[place].id))
+    turn_id = session.turns[place].id
+    if event.idempotency_key is not None:
+        session = moved(session, prompt_keys=cursors.prompt_keys.set(event.idempotency_key, turn_id))
+    requests = cursors.requests if prompt is None else cursors.requests.set(event.request_id, turn_id)
+    return with_cursors(session, _with_requests(session._cursors, requests, False))
+
+
+def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
+    cursors, turn = session._cursors, None if place is None else session.turns[place]
+    if place is None or turn is None or (turn.prompt and turn.prompt.message_id is not None):
+        return moved(session, retries=cursors.retries.set(event.request_id, event))
+    # The first attempt was never answered, so this one stands in for it.
+    if turn.ended and cursors.running is None and not (turn.stop_reason or turn.cancelled):
+        session = reopen_turn(session, place)
+    return moved(session, requests=cursors.requests.set(event.request_id, turn.id))
+
+
+def _answered(session: Session, event: PromptAccepted | PromptEnded) -> tuple[Session, str | None]:
+    """Close the request, and give the id of its turn."""
+    cursors = session._cursors
+    if turn_id := cursors.requests.find(event.request_id):
+        requests = cursors.requests.set(event.request_id, None)
+        session = with_cursors(session, _with_requests(cursors, requests, cursors.replay_due))
+    return session, turn_id
+
+
+def _without_retry(session: Session, event: PromptAccepted | PromptEnded) -> Session:
+    return moved(session, retries=session._cursors.retries.set(event.request_id, None))
 
 
 def accept_prompt(session: Session, event: PromptAccepted) -> Session:
-    place = session.place_of(session.requests.find(event.request_id) or "")
-    session = changed(session, requests=session.requests.set(event.request_id, None))
+    if retry := session._cursors.retries.find(event.request_id):
+        session = _without_retry(session, event)
+        if session._cursors.places.find((Prompt, event.message_id)):
+            return session
+        session = _submit(session, retry)  # The agent had forgotten the key.
+    session, turn_id = _answered(session, event)
+    place = session.place_of(turn_id or "")
     return session if place is None else take_in(session, place, event.message_id)
-
-
-def prompt_key(message_id: str) -> str:
-    return f"prompt:{message_id}"
 
 
 def take_in(session: Session, place: int, message_id: str | None) -> Session:
     """The agent has put a sent prompt into the conversation, so what follows answers that one."""
     if message_id is not None:
-        session = change_turn(
-            session, place, prompt=changed(session.turns[place].prompt, message_id=message_id)
-        )
-        session = changed(session, places=session.places.set(prompt_key(message_id), (place,)))
-    if place in session.queued and session.running is not None and session.running < place:
-        queued = tuple(session.running if each == place else each for each in session.queued)
-        return changed(session, running=place, queued=queued, stalled_at=None)
-    return changed(session, stalled_at=None) if place == session.running else session
+        prompt = changed(session.turns[place].prompt, message_id=message_id)
+        session = note_place(change_turn(session, place, prompt=prompt), (Prompt, message_id), place)
+    cursors = session._cursors
+    if place in cursors.queued and cursors.running is not None and cursors.running < place:
+        queued = tuple(cursors.running if each == place else each for each in cursors.queued)
+        return moved(session, running=place, queued=queued, stalled_at=None)
+    is_unstalled = place == cursors.running and cursors.stalled_at is not None
+    return moved(session, stalled_at=None) if is_unstalled else session
 
 
 def end_prompt(session: Session, event: PromptEnded) -> Session:
-    if turn_id := session.requests.find(event.request_id):
-        session = changed(session, requests=session.requests.set(event.request_id, None))
+    if session._cursors.retries.find(event.request_id):
+        return _without_retry(session, event)
+    session, turn_id = _answered(session, event)
+    if turn_id:
         place = session.place_of(turn_id)
-    else:
-        # The recording lacks the request.
-        session = start_turn(session, None, event) if session.running is None else session
-        prompt = session.turns[session.running or 0].prompt
-        place = None if prompt and prompt.sent else session.running
+    else:  # The recording lacks the request.
+        session = start_turn(session, None, event) if session._cursors.running is None else session
+        prompt = session.turns[session._cursors.running or 0].prompt
+        place = None if prompt and prompt.sent else session._cursors.running
     if place is None:
         return session
-    if session.running is not None and session.running < place and event.stop_reason:
-        session = changed(session, stalled_at=len(session.turns[session.running].items))
-    ending = {
-        "stop_reason": event.stop_reason,
-        "error": event.error,
-        "usage": event.usage,
-        "extra": event.extra,
-    }
-    return end_turn(session, place, ended_at=event.time, **ending)
+    running = session._cursors.running
+    if running is not None and running < place and event.stop_reason:
+        session = moved(session, stalled_at=len(session.turns[running].items))
+    return end_turn(
+        session,
+        place,
+        stop_reason=event.stop_reason,
+        error=event.error,
+        usage=event.usage,
+        extra=event.extra,
+        ended_at=event.time,
+    )
 
 
-def cancel(session: Session, event: CancelRequested) -> Session:
-    if session.running is None or session.turns[session.running].cancelled:
+def cancel(session: Session, _: CancelRequested) -> Session:
+    running = session._cursors.running
+    if running is None or session.turns[running].cancelled:
         return session
-    turn = settle(changed(session.turns[session.running], cancelled=True), cancel=True)
-    return changed(session, turns=session.turns.set(session.running, turn))
+    turn = settle(session, changed(session.turns[running], cancelled=True))
+    return with_turns(session, session.turns.set(running, turn))
 
 
 def update_state(session: Session, event: StateUpdate) -> Session:
-    was, running = session.state, session.running
+    was, running = session.state, session._cursors.running
     session = changed(session, state=event.state, background=event.background)
     if event.state in _WORKING and running is None:
         return _resume_work(session, event)
     if event.state != "idle" or running is None:
         return session
     # A repeated idle completes nothing, unless work went on unannounced.
-    worked = was not in (None, "idle") or (
-        event.stop_reason and (was is None or session.turns[running].items)
-    )
-    if not worked:
+    turn = session.turns[running]
+    if was in (None, "idle") and not (
+        (was is None or turn.items) if event.stop_reason else (was is None and turn.items and not turn.prompt)
+    ):
         return session
-    for place in [*(each for each in session.queued if each < running), running]:
+    for place in [*(each for each in session._cursors.queued if each < running), running]:
         usage = event.usage if place == running else None
         session = end_turn(
             session, place, stop_reason=event.stop_reason, error=event.error, usage=usage, ended_at=event.time
         )
-    return changed(session, stalled_at=None)
+    return session if session._cursors.stalled_at is None else moved(session, stalled_at=None)
 
 
 def _resume_work(session: Session, event: StateUpdate) -> Session:
     """Work with no open prompt: a turn that an earlier one's idle or a load cut short, or else a new one."""
     last = session.turns[-1] if session.turns else None
-    if (
-        last
-        and not (last.cancelled or last.error)
-        and (not last.items or (last.replayed and not last.stop_reason))
-    ):
-        place = len(session.turns) - 1
-        return changed(
-            change_turn(session, place, ended=False, stop_reason=None, ended_at=None), running=place
-        )
+    was_cut_short = last and (not last.items or (last.replayed and not last.stop_reason))
+    if last and was_cut_short and not (last.cancelled or last.error):
+        return reopen_turn(session, len(session.turns) - 1)
     return start_turn(session, None, event)

@@ -1,59 +1,89 @@
 """What the agent asks the user: permissions and elicitations."""
 
+from typing import Any
+
 from acp_timeline.events import (
     ElicitationAnswered,
     ElicitationCompleted,
     ElicitationRequested,
+    Event,
     PermissionAnswered,
     PermissionRequested,
 )
+from acp_timeline.events._base import RequestId
 from acp_timeline.events._json import dig_text
 
-from ._items import OPEN_STATUSES, Elicitation, Permission
+from ._cursors import Key
+from ._items import OPEN_STATUSES, Elicitation, Permission, ToolCall
+from ._placing import add_item, find_item, parent_of, put_item, target
 from ._record import changed
 from ._state import Session
-from ._tools import find_tool, update_tool
-from ._turns import add_item, find_item, put_item, target
+from ._tools import update_tool
+from ._turns import moved
 
 
 def request_permission(session: Session, event: PermissionRequested) -> Session:
-    title, tool_call_id = event.title, dig_text(event.extra, "subject", "toolCallId")
+    tool_call_id = event.tool.tool_call_id if event.tool else dig_text(event.extra, "subject", "toolCallId")
     if event.tool:
-        tool_call_id = event.tool.tool_call_id
-        known = find_tool(session, tool_call_id)
+        known = find_item(session, ToolCall, tool_call_id)
         # Nobody asks leave for a call that an earlier turn finished: the id is in use again.
         reused = known is not None and known[2].status not in OPEN_STATUSES
-        session = update_tool(session, changed(event.tool, announced=reused))
-        known = find_tool(session, tool_call_id)
-        title = title or (known[2].title if known else None)
-    permission = Permission(title, event.options, tool_call_id, event.description, event.extra)
-    return add_item(*target(session, event), permission, event, f"permission:{event.request_id!r}")
-
-
-def answer_permission(session: Session, event: PermissionAnswered) -> Session:
-    found = find_item(session, f"permission:{event.request_id!r}", Permission)
-    if found is None:
-        return session
-    place, index, permission = found
-    return put_item(
-        session, place, index, changed(permission, outcome=event.outcome, option_id=event.option_id)
+        is_childs = known is not None and known[2].parent_tool_call_id and known[2].status == "unfinished"
+        session = update_tool(
+            session, changed(event.tool, announced=True) if reused and not is_childs else event.tool
+        )
+    known = find_item(session, ToolCall, tool_call_id)
+    title = event.title or (known[2].title if known and event.tool else None)
+    parent = known[2].parent_tool_call_id if known else None
+    # The tool's own content may be replaced later, and then nothing else would tell what was refused.
+    proposed = event.tool.content if event.tool and isinstance(event.tool.content, tuple) else ()
+    item = Permission(
+        title,
+        event.options,
+        tool_call_id,
+        event.description,
+        event.extra,
+        request_id=event.request_id,
+        content=proposed,
     )
+    return _ask(session, item, event, parent)
 
 
 def request_elicitation(session: Session, event: ElicitationRequested) -> Session:
-    key = f"elicitation:{event.request_id!r}"
-    item = Elicitation(event.message, event.mode, event.url, event.tool_call_id, event.extra)
-    session = add_item(*target(session, event), item, event, key)
-    if event.elicitation_id is None:
-        return session
-    return changed(session, places=session.places.set(f"url:{event.elicitation_id!r}", session.places[key]))
+    item = Elicitation(
+        event.message, event.mode, event.url, event.tool_call_id, event.extra, request_id=event.request_id
+    )
+    key = None if event.elicitation_id is None else (Elicitation, event.elicitation_id)
+    return _ask(session, item, event, parent_of(session, event.tool_call_id), key)
 
 
-def answer_elicitation(session: Session, event: ElicitationAnswered | ElicitationCompleted) -> Session:
-    if isinstance(event, ElicitationCompleted):
-        found = find_item(session, f"url:{event.elicitation_id!r}", Elicitation)
-        return put_item(session, *found[:2], changed(found[2], completed=True)) if found else session
-    found = find_item(session, f"elicitation:{event.request_id!r}", Elicitation)
-    if found is None:
+def _ask(
+    session: Session, item: Permission | Elicitation, event: Event, parent: str | None, key: Key | None = None
+) -> Session:
+    session, place = target(session, event, parent)
+    questions = session._cursors.questions.set(item.request_id, (place, len(session.turns[place].items)))
+    return add_item(moved(session, questions=questions), place, item, event, key, parent)
+
+
+def answer_permission(session: Session, event: PermissionAnswered) -> Session:
+    answer = {"outcome": event.outcome, "option_id": event.option_id, "answered_at": event.time}
+    return _answer(session, event.request_id, Permission, answer)
+
+
+def answer_elicitation(session: Session, event: ElicitationAnswered) -> Session:
+    return _answer(session, event.request_id, Elicitation, {"action": event.action, "content": event.content})
+
+
+def _answer(session: Session, request_id: RequestId | None, cls: type, answer: dict[str, Any]) -> Session:
+    questions = session._cursors.questions
+    found = questions.find(request_id)
+    if found is None or type(item := session.turns[found[0]].items[found[1]]) is not cls:
         return session
-    return put_item(session, *found[:2], changed(found[2], action=event.action, content=event.content))
+    return put_item(
+        moved(session, questions=questions.set(request_id, None)), *found, changed(item, **answer)
+    )
+
+
+def complete_elicitation(session: Session, event: ElicitationCompleted) -> Session:
+    found = find_item(session, Elicitation, event.elicitation_id)
+    return put_item(session, *found[:2], changed(found[2], completed=True)) if found else session

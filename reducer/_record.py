@@ -1,4 +1,7 @@
-"""Copying frozen records with changes."""
+"""Copying frozen records with changes.
+
+Each event copies four records. With `attrs.evolve`, that alone would miss the bounds in `benchmarks/`.
+"""
 
 import functools
 from collections.abc import Callable
@@ -13,19 +16,17 @@ T = TypeVar("T")
 
 def changed(record: T, /, **fields: Any) -> T:
     """A faster `attrs.evolve`, for records with no validators or converters."""
-    cls: type = type(record)
-    copy: T = _generated(cls, tuple(fields))(record, *fields.values())
+    copy: T = _generated(type(record), *fields)(record, *fields.values())  # type: ignore[arg-type]
     return copy
 
 
 def copier(cls: type[T], *names: str) -> Callable[..., T]:
     """`changed` for fixed fields: a function from a record and values for `names` to the copy."""
-    key: type = cls
-    return _generated(key, names)
+    return _generated(cls, *names)  # type: ignore[arg-type]
 
 
 @functools.cache
-def _generated(cls: type, names: tuple[str, ...]) -> Callable[..., Any]:
+def _generated(cls: type, *names: str) -> Callable[..., Any]:
     """Written out, as attrs does with `__init__`, because plain assignments beat any loop over fields."""
     values = {name: f"record.{name}" for name in attrs.fields_dict(cls)} | {name: name for name in names}
     body = "; ".join(f"copy.{name} = {value}" for name, value in values.items())
@@ -48,12 +49,16 @@ def patch_of(event: Upsert, meta: Json | None, *names: str) -> dict[str, Any]:
     given = event.__dict__
     fields = {name: value for name in names if (value := given[name]) is not KEEP}
     if event.meta is not KEEP:
-        fields["meta"] = _merged(meta, event.meta) if event.merges_meta and event.meta else event.meta
+        fields["meta"] = patched_meta(meta, event)
     return fields
 
 
-def _merged(old: Json | None, patch: Json) -> Json | None:
-    base, news = old.value if old else None, patch.value
+def patched_meta(old: Json | None, event: Upsert) -> Json | None:
+    if not isinstance(event.meta, Json):
+        return old if event.meta is KEEP else None
+    if not event.merges_meta:
+        return event.meta
+    base, news = old.value if old else None, event.meta.value
     if not isinstance(news, dict):
         return old
     merged = (base if isinstance(base, dict) else {}) | news

@@ -18,18 +18,20 @@ from acp_timeline.events import (
     UsageUpdate,
 )
 
-from ._record import changed, patch_of
-from ._state import Context, Session, State
-from ._turns import change_turn, end_turn, latest_place
+from ._record import changed, copier, patch_of
+from ._state import Context, Session, State, Turn, chosen
+from ._turns import change_turn, end_turn, latest_place, moved
+from ._vector import appended
 
 Holder = TypeVar("Holder", Session, State)
 
 _SETTINGS = ("current_mode_id", "available_modes", "config_options", "available_commands")
+_turn_with_context, _with_context = copier(Turn, "context"), copier(Session, "context", "turns")
 
 
 def open_session(session: Session, event: SessionOpened) -> Session:
-    if session.turns and session.running is None and not session.turns[-1].replayed:
-        session = changed(session, forgotten=len(session.turns))
+    if session.turns and session._cursors.running is None and not session.turns[-1].replayed:
+        session = moved(session, forgotten=(len(session.turns) - 1, len(session.turns[-1].items)))
     given = {"cwd": event.cwd, "request_meta": event.request_meta, "forked_from": event.forked_from}
     return changed(
         session, closed=False, **{name: value for name, value in given.items() if value is not None}
@@ -37,8 +39,8 @@ def open_session(session: Session, event: SessionOpened) -> Session:
 
 
 def close_session(session: Session, _: SessionClosed) -> Session:
-    while session.running is not None:
-        session = end_turn(session, session.running, cancelled=True)
+    while session._cursors.running is not None:
+        session = end_turn(session, session._cursors.running, cancelled=True)
     return changed(session, closed=True)
 
 
@@ -47,9 +49,14 @@ def change_settings(
 ) -> Session:
     if isinstance(event, SettingsChanged) and event.extra:
         session = log_extension(session, ExtraFields(session.id, "result", event.extra, line=event.line))
-    return changed(
-        session, **{name: value for name in _SETTINGS if (value := getattr(event, name, None)) is not None}
+    settings = {name: value for name in _SETTINGS if (value := getattr(event, name, None)) is not None}
+    model = (
+        chosen(settings.get("config_options", ()), "model") or getattr(event, "model", None) or session.model
     )
+    running = session._cursors.running
+    if model and running is not None and session.turns[running].model is None:
+        session = change_turn(session, running, model=model)
+    return changed(session, model=model, **settings)
 
 
 def update_info(session: Session, event: SessionInfoUpdate) -> Session:
@@ -60,23 +67,26 @@ def update_info(session: Session, event: SessionInfoUpdate) -> Session:
 
 
 def update_usage(session: Session, event: UsageUpdate) -> Session:
-    context = Context(
-        event.used, event.size, event.cost or (session.context.cost if session.context else None)
+    kept = session.context.cost if session.context and not event.clears_cost else None
+    context, place, turns = (
+        Context(event.used, event.size, event.cost or kept),
+        latest_place(session),
+        session.turns,
     )
-    place = latest_place(session)
-    return changed(
-        session if place is None else change_turn(session, place, context=context), context=context
-    )
+    if place is not None:
+        turns = turns.set(place, _turn_with_context(turns[place], context))
+    return _with_context(session, context, turns)
 
 
 def add_notice(session: Session, event: Notice) -> Session:
-    return changed(session, notices=session.notices.append(event))
+    """A copy holds the event's fields alone, and nothing that its sender could change."""
+    return changed(session, notices=appended(session.notices, changed(event)))
 
 
 def log_extension(session: Session, event: ExtensionUpdate | ExtraFields) -> Session:
     # A user's own class may be mutable, and the payload says the same.
     kept = changed(event, value=None) if isinstance(event, ExtensionUpdate) else event
-    return changed(session, extensions=session.extensions.append(kept))
+    return changed(session, extensions=appended(session.extensions, kept))
 
 
 def is_logged(call: Request | Response) -> bool:
@@ -91,5 +101,5 @@ def is_logged(call: Request | Response) -> bool:
 
 def log_call(holder: Holder, call: Request | Response) -> Holder:
     if call.extension:
-        return changed(holder, extensions=holder.extensions.append(call))
-    return changed(holder, activity=holder.activity.append(call))
+        return changed(holder, extensions=appended(holder.extensions, call))
+    return changed(holder, activity=appended(holder.activity, call))

@@ -1,6 +1,6 @@
-"""The timeline: sessions of turns of items. Fields under "Bookkeeping" are the reducer's own."""
+"""The timeline: sessions of turns of items."""
 
-from attrs import frozen
+from attrs import field, frozen
 
 from acp_timeline.events import (
     Access,
@@ -18,13 +18,19 @@ from acp_timeline.events import (
     Response,
     RpcError,
 )
-from acp_timeline.events._base import RequestId
 
+from ._cursors import Cursors
 from ._index import Index
 from ._items import Item, Prompt, Supplement, Terminal
-from ._log import Log
+from ._vector import EMPTY, Vector
 
 MAX_DIAGNOSTICS = 1000
+
+
+def chosen(options: tuple[ConfigOption, ...], category: str) -> str | None:
+    """The value of the first config option of a category."""
+    values = (each.current_value for each in options if each.category == category)
+    return next((str(value.value) for value in values if value), None)
 
 
 @frozen
@@ -40,8 +46,8 @@ class Context:
 class Turn:
     id: str
     prompt: Prompt | None = None
-    items: Log[Item] = Log()
-    terminals: Log[Terminal] = Log()
+    items: Vector[Item] = EMPTY
+    terminals: Vector[Terminal] = EMPTY
     recovered: Index[str, Supplement] = Index()
     access: Index[str, Access] = Index()
     ended: bool = False
@@ -57,10 +63,11 @@ class Turn:
     started_at: float | None = None
     ended_at: float | None = None
     # The session's `updatedAt` before this turn, and the last one given during it.
-    updated_before: str | None = None
-    updated_during: str | None = None
-    # Bookkeeping: a tool call or plan has come since the first `sealed` items began.
-    sealed: int = 0
+    updated_before: str | None = field(default=None, eq=False)
+    updated_during: str | None = field(default=None, eq=False)
+    model: str | None = None
+    # How many of the items are blank messages, which no output shows.
+    _blanks: int = field(default=0, eq=False, repr=False)
 
     @property
     def supplements(self) -> list[Supplement]:
@@ -71,8 +78,8 @@ class Turn:
 @frozen
 class Session:
     id: str
-    turns: Log[Turn] = Log()
-    superseded: Log[Turn] = Log()
+    turns: Vector[Turn] = EMPTY
+    superseded: Vector[Turn] = EMPTY
     loading: "Session | None" = None
     generation: int = 0
     title: str | None = None
@@ -87,34 +94,20 @@ class Session:
     available_modes: Json | None = None
     config_options: tuple[ConfigOption, ...] = ()
     available_commands: tuple[Command, ...] = ()
-    plans: Index[str, PlanContent | None] = Index()
+    plans: Index[str, PlanContent] = Index()
     context: Context | None = None
     meta: Json | None = None
     request_meta: Json | None = None
-    notices: Log[Notice] = Log()
-    activity: Log[Request | Response] = Log()
-    extensions: Log[ExtensionUpdate | ExtraFields | Request | Response] = Log()
-    # Bookkeeping: the place of the turn that takes updates, and of the other open ones.
-    running: int | None = None
-    queued: tuple[int, ...] = ()
-    # The running turn's item count when it began to look abandoned.
-    stalled_at: int | None = None
-    # The last update was a user chunk, so another would extend the same prompt.
-    joining: bool = False
-    # A load has succeeded with no history, which may yet come.
-    replay_due: bool = False
-    # Message ids in so many first turns count no more: a restarted agent may issue them again.
-    forgotten: int = 0
-    # A turn's place and places in it, by `kind:id`. A tuple as the key would load the garbage collector.
-    places: Index[str, tuple[int, ...]] = Index()
-    requests: Index[RequestId | None, str | None] = Index()
-    attempts: Index[str, int] = Index()
+    notices: Vector[Notice] = EMPTY
+    activity: Vector[Request | Response] = EMPTY
+    extensions: Vector[ExtensionUpdate | ExtraFields | Request | Response] = EMPTY
+    model: str | None = None
+    _cursors: Cursors = field(default=Cursors(), eq=False, repr=False)
 
     @property
     def mode(self) -> str | None:
         """The current mode. A config option outranks v1's modes."""
-        values = (each.current_value for each in self.config_options if each.category == "mode")
-        return next((str(value.value) for value in values if value), self.current_mode_id)
+        return chosen(self.config_options, "mode") or self.current_mode_id
 
     def place_of(self, turn_id: str) -> int | None:
         digits = turn_id.rpartition("-t")[2]
@@ -130,29 +123,26 @@ class Session:
 class State:
     """Start with `State()`. `activity` and `extensions` hold what belongs to no session."""
 
-    sessions: Log[Session] = Log()
+    sessions: Vector[Session] = EMPTY
     client: Handshake | None = None
     agent: Handshake | None = None
-    activity: Log[Request | Response] = Log()
-    extensions: Log[ExtensionUpdate | ExtraFields | Request | Response] = Log()
-    # Bookkeeping.
-    faults: Log[Diagnostic] = Log()
-    more_faults: int = 0
-    places: Index[str, int] = Index()
+    activity: Vector[Request | Response] = EMPTY
+    extensions: Vector[ExtensionUpdate | ExtraFields | Request | Response] = EMPTY
+    _faults: Vector[Diagnostic] = EMPTY
+    _more_faults: int = 0
+    # Each session's place, and the sessions as the last `initialize` left them.
+    _places: Index[str, int] = field(default=Index(), eq=False, repr=False)
+    _at_restart: Vector[Session] = field(default=EMPTY, eq=False, repr=False)
 
     def session(self, session_id: str) -> Session | None:
-        place = self.places.find(session_id)
+        place = self._places.find(session_id)
         return None if place is None else self.sessions[place]
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
         """Faults in the traffic, by line. Past the limit, one last diagnostic counts the rest."""
-        turns = (
-            turn for session in self.sessions for log in (session.superseded, session.turns) for turn in log
-        )
-        every = sorted(
-            [*self.faults, *(each for turn in turns for each in turn.diagnostics)], key=lambda d: d.line or 0
-        )
-        more = self.more_faults + len(every[MAX_DIAGNOSTICS:])
+        doubts = (each for session in self.sessions for each in session._cursors.doubts)
+        every = sorted([*self._faults, *doubts], key=lambda each: each.line or 0)
+        more = self._more_faults + len(every[MAX_DIAGNOSTICS:])
         rest = [Diagnostic("more-diagnostics", f"{more} more diagnostics are not listed")] if more else []
         return every[:MAX_DIAGNOSTICS] + rest

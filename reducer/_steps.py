@@ -1,14 +1,15 @@
 """Time travel: the state as of a line, and each state in turn with what changed."""
 
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
 
 from attrs import frozen
 
 from acp_timeline.events import Event
+from acp_timeline.events._decoding.stream import EventStream
 
-from ._reduce import reduce, replay
+from ._routes import reduce
 from ._state import State
+from ._vector import changed_places
 
 
 @frozen(slots=False)
@@ -35,7 +36,7 @@ def step(state: State, event: Event) -> Step:
     if old and new.turns is old.turns:
         return Step(event, after, new.id)
     replaced = old is not None and new.superseded is not old.superseded
-    places = new.turns.changed_since(old.turns) if old and not replaced else range(len(new.turns))
+    places = changed_places(old.turns, new.turns) if old and not replaced else range(len(new.turns))
     return Step(event, after, new.id, tuple(new.turns[place].id for place in places), replaced)
 
 
@@ -47,5 +48,12 @@ def steps(events: Iterable[Event], state: State = State()) -> Iterator[Step]:
 
 
 def state_at(events: Iterable[Event], line: int) -> State:
-    """The state once `line` has been read. Later events are left unread."""
-    return replay(takewhile(lambda event: (event.line or 0) <= line, events))
+    """The state once `line` has been read. What `read` gives can then be read on from there."""
+    state = State()
+    for event in events:
+        if (event.line or 0) > line:
+            if isinstance(events, EventStream):
+                events.put_back(event)
+            break
+        state = reduce(state, event)
+    return state

@@ -1,21 +1,67 @@
-"""Subagents. A parent's turn holds a pointer; the work is a session of its own."""
+"""Work that is handed off: a subagent, whose work is a session of its own, and a background task."""
 
-from acp_timeline.events import SubagentUpdate
+from acp_timeline.events import Json, RpcError, StateUpdate, SubagentUpdate, TaskUpdate
+from acp_timeline.events._json import dig, dig_text, optional
 
-from ._items import Subagent
+from ._items import Subagent, Task, ToolCall
+from ._placing import add_item, ensure_item, find_item, parent_of, put_item, target
+from ._prompts import update_state
 from ._record import changed, patch_of
-from ._state import Session
-from ._turns import ensure_item, put_item
+from ._state import Session, State
 
-_FIELDS = ("title", "description", "state", "cwd", "capabilities", "additional_directories")
+_POINTER_FIELDS = ("title", "description", "state", "cwd", "capabilities", "additional_directories")
+_TASK_FIELDS = ("name", "task_type", "description", "tool_call_id", "state", "summary")
 
 
-def update_subagent(session: Session, event: SubagentUpdate) -> Session:
-    session, place, index, item = ensure_item(
-        session, f"subagent:{event.child_id}", Subagent(event.child_id), event
+def update_pointer(session: Session, event: SubagentUpdate) -> Session:
+    blank, parent = Subagent(event.child_id), event.parent_tool_call_id
+    session, place, index, item = ensure_item(session, event.child_id, blank, event, parent)
+    return put_item(session, place, index, changed(item, **patch_of(event, item.meta, *_POINTER_FIELDS)))
+
+
+def closes_cycle(state: State, event: SubagentUpdate) -> bool:
+    child, ancestor = state.session(event.child_id), state.session(event.session_id)
+    if child is None or child.parent_id is not None:
+        return False
+    while ancestor is not None and ancestor is not child:
+        ancestor = None if ancestor.parent_id is None else state.session(ancestor.parent_id)
+    return ancestor is child
+
+
+def link_child(child: Session, event: SubagentUpdate, parent_cwd: str | None) -> Session:
+    """The first link stands. A load that is under way must not lose it."""
+    if child.parent_id not in (None, event.session_id):
+        return child
+    cwd = event.cwd if isinstance(event.cwd, str) else child.cwd or parent_cwd
+    loading = child.loading and changed(child.loading, parent_id=event.session_id, cwd=cwd)
+    child = changed(child, parent_id=event.session_id, cwd=cwd, loading=loading)
+    return update_state(child, _state_update(event, event.state)) if isinstance(event.state, Json) else child
+
+
+def _state_update(event: SubagentUpdate, state: Json) -> StateUpdate:
+    fields = state.value
+    message, code = dig_text(fields, "error", "message"), dig(fields, "error", "code")
+    error = RpcError(
+        code if type(code) is int else None, message or "", optional(dig(fields, "error", "data"))
     )
-    return put_item(session, place, index, changed(item, **patch_of(event, item.meta, *_FIELDS)))
+    return StateUpdate(
+        event.child_id,
+        dig_text(fields, "state") or "unknown",
+        dig_text(fields, "stopReason"),
+        error if message else None,
+        optional(dig(fields, "usage")),
+        optional(dig(fields, "background")),
+        line=event.line,
+        time=event.time,
+    )
 
 
-def link_child(child: Session, event: SubagentUpdate) -> Session:
-    return child if child.parent_id is not None else changed(child, parent_id=event.session_id)
+def update_task(session: Session, event: TaskUpdate) -> Session:
+    fields = {name: value for name in _TASK_FIELDS if (value := getattr(event, name)) is not None}
+    if found := find_item(session, Task, event.task_id):
+        return put_item(session, found[0], found[1], changed(found[2], **fields))
+    # It stands in the turn of the call that started it.
+    call = find_item(session, ToolCall, event.tool_call_id)
+    session, place = (session, call[0]) if call else target(session, event)
+    task, parent = changed(Task(event.task_id), **fields), parent_of(session, event.tool_call_id)
+    return add_item(session, place, task, event, (Task, event.task_id), parent)

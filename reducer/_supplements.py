@@ -4,27 +4,25 @@ from acp_timeline.events import AccessResolved, MediaSupplement, ReadStarted, Re
 
 from ._index import Index
 from ._items import Supplement
-from ._record import changed
 from ._state import Session
-from ._turns import change_turn
+from ._turns import change_turn, moved
 
 
 def is_current(session: Session, token: ReadToken) -> bool:
     """Whether the read is its operation's latest, with no load or session switch since it began."""
-    return token.generation == session.generation and session.attempts.find(token.operation) == token.attempt
+    attempt = session._cursors.attempts.find(token.operation)
+    return token.generation == session.generation and attempt == token.attempt
 
 
 def start_read(session: Session, event: ReadStarted) -> Session:
-    token = event.token
-    if token.generation != session.generation or token.attempt < (
-        session.attempts.find(token.operation) or 0
-    ):
+    token, attempts = event.token, session._cursors.attempts
+    if token.generation != session.generation or token.attempt < (attempts.find(token.operation) or 0):
         return session
-    return changed(session, attempts=session.attempts.set(token.operation, token.attempt))
+    return moved(session, attempts=attempts.set(token.operation, token.attempt))
 
 
 def void_reads(session: Session) -> Session:
-    return changed(session, attempts=Index()) if session.attempts else session
+    return moved(session, attempts=Index()) if session._cursors.attempts else session
 
 
 def upsert_supplement(session: Session, event: MediaSupplement) -> Session:
@@ -37,10 +35,11 @@ def upsert_supplement(session: Session, event: MediaSupplement) -> Session:
     new = Supplement(
         event.evidence_id, position, event.attachments, event.source, event.caption, event.after_tool
     )
-    return (
-        session
-        if new == old
-        else change_turn(session, place, recovered=recovered.set(event.evidence_id, new))
+    if new == old:
+        return session
+    every = session._cursors.recovered.set((event.turn_id, event.evidence_id), event.attachments)
+    return change_turn(
+        moved(session, recovered=every), place, recovered=recovered.set(event.evidence_id, new)
     )
 
 

@@ -3,27 +3,28 @@
 from acp_timeline.events import KEEP, TerminalOutputChunk, TerminalUpdate
 
 from ._items import Terminal
+from ._placing import note_place, target
 from ._record import changed, patch_of
 from ._state import Session
 from ._text import extend
-from ._turns import change_turn, target
+from ._turns import change_turn
+from ._vector import appended
 
 _FIELDS = ("command", "cwd", "exit_status", "size", "capabilities", "truncated", "released")
 
 
 def update_terminal(session: Session, event: TerminalUpdate | TerminalOutputChunk) -> Session:
-    key = f"terminal:{event.terminal_id}"
-    found = session.places.find(key)
-    if found is None or (
-        isinstance(event, TerminalUpdate) and event.announced and found[0] != session.running
-    ):
+    key = (Terminal, event.terminal_id)
+    found = session._cursors.places.find(key)
+    is_announced = isinstance(event, TerminalUpdate) and event.announced
+    if found is None or (is_announced and found[0] != session._cursors.running):
         session, place = target(session, event)
-        terminals = session.turns[place].terminals
-        found = (place, len(terminals))
-        terminals = terminals.append(Terminal(event.terminal_id, line=event.line, time=event.time))
-        session = changed(
-            change_turn(session, place, terminals=terminals), places=session.places.set(key, found)
+        terminals, new = (
+            session.turns[place].terminals,
+            Terminal(event.terminal_id, line=event.line, time=event.time),
         )
+        found = (place, len(terminals))
+        session = note_place(change_turn(session, place, terminals=appended(terminals, new)), key, *found)
     place, index = found
     terminals = session.turns[place].terminals
     terminal = terminals[index]

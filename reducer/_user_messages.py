@@ -1,45 +1,73 @@
-"""User messages from the agent: an echo of a sent prompt, or a prompt of their own, as in a load."""
+"""What the user said, as the agent tells it: an echo, a prompt in a load, or steering."""
 
 from acp_timeline.events import (
     KEEP,
     Block,
+    Event,
     MessageChunk,
     MessageUpdate,
     ResourceBlock,
     ResourceLink,
+    Steered,
     TextBlock,
+    Update,
 )
 
 from . import _messages
-from ._items import Prompt
+from ._items import Message, Prompt
 from ._loads import start_late_replay
-from ._log import Log
-from ._prompts import prompt_key, take_in
+from ._placing import add_item, find_message, note_place, target
+from ._prompts import take_in
 from ._record import changed, patch_of
 from ._state import Session
-from ._turns import change_turn, find_message, flag_turn, start_turn
+from ._turns import change_turn, flag_turn, moved, start_turn
+from ._vector import EMPTY, appended, vector
+
+
+def ends_prompt(event: Event) -> bool:
+    """Any other update between two user chunks parts them."""
+    return isinstance(event, Update) and not (isinstance(event, MessageChunk) and event.role == "user")
+
+
+def steer(session: Session, event: Steered) -> Session:
+    if event.starts_turn:
+        prompt = Prompt(vector(event.content), sent=True)
+        return moved(start_turn(session, prompt, event), unawaited=len(session.turns))
+    message = _messages.filled(Message("user"), event.content)
+    return (
+        session
+        if _messages.is_blank(message)
+        else add_item(*target(session, event), message, event, seals=True)
+    )
 
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:
     block, message_id = event.content, event.message_id
-    if found := message_id is not None and find_message(session, prompt_key(message_id)):
+    if found := message_id is not None and find_message(session, (Prompt, message_id)):
         return _extend(session, found[0], block)
     if waiting := _open_sent_prompts(session):
         place = next((place for place, prompt in waiting if _echoes(block, prompt)), None)
         if place is not None:
             return _extend(session, place, block)
+        running = session._cursors.running or 0
+        if _echoes_steering(session, running, block):
+            return session
         doubt = "a user message arrived that is not this prompt; replayed history may be mixed into this turn"
-        return flag_turn(
-            _messages.append_chunk(session, event), session.running or 0, "late-replay", doubt, event
-        )
-    last = session.turns[-1].prompt if session.joining else None
+        return flag_turn(_messages.append_chunk(session, event), running, "late-replay", doubt, event)
+    last = session.turns[-1].prompt if session._cursors.joining else None
     if last and message_id in (None, last.message_id):
         return _extend(session, len(session.turns) - 1, block)
-    return _open(session, Prompt(Log([block]), streamed=True, message_id=message_id), event)
+    return _open(session, Prompt(vector([block]), streamed=True, message_id=message_id), event)
+
+
+def _echoes_steering(session: Session, place: int, block: Block) -> bool:
+    turn = session.turns[place]
+    last = turn.items[-1] if turn.items and not turn.diagnostics else None
+    return isinstance(last, Message) and last.role == "user" and _echoes(block, Prompt(vector(last.content)))
 
 
 def update_message(session: Session, event: MessageUpdate) -> Session:
-    key = prompt_key(event.message_id)
+    key = (Prompt, event.message_id)
     if find_message(session, key) is None:
         content = event.content if isinstance(event.content, tuple) else ()
         unnamed = [
@@ -49,34 +77,35 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
         if unnamed:
             session = take_in(session, next(alike, unnamed[0][0]), event.message_id)
         else:
-            session = _open(session, Prompt(Log(), message_id=event.message_id), event)
-    place = session.places[key][0]
-    prompt = session.turns[place].prompt or Prompt(Log())
+            session = _open(session, Prompt(EMPTY, message_id=event.message_id), event)
+    place = session._cursors.places[key][0]
+    prompt = session.turns[place].prompt or Prompt(EMPTY)
     fields = patch_of(event, prompt.meta)
     if event.content is not KEEP:
-        fields |= {"echo" if prompt.sent else "content": Log(event.content or ()), "streamed": False}
-    return change_turn(changed(session, joining=False), place, prompt=changed(prompt, **fields))
+        fields |= {"echo" if prompt.sent else "content": vector(event.content or ()), "streamed": False}
+    if session._cursors.joining:
+        session = moved(session, joining=False)
+    return change_turn(session, place, prompt=changed(prompt, **fields))
 
 
 def _open(session: Session, prompt: Prompt, event: MessageChunk | MessageUpdate) -> Session:
-    session = start_turn(start_late_replay(session), prompt, event)
+    session = moved(start_turn(start_late_replay(session), prompt, event), joining=True)
     if prompt.message_id is None:
-        return changed(session, joining=True)
-    places = session.places.set(prompt_key(prompt.message_id), (len(session.turns) - 1,))
-    return changed(session, joining=True, places=places)
+        return session
+    return note_place(session, (Prompt, prompt.message_id), len(session.turns) - 1)
 
 
 def _extend(session: Session, place: int, block: Block) -> Session:
-    prompt = session.turns[place].prompt or Prompt(Log())
+    prompt = session.turns[place].prompt or Prompt(EMPTY)
     if prompt.sent:
-        return change_turn(session, place, prompt=changed(prompt, echo=prompt.echo.append(block)))
-    return change_turn(
-        session, place, prompt=changed(prompt, content=prompt.content.append(block), streamed=True)
-    )
+        return change_turn(session, place, prompt=changed(prompt, echo=appended(prompt.echo, block)))
+    content = appended(prompt.content, block)
+    return change_turn(session, place, prompt=changed(prompt, content=content, streamed=True))
 
 
 def _open_sent_prompts(session: Session) -> list[tuple[int, Prompt]]:
-    places = () if session.running is None else (session.running, *session.queued)
+    cursors = session._cursors
+    places = () if cursors.running is None else (cursors.running, *cursors.queued)
     return [(place, prompt) for place in places if (prompt := session.turns[place].prompt) and prompt.sent]
 
 

@@ -47,13 +47,6 @@ def test_untouched_turns_and_items_keep_their_identity(events):
 
 
 @given(damaged_conversations())
-def test_the_fast_decoder_equals_the_plain_one(messages):
-    fast, plain = Decoder(), Decoder()
-    for line, message in enumerate(messages, 1):
-        assert fast.feed(message, line=line) == plain._feed_plain(message, line, None, None)
-
-
-@given(damaged_conversations())
 def test_damaged_traffic_can_be_checked_and_shown(messages):
     events = wire.events(*([each] for each in messages))
     assert all(finding.advice for finding in check(events))

@@ -2,11 +2,14 @@
 
 import base64
 import mimetypes
+import re
 import sys
-from argparse import Namespace
+from argparse import ArgumentTypeError
 from collections import Counter
-from pathlib import Path
 
+from attrs import frozen
+
+from acp_timeline.events import Event
 from acp_timeline.projections import redact
 from acp_timeline.projections._export import Data
 from acp_timeline.projections._safe import one_line
@@ -15,7 +18,6 @@ from acp_timeline.projections.openclaw._recovery import REJECTED, is_openclaw
 from acp_timeline.projections.views._parts import count
 from acp_timeline.reducer import Session, State, replay
 
-from .._files import InputError
 from .._openclaw.recover import explain_recovery
 from .._openclaw.resolver import Resolver, Unavailable
 from .output import warn
@@ -23,27 +25,62 @@ from .output import warn
 _MAX_FILE, _MAX_TOTAL = 10 * 2**20, 50 * 2**20
 
 
-def recover_files(state: State, options: Namespace) -> State:
-    if not options.transcript:
+@frozen
+class Transcript:
+    """Where to recover files from, and what the user says of it."""
+
+    path: str
+    session_id: str | None
+    session_key: str | None
+    ends_together: bool | None
+    explain: bool
+
+
+@frozen
+class Disk:
+    """Where to look for attached files, and the folders from which they may be embedded."""
+
+    folders: dict[str, str]
+    embed: list[str]
+    state_folder: str | None
+
+    def resolver(self, session: Session) -> Resolver:
+        return Resolver.of(session, folders=self.folders, state_folder=self.state_folder)
+
+
+def folder_mapping(text: str) -> tuple[str, str]:
+    recorded, _, local = text.partition("=")
+    if not recorded or not local:
+        raise ArgumentTypeError(f"expected RECORDED=LOCAL, got {text!r}")
+    return recorded, local
+
+
+def recover_files(state: State, transcript: Transcript | None, masks: list[re.Pattern[str]] | None) -> State:
+    if transcript is None:
         if is_openclaw(state):
             warn("OpenClaw drops files from ACP; to put them back, add --transcript ~/.openclaw")
         return state
+    return replay(supplements(state, transcript, masks), state)
+
+
+def supplements(state: State, transcript: Transcript, masks: list[re.Pattern[str]] | None) -> list[Event]:
+    """The recovered files. What was skipped is told on stderr."""
     recovery = explain_recovery(
         state,
-        options.transcript,
-        ends_together=options.ends_together,
-        session_id=options.session,
-        session_key=options.session_key,
+        transcript.path,
+        ends_together=transcript.ends_together,
+        session_id=transcript.session_id,
+        session_key=transcript.session_key,
     )
     for warning in recovery.warnings:
         warn(warning)
-    if options.explain:
+    if transcript.explain:
         lines = [_explanation(recovery.state, decision) for decision in recovery.decisions]
-        lines = redact({"lines": lines}, options.redact_pattern)["lines"] if options.redact else lines
+        lines = lines if masks is None else redact({"lines": lines}, masks)["lines"]
         print("\n".join(lines) or "the transcript names no files", file=sys.stderr)
     elif skipped := sum(decision.code == REJECTED for decision in recovery.decisions):
         warn(f"skipped {count(skipped, 'file')} in the transcript with no certain turn; --explain says why")
-    return recovery.state
+    return [decision.supplement for decision in recovery.decisions if decision.supplement]
 
 
 def _explanation(state: State, decision: Decision) -> str:
@@ -54,29 +91,18 @@ def _explanation(state: State, decision: Decision) -> str:
     return one_line(f"{where}: {what[:300]} [{decision.evidence.kind}; {decision.code}; {decision.reason}]")
 
 
-def _resolver(session: Session, options: Namespace) -> Resolver:
-    return Resolver.of(session, folders=dict(options.map_folder), state_folder=options.transcript)
+def check_files(state: State, disk: Disk) -> list[Event]:
+    return [event for each in state.sessions for event in disk.resolver(each).events(each.turns)]
 
 
-def check_files(state: State, options: Namespace) -> State:
-    if not (options.check_files or options.map_folder or options.embed):
-        return state
-    for folder in (*options.embed, *dict(options.map_folder).values()):
-        if not Path(folder).expanduser().is_dir():
-            raise InputError(f"{folder}: no such folder")
-    return replay(
-        (event for each in state.sessions for event in _resolver(each, options).events(each.turns)), state
-    )
-
-
-def embed_files(data: Data, state: State, options: Namespace) -> None:
+def embed_files(data: Data, state: State, disk: Disk) -> None:
     room = _MAX_TOTAL
     left_out: Counter[str] = Counter()
-    for exported in data["sessions"] if options.embed else ():
-        resolver = _resolver(state.session(exported["id"]) or Session(""), options)
+    for exported in data["sessions"] if disk.embed else ():
+        resolver = disk.resolver(state.session(exported["id"]) or Session(""))
         for file in (file for turn in exported["turns"] for file in turn["attachments"]):
             try:
-                content = resolver.read(state, file["uri"], limit=min(_MAX_FILE, room), within=options.embed)
+                content = resolver.read(state, file["uri"], limit=min(_MAX_FILE, room), within=disk.embed)
             except Unavailable as reason:
                 left_out[str(reason)] += 1
                 continue

@@ -1,6 +1,6 @@
 """`acp-timeline diff`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser
 
 import attrs
 
@@ -10,16 +10,29 @@ from acp_timeline.projections.views._text import TextView
 from acp_timeline.reducer import replay
 
 from .._files import InputError
-from .._read import read
+from .flags import RECORDING_HELP
 from .output import wants_colour, warn_of
+from .reading import read_aloud
 
 _LINES_SHOWN, _WIDTH = 20, 300
+EXAMPLES = ["diff live.jsonl reloaded.jsonl"]
 
 
-def run(options: Namespace) -> int:
+@attrs.frozen
+class Options:
+    a: str
+    b: str
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help=RECORDING_HELP)
+    parser.add_argument("b", metavar="B")
+
+
+def run(options: Options) -> int:
     if options.a == options.b == "-":
         raise InputError("only one of the two can be standard input")
-    a, b = replay(read(options.a)), replay(read(options.b))
+    a, b = replay(read_aloud(options.a)), replay(read_aloud(options.b))
     for name, state in ((options.a, a), (options.b, b)):
         warn_of(name, [attrs.asdict(each) for each in state.diagnostics])
     paint = TextView(colour=wants_colour(), full=False).paint

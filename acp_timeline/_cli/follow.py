@@ -1,135 +1,93 @@
-"""`replay --follow`: print a recording as it grows, never going back over what is on the screen."""
+"""`replay --follow`: a thread reads the recording as it grows, and a store takes its events."""
 
-import io
-import os
-import stat
-import sys
+import asyncio
+import queue
+import re
+import threading
 import time
-from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from contextlib import AsyncExitStack
+from enum import Enum
 
-from acp_timeline.events import Diagnostic
-from acp_timeline.projections import redact
-from acp_timeline.projections._export import export_turn
-from acp_timeline.projections._safe import one_line
-from acp_timeline.projections.views._text import TextView
-from acp_timeline.reducer import State, Step, steps
+from acp_timeline.events import Decoder, Diagnostic, Event
+from acp_timeline.events._decoding.stream import EventStream
+from acp_timeline.reducer._record import changed
 
-from .._files import GZIP_MAGIC, open_binary
-from .._read import read_opened
-from .output import wants_colour, warn
-
-_POLL_SECONDS = 0.1
-_RESET = "\x1b[0m"
+from .._read import read_frames
+from ..live import OpenClawCoordinator, Store
+from .attachments import Disk, Transcript, check_files, supplements
+from .output import warn
+from .screen import PatchPrinter, Screen
+from .tail import POLL_SECONDS, growing
 
 
-def follow(options: Namespace) -> int:
-    screen = _Screen(options)
+class _Mark(Enum):
+    PAUSE = "all that has been written is read"
+    END = "the writer has gone"
 
-    @contextmanager
-    def growing() -> Iterator[IO[bytes]]:
-        with open_binary(options.recording) as file:
-            yield io.BufferedReader(_Tail(file.fileno(), screen.catch_up))
+
+def follow(
+    recording: str,
+    screen: Screen | PatchPrinter,
+    transcript: Transcript | None,
+    disk: Disk | None,
+    masks: list[re.Pattern[str]] | None,
+) -> None:
+    inbox: queue.Queue[Event | _Mark | BaseException] = queue.Queue(10_000)
+    threading.Thread(target=_read, args=(recording, inbox), daemon=True).start()
+
+    async def show() -> None:
+        store, is_live, is_paused = Store(), False, False
+        async with AsyncExitStack() as stack:
+            while True:
+                if inbox.empty():
+                    if is_paused:
+                        screen.show(store.state)
+                    await asyncio.sleep(POLL_SECONDS if is_paused else 0.002)
+                    continue
+                item = inbox.get()
+                is_paused = item is _Mark.PAUSE
+                if isinstance(item, BaseException):
+                    raise item
+                if isinstance(item, Event):
+                    if isinstance(item, Diagnostic):
+                        warn(f"{recording}: line {item.line}: {item.message}")
+                    # The coordinator tells a new prompt from its older twin by its time.
+                    store.dispatch(changed(item, time=time.time()) if is_live and item.time is None else item)
+                    continue
+                # The coordinator sees only what comes after it, and has no time left at the end.
+                if transcript and (item is _Mark.END or not is_live):
+                    _recover(store, transcript, disk, masks)
+                if item is _Mark.END:
+                    return screen.show(store.state, final=True)
+                if transcript and not is_live:
+                    folders, is_live = disk.folders if disk else None, True
+                    await stack.enter_async_context(
+                        OpenClawCoordinator(store, transcript.path, folders=folders)
+                    )
+                screen.show(store.state)
 
     try:
-        for step in steps(read_opened(growing, options.recording)):
-            screen.note(step)
-        screen.catch_up(final=True)
+        asyncio.run(show())
     finally:
         screen.end_line()
-    return 0
 
 
-class _Tail(io.RawIOBase):
-    """A file whose end is only a pause. A pipe ends when its writer closes it."""
-
-    def __init__(self, descriptor: int, before_waiting: Callable[[], None]) -> None:
-        self._descriptor, self._before_waiting = descriptor, before_waiting
-        self._count = 0
-        self._is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._is_file:
-            self._before_waiting()
-        while not (data := os.read(self._descriptor, len(buffer))) and self._is_file:
-            self._before_waiting()
-            time.sleep(_POLL_SECONDS)
-            if os.fstat(self._descriptor).st_size < self._count:
-                raise OSError("the file was truncated; start again to follow the new recording")
-        if self._is_file and not self._count and data.startswith(GZIP_MAGIC):
-            raise OSError("a gzip file cannot be followed")
-        self._count += len(data)
-        buffer[: len(data)] = data
-        return len(data)
+def _recover(
+    store: Store, transcript: Transcript, disk: Disk | None, masks: list[re.Pattern[str]] | None
+) -> None:
+    if transcript.session_id is None or store.state.session(transcript.session_id):
+        for event in supplements(store.state, transcript, masks):
+            store.dispatch(event)
+    for event in check_files(store.state, disk) if disk else ():
+        store.dispatch(event)
 
 
-class _Screen:
-    """Text that grew is continued. Anything else that changed, such as a tool's status, is printed again."""
-
-    def __init__(self, options: Namespace) -> None:
-        self._options = options
-        self._view = TextView(colour=wants_colour(), full=options.full)
-        self._state = State()
-        self._changed: dict[tuple[str, str], None] = {}
-        self._printed: dict[tuple[str, str, str], str] = {}
-        self._open: tuple[str, str, str] | None = None
-        self._session: str | None = None
-
-    def note(self, step: Step) -> None:
-        self._state = step.state
-        if isinstance(step.event, Diagnostic):
-            warn(f"{self._options.recording}: line {step.event.line}: {step.event.message}")
-        if step.session_id is not None and self._options.session in (None, step.session_id):
-            self._changed.update(dict.fromkeys((step.session_id, turn_id) for turn_id in step.turn_ids))
-
-    def catch_up(self, *, final: bool = False) -> None:
-        changed, self._changed = self._changed, {}
-        for session_id, turn_id in changed:
-            session = self._state.session(session_id)
-            if session is None or (place := session.place_of(turn_id)) is None:
-                continue
-            data: dict[str, Any] = {
-                "heading": f"Session {session_id}",
-                "turn": export_turn(session.turns[place], session.cwd),
-            }
-            if self._options.redact:
-                data = self._redacted(data, hold_back=not final and place == len(session.turns) - 1)
-                self._changed.update({(session_id, turn_id): None} if data["held"] else {})
-            if session_id != self._session:
-                self.end_line()
-                print("\n" + self._view.paint(one_line(data["heading"]), "bold underline"))
-                self._session = session_id
-            for name, lines in self._view.pieces(data["turn"], place + 1):
-                self._print((session_id, turn_id, name), "\n".join(lines).removesuffix(_RESET))
-        sys.stdout.flush()
-
-    def _redacted(self, data: dict[str, Any], *, hold_back: bool) -> dict[str, Any]:
-        """An unfinished line may end in half a secret, which no pattern would know, so it waits."""
-        turn = data["turn"]
-        growing = [(item, "text") for item in turn["items"][-1:] if item.get("text")]
-        growing += [(terminal, "output") for terminal in turn["terminals"] if terminal["exit_status"] is None]
-        held = hold_back and not turn["ended"] and bool(growing)
-        for holder, key in growing if held else ():
-            holder[key] = holder[key].rpartition("\n")[0]
-        return {**redact(data, self._options.redact_pattern), "held": held}
-
-    def _print(self, key: tuple[str, str, str], text: str) -> None:
-        old = self._printed.get(key, "")
-        if text == old or not text:
-            return
-        grew = bool(old) and text.startswith(old)
-        if not (grew and key == self._open):
-            self.end_line()
-        new = text[len(old) :] if grew else text
-        sys.stdout.write(new.removeprefix("\n") if grew and self._open is None else new)
-        self._printed[key], self._open = text, key
-
-    def end_line(self) -> None:
-        if self._open:
-            print(_RESET if wants_colour() else "", flush=True)
-            self._open = None
+def _read(recording: str, inbox: "queue.Queue[Event | _Mark | BaseException]") -> None:
+    decoder = Decoder()
+    try:
+        frames = read_frames(recording, decoder, lambda path: growing(path, lambda: inbox.put(_Mark.PAUSE)))
+        for event in EventStream(frames, decoder):
+            inbox.put(event)
+        inbox.put(_Mark.END)
+    except BaseException as error:
+        inbox.put(error)

@@ -1,21 +1,31 @@
 """`acp-timeline play`."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser
 
-from acp_timeline.events._raw import messages_with_events
+from attrs import frozen
 
-from .._files import InputError, as_text, open_binary
-from .._read import lines_of
+from .._files import InputError
+from .._read import read_messages
 from ..live._player import Player
 from ..live._script import exchanges
 
+EXAMPLES = ["play chat.jsonl"]
 
-def run(options: Namespace) -> int:
+
+@frozen
+class Options:
+    recording: str
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("recording", metavar="RECORDING", help="a recording in any supported format")
+
+
+def run(options: Options) -> int:
     if options.recording == "-":
         raise InputError("play needs a file: standard input is the client's")
-    with open_binary(options.recording) as file, as_text(file, options.recording) as text:
-        script = exchanges(messages_with_events(lines_of(text, [])))
+    script = exchanges([(frame.message, events) for frame, events in read_messages(options.recording)])
     if not script:
         raise InputError(f"{options.recording}: no ACP requests or responses to play")
     # A reader of its own: Python aborts at exit if a thread is still blocked on `sys.stdin`.

@@ -1,97 +1,202 @@
 """`acp-timeline replay`."""
 
-import os
-import sys
-from argparse import Namespace
+import re
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-from acp_timeline.projections import export, redact
-from acp_timeline.projections._export import Data
+import attrs
+from attrs import field, frozen
+
+from acp_timeline.events import Decoder
+from acp_timeline.projections import export, patches, redact
+from acp_timeline.projections._excerpts import last_turns, one_session
+from acp_timeline.projections._formats import FORMATS, Style
 from acp_timeline.projections._safe import json_text
-from acp_timeline.projections.views import to_html, to_markdown, to_text
-from acp_timeline.reducer import State, replay, state_at
+from acp_timeline.reducer import State, reduce, replay, state_at
 
-from .._files import InputError, open_binary
-from .._read import read_opened
-from .attachments import check_files, embed_files, recover_files
+from .._files import InputError
+from .._openclaw.source import store_paths
+from ..live._checkpoint import checkpoint_of, restore
+from . import flags
+from .attachments import Disk, Transcript, check_files, embed_files, folder_mapping, recover_files
+from .destination import refuse_inputs, write
 from .follow import follow
-from .output import progress, wants_colour, warn_of
+from .output import wants_colour, warn, warn_of
+from .reading import read_aloud
+from .screen import PatchPrinter, Screen
 
-_FORMATS = {".json": "json", ".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
-_LONG_FILE = 20 * 2**20
+EXAMPLES = [
+    "replay chat.jsonl --last 3",
+    "replay chat.jsonl --transcript ~/.openclaw --explain",
+    "replay chat.jsonl --redact -o chat.html",
+]
+_LINES_OF_JSON = (".jsonl", ".ndjson")
 
 
-def run(options: Namespace) -> int:
-    options.format = options.format or _FORMATS.get(Path(options.output or "").suffix.lower(), "text")
-    options.output = None if options.output == "-" else options.output
-    options.redact |= bool(options.redact_pattern)
+@frozen(kw_only=True)
+class Options:
+    recording: str
+    format: str | None
+    output: str | None = field(converter=flags.file_or_stdout)
+    session: str | None
+    at: int | None
+    last: int | None
+    full: bool
+    follow: bool
+    redact: bool
+    redact_patterns: list[re.Pattern[str]]
+    transcript: str | None
+    session_key: str | None
+    ends_together: bool | None
+    explain: bool
+    check_files: bool
+    map_folder: list[tuple[str, str]]
+    embed: list[str]
+
+    @property
+    def ending(self) -> str:
+        return Path(self.output or "").suffix.lower()
+
+    @property
+    def form(self) -> str:
+        by_ending = (name for name, each in FORMATS.items() if self.ending in each.endings)
+        return self.format or next(by_ending, "text")
+
+    @property
+    def masks(self) -> list[re.Pattern[str]] | None:
+        """None where nothing is to be masked."""
+        return self.redact_patterns if self.redact or self.redact_patterns else None
+
+    @property
+    def style(self) -> Style:
+        return Style(self.full, wants_colour() and not self.output, one_line=self.ending in _LINES_OF_JSON)
+
+    @property
+    def source(self) -> Transcript | None:
+        if self.transcript is None:
+            return None
+        return Transcript(self.transcript, self.session, self.session_key, self.ends_together, self.explain)
+
+    @property
+    def disk(self) -> Disk | None:
+        wanted = self.check_files or self.map_folder or self.embed
+        return Disk(dict(self.map_folder), self.embed, self.transcript) if wanted else None
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recording", metavar="RECORDING", help=flags.RECORDING_HELP)
+    add("--format", choices=list(FORMATS), help="default: by the ending of -o, else text")
+    add("-o", "--output", metavar="FILE", help="write here and not to standard output")
+    add("--session", metavar="ID", help="show only this session, with its subagents")
+    add("--at", metavar="LINE", type=flags.positive, help="stop after this line of the recording")
+    add("--last", metavar="N", type=flags.positive, help="show only the newest N turns")
+    add("--full", action="store_true", help="fold nothing, and leave no input or output out")
+    add("--follow", action="store_true", help="keep showing the recording as it grows (text or patches)")
+    flags.add_redaction(parser)
+
+    add = parser.add_argument_group("recovering OpenClaw's files").add_argument
+    add(
+        "--transcript", metavar="PATH", help="OpenClaw's state folder, a file in it, or a saved gateway reply"
+    )
+    add("--session-key", metavar="KEY", help="the stored session, if the recording does not name it")
+    add("--ends-together", action=BooleanOptionalAction, help="both sides end at the same prompt")
+    add("--explain", action="store_true", help="say on stderr what became of each piece of evidence")
+
+    add = parser.add_argument_group("local files, which are otherwise left alone").add_argument
+    add("--check-files", action="store_true", help="look whether each attached file is there")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add(
+        "--map-folder",
+        metavar="RECORDED=LOCAL",
+        type=folder_mapping,
+        help="look in LOCAL instead",
+        **repeated,
+    )
+    add("--embed", metavar="FOLDER", help="put attached files from FOLDER into the page", **repeated)
+
+
+def run(options: Options) -> int:
     _refuse_conflicts(options)
+    write_format = FORMATS[options.form].write
     if options.follow:
-        return follow(options)
+        screen = Screen(options.style, options.masks, options.session) if write_format else PatchPrinter()
+        follow(options.recording, screen, options.source, options.disk, options.masks)
+        return 0
+    if write_format is None:
+        write(options.output, _patch_lines(options))
+        return 0
 
-    events = read_opened(lambda: _with_progress(options.recording), options.recording)
-    state = replay(events) if options.at is None else state_at(events, options.at)
-    _require_session(state, options)
-    state = check_files(recover_files(state, options), options)
-    data = export(state)
-    data["sessions"] = [session for session in data["sessions"] if options.session in (None, session["id"])]
-    embed_files(data, state, options)
-    if options.redact:
-        data = redact(data, options.redact_pattern)
-
-    text = _render(data, options)
-    if options.output:
-        Path(options.output).write_text(text, encoding="utf-8")
-    else:
-        sys.stdout.write(text)
-        sys.stdout.flush()
+    whole = _timeline(options)
+    if options.session is not None and whole.session(options.session) is None:
+        known = ", ".join(session.id for session in whole.sessions[:20]) or "none"
+        raise InputError(f"{options.recording}: no session {options.session}; it has: {known}")
+    state = whole = _with_files(whole, options)
+    state = state if options.session is None else one_session(state, options.session)
+    data = export(state if options.last is None else last_turns(state, options.last))
+    if options.disk:
+        embed_files(data, whole, options.disk)
+    if options.masks is not None:
+        data = redact(data, options.masks)
+    write(options.output, [write_format(data, options.style)])
+    if not any(session["turns"] for session in data["sessions"]):
+        warn(f"{options.recording}: the recording holds no turns")
     warn_of(options.recording, data["diagnostics"])
     return 0
 
 
-def _refuse_conflicts(options: Namespace) -> None:
-    if options.follow and (options.format != "text" or options.output or options.at or options.transcript):
-        raise InputError("--follow prints text only, and takes no --format, -o, --at or --transcript")
+def _timeline(options: Options) -> State:
+    if options.at is not None:
+        return state_at(read_aloud(options.recording), options.at)
+    journal = Path(options.recording).expanduser().resolve()
+    if options.last and journal.is_file() and checkpoint_of(journal).is_file():
+        return restore(journal, Decoder())[0].state
+    return replay(read_aloud(options.recording))
+
+
+def _with_files(state: State, options: Options) -> State:
+    state = recover_files(state, options.source, options.masks)
+    return replay(check_files(state, options.disk), state) if options.disk else state
+
+
+def _patch_lines(options: Options) -> Iterator[str]:
+    state, end = State(), options.at
+    events = takewhile(lambda event: end is None or (event.line or 0) <= end, read_aloud(options.recording))
+    first = [json_text(export(state), compact=True) + "\n"]  # Not before the file has opened.
+    for event in events:
+        before, state = state, reduce(state, event)
+        yield from (*first, *_patch_line(before, state))
+        first = []
+    yield from (*first, *_patch_line(state, _with_files(state, options)))
+    warn_of(options.recording, [attrs.asdict(each) for each in state.diagnostics])
+
+
+def _patch_line(old: State, new: State) -> list[str]:
+    operations = [] if old is new else patches(old, new)
+    return [json_text(operations, compact=True) + "\n"] if operations else []
+
+
+def _refuse_conflicts(options: Options) -> None:
+    if options.follow and (
+        options.form not in ("text", "patches") or options.output or options.at or options.last
+    ):
+        raise InputError("--follow prints text or patches, and takes no -o, --at or --last")
+    if options.form == "patches" and (options.masks is not None or options.session or options.last):
+        raise InputError(
+            "patches carry the whole timeline as it came, and take no --redact, --session or --last"
+        )
     if not options.transcript and (
         options.explain or options.session_key or options.ends_together is not None
     ):
         raise InputError("--explain, --session-key and --ends-together need --transcript")
-    if options.embed and options.format != "html":
+    if options.embed and options.form != "html":
         raise InputError("--embed works only for a page: add --format html")
-    for source in filter(None, (options.recording, options.transcript)):
-        if (
-            options.output
-            and all(map(os.path.exists, (source, options.output)))
-            and os.path.samefile(source, options.output)
-        ):
-            raise InputError(f"{options.output}: this is an input; it will not be overwritten")
-
-
-@contextmanager
-def _with_progress(path: str) -> Iterator[IO[bytes]]:
-    with open_binary(path) as file:
-        size = os.fstat(file.fileno()).st_size if sys.stderr.isatty() else 0
-        if size < _LONG_FILE:
-            yield file
-        else:
-            with progress() as bar:
-                yield bar.wrap_file(file, size, description="Reading")  # type: ignore[arg-type]
-
-
-def _require_session(state: State, options: Namespace) -> None:
-    if options.session is not None and state.session(options.session) is None:
-        known = ", ".join(session.id for session in state.sessions[:20]) or "none"
-        raise InputError(f"{options.recording}: no session {options.session}; it has: {known}")
-
-
-def _render(data: Data, options: Namespace) -> str:
-    if options.format == "json":
-        return json_text(data) + "\n"
-    if options.format == "html":
-        return to_html(data)
-    if options.format == "markdown":
-        return to_markdown(data, full=options.full)
-    return to_text(data, colour=wants_colour() and not options.output, full=options.full)
+    for folder in (*options.embed, *dict(options.map_folder).values()):
+        if not Path(folder).expanduser().is_dir():
+            raise InputError(f"{folder}: no such folder")
+    refuse_inputs(
+        options.output, options.recording, store_paths(options.transcript) if options.transcript else ()
+    )

@@ -3,7 +3,7 @@
 import csv
 import signal
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
@@ -15,12 +15,28 @@ from acp_timeline.projections.views._parts import decimal
 
 from .._corpus import FileStats, corpus_stats, find_recordings
 from .._files import InputError
+from .flags import positive
 from .output import progress, warn
 
 _COLUMNS = ["file", *attrs.fields_dict(SessionStats), "diagnostics"]
+EXAMPLES = ["stats recordings/ --jobs 4 --format csv"]
 
 
-def run(options: Namespace) -> int:
+@attrs.frozen
+class Options:
+    recordings: list[str]
+    format: str
+    jobs: int
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recordings", metavar="RECORDING", nargs="+", help="files, or folders to search")
+    add("--format", choices=("text", "csv", "json"), default="text")
+    add("--jobs", metavar="N", type=positive, default=1, help="read with N processes")
+
+
+def run(options: Options) -> int:
     files = find_recordings(options.recordings)
     if not files:
         raise InputError(f"{', '.join(options.recordings)}: no recordings found")

@@ -56,6 +56,16 @@ def open_source(location: StrPath) -> Source:
     return Source(str(path), {key: lambda: history} if key else {}, history)
 
 
+def store_paths(location: StrPath) -> list[Path]:
+    """What belongs to the transcript at `location`: a lone file, or the folder of a store."""
+    path = Path(location).expanduser()
+    if path.is_dir():
+        return [path / ".openclaw" if (path / ".openclaw").is_dir() else path]
+    is_in_store = path.name.startswith((_DATABASE, "openclaw.json")) or path.with_name(_INDEX).is_file()
+    beside = [Path(f"{path}{ending}") for ending in ("-wal", "-shm", "-journal")]
+    return [path, *beside, *([path.parent] if is_in_store else [])]
+
+
 def _folder(path: Path) -> Source:
     def find(folder: str, name: str) -> list[Path]:
         parents = ("", f"{folder}/", f"*/{folder}/", f"agents/*/{folder}/", f".openclaw/agents/*/{folder}/")

@@ -7,7 +7,7 @@ from attrs import frozen
 from acp_timeline.events import Event
 from acp_timeline.reducer import reduce
 from acp_timeline.reducer._index import Index
-from acp_timeline.reducer._log import Log
+from acp_timeline.reducer._vector import EMPTY, Vector, appended
 
 from .._fold import Projection, fold
 from . import _entities, _lifecycle, _setup, _wire
@@ -39,7 +39,7 @@ _AT_END = (
 @frozen(slots=False)
 class _Checked:
     seen: Seen = Seen()
-    findings: Log[Finding] = Log()
+    findings: Vector[Finding] = EMPTY
     counts: Index[str, int] = Index()
 
     def add(self, broke: Broke, event: Event) -> "_Checked":
@@ -50,7 +50,7 @@ class _Checked:
         finding = Finding(
             broke.code, rule.level, broke.line or event.line, rule.side or event.sender, message, rule.advice
         )
-        return _Checked(self.seen, self.findings.append(finding), self.counts.set(broke.code, count + 1))
+        return _Checked(self.seen, appended(self.findings, finding), self.counts.set(broke.code, count + 1))
 
 
 def _step(checked: _Checked, event: Event) -> _Checked:

@@ -3,11 +3,9 @@
 from acp_timeline import events as ev
 from acp_timeline.events._json import dig_text
 from acp_timeline.reducer import Compaction, ToolCall
-from acp_timeline.reducer._compactions import compaction_key
-from acp_timeline.reducer._tools import find_tool
-from acp_timeline.reducer._turns import find_item
+from acp_timeline.reducer._placing import find_item
 
-from .._selectors import with_restated
+from .._document.rules import with_restated
 from ._seen import Broke, Note, Seen, Verdicts
 
 _FINAL = ("completed", "failed", "cancelled")
@@ -17,19 +15,19 @@ def tools(seen: Seen, event: ev.Event) -> Verdicts:
     if not isinstance(event, ev.ToolUpdate):
         return
     session = seen.session(event.session_id)
-    found = find_tool(session, event.tool_call_id)
+    found = find_item(session, ToolCall, event.tool_call_id)
     if found is None and seen.version == 2 and not isinstance(event.title, str):
         yield Broke("untitled-tool", f"tool call {event.tool_call_id} began with no title")
     elif found is None and seen.version == 1 and not event.announced:
         yield Broke("unannounced-tool", f"tool call {event.tool_call_id} was updated but never announced")
-    elif found and event.announced and session.running not in (None, found[0]):
+    elif found and event.announced and session._cursors.running not in (None, found[0]):
         yield Broke("reused-tool-id", f"an earlier turn already used the id {event.tool_call_id}")
 
 
 def compactions(seen: Seen, event: ev.Event) -> Verdicts:
     if not isinstance(event, ev.CompactionUpdate | ev.CompactionSummaryChunk):
         return
-    found = find_item(seen.session(event.session_id), compaction_key(event.compaction_id), Compaction)
+    found = find_item(seen.session(event.session_id), Compaction, event.compaction_id)
     status = found[2].status if found else None
     if isinstance(event, ev.CompactionSummaryChunk):
         if status in _FINAL or (status is None and seen.version):

@@ -69,7 +69,7 @@ def cancels(seen: Seen, event: ev.Event) -> Verdicts:
         return
     session, turn = seen.session(event.session_id), seen.turn(event.session_id)
     if isinstance(event, ev.PromptEnded):
-        turn = session.turn(session.requests.find(event.request_id) or "")
+        turn = session.turn(session._cursors.requests.find(event.request_id) or "")
     if turn is None:
         return
     if isinstance(event, ev.PromptEnded | ev.StateUpdate) and turn.cancelled and not turn.ended:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from acp_timeline.events._envelope import epoch_seconds
+from acp_timeline.events._framing.stamps import epoch_seconds
 from acp_timeline.events._json import dig, dig_list, dig_text
 from acp_timeline.reducer import Message, Session, ToolCall, Turn
 

@@ -7,9 +7,9 @@ from typing import Any
 from attrs import frozen
 
 from acp_timeline.events import Attachment
-from acp_timeline.events._envelope import epoch_seconds
+from acp_timeline.events._decoding.structure import MALFORMED, structure
+from acp_timeline.events._framing.stamps import epoch_seconds
 from acp_timeline.events._json import dig, dig_list, dig_text
-from acp_timeline.events._structure import MALFORMED, structure
 
 from .._references import digest
 

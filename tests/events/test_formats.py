@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acp_timeline import InputError, export, read, replay
-from acp_timeline.events import _recording, decode_lines
+from acp_timeline.events import decode_lines
+from acp_timeline.events._framing import pretty
 from acp_timeline.testing import outline
 from acp_timeline.testing.wire import (
     error,
@@ -250,7 +251,7 @@ def test_lines_past_the_limits_are_refused_and_the_rest_read(load):
 
 
 def test_a_document_past_the_limit_is_refused(load, monkeypatch):
-    monkeypatch.setattr(_recording, "MAX_DOCUMENT", 500)
+    monkeypatch.setattr(pretty, "MAX_DOCUMENT", 500)
     with pytest.raises(InputError, match="document is longer"):
         load(SHAPES["pretty array"])
 
@@ -276,10 +277,8 @@ def test_lines_are_streamed():
     assert len(list(lines)) == 4
 
 
-@pytest.mark.parametrize("size", [0, 200, 700])
 @pytest.mark.parametrize("name", sorted(SHAPES))
-def test_where_a_batch_ends_leaves_no_trace(name, size, monkeypatch):
-    monkeypatch.setattr(_recording, "_BATCH_CHARACTERS", size)
+def test_joining_chunks_leaves_no_trace(name):
     lines = SHAPES[name].splitlines(keepends=True)
     assert replay(decode_lines(lines)) == replay(list(decode_lines(lines)))
 

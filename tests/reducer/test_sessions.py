@@ -357,9 +357,9 @@ def test_failures_and_unplaced_results_are_activity_and_secrets_are_not():
 
 def test_diagnostics_are_bounded_and_ordered_by_line():
     noise = replay(Diagnostic("x", "bad", line=line) for line in range(10, 1510))
-    assert (len(noise.faults), len(noise.diagnostics)) == (1000, 1001)
+    assert (len(noise._faults), len(noise.diagnostics)) == (1000, 1001)
     assert noise.diagnostics[-1].message.startswith("500 more")
-    mixed = replay(noise.faults, timeline(prompt("q"), prompt("r", id=2), load(user("q")))).diagnostics
+    mixed = replay(noise._faults, timeline(prompt("q"), prompt("r", id=2), load(user("q")))).diagnostics
     assert ([each.line for each in mixed[:2]], mixed[-1].code, mixed[-1].message[:6]) == (
         [2, 10],
         "more-diagnostics",

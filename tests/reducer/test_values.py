@@ -5,14 +5,17 @@ import pickle
 
 import attrs
 import pytest
+from helpers import as_lines
 from hypothesis import given
 from hypothesis import strategies as st
+from pyrsistent import PVector
 
 from acp_timeline import replay, state_at, steps
+from acp_timeline.events import decode_lines
 from acp_timeline.reducer._index import Index
-from acp_timeline.reducer._log import Log
 from acp_timeline.reducer._record import changed
-from acp_timeline.reducer._text import extend
+from acp_timeline.reducer._text import extend, growth
+from acp_timeline.reducer._vector import PAGE, appended, changed_places, vector
 from acp_timeline.testing import event_lists
 from acp_timeline.testing.wire import events, load, prompt, say, stop, tool_call, tool_update, user
 
@@ -26,42 +29,47 @@ def test_a_changed_record_is_the_one_that_attrs_would_make(given_events, data):
     before = attrs.evolve(record)
     names = list(attrs.fields_dict(type(record)))
     fields = data.draw(st.dictionaries(st.sampled_from(names), st.integers()))
-    copy = changed(record, **fields)
-    assert (type(copy), copy, record) == (type(record), attrs.evolve(record, **fields), before)
+    copy, public = changed(record, **fields), {name.lstrip("_"): value for name, value in fields.items()}
+    assert (type(copy), copy, record) == (type(record), attrs.evolve(record, **public), before)
     with pytest.raises(attrs.exceptions.FrozenInstanceError):
         setattr(copy, names[0], None)
 
 
-@given(st.integers(0, 130), st.lists(st.none() | st.integers(0, 200), max_size=50), st.integers(0, 50))
-def test_a_log_behaves_as_a_list_and_knows_what_changed(size, edits, since):
+@given(
+    st.sampled_from([0, 1, PAGE - 2, PAGE, 2 * PAGE - 2, 3 * PAGE + 5]),
+    st.lists(st.none() | st.integers(0, 999), max_size=12),
+    st.integers(0, 12),
+)
+def test_a_vector_behaves_as_a_list_and_tells_what_changed(size, edits, since):
     plain = [object() for _ in range(size)]
-    versions = [(Log(plain), plain)]
+    versions = [(vector(plain), plain)]
     for edit in edits:
-        (log, plain), new = versions[-1], object()
+        (elements, plain), new = versions[-1], object()
         if edit is None or not plain:
-            versions.append((log.append(new), [*plain, new]))
+            versions.append((appended(elements, new), [*plain, new]))
         else:
             place = edit % len(plain)
-            versions.append((log.set(place, new), [*plain[:place], new, *plain[place + 1 :]]))
-    for log, plain in versions:
-        assert (
-            list(log) == [log[n] for n in range(len(log))] == [log[n] for n in range(-len(log), 0)] == plain
-        )
-        assert (log == Log(plain), hash(log) == hash(Log(plain)), log[1:-1]) == (True, True, plain[1:-1])
-    for (old, before), (log, plain) in [
-        (versions[since % len(versions)], versions[-1]),
-        *itertools.pairwise(versions),
-    ]:
-        assert log.changed_since(old) == [
-            n for n, each in enumerate(plain) if n >= len(before) or each is not before[n]
-        ]
+            versions.append((elements.set(place, new), [*plain[:place], new, *plain[place + 1 :]]))
+    for elements, plain in versions:
+        assert list(elements) == [elements[n] for n in range(len(elements))] == plain
+        assert [elements[n] for n in range(-len(elements), 0)] == plain
+        assert (elements, hash(elements), elements[1:-1]) == (vector(plain), hash(vector(plain)), plain[1:-1])
+        assert isinstance(elements, PVector) == (len(plain) <= PAGE)
+    far = (versions[since % len(versions)], versions[-1])
+    longer = [*plain[: 2 * PAGE + 3], *(object() for _ in range(600))]
+    other = (versions[-1], (vector(longer), longer))
+    for (old, before), (new, after) in [far, far[::-1], other, other[::-1], *itertools.pairwise(versions)]:
+        due = [n for n, each in enumerate(after) if n >= len(before) or each is not before[n]]
+        assert changed_places(old, new) == due
 
 
-def test_a_logs_edges():
-    assert Log([1]) != Log([2]) and Log([1]) != [1] and repr(Log([1])) == "Log([1])"
-    for log, place in ((Log(), 0), (Log(), -1), (Log(range(40)), 40), (Log([1]), -2)):
+def test_a_paged_vectors_edges():
+    paged = vector(range(300))
+    assert paged != vector(range(301)) and paged != tuple(range(300)) and paged == list(range(300))
+    assert pickle.loads(pickle.dumps(paged)) == paged and repr(paged).startswith("Vector([0, 1, ")
+    for place in (300, -301):
         with pytest.raises(IndexError):
-            log[place]
+            paged[place]
 
 
 @given(st.lists(st.integers(0, 300), max_size=40), st.integers(0, 1500))
@@ -88,7 +96,8 @@ def test_an_index_behaves_as_a_dict(keys, filler):
 def test_text_is_the_joined_string_however_it_was_cut(chunks):
     text, joined = "", "".join(chunks)
     for chunk in chunks:
-        text = extend(text, chunk)
+        before, text = text, extend(text, chunk)
+        assert (growth(before, text), growth(text, before)) == (chunk, None if chunk else "")
     assert (text, str(text), hash(text), repr(text), pickle.loads(pickle.dumps(text))) == (
         joined,
         joined,
@@ -106,10 +115,11 @@ def test_events_and_states_pickle(events):
     assert hash(pickle.loads(pickle.dumps(state))) == hash(state)
 
 
-def test_state_at_stops_reading_after_its_line():
-    stream = iter(events(say("a"), say("b"), say("c"), say("d")))
-    assert state_at(stream, 2).sessions[0].turns[0].items[0].text == "ab"
-    assert [event.line for event in stream] == [4]
+def test_reading_goes_on_after_state_at():
+    stream = decode_lines(as_lines(say("a"), say("b"), prompt("q"), say("c")).splitlines())
+    early = state_at(stream, 2)
+    assert [turn.items[0].text for turn in early.sessions[0].turns] == ["ab"]
+    assert replay(stream, early) == replay(events(say("a"), say("b"), prompt("q"), say("c")))
 
 
 def test_steps_name_the_turns_that_changed():

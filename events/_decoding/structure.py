@@ -16,17 +16,18 @@ import attrs
 from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, override
 
-from ._base import Event, Keep, SessionEvent
-from ._content import (
+from .._base import Event, Keep, SessionEvent
+from .._content import (
     BLOCK_TYPES,
     TOOL_CONTENT_TYPES,
     Block,
+    BlockContent,
     ChangeSet,
     ConfigOption,
     ToolContent,
     UnknownContent,
 )
-from ._json import Json
+from .._json import Json
 
 T = TypeVar("T")
 Hook: TypeAlias = Callable[..., Any]
@@ -35,70 +36,77 @@ MALFORMED = (KeyError, TypeError, ValueError, OverflowError)
 
 _converter = Converter(detailed_validation=False)
 _PLACE = frozenset(attrs.fields_dict(SessionEvent))
+_EXTRA = "\0extra"
 
 
 def structure(value: Any, cls: type[T]) -> T:
-    """Build `cls` from wire data. Fields that the decoder works out come under `$name`."""
+    """Build `cls` from wire data."""
     result: T = hook_for(cls)(value)
     return result
 
 
-def camel_case(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(word.title() for word in rest)
-
-
-@functools.cache
 def wire_names(cls: type) -> dict[str, str]:
-    """Each attribute of `cls`, and the key that it is read from."""
+    """Each attribute of `cls` that comes from the wire, and its key there."""
+    names = {}
+    for field in attrs.fields(cls):
+        if not (field.metadata.get("given") or (issubclass(cls, Event) and field.name in _PLACE)):
+            first, *rest = field.name.split("_")
+            key = {"meta": "_meta", "extra": _EXTRA}.get(field.name, first + "".join(map(str.title, rest)))
+            names[field.name] = field.metadata.get("wire", key)
+    return names
 
-    def name(field: "attrs.Attribute[Any]") -> str:
-        if field.metadata.get("given") or (issubclass(cls, Event) and field.name in _PLACE):
-            return f"${field.name}"
-        special = {"meta": "_meta", "extra": "$extra"}.get(field.name, camel_case(field.name))
-        return str(field.metadata.get("wire", special))
 
-    return {field.name: name(field) for field in attrs.fields(cls)}
+def update_hook(cls: type, *, null_keeps: bool, **given: Any) -> Hook:
+    """Builds an update's event. The `given` fields are the same for each update of its kind."""
+    overrides = _overrides(cls, null_keeps)
+    for field in attrs.fields(cls):
+        if field.name in given and given[field.name] != field.default:
+            constant = _constant(given[field.name])
+            overrides[field.name] = override(rename="sessionUpdate", struct_hook=constant)
+        elif field.name not in overrides:
+            overrides[field.name] = override(omit=True)
+    hook: Hook = make_dict_structure_fn(cls, _converter, **overrides)
+    return hook
 
 
 def hook_for(annotation: Any) -> Hook:
-    if annotation not in _HOOKS:
+    if (hook := _HOOKS.get(annotation)) is None:
         is_list = get_origin(annotation) is tuple
-        _HOOKS[annotation] = (
-            _list_hook(hook_for(get_args(annotation)[0])) if is_list else _class_hook(annotation)
-        )
-    return _HOOKS[annotation]
+        hook = _list_hook(hook_for(get_args(annotation)[0])) if is_list else _class_hook(annotation)
+        _HOOKS[annotation] = hook
+    return hook
 
 
+def _overrides(cls: type, null_keeps: bool = False) -> dict[str, Any]:
+    fields = attrs.fields_dict(cls)
+    return {
+        name: override(rename=key, struct_hook=_field_hook(fields[name], null_keeps))
+        for name, key in wire_names(cls).items()
+    }
+
+
+@functools.cache
 def _class_hook(cls: type) -> Hook:
-    names = wire_names(cls)
-    overrides: dict[str, Any] = {}
-    for field in attrs.fields(cls):
-        key = names[field.name]
-        overrides[field.name] = override(
-            rename=key, struct_hook=_same if key[0] == "$" else _field_hook(field)
-        )
-    build: Hook = make_dict_structure_fn(cls, _converter, **overrides)
-    if issubclass(cls, Event):
-        return build  # The decoder has checked its keys.
-    known = {key for key in names.values() if key[0] != "$"} | {"type"}
+    build: Hook = make_dict_structure_fn(cls, _converter, **_overrides(cls))
+    known = frozenset({*wire_names(cls).values(), "type"} - {_EXTRA})
 
     def hook(value: Any, _: Any = None) -> Any:
         if not isinstance(value, dict):
             raise TypeError("expected an object")
-        if not value.keys() <= known:
-            value = {**value, "$extra": Json.of({k: v for k, v in value.items() if k not in known})}
-        return build(value)
+        if known.issuperset(value):
+            return build(value)
+        return build({**value, _EXTRA: {key: field for key, field in value.items() if key not in known}})
 
     return hook
 
 
-def _field_hook(field: "attrs.Attribute[Any]") -> Hook:
+def _field_hook(field: "attrs.Attribute[Any]", null_keeps: bool) -> Hook:
     if field.default is attrs.NOTHING:
         return hook_for(field.type)
     options = get_args(field.type) if isinstance(field.type, UnionType) else (field.type,)
     hook = hook_for(functools.reduce(operator.or_, [o for o in options if o not in (NoneType, Keep)]))
-    default, null = field.default, None if NoneType in options else field.default
+    default = field.default
+    null = None if NoneType in options and not null_keeps else default
 
     if hook is _string:
         return lambda value, _: value if type(value) is str else null if value is None else default
@@ -127,8 +135,8 @@ def _list_hook(item_hook: Hook) -> Hook:
     return hook
 
 
-def _same(value: Any, _: Any = None) -> Any:
-    return value
+def _constant(value: Any) -> Hook:
+    return lambda _value, _type: value
 
 
 def _string(value: Any, _: Any = None) -> str:
@@ -144,7 +152,7 @@ def _number(value: Any, _: Any = None) -> float:
 
 
 def _integer(value: Any, _: Any = None) -> int:
-    if not _number(value).is_integer():
+    if type(value) is not int and not _number(value).is_integer():
         raise TypeError("expected an integer")
     return int(value)
 
@@ -155,21 +163,25 @@ def _bytes(value: Any, _: Any = None) -> bytes:
 
 
 def _block(value: Any, _: Any = None) -> Any:
-    return hook_for(BLOCK_TYPES.get(value["type"], UnknownContent))(value)
+    return _class_hook(BLOCK_TYPES.get(value["type"], UnknownContent))(value)
 
 
 def _tool_content(value: Any, _: Any = None) -> Any:
-    is_change_set = value["type"] == "diff" and "changes" in value
-    return hook_for(ChangeSet if is_change_set else TOOL_CONTENT_TYPES.get(value["type"], UnknownContent))(
-        value
-    )
+    kind = value["type"]
+    if kind in BLOCK_TYPES:  # Some agents leave out the wrapper.
+        try:
+            return BlockContent(_block(value))
+        except MALFORMED:
+            return _class_hook(UnknownContent)(value)
+    cls = ChangeSet if kind == "diff" and "changes" in value else TOOL_CONTENT_TYPES.get(kind, UnknownContent)
+    return _class_hook(cls)(value)
 
 
 def _config_option(value: Any, _: Any = None) -> Any:
     """v2 renamed `id` to `configId`."""
     if isinstance(value, dict) and "configId" in value:
         value = {"id" if key == "configId" else key: field for key, field in value.items()}
-    return _config_option_fields(value)
+    return _class_hook(ConfigOption)(value)
 
 
 _HOOKS: dict[Any, Hook] = {
@@ -182,7 +194,6 @@ _HOOKS: dict[Any, Hook] = {
     ToolContent: _tool_content,
     ConfigOption: _config_option,
 }
-_config_option_fields = _class_hook(ConfigOption)
 
 
 def structure_own(update: dict[str, Any], cls: type[T]) -> T:
@@ -196,7 +207,7 @@ def _own_converter() -> Converter:
 
     def hook(cls: type) -> Hook:
         build: Hook = make_dict_structure_fn(cls, converter)
-        names = {key: name for name, key in wire_names(cls).items() if key[0] != "$"}
+        names = {key: name for name, key in wire_names(cls).items()}
         return lambda value, _: build({names.get(key, key): field for key, field in dict(value).items()})
 
     converter.register_structure_hook_factory(attrs.has, hook)

@@ -1,0 +1,1 @@
+"""Frames into events, with cattrs."""

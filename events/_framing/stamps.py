@@ -1,0 +1,89 @@
+"""What recorders write beside a message: a time, and a label for its direction."""
+
+import functools
+import re
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from .._base import Side
+from .._json import dig
+from .._rpc import OTHER_SIDE, SENDERS, method_by_shape
+from .frame import Frame
+
+_MAX_LABELS = 16
+_LABEL_KEY = re.compile(r"dir|direction|from|sender|side|source|stream|way|who", re.IGNORECASE)
+_TIME_KEY = re.compile(
+    r"t|ts|at|date|time|timestamp|(?:time|ts|t|at|timestamp)_?(?:ms|ns|us)|\w+(?:_at|At)", re.I
+)
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+_NUMBERS = re.compile(r"[\d.,]+")
+_HOP = re.compile(r"(\w+) (?:[→←]|->|<-) \+[\d.]+ ?ms ")
+
+
+@functools.lru_cache(maxsize=256)
+def role_of(key: str) -> Literal["label", "time"] | None:
+    name = key.lstrip("_@")
+    return "label" if _LABEL_KEY.fullmatch(name) else "time" if _TIME_KEY.fullmatch(name) else None
+
+
+def label_and_time(record: dict[str, Any]) -> tuple[str | None, float | None]:
+    label = time = None
+    for key, value in record.items():
+        role = role_of(key[:40])
+        if role == "label" and isinstance(value, str):
+            label = label or value
+        elif role == "time" and not time:
+            time = epoch_seconds(value)
+    return label, time
+
+
+def stamp_from_prefix(frame: Frame, prefix: str) -> None:
+    """Fill in from the text before a message. The label is its last words, less any numbers."""
+    if stamp := _ISO_TIME.search(prefix):
+        frame.time = frame.time or epoch_seconds(stamp[0])
+        prefix = prefix.replace(stamp[0], "").lstrip()
+    if hop := _HOP.match(prefix):
+        frame.hop = hop[1]
+    frame.label = frame.label or " ".join(_NUMBERS.sub(" ", prefix).split()[-2:]) or None
+
+
+def epoch_seconds(value: Any) -> float | None:
+    """ISO 8601 (UTC unless it says otherwise), or a count of s, ms, µs or ns, told apart by size."""
+    if type(value) is int or type(value) is float:
+        for unit in (1, 10**3, 10**6, 10**9):
+            if 0 <= value <= 1e11 * unit:
+                return float(value / unit)
+    elif isinstance(value, str):
+        try:
+            moment = datetime.fromisoformat(value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        except (ValueError, OverflowError):
+            return None
+    return None
+
+
+class Directions:
+    """Labels differ in every tool, so known methods teach us what they mean."""
+
+    def __init__(self) -> None:
+        self._sides: dict[str | None, Side | None] = {}
+        self._trusted = False
+        self._hop: str | None = None
+
+    def settle(self, frame: Frame) -> bool:
+        """Give a labelled frame its sender. False for a proxy's copy: any one hop has each frame once."""
+        if frame.hop is not None:
+            self._hop = self._hop or frame.hop
+            if frame.hop != self._hop:
+                return False
+        message, side = frame.message, self._sides.get(frame.label)
+        method = message.get("method") if type(message) is dict else None
+        told = SENDERS.get(method) if type(method) is str else None
+        if told is None and frame.label not in self._sides:
+            told = OTHER_SIDE[SENDERS.get(method_by_shape(dig(message, "result")) or "")]
+        if told is not None and told != side and len(self._sides) < _MAX_LABELS:
+            # A label that both sides carry is no direction.
+            side = self._sides[frame.label] = None if frame.label in self._sides else told
+            self._trusted = {"client", "agent"} <= set(self._sides.values())
+        frame.sender = side if self._trusted else None
+        return True

@@ -1,0 +1,1 @@
+"""The document: state as the typed, plain data that every output is drawn from. Display rules live here."""

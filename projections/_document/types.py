@@ -1,0 +1,335 @@
+"""The shape of the document. A key that is `NotRequired` may be absent from an export that was saved."""
+
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+
+# The document where any JSON will do: as the caller gets it, and inside opaque payloads.
+Data: TypeAlias = dict[str, Any]
+
+
+class Resource(TypedDict, total=False):
+    uri: str
+    text: str
+    blob: str
+    mime_type: str
+
+
+class Block(TypedDict):
+    type: str
+    text: NotRequired[str]
+    data: NotRequired[str]
+    mime_type: NotRequired[str]
+    uri: NotRequired[str]
+    name: NotRequired[str]
+    resource: NotRequired[Resource]
+    hidden: NotRequired[bool]
+
+
+class FileChange(TypedDict):
+    operation: str
+    path: NotRequired[str]
+    old_path: NotRequired[str]
+
+
+class ToolContent(TypedDict):
+    type: str
+    content: NotRequired[Block]
+    path: NotRequired[str]
+    old_text: NotRequired[str]
+    new_text: NotRequired[str]
+    changes: NotRequired[list[FileChange]]
+    patch: NotRequired[Any]
+    terminal_id: NotRequired[str]
+    session_id: NotRequired[str]
+    extra: NotRequired[Any]
+
+
+class Location(TypedDict):
+    path: str
+    line: NotRequired[int]
+
+
+class Error(TypedDict):
+    message: str
+    code: NotRequired[int]
+    data: NotRequired[Any]
+
+
+class Diagnostic(TypedDict):
+    code: str
+    line: int | None
+    message: str
+
+
+class Placed(TypedDict):
+    id: NotRequired[str]
+    parent_tool_call_id: NotRequired[str | None]
+    line: int | None
+    time: float | None
+    late: bool
+
+
+MessageKind: TypeAlias = Literal["message", "thought", "user_message", "session_message"]
+
+
+class Message(Placed):
+    """`content` and `restated` have no text to show, and their real kind in `role`."""
+
+    kind: Literal[MessageKind, "content", "restated"]
+    text: str
+    message_id: str | None
+    meta: Any
+    role: NotRequired[MessageKind]
+    sent_text: NotRequired[str]
+    route: NotRequired[Any]
+    content: NotRequired[list[Block]]
+
+
+class Tool(Placed):
+    kind: Literal["tool"]
+    tool_call_id: str
+    title: str | None
+    name: str | None
+    tool_kind: str
+    status: str
+    content: list[ToolContent]
+    locations: list[Location]
+    raw_input: Any
+    raw_output: Any
+    capabilities: Any
+    meta: Any
+    ended_at: float | None
+    duration: float | None
+
+
+class PlanEntry(TypedDict):
+    content: str
+    status: str
+    priority: NotRequired[str]
+
+
+class Plan(Placed):
+    kind: Literal["plan", "removed_plan"]
+    plan_id: str
+    type: str
+    entries: list[PlanEntry]
+    content: NotRequired[str]
+    extra: NotRequired[Any]
+
+
+class PermissionOption(TypedDict):
+    option_id: str
+    name: NotRequired[str]
+    kind: NotRequired[str]
+
+
+class Permission(Placed):
+    """`content` is what the request proposed, which the tool's own content may since have replaced."""
+
+    kind: Literal["permission"]
+    title: str | None
+    description: str | None
+    options: list[PermissionOption]
+    tool_call_id: str | None
+    outcome: str | None
+    option_id: str | None
+    extra: Any
+    request_id: NotRequired[int | float | str | None]
+    answered_at: NotRequired[float | None]
+    content: NotRequired[list[ToolContent]]
+
+
+class Elicitation(Placed):
+    kind: Literal["elicitation"]
+    message: str
+    mode: str | None
+    url: str | None
+    tool_call_id: str | None
+    action: str | None
+    content: Any
+    completed: bool
+    extra: Any
+    request_id: NotRequired[int | float | str | None]
+
+
+class Compaction(Placed):
+    kind: Literal["compaction"]
+    compaction_id: str
+    status: str | None
+    summary: list[Block]
+    error: str | None
+    meta: Any
+
+
+class Subagent(Placed):
+    kind: Literal["subagent"]
+    session_id: str
+    title: str | None
+    description: str | None
+    state: Any
+    cwd: str | None
+    capabilities: Any
+    additional_directories: Any
+    meta: Any
+
+
+class Task(Placed):
+    kind: Literal["task"]
+    task_id: str
+    name: str | None
+    task_type: str | None
+    description: str | None
+    tool_call_id: str | None
+    state: str
+    summary: str | None
+
+
+class Supplement(TypedDict):
+    kind: Literal["supplement"]
+    id: str
+    parent_tool_call_id: NotRequired[None]
+    evidence_id: str
+    source: str
+    position: int
+    attachments: list[Data]
+    caption: NotRequired[str]
+    after_tool: NotRequired[str]
+
+
+Item: TypeAlias = Message | Tool | Plan | Permission | Elicitation | Compaction | Subagent | Task | Supplement
+
+
+class File(TypedDict):
+    """`data` is the file itself, where the command has embedded it."""
+
+    uri: str
+    name: str
+    source: str
+    evidence_id: str | None
+    access: str
+    reason: str | None
+    mime_type: str | None
+    size: int | None
+    inline: bool
+    data: NotRequired[str]
+
+
+class Terminal(Placed):
+    terminal_id: str
+    command: str | None
+    cwd: str | None
+    output: str
+    exit_status: Any
+    truncated: bool
+    released: bool
+    size: Any
+    capabilities: Any
+    meta: Any
+
+
+class Prompt(TypedDict):
+    text: str
+    content: list[Block]
+    echo: list[Block]
+    sent: bool
+    message_id: str | None
+    meta: Any
+
+
+class Cost(TypedDict):
+    amount: float
+    currency: str
+
+
+class Context(TypedDict):
+    used: int
+    size: int
+    cost: NotRequired[Cost]
+
+
+class Turn(TypedDict):
+    id: str
+    prompt: Prompt | None
+    items: list[Item]
+    attachments: list[File]
+    terminals: list[Terminal]
+    stop_reason: str | None
+    error: Error | None
+    ended: bool
+    cancelled: bool
+    replayed: bool
+    usage: Any
+    context: Context | None
+    extra: Any
+    model: NotRequired[str | None]
+    line: int | None
+    started_at: float | None
+    ended_at: float | None
+    duration: float | None
+    diagnostics: list[Diagnostic]
+
+
+class Logged(TypedDict, total=False):
+    """A call, an answer or an extension, as its event has it."""
+
+    line: int
+    sender: str
+    time: float
+    session_id: str
+    method: str
+    request_id: int | float | str
+    params: Any
+    result: Any
+    error: Error
+    kind: str
+    payload: Any
+
+
+class Notice(TypedDict):
+    severity: str
+    title: str
+    description: NotRequired[str]
+    line: NotRequired[int]
+
+
+class Session(TypedDict):
+    id: str
+    turns: list[Turn]
+    superseded: list[Turn]
+    loading: list[Turn] | None
+    generation: int
+    title: str | None
+    updated_at: str | None
+    cwd: str | None
+    state: str | None
+    background: Any
+    closed: bool
+    parent_id: str | None
+    forked_from: str | None
+    mode: str | None
+    model: NotRequired[str | None]
+    available_modes: Any
+    config_options: list[Data]
+    available_commands: list[Data]
+    plans: list[Data]
+    context: Context | None
+    meta: Any
+    request_meta: Any
+    notices: list[Notice]
+    activity: list[Logged]
+    extensions: list[Logged]
+
+
+class Handshake(TypedDict):
+    details: Data
+    name: NotRequired[str]
+    protocol_version: NotRequired[int]
+
+
+class Document(TypedDict):
+    format: int
+    client: Handshake | None
+    agent: Handshake | None
+    sessions: list[Session]
+    activity: list[Logged]
+    extensions: list[Logged]
+    diagnostics: list[Diagnostic]

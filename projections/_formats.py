@@ -1,0 +1,37 @@
+"""Every form in which `replay` writes a timeline."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from ._export import Data
+from ._safe import json_text
+from .views import to_html, to_markdown, to_text
+
+
+@frozen
+class Style:
+    """With `full`, nothing is folded or left out. `one_line` is for JSON."""
+
+    full: bool = False
+    colour: bool = False
+    one_line: bool = False
+
+
+@frozen
+class Format:
+    """`endings` are those of the files that get this format. With no `write`, it is a stream of changes."""
+
+    endings: tuple[str, ...]
+    write: Callable[[Data, Style], str] | None
+
+
+FORMATS = {
+    "text": Format((), lambda data, style: to_text(data, colour=style.colour, full=style.full)),
+    "json": Format(
+        (".json", ".jsonl", ".ndjson"), lambda data, style: json_text(data, compact=style.one_line) + "\n"
+    ),
+    "markdown": Format((".md", ".markdown"), lambda data, style: to_markdown(data, full=style.full)),
+    "html": Format((".html", ".htm"), lambda data, _: to_html(data)),
+    "patches": Format((), None),
+}

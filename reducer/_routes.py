@@ -1,0 +1,191 @@
+"""`reduce`, the one way to change state, and the table that names the handler of each event."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from acp_timeline import events as ev
+from acp_timeline.events import Event
+from acp_timeline.events._decoding.stream import EventStream
+
+from . import (
+    _compactions,
+    _loads,
+    _messages,
+    _plans,
+    _prompts,
+    _questions,
+    _restarts,
+    _sessions,
+    _subagents,
+    _supplements,
+    _terminals,
+    _tools,
+    _user_messages,
+)
+from ._record import changed, copier
+from ._state import MAX_DIAGNOSTICS, Session, State
+from ._turns import moved
+from ._vector import appended, vector
+
+Route: TypeAlias = Callable[[State, Any], State]
+Handler: TypeAlias = Callable[[Session, Any], Session]
+
+_with_sessions = copier(State, "sessions")
+
+
+def reduce(state: State, event: Event) -> State:
+    """The state after `event`. `state` stays as it was, and whatever is untouched is shared."""
+    if route := ROUTES.get(type(event)):
+        return route(state, event)
+    if not isinstance(event, Event):
+        raise TypeError(
+            f"expected an event, got {type(event).__name__}; Decoder().feed(message) makes events"
+        )
+    return state  # An event of the caller's own, for their projections.
+
+
+def replay(events: Iterable[Event], state: State = State()) -> State:
+    """The same value as folding with `reduce`. From a recording, each run of text is folded at once."""
+    return functools.reduce(reduce, events.joined() if isinstance(events, EventStream) else events, state)
+
+
+def _to_session(handle: Handler) -> Route:
+    """To the event's session as it stands. A session begins with its first event."""
+
+    def route(state: State, event: ev.SessionEvent) -> State:
+        sessions, place = state.sessions, state._places.find(event.session_id)
+        if place is None:
+            new = handle(Session(event.session_id), event)
+            places = state._places.set(event.session_id, len(sessions))
+            return changed(state, sessions=appended(sessions, new), _places=places)
+        old = sessions[place]
+        new = handle(old, event)
+        return state if new is old else _with_sessions(state, sessions.set(place, new))
+
+    return route
+
+
+def _to_history(handle: Handler) -> Route:
+    """While a load runs, to the history that it is rebuilding."""
+
+    def build(session: Session, event: Event) -> Session:
+        if session.loading:
+            loading = build(session.loading, event)
+            return session if loading is session.loading else changed(session, loading=loading)
+        if session._cursors.joining and _user_messages.ends_prompt(event):
+            session = moved(session, joining=False)
+        return handle(session, event)
+
+    return _to_session(build)
+
+
+def _to_known_session(handle: Handler) -> Route:
+    route = _to_session(handle)
+    return lambda state, event: state if state.session(event.session_id) is None else route(state, event)
+
+
+def _chunk(session: Session, event: ev.MessageChunk) -> Session:
+    is_prompt = event.role == "user" and event.parent_tool_call_id is None
+    return (_user_messages.append_chunk if is_prompt else _messages.append_chunk)(session, event)
+
+
+def _message(session: Session, event: ev.MessageUpdate) -> Session:
+    is_prompt = event.role == "user" and event.parent_tool_call_id is None
+    return (_user_messages.update_message if is_prompt else _messages.update_message)(session, event)
+
+
+_log_in_session, _point_to_child = _to_history(_sessions.log_call), _to_history(_subagents.update_pointer)
+
+
+def _call(state: State, call: ev.Request | ev.Response) -> State:
+    if not _sessions.is_logged(call):
+        return state
+    return _sessions.log_call(state, call) if call.session_id is None else _log_in_session(state, call)
+
+
+def _subagent(state: State, event: ev.SubagentUpdate) -> State:
+    """The one event that changes two sessions."""
+    state = _point_to_child(state, event)
+    if _subagents.closes_cycle(state, event):
+        doubt = (
+            f"session {event.child_id[:80]} cannot work for itself or its own subagent, so it is not linked"
+        )
+        return _diagnostic(state, ev.Diagnostic("subagent-cycle", doubt, line=event.line))
+    cwd = state.sessions[state._places[event.session_id]].cwd
+    link = _to_session(lambda child, _: _subagents.link_child(child, event, cwd))
+    return link(state, ev.SessionEvent(event.child_id))
+
+
+def _diagnostic(state: State, event: ev.Diagnostic) -> State:
+    if len(state._faults) >= MAX_DIAGNOSTICS:
+        return changed(state, _more_faults=state._more_faults + 1)
+    return changed(state, _faults=appended(state._faults, event))
+
+
+def _handshake(state: State, event: ev.Handshake) -> State:
+    if event.sender == "client":
+        return changed(_restarts.restart(state), client=event)
+    # With the agent's side alone, its answer is the only sign of a new connection.
+    return changed(state if state.client else _restarts.restart(state), agent=event)
+
+
+def _select(state: State, event: ev.SessionSelected) -> State:
+    sessions = (
+        each if each.id == event.session_id else _supplements.void_reads(each) for each in state.sessions
+    )
+    return _with_sessions(state, vector(sessions))
+
+
+def _after_load(handle: Handler) -> Route:
+    return _to_session(lambda session, event: handle(_loads.finish_load(session), event))
+
+
+ROUTES: dict[type, Route] = {
+    ev.MessageChunk: _to_history(_chunk),
+    ev.MessageUpdate: _to_history(_message),
+    ev.Steered: _to_history(_user_messages.steer),
+    ev.ToolUpdate: _to_history(_tools.update_tool),
+    ev.ToolContentChunk: _to_history(_tools.append_content),
+    ev.TerminalUpdate: _to_history(_terminals.update_terminal),
+    ev.TerminalOutputChunk: _to_history(_terminals.update_terminal),
+    ev.PlanUpdate: _to_history(_plans.update_plan),
+    ev.PlanRemoved: _to_history(_plans.remove_plan),
+    ev.StateUpdate: _to_history(_prompts.update_state),
+    ev.CompactionUpdate: _to_history(_compactions.update_compaction),
+    ev.CompactionSummaryChunk: _to_history(_compactions.update_compaction),
+    ev.TaskUpdate: _to_history(_subagents.update_task),
+    ev.PermissionRequested: _to_history(_questions.request_permission),
+    ev.PermissionAnswered: _to_history(_questions.answer_permission),
+    ev.ElicitationRequested: _to_history(_questions.request_elicitation),
+    ev.ElicitationAnswered: _to_history(_questions.answer_elicitation),
+    ev.ElicitationCompleted: _to_history(_questions.complete_elicitation),
+    ev.CommandsUpdate: _to_history(_sessions.change_settings),
+    ev.ConfigOptionsUpdate: _to_history(_sessions.change_settings),
+    ev.ModeUpdate: _to_history(_sessions.change_settings),
+    ev.SettingsChanged: _to_history(_sessions.change_settings),
+    ev.SessionInfoUpdate: _to_history(_sessions.update_info),
+    ev.UsageUpdate: _to_history(_sessions.update_usage),
+    ev.Notice: _to_history(_sessions.add_notice),
+    ev.ExtensionUpdate: _to_history(_sessions.log_extension),
+    ev.ExtraFields: _to_history(_sessions.log_extension),
+    ev.PromptSent: _after_load(_prompts.send_prompt),
+    ev.SessionOpened: _after_load(_sessions.open_session),
+    ev.PromptAccepted: _to_session(_prompts.accept_prompt),
+    ev.PromptEnded: _to_session(_prompts.end_prompt),
+    ev.CancelRequested: _to_session(_prompts.cancel),
+    ev.LoadStarted: _to_session(_loads.start_load),
+    ev.LoadFailed: _to_session(_loads.fail_load),
+    ev.ReplayComplete: _to_session(_loads.complete_replay),
+    ev.SessionClosed: _to_session(_sessions.close_session),
+    ev.MediaSupplement: _to_known_session(_supplements.upsert_supplement),
+    ev.AccessResolved: _to_known_session(_supplements.resolve_access),
+    ev.ReadStarted: _to_known_session(_supplements.start_read),
+    ev.Request: _call,
+    ev.Response: _call,
+    ev.SubagentUpdate: _subagent,
+    ev.Diagnostic: _diagnostic,
+    ev.Handshake: _handshake,
+    ev.SessionSelected: _select,
+    ev.Batch: lambda state, _: state,
+}
