@@ -4,13 +4,23 @@ import json
 import re
 from typing import Any
 
-_COLOUR_OR_TITLE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)")
+# The forms of ECMA-48 and ECMA-35. None passes a line's end, so a lost terminator hides no later text.
+ESCAPE = re.compile(
+    r"""(?:\x1b\[|\x9b) [0-?]*+ [ -/]*+ [@-~]  # A control sequence, such as a colour.
+    | \x1b[\]PX^_] [^\x07\x1b\x9c\n]*+ (?:\x07|\x1b\\|\x9c)  # A control string, such as a title.
+    | [\x90\x98\x9d-\x9f] [ -~]*+ (?:\x07|\x1b\\|\x9c)  # The same in 8 bits.
+    | \x1b (?![\[\]PX^_]) [ -/]*+ [0-~]  # Any other, such as the choice of a character set.
+    """,
+    re.VERBOSE,
+)
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
+_INDENTED = json.JSONEncoder(ensure_ascii=False, indent=2)
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def without_escapes(text: str) -> str:
-    return _COLOUR_OR_TITLE.sub("", text)
+    return ESCAPE.sub("", text)
 
 
 def printable(text: object) -> str:
@@ -24,7 +34,12 @@ def one_line(text: object, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 1] + "…"
 
 
-def json_text(value: Any) -> str:
-    """Indented JSON that keeps every character, with those that a terminal would act on escaped."""
-    text = json.dumps(value, ensure_ascii=False, indent=2)
-    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+def json_text(value: Any, *, compact: bool = False) -> str:
+    """JSON for strict readers and terminals, indented or on one line. Half a surrogate pair is U+FFFD."""
+    text = (_COMPACT if compact else _INDENTED).encode(value)
+    return _UNSAFE_IN_JSON.sub(_safe_in_json, text)
+
+
+def _safe_in_json(found: re.Match[str]) -> str:
+    paired = found[0].encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return "".join(each if each >= "\ufffd" else f"\\u{ord(each):04x}" for each in paired)

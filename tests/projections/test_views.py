@@ -9,13 +9,11 @@ from markdown_it import MarkdownIt
 from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import export
-from acp_timeline.projections import redact
 from acp_timeline.projections._safe import json_text
 from acp_timeline.projections.views import to_html, to_markdown, to_text
-from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call, tool_update, update, user
+from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call
 
 VIEWS = [to_text, to_markdown, to_html, json_text]
-TOKEN = "sk-" + "a1B2" * 8
 PIECES = [
     "<img src=x>",
     "![a](x)",
@@ -48,8 +46,9 @@ def test_no_control_character_reaches_any_output(view):
     assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\u202e\ud800-\udfff]", view(data(everywhere(MARKUP))))
 
 
-def test_json_keeps_every_character():
-    assert json.loads(json_text(data(say(MARKUP))))["sessions"][0]["turns"][0]["items"][0]["text"] == MARKUP
+def test_json_keeps_every_whole_character():
+    (item,) = json.loads(json_text(data(say(MARKUP))))["sessions"][0]["turns"][0]["items"]
+    assert item["text"] == MARKUP.replace("\ud83c", "\ufffd")
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
@@ -133,78 +132,10 @@ def test_the_page_highlights_code_inlines_images_and_links_only_safe_files():
     assert re.findall(r'href="(http[^"]*)', page) == ["https://example.com/a"]
 
 
-@pytest.mark.parametrize("view", VIEWS)
-def test_redaction_sees_through_chunks(view):
-    def halves(make):
-        return [make(f"key {TOKEN[:9]}"), make(TOKEN[9:])]
-
-    chat = data(
-        halves(user),
-        halves(say),
-        halves(lambda part: update("tool_call_content_chunk", toolCallId="c", content=output(part))),
-        halves(lambda part: tool_update("d", _meta={"terminal_output": {"terminal_id": "d", "data": part}})),
-    )
-    assert TOKEN in view(chat)
-    assert "a1B2" not in view(redact(chat))
-
-
-@pytest.mark.parametrize(
-    ("text", "masked"),
-    [
-        (
-            "/home/ada/a C:\\Users\\Ada\\b /Users/ada",
-            "/home/[redacted]/a C:\\Users\\[redacted]\\b /Users/[redacted]",
-        ),
-        ("Authorization: Bearer abc.def.123", "Authorization: Bearer [redacted]"),
-        ('export API_KEY="hunter2222"', 'export API_KEY="[redacted]"'),
-        ("postgres://me:hunter2@db/x", "postgres://me:[redacted]@db/x"),
-        ("ghp_" + "x" * 36 + " AKIA" + "X" * 16, "[redacted] [redacted]"),
-        (
-            "\x1b[31mghp_xxxx\x1b[0m" + "x" * 30 + " \x1b[32mAPI_KEY\x1b[0m=hunter2222",
-            "[redacted] API_KEY=[redacted]",
-        ),
-        ("redis://:hunter2@h a://me:p@ss@db/x", "redis://:[redacted]@h a://me:[redacted]@db/x"),
-        ('password: "two words" --db-password hunter2', 'password: "[redacted]" --db-password [redacted]'),
-        ("/x/-home-ada-project", "/x/-home-[redacted]-project"),
-        ("token = lexer.next_token()", "token = lexer.next_token()"),
-        ("-----BEGIN RSA PRIVATE KEY-----\nabc", "[redacted]"),
-        ("Project Falcon's message", "Project [redacted]'s [redacted]"),
-        (
-            "A task-management-overview, Basic authentication",
-            "A task-management-overview, Basic authentication",
-        ),
-    ],
-)
-def test_what_is_redacted(text, masked):
-    (item,) = redact(data(say(text)), ["Falcon|message", "q*"])["sessions"][0]["turns"][0]["items"]
-    assert (item["kind"], item["text"]) == ("message", masked)
-
-
-def test_values_under_secret_names_are_redacted():
-    given_input = {"password": "a b", "env": [{"name": "MY_TOKEN", "value": "x"}], "maxTokens": 5}
-    (item,) = redact(data(tool_call("c", rawInput=given_input)))["sessions"][0]["turns"][0]["items"]
-    assert item["raw_input"] == {
-        "password": "[redacted]",
-        "env": [{"name": "MY_TOKEN", "value": "[redacted]"}],
-        "maxTokens": 5,
-    }
-
-
-def test_a_pattern_leaves_statuses_alone_and_may_be_one_string():
-    (turn,) = redact(data(prompt("ended"), tool_call("c", status="completed"), stop()), "end|ed")["sessions"][
-        0
-    ]["turns"]
-    assert (turn["prompt"]["text"], turn["items"][0]["status"], turn["stop_reason"]) == (
-        "[redacted][redacted]",
-        "completed",
-        "end_turn",
-    )
-
-
-@pytest.mark.parametrize("function", [redact, *VIEWS[:3]])
+@pytest.mark.parametrize("function", VIEWS[:3])
 def test_a_state_is_not_taken_for_its_export(function):
     with pytest.raises(TypeError, match="export"):
-        function(timeline(say(TOKEN)))
+        function(timeline(say("a")))
 
 
 def test_a_diff_with_no_changed_line_says_what_it_is():

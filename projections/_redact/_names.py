@@ -1,0 +1,75 @@
+"""Whether a name and its value look like a secret."""
+
+import re
+from enum import Enum
+from functools import lru_cache
+
+
+class Secrecy(Enum):
+    """What a name says of its value."""
+
+    POSSIBLE = "a secret if it looks like one"
+    CERTAIN = "a secret"
+
+
+_LONGEST_NAME = 100
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# These read a name as lower-case words, with a space after each.
+_CERTAIN = re.compile(
+    r"""(?: pass\ ?(?:words?|wd|phrase|code) | secret | credentials? | authorization | cookie
+          | (?:api|access|private|secret|signing|encryption|master|license|account|auth)\ ?keys? )[ ]
+      | (?: token | \b(?:pass|pwd|pw|psk|otp) )\ $""",
+    re.VERBOSE,
+)
+_POSSIBLE = re.compile(
+    r"token |(?:key|\bpass|\bpwd) |\b(?:auth|pat|pin|jwt|salt|sig|signature|dsn|secrets) $"
+)
+_ABOUT_A_SECRET = re.compile(
+    r"""^(?:is|has|use|max|min|num|no)\ \b | (?:public|idempotency|cache)\ key\ $
+      | \b(?: ids?|names?|type|kind|file|path|dir|url|uri|endpoint|env|var|field|label|prompt|hint|error
+            | count|length|len|size|limit|budget|usage|ttl|timeout|expiry|at|mode|method|policy|helper|store
+            | provider|prefix|pattern|regex|enabled|required|stdin )\ $""",
+    re.VERBOSE,
+)
+_STAND_IN = re.compile(
+    r"""\$[{(] | \$[A-Z_][A-Z_0-9]*+$ | \$[a-z_]++$ | \{\{ | \{[\w.]*+[}\[(] | <[\w -]++>$ | %\w++%$ | %s$
+      | \[redacted | [*.…]*+$ | (?i:true|false|null|none|nil|undefined|yes|no)$
+      | [~.]*+/(?:[a-z.]++|Users)(?:/|$)""",
+    re.VERBOSE,
+)
+_NAMESPACED = re.compile(r"[a-z_]++:(?:[a-z]++:|[0-9a-f]{8}-)")
+_RUN = re.compile(r"[A-Za-z0-9+]{10,}")
+_MIXED = re.compile(r"\d[A-Za-z]++\d|[A-Za-z]\d++[A-Za-z]|[a-z][A-Z]{2}[a-z]{1,2}[A-Z]")
+
+
+def secrecy(name: str) -> Secrecy | None:
+    return _secrecy(name) if len(name) <= _LONGEST_NAME else None
+
+
+@lru_cache(maxsize=4096)
+def _secrecy(name: str) -> Secrecy | None:
+    words = "".join(f"{word.lower()} " for word in _WORD.findall(name))
+    if _ABOUT_A_SECRET.search(words) or name.endswith("--"):  # That is a private key's first or last line.
+        return None
+    if name != "PASS" and _CERTAIN.search(words):  # Test runners print that word.
+        return Secrecy.CERTAIN
+    return Secrecy.POSSIBLE if _POSSIBLE.search(words) else None
+
+
+def is_stand_in(value: str) -> bool:
+    """A variable, a template's gap, a switch, a file's path or a mask, where a secret might have been."""
+    return _STAND_IN.match(value) is not None
+
+
+def looks_random(value: str) -> bool:
+    """A key such as `agent:main:<uuid>` names a thing, and opens nothing."""
+    return not _NAMESPACED.match(value) and any(_MIXED.search(run) for run in _RUN.findall(value))
+
+
+def is_secret(name: str, value: str) -> bool:
+    """For a value that is known to be data and not code."""
+    level = secrecy(name)
+    if level is None or is_stand_in(value):
+        return False
+    is_variable = name.isupper() and len(value) >= 6
+    return level is Secrecy.CERTAIN or is_variable or looks_random(value)
