@@ -1,0 +1,43 @@
+"""How two sequences differ: lines of a file, words of a line, or turns."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel, Levenshtein
+
+# The shortest script needs a bit for each pair. Past this many, a near one is found in linear space.
+_MAX_PAIRS = 2**29
+
+
+class Span(NamedTuple):
+    """Places on each side that are `equal`, or that differ. One side of a difference may be empty."""
+
+    equal: bool
+    a: range
+    b: range
+
+
+def compare(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Span]:
+    """Spans that cover both sides in order, equal and differing by turns."""
+    spans: list[Span] = []
+    i = j = 0
+    for x, y in (*_matches(a, b), (len(a), len(b))):
+        if (x, y) != (i, j):
+            spans.append(Span(False, range(i, x), range(j, y)))
+        if x < len(a):
+            run = spans.pop() if spans and spans[-1].equal else Span(True, range(x, x), range(y, y))
+            spans.append(Span(True, range(run.a.start, x + 1), range(run.b.start, y + 1)))
+        i, j = x + 1, y + 1
+    return spans
+
+
+def _matches(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
+    """What only one side holds can match nothing, so it is set aside first."""
+    in_b = set(b)
+    numbers = {each: number for number, each in enumerate(dict.fromkeys(a)) if each in in_b}
+    left, right = ([place for place, each in enumerate(side) if each in numbers] for side in (a, b))
+    first, second = [numbers[a[place]] for place in left], [numbers[b[place]] for place in right]
+    is_small = len(first) * len(second) <= _MAX_PAIRS
+    edits = Indel.editops(first, second) if is_small else Levenshtein.editops(first, second, score_hint=64)
+    for block in edits.as_matching_blocks():
+        yield from ((left[block.a + n], right[block.b + n]) for n in range(block.size))
