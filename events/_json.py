@@ -38,7 +38,7 @@ def json_bytes(value: Any) -> bytes:
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value]
+    level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
         groups = (node.values() if isinstance(node, dict) else node for node in level)
         level = [child for group in groups for child in group if isinstance(child, dict | list)]
@@ -56,11 +56,10 @@ class Json:
     @classmethod
     def of(cls, value: Any) -> Self:
         """Freeze `value`. Raises `RecursionError` past `MAX_DEPTH` levels of nesting."""
-        text = json_bytes(value).decode()
-        may_be_deep = len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH
-        if may_be_deep and isinstance(value, dict | list) and _too_deep(value):
+        data = json_bytes(value)
+        if len(data) > 2 * MAX_DEPTH and data.count(b"[") + data.count(b"{") > MAX_DEPTH and _too_deep(value):
             raise RecursionError
-        return cls(text)
+        return cls(data.decode())
 
     @property
     def value(self) -> Any:
@@ -81,10 +80,12 @@ def optional(value: Any) -> Json | None:
 
 def dig(value: Any, *path: str) -> Any:
     """The value under `path` in nested objects, or None where the path leads nowhere."""
-    if isinstance(value, Json):
+    if type(value) is Json:
         value = value.value
     for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 

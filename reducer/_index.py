@@ -24,19 +24,23 @@ class Index(Mapping[K, V]):
     __slots__ = ("_levels",)
 
     def __init__(self, pairs: Iterable[tuple[K, V]] = ()) -> None:
-        every = dict(pairs)
-        self._levels: tuple[Mapping[K, V | None], ...] = ({}, every) if every else ({},)
+        every: dict[K, V | None] = dict(pairs)
+        self._levels: tuple[dict[K, V | None], ...] = ({}, every) if every else ({},)
 
     def set(self, key: K, value: V | None) -> "Index[K, V]":
-        levels = [{**self._levels[0], key: value}, *self._levels[1:]]
-        limit, depth = _SMALLEST, 0
+        newest = self._levels[0].copy()
+        newest[key] = value
+        index: Index[K, V] = object.__new__(Index)
+        index._levels = (newest, *self._levels[1:]) if len(newest) <= _SMALLEST else self._spilled(newest)
+        return index
+
+    def _spilled(self, newest: dict[K, V | None]) -> tuple[dict[K, V | None], ...]:
+        levels, limit, depth = [newest, *self._levels[1:]], _SMALLEST, 0
         while len(levels[depth]) > limit:
             older = levels[depth + 1] if depth + 1 < len(levels) else {}
-            levels[depth : depth + 2] = {}, {**older, **levels[depth]}
+            levels[depth : depth + 2] = {}, older | levels[depth]
             limit, depth = limit * _GROWTH, depth + 1
-        index: Index[K, V] = object.__new__(Index)
-        index._levels = tuple(levels)
-        return index
+        return tuple(levels)
 
     def find(self, key: K) -> V | None:
         for level in self._levels:
@@ -50,7 +54,9 @@ class Index(Mapping[K, V]):
         return value
 
     def _merged(self) -> dict[K, V]:
-        every = {key: value for level in reversed(self._levels) for key, value in level.items()}
+        every: dict[K, V | None] = {}
+        for level in reversed(self._levels):
+            every |= level
         return {key: value for key, value in every.items() if value is not None}
 
     def __iter__(self) -> Iterator[K]:

@@ -21,7 +21,7 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
     block, message_id, parent = event.content, event.message_id, event.parent_tool_call_id
     if type(block) is TextBlock and not block.text:
         return session
-    place = current_place(session, parent)
+    place = session._cursors.running if parent is None else current_place(session, parent)
     if place is None and message_id is None:
         session, place = target(session, event)
     if place is not None and (stream := session._cursors.streams.find((place, parent))):
@@ -99,7 +99,7 @@ def _extended(message: Message, block: Block) -> Message:
     if type(block) is not TextBlock:
         message = _closed(message)
         return changed(message, blocks=appended(message.blocks, block))
-    if block.extra == message.tail_extra or not block.text:
+    if block.extra is message.tail_extra or block.extra == message.tail_extra or not block.text:
         return _with_tail(message, extend(message.tail, block.text))
     return changed(_closed(message), tail=extend("", block.text), tail_extra=block.extra)
 

@@ -1,6 +1,6 @@
 """Which turn an item joins, and finding it there again."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from acp_timeline.events import Event
 
@@ -14,7 +14,7 @@ from ._vector import appended
 AnyItem = TypeVar("AnyItem", bound=Item)
 
 _with_items, _with_places = copier(Turn, "items"), copier(Cursors, "places", "streams")
-_PLACED = ("line", "time", "late", "parent_tool_call_id")
+_PLACED = {cls: copier(cls, "line", "time", "late", "parent_tool_call_id") for cls in get_args(Item)}
 
 
 def current_place(session: Session, parent: str | None) -> int | None:
@@ -25,7 +25,8 @@ def current_place(session: Session, parent: str | None) -> int | None:
 
 def target(session: Session, event: Event, parent: str | None = None) -> tuple[Session, int]:
     """The turn that a new item joins, opened if there is none."""
-    if (place := current_place(session, parent)) is not None:
+    place = session._cursors.running if parent is None else current_place(session, parent)
+    if place is not None:
         return session, place
     if session.turns:
         last = session.turns[-1]
@@ -49,7 +50,7 @@ def add_item(
     """Append `item` to its stream, to be found again under `key`. With `seals`, earlier messages are over."""
     turn, cursors = session.turns[place], session._cursors
     index, streams = len(turn.items), cursors.streams
-    item = copier(type(item), *_PLACED)(item, event.line, event.time, turn.ended, parent)
+    item = _PLACED[type(item)](item, event.line, event.time, turn.ended, parent)
     if type(item) is not Task:  # It is announced whenever it starts, which may be in mid-word.
         sealed = index if seals else (streams.find((place, parent)) or (0, 0))[1]
         streams = streams.set((place, parent), (index, sealed))

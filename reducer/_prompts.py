@@ -6,7 +6,7 @@ from ._cursors import Cursors
 from ._items import Prompt
 from ._placing import note_place
 from ._record import changed, copier
-from ._state import Session
+from ._state import Session, Turn
 from ._turns import (
     change_turn,
     end_turn,
@@ -26,6 +26,8 @@ _MAX_QUEUED = 64
 _WORKING = ("running", "requires_action")
 _BLANK = Prompt(EMPTY, sent=True)
 _sent, _with_requests = copier(Prompt, "content", "meta"), copier(Cursors, "requests", "replay_due")
+_with_ending = copier(Turn, "ended", "stop_reason", "error", "usage", "ended_at", "extra")
+_with_state = copier(Session, "state", "background")
 
 
 def send_prompt(session: Session, event: PromptSent) -> Session:
@@ -120,15 +122,10 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
     running = session._cursors.running
     if running is not None and running < place and event.stop_reason:
         session = moved(session, stalled_at=len(session.turns[running].items))
-    return end_turn(
-        session,
-        place,
-        stop_reason=event.stop_reason,
-        error=event.error,
-        usage=event.usage,
-        extra=event.extra,
-        ended_at=event.time,
+    turn = _with_ending(
+        session.turns[place], True, event.stop_reason, event.error, event.usage, event.time, event.extra
     )
+    return end_turn(session, place, turn)
 
 
 def cancel(session: Session, _: CancelRequested) -> Session:
@@ -141,7 +138,7 @@ def cancel(session: Session, _: CancelRequested) -> Session:
 
 def update_state(session: Session, event: StateUpdate) -> Session:
     was, running = session.state, session._cursors.running
-    session = changed(session, state=event.state, background=event.background)
+    session = _with_state(session, event.state, event.background)
     if event.state in _WORKING and running is None:
         return _resume_work(session, event)
     if event.state != "idle" or running is None:
@@ -153,10 +150,9 @@ def update_state(session: Session, event: StateUpdate) -> Session:
     ):
         return session
     for place in [*(each for each in session._cursors.queued if each < running), running]:
-        usage = event.usage if place == running else None
-        session = end_turn(
-            session, place, stop_reason=event.stop_reason, error=event.error, usage=usage, ended_at=event.time
-        )
+        turn, usage = session.turns[place], event.usage if place == running else None
+        turn = _with_ending(turn, True, event.stop_reason, event.error, usage, event.time, turn.extra)
+        session = end_turn(session, place, turn)
     return session if session._cursors.stalled_at is None else moved(session, stalled_at=None)
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import attrs
 
-from acp_timeline.events import KEEP, Json, Upsert
+from acp_timeline.events import KEEP, Json, Keep, Upsert
 
 T = TypeVar("T")
 
@@ -42,6 +42,10 @@ def _thawed(cls: type) -> type:
     """A subclass that starts empty and can be assigned to. No instance of it leaves a copier."""
     plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
     return type(cls.__name__, (cls,), {"__slots__": (), **plain})
+
+
+def kept(old: T, news: T | Keep) -> T:
+    return old if news is KEEP else news
 
 
 def patch_of(event: Upsert, meta: Json | None, *names: str) -> dict[str, Any]:

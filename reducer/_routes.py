@@ -31,7 +31,8 @@ from ._vector import appended, vector
 Route: TypeAlias = Callable[[State, Any], State]
 Handler: TypeAlias = Callable[[Session, Any], Session]
 
-_with_sessions = copier(State, "sessions")
+_BLANK = Session("")
+_with_sessions, _named = copier(State, "sessions"), copier(Session, "id")
 
 
 def reduce(state: State, event: Event) -> State:
@@ -50,34 +51,34 @@ def replay(events: Iterable[Event], state: State = State()) -> State:
     return functools.reduce(reduce, events.joined() if isinstance(events, EventStream) else events, state)
 
 
-def _to_session(handle: Handler) -> Route:
-    """To the event's session as it stands. A session begins with its first event."""
+def _to_session(handle: Handler, *, history: bool = False) -> Route:
+    """To the event's session, which begins with its first event."""
 
     def route(state: State, event: ev.SessionEvent) -> State:
         sessions, place = state.sessions, state._places.find(event.session_id)
         if place is None:
-            new = handle(Session(event.session_id), event)
             places = state._places.set(event.session_id, len(sessions))
+            new = handle(_named(_BLANK, event.session_id), event)
             return changed(state, sessions=appended(sessions, new), _places=places)
         old = sessions[place]
-        new = handle(old, event)
+        is_replaying = history and (old.loading is not None or old._cursors.joining)
+        new = _in_replay(old, event, handle) if is_replaying else handle(old, event)
         return state if new is old else _with_sessions(state, sessions.set(place, new))
 
     return route
 
 
-def _to_history(handle: Handler) -> Route:
-    """While a load runs, to the history that it is rebuilding."""
+_to_history = functools.partial(_to_session, history=True)
 
-    def build(session: Session, event: Event) -> Session:
-        if session.loading:
-            loading = build(session.loading, event)
-            return session if loading is session.loading else changed(session, loading=loading)
-        if session._cursors.joining and _user_messages.ends_prompt(event):
-            session = moved(session, joining=False)
-        return handle(session, event)
 
-    return _to_session(build)
+def _in_replay(session: Session, event: Event, handle: Handler) -> Session:
+    """While a load runs, history goes to the session that it rebuilds. Prompts then come in chunks."""
+    if session.loading:
+        loading = _in_replay(session.loading, event, handle)
+        return session if loading is session.loading else changed(session, loading=loading)
+    if session._cursors.joining and _user_messages.ends_prompt(event):
+        session = moved(session, joining=False)
+    return handle(session, event)
 
 
 def _to_known_session(handle: Handler) -> Route:
@@ -86,13 +87,15 @@ def _to_known_session(handle: Handler) -> Route:
 
 
 def _chunk(session: Session, event: ev.MessageChunk) -> Session:
-    is_prompt = event.role == "user" and event.parent_tool_call_id is None
-    return (_user_messages.append_chunk if is_prompt else _messages.append_chunk)(session, event)
+    if event.role == "user" and event.parent_tool_call_id is None:
+        return _user_messages.append_chunk(session, event)
+    return _messages.append_chunk(session, event)
 
 
 def _message(session: Session, event: ev.MessageUpdate) -> Session:
-    is_prompt = event.role == "user" and event.parent_tool_call_id is None
-    return (_user_messages.update_message if is_prompt else _messages.update_message)(session, event)
+    if event.role == "user" and event.parent_tool_call_id is None:
+        return _user_messages.update_message(session, event)
+    return _messages.update_message(session, event)
 
 
 _log_in_session, _point_to_child = _to_history(_sessions.log_call), _to_history(_subagents.update_pointer)

@@ -18,7 +18,7 @@ from acp_timeline.events import (
     UsageUpdate,
 )
 
-from ._record import changed, copier, patch_of
+from ._record import changed, copier, kept, patched_meta
 from ._state import Context, Session, State, Turn, chosen
 from ._turns import change_turn, end_turn, latest_place, moved
 from ._vector import appended
@@ -27,6 +27,9 @@ Holder = TypeVar("Holder", Session, State)
 
 _SETTINGS = ("current_mode_id", "available_modes", "config_options", "available_commands")
 _turn_with_context, _with_context = copier(Turn, "context"), copier(Session, "context", "turns")
+_updated_during = copier(Turn, "updated_during")
+_with_info = copier(Session, "turns", "title", "updated_at", "meta")
+_with_extensions = copier(Session, "extensions")
 
 
 def open_session(session: Session, event: SessionOpened) -> Session:
@@ -40,7 +43,8 @@ def open_session(session: Session, event: SessionOpened) -> Session:
 
 def close_session(session: Session, _: SessionClosed) -> Session:
     while session._cursors.running is not None:
-        session = end_turn(session, session._cursors.running, cancelled=True)
+        place = session._cursors.running
+        session = end_turn(session, place, changed(session.turns[place], ended=True, cancelled=True))
     return changed(session, closed=True)
 
 
@@ -60,16 +64,17 @@ def change_settings(
 
 
 def update_info(session: Session, event: SessionInfoUpdate) -> Session:
-    place = latest_place(session)
+    place, turns = latest_place(session), session.turns
     if place is not None and isinstance(event.updated_at, str):
-        session = change_turn(session, place, updated_during=event.updated_at)
-    return changed(session, **patch_of(event, session.meta, "title", "updated_at"))
+        turns = turns.set(place, _updated_during(turns[place], event.updated_at))
+    title, updated_at = kept(session.title, event.title), kept(session.updated_at, event.updated_at)
+    return _with_info(session, turns, title, updated_at, patched_meta(session.meta, event))
 
 
 def update_usage(session: Session, event: UsageUpdate) -> Session:
-    kept = session.context.cost if session.context and not event.clears_cost else None
+    cost = session.context.cost if session.context and not event.clears_cost else None
     context, place, turns = (
-        Context(event.used, event.size, event.cost or kept),
+        Context(event.used, event.size, event.cost or cost),
         latest_place(session),
         session.turns,
     )
@@ -85,18 +90,19 @@ def add_notice(session: Session, event: Notice) -> Session:
 
 def log_extension(session: Session, event: ExtensionUpdate | ExtraFields) -> Session:
     # A user's own class may be mutable, and the payload says the same.
-    kept = changed(event, value=None) if isinstance(event, ExtensionUpdate) else event
-    return changed(session, extensions=appended(session.extensions, kept))
+    logged = changed(event, value=None) if isinstance(event, ExtensionUpdate) else event
+    return _with_extensions(session, appended(session.extensions, logged))
 
 
 def is_logged(call: Request | Response) -> bool:
     """Whether a call holds something that no typed event carries into the timeline."""
-    if call.extension or (call.method or "").startswith("fs/"):
+    method = call.method
+    if call.extension or method in ("fs/read_text_file", "fs/write_text_file"):
         return True
-    if isinstance(call, Request) or call.method == "session/prompt":
-        return call.method == "elicitation/create" and call.session_id is None
+    if type(call) is not Response or method == "session/prompt":
+        return method == "elicitation/create" and call.session_id is None
     has_result = call.result is not None and call.result.text not in ("null", "{}")
-    return call.error is not None or (has_result and call.method in (None, "session/list"))
+    return call.error is not None or (has_result and method in (None, "session/list"))
 
 
 def log_call(holder: Holder, call: Request | Response) -> Holder:

@@ -10,9 +10,12 @@ from ._turns import is_in_background, settled_status
 from ._vector import appended, vector
 
 _BLANK = ToolCall("")
-_FIELDS = "title name kind status content locations raw_input raw_output capabilities"
-_WHEN_CLEARED = [(name, getattr(_BLANK, name)) for name in _FIELDS.split()]
 _named = copier(ToolCall, "tool_call_id")
+_with_all = copier(
+    ToolCall,
+    *"title name kind status content locations raw_input raw_output capabilities meta".split(),
+    *("parent_tool_call_id", "ended_at"),
+)
 
 
 def update_tool(session: Session, event: ToolUpdate) -> Session:
@@ -41,24 +44,31 @@ def append_content(session: Session, event: ToolContentChunk) -> Session:
 
 
 def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) -> ToolCall:
-    given, fields = event.__dict__, {}
-    for name, cleared in _WHEN_CLEARED:
-        if (value := given[name]) is not KEEP:
-            fields[name] = cleared if value is None else value
-    if event.meta is not KEEP:
-        fields["meta"] = patched_meta(tool.meta, event)
-    if event.known_as and fields.get("name", tool.name) is None:
-        fields["name"] = event.known_as
-    if event.parent_tool_call_id and tool.parent_tool_call_id is None:
-        fields["parent_tool_call_id"] = event.parent_tool_call_id
-
-    if fields.get("status", tool.status) in OPEN_STATUSES:
-        turn = session.turns[place]
+    """A field that was left out stays, and one that was cleared is as in a new call."""
+    status = tool.status if event.status is KEEP else "pending" if event.status is None else event.status
+    content = tool.content if event.content is KEEP else event.content or ()
+    name = tool.name if event.name is KEEP else event.name
+    ended_at = event.time if tool.ended_at is None and event.status is not KEEP else tool.ended_at
+    if status in OPEN_STATUSES:
+        turn, ended_at = session.turns[place], None
         # Progress does not reopen what a cancel or the turn's end has settled.
-        if (turn.cancelled or turn.ended) and not is_in_background(session, changed(tool, **fields)):
-            fields["status"] = settled_status(turn) if tool.status in OPEN_STATUSES else tool.status
-        elif tool.ended_at is not None:
-            fields["ended_at"] = None
-    elif "status" in fields and tool.ended_at is None:
-        fields["ended_at"] = event.time
-    return changed(tool, **fields)
+        if (turn.cancelled or turn.ended) and not is_in_background(session, changed(tool, content=content)):
+            status, ended_at = (
+                settled_status(turn) if tool.status in OPEN_STATUSES else tool.status,
+                tool.ended_at,
+            )
+    return _with_all(
+        tool,
+        tool.title if event.title is KEEP else event.title,
+        event.known_as if name is None else name,
+        tool.kind if event.kind is KEEP else "other" if event.kind is None else event.kind,
+        status,
+        content,
+        tool.locations if event.locations is KEEP else event.locations or (),
+        tool.raw_input if event.raw_input is KEEP else event.raw_input,
+        tool.raw_output if event.raw_output is KEEP else event.raw_output,
+        tool.capabilities if event.capabilities is KEEP else event.capabilities,
+        tool.meta if event.meta is KEEP else patched_meta(tool.meta, event),
+        tool.parent_tool_call_id or event.parent_tool_call_id,
+        ended_at,
+    )

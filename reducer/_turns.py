@@ -16,6 +16,7 @@ _BLANK = Turn("")
 with_turns, with_cursors = copier(Session, "turns"), copier(Session, "_cursors")
 with_turns_and_cursors = copier(Session, "turns", "_cursors")
 _opened = copier(Turn, "id", "prompt", "line", "started_at", "updated_before", "model")
+_ended = copier(Turn, "ended")
 _running = copier(Cursors, "running", "queued", "stalled_at", "joining")
 
 
@@ -42,8 +43,9 @@ def start_turn(session: Session, prompt: Prompt | None, event: Event) -> Session
     return with_turns_and_cursors(session, appended(session.turns, new_turn(session, prompt, event)), cursors)
 
 
-def end_turn(session: Session, place: int, **ending: Any) -> Session:
-    turn = settle(session, changed(session.turns[place], ended=True, **ending))
+def end_turn(session: Session, place: int, turn: Turn | None = None) -> Session:
+    """`turn` is the turn with its ending, if it has one."""
+    turn = settle(session, turn or _ended(session.turns[place], True))
     cursors = session._cursors
     running, stalled_at = cursors.running, cursors.stalled_at
     queued = cursors.queued and tuple(each for each in cursors.queued if each != place)
@@ -72,8 +74,7 @@ def settled_status(turn: Turn) -> str:
 def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
     """Leave nothing in the turn looking as if it still ran, but for work in the background."""
     status, items, spared = settled_status(turn), turn.items, set()
-    answer = "cancelled" if status == "cancelled" else None
-    answer = "unanswered" if disconnected else answer
+    answer = "unanswered" if disconnected else "cancelled" if status == "cancelled" else None
     for place, item in enumerate(turn.items):
         if type(item) is ToolCall and item.status in OPEN_STATUSES:
             if is_in_background(session, item):

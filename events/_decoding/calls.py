@@ -1,7 +1,7 @@
 """The typed events that follow a `Request` or a `Response`, in a table for each."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from .. import _calls as ev
@@ -21,28 +21,29 @@ _Reader: TypeAlias = Callable[[Call, str, _Fields, Connection], Iterator[Event]]
 REQUEST_CANCELLED = -32800
 OPENERS = ("session/new", "session/load", "session/resume", "session/fork")
 
-_BLOCKS, _OPTIONS = tuple[Block, ...], tuple[PermissionOption, ...]
+_blocks, _options = hook_for(tuple[Block, ...]), hook_for(tuple[PermissionOption, ...])
 
 
-def decode_request(call: Call, params: _Fields, connection: Connection) -> Iterator[Event]:
+def decode_request(call: Call, params: _Fields, connection: Connection) -> Iterable[Event]:
+    if call.session_id is not None and call.method in _REQUESTS:
+        return _REQUESTS[call.method](call, call.session_id, params, connection)
     if call.method == "initialize":
-        yield _handshake(params, connection)
-    elif call.session_id is not None and call.method in _REQUESTS:
-        yield from _REQUESTS[call.method](call, call.session_id, params, connection)
-    elif call.method in DIALECTS.requests:
-        yield from DIALECTS.requests[call.method](call, params, connection)
+        return [_handshake(params, connection)]
+    return (
+        DIALECTS.requests[call.method](call, params, connection) if call.method in DIALECTS.requests else ()
+    )
 
 
-def decode_result(call: Call, result: _Fields, connection: Connection) -> Iterator[Event]:
+def decode_result(call: Call, result: _Fields, connection: Connection) -> Iterable[Event]:
+    if call.session_id is not None and call.method in _RESULTS:
+        return _RESULTS[call.method](call, call.session_id, result, connection)
+    if call.method in OPENERS:
+        return _opened(call, result, connection)
     if call.method == "initialize":
-        yield (handshake := _handshake(result, connection))
+        handshake = _handshake(result, connection)
         connection.v2 = (handshake.protocol_version or 1) >= 2
-    elif call.session_id is not None and call.method in _RESULTS:
-        yield from _RESULTS[call.method](call, call.session_id, result, connection)
-    elif call.method in OPENERS:
-        yield from _opened(call, result, connection)
-    elif call.method in DIALECTS.results:
-        yield from DIALECTS.results[call.method](call, result, connection)
+        return [handshake]
+    return DIALECTS.results[call.method](call, result, connection) if call.method in DIALECTS.results else ()
 
 
 def decode_error(call: Call, error: RpcError) -> Iterator[Event]:
@@ -70,7 +71,10 @@ def _text(value: Any) -> str | None:
 
 
 def _rest(fields: _Fields, *taken: str) -> Json | None:
-    return optional({key: value for key, value in fields.items() if key not in taken} or None)
+    rest = fields.copy()
+    for key in taken:
+        rest.pop(key, None)
+    return Json.of(rest) if rest else None
 
 
 def _handshake(fields: _Fields, connection: Connection) -> ev.Handshake:
@@ -89,7 +93,7 @@ def _load(call: Call, session: str, params: _Fields, _: Connection) -> Iterator[
 
 
 def _prompt(call: Call, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
-    content = hook_for(_BLOCKS)(params["prompt"])
+    content = _blocks(params["prompt"])
     key = _text(params.get("idempotencyKey")) if connection.v2 else None
     yield ev.PromptSent(session, content, call.request_id, optional(params.get("_meta")), key)
     if not connection.v2:
@@ -99,14 +103,16 @@ def _prompt(call: Call, session: str, params: _Fields, connection: Connection) -
 
 
 def _permission(call: Call, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
-    holder = "subject" if dig(params, "subject", "type") == "tool_call" else "toolCall"
-    tool = dig(params, "subject", "toolCall") if holder == "subject" else params.get("toolCall")
+    holder = (
+        "subject" if "subject" in params and dig(params, "subject", "type") == "tool_call" else "toolCall"
+    )
+    tool = (params["subject"] if holder == "subject" else params).get("toolCall")
     update = None if tool is None else {**tool, "sessionUpdate": "tool_call_update"}
     events = decode_update(session, update, connection, {}) if update else []
     yield ev.PermissionRequested(
         session,
         call.request_id,
-        hook_for(_OPTIONS)(dig_list(params, "options")),
+        _options(dig_list(params, "options")),
         events[0] if events and isinstance(events[0], ToolUpdate) else None,
         _text(params.get("title")),
         _text(params.get("description")),

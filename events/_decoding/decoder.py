@@ -36,6 +36,7 @@ class Decoder:
                     f"updates must map kinds outside stable ACP to attrs classes, got {kind!r}: {cls!r}"
                 )
         self._connection = Connection()
+        self._given_up: list[Call] = []
 
     def feed(
         self, message: Any, *, line: int | None = None, sender: Side | None = None, time: float | None = None
@@ -48,9 +49,9 @@ class Decoder:
 
     def _decode(self, frame: Frame) -> list[Event]:
         """The readers below know nothing of lines and times, and leave the sender in `frame`."""
-        message = frame.message
+        message, connection = frame.message, self._connection
         events: list[Event] = []
-        self._connection.line = frame.line or self._connection.line
+        connection.line = frame.line or connection.line
         if fault := flaw(message):
             if isinstance(message, list | Fault):
                 return self._batch(frame) if isinstance(message, list) else self._lose(message, frame.line)
@@ -70,8 +71,12 @@ class Decoder:
             events.append(_malformed(message, error))
         except RecursionError:
             events.append(Diagnostic("too-deep", TOO_DEEP))
-        for event in events:
-            stamp(event, frame)
+        line, sender, time = frame.line, frame.sender, frame.time
+        for event in events:  # The last step in building each, before anyone has seen it.
+            fields = event.__dict__
+            fields["line"], fields["sender"], fields["time"] = line, sender, time
+        if self._given_up:
+            return [*self._ends_of_given_up(line), *events]
         return events
 
     def _batch(self, frame: Frame) -> list[Event]:
@@ -124,9 +129,9 @@ class Decoder:
         if method == "session/prompt":
             connection.enter(session := session or connection.session or "")
             if connection.unsure:
-                events += self._abandon([each for each in connection.unsure if each.session_id == session])
+                self._give_up([each for each in connection.unsure if each.session_id == session])
         elif method == "initialize":
-            events += self._abandon(connection.requests.of_method("session/prompt"))
+            self._give_up(connection.requests.of_method("session/prompt"))
             connection.requests, connection.unsure = OpenRequests(), []
         elif method == "$/cancel_request" and (about := connection.requests.with_id(params.get("requestId"))):
             frame.sender = frame.sender or about[-1].sender
@@ -142,6 +147,9 @@ class Decoder:
             connection.requests.add(call)
         events.append(Request(method, call.params, call.request_id, session, method not in SENDERS))
         events.extend(decode_request(call, params, connection))
+        for event in events if method == "session/request_permission" else ():
+            if type(event) is PermissionRequested and event.tool:
+                event.tool.__dict__.update(line=frame.line, sender=frame.sender, time=frame.time)
         # Vendors also send their kinds under their own method.
         if self._own and session is not None and dig_text(params, "update", "sessionUpdate") in self._own:
             events.append(decode_extension(session, params["update"], self._own))
@@ -157,12 +165,17 @@ class Decoder:
             connection.elicitations[name] = session
         return session
 
-    def _abandon(self, prompts: list[Call]) -> list[Event]:
+    def _give_up(self, prompts: list[Call]) -> None:
         requests = self._connection.requests
-        still_open = [prompt for prompt in prompts if prompt in requests.with_id(prompt.request_id)]
-        for prompt in still_open:
-            requests.remove(prompt)
-        return [PromptEnded(prompt.session_id or "", prompt.request_id) for prompt in still_open]
+        for prompt in prompts:
+            if prompt in requests.with_id(prompt.request_id):
+                requests.remove(prompt)
+                self._given_up.append(prompt)
+
+    def _ends_of_given_up(self, line: int | None) -> list[Event]:
+        """Nobody sent these, and nobody knows when they were."""
+        prompts, self._given_up = self._given_up, []
+        return [PromptEnded(prompt.session_id or "", prompt.request_id, line=line) for prompt in prompts]
 
     def _response(self, frame: Frame, events: list[Event]) -> None:
         message, connection = frame.message, self._connection
@@ -193,17 +206,6 @@ class Decoder:
         if method == "session/prompt":
             self._connection.enter(session := session or "")
         return Call(method, SENDERS[method], response.get("id"), session, _NO_PARAMS)
-
-
-def stamp(event: Event, frame: Frame) -> None:
-    """The last step in building an event, before anyone has seen it."""
-    fields = event.__dict__
-    fields["line"] = frame.line
-    if type(event) is PromptEnded and frame.sender == "client":
-        return  # It was given up, so nobody sent its end, and nobody knows when that was.
-    fields["sender"], fields["time"] = frame.sender, frame.time
-    if type(event) is PermissionRequested and event.tool:
-        stamp(event.tool, frame)
 
 
 def _malformed(message: dict[str, Any], error: Exception) -> Diagnostic:

@@ -5,6 +5,7 @@ required field invalidates its object by raising one of `MALFORMED`.
 """
 
 import base64
+import contextlib
 import functools
 import math
 import operator
@@ -162,19 +163,31 @@ def _bytes(value: Any, _: Any = None) -> bytes:
     return base64.b64decode(_string(value["data"] if isinstance(value, dict) else value), validate=True)
 
 
+class _ByType(dict[Any, Hook]):
+    """The hook for each value of a union's `type`, made when it is first needed."""
+
+    def __init__(self, classes: dict[str, type]) -> None:
+        self._classes = classes
+
+    def __missing__(self, name: Any) -> Hook:
+        if name not in self._classes:
+            return _class_hook(UnknownContent)
+        return self.setdefault(name, _class_hook(self._classes[name]))
+
+
+_BLOCK_HOOKS, _CONTENT_HOOKS = _ByType(BLOCK_TYPES), _ByType(TOOL_CONTENT_TYPES)
+
+
 def _block(value: Any, _: Any = None) -> Any:
-    return _class_hook(BLOCK_TYPES.get(value["type"], UnknownContent))(value)
+    return _BLOCK_HOOKS[value["type"]](value)
 
 
 def _tool_content(value: Any, _: Any = None) -> Any:
     kind = value["type"]
     if kind in BLOCK_TYPES:  # Some agents leave out the wrapper.
-        try:
+        with contextlib.suppress(*MALFORMED):
             return BlockContent(_block(value))
-        except MALFORMED:
-            return _class_hook(UnknownContent)(value)
-    cls = ChangeSet if kind == "diff" and "changes" in value else TOOL_CONTENT_TYPES.get(kind, UnknownContent)
-    return _class_hook(cls)(value)
+    return (_class_hook(ChangeSet) if kind == "diff" and "changes" in value else _CONTENT_HOOKS[kind])(value)
 
 
 def _config_option(value: Any, _: Any = None) -> Any:

@@ -72,7 +72,7 @@ def decode_update(
     event.__dict__["session_id"] = session_id
     events = [finish(event, update) if finish else event]
     if "_meta" in update:
-        events = read_meta(events[0], update["_meta"], connection)
+        events += read_meta(events[0], update["_meta"], connection)
     if type(event) is up.MessageChunk and type(event.content) is not TextBlock and not connection.v2:
         events += unknown_blocks([event.content])
     if not keys.issuperset(update):

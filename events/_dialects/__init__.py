@@ -17,17 +17,17 @@ DIALECTS = Dialect(
         for table in ("meta", "updates", "requests", "results")
     }
 )
+_META_KEYS = frozenset(DIALECTS.meta)
 RECORD_READERS = [each.records for each in _EVERY if each.records]
 
 
 def read_meta(event: Update, meta: Any, connection: Connection) -> list[Event]:
-    """The event as its `_meta` completes it, and any that follow from that."""
-    events: list[Any] = [event]
-    if isinstance(meta, dict) and not DIALECTS.meta.keys().isdisjoint(meta):
+    """Complete the event from its `_meta`, and give those that follow from that."""
+    events: list[Event] = []
+    if isinstance(meta, dict) and not _META_KEYS.isdisjoint(meta):
         for key, read in DIALECTS.meta.items():
-            if isinstance(meta.get(key), dict):
-                events[0], *more = read(events[0], meta[key], connection)
-                events += more
+            if key in meta and isinstance(meta[key], dict):
+                events += read(event, meta[key], connection)
     return events
 
 

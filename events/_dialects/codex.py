@@ -28,7 +28,7 @@ def _of_terminal(
 ) -> Callable[[Update, Fields, Connection], list[Event]]:
     def read_meta(event: Update, fields: Fields, _: Connection) -> list[Event]:
         terminal = dig_text(fields, "terminal_id") if isinstance(event, ToolUpdate) else None
-        return [event, *read(event.session_id, terminal, fields)] if terminal else [event]
+        return read(event.session_id, terminal, fields) if terminal else []
 
     return read_meta
 

@@ -7,7 +7,7 @@ from attrs import Factory, frozen
 
 from .._base import Event
 from .._connection import Call, Connection
-from .._updates import Update
+from .._updates import ToolUpdate, Update
 
 Fields: TypeAlias = dict[str, Any]
 
@@ -19,8 +19,8 @@ REBUILT = {"rebuiltFrom": "a callback record"}
 class Dialect:
     """A dialect is known by its keys. Its functions get whatever was sent, and never raise."""
 
-    # By a key of an update's `_meta`: from the event and that key's object, the events in its place.
-    meta: Mapping[str, Callable[[Update, Fields, Connection], list[Event]]] = Factory(dict)
+    # By a key of an update's `_meta`: from the event and that key's object, the events that follow it.
+    meta: Mapping[str, Callable[[Update, Fields, Connection], Iterable[Event]]] = Factory(dict)
     # By an update's kind: from its session and its fields, the events that follow the extension.
     updates: Mapping[str, Callable[[str, Fields, Connection], Iterable[Event]]] = Factory(dict)
     # By method: from the call and its params, or its result, the events that follow it.
@@ -28,6 +28,14 @@ class Dialect:
     results: Mapping[str, Callable[[Call, Fields, Connection], Iterable[Event]]] = Factory(dict)
     # From a record of a log that holds no JSON-RPC, the messages that it stands for.
     records: Callable[[Fields], list[Fields]] | None = None
+
+
+def complete(event: Update, *, parent: str | None = None, name: str | None = None) -> None:
+    """Give an event that is still being built its parent tool call, and a tool its name."""
+    if parent:
+        event.__dict__["parent_tool_call_id"] = parent
+    if name and isinstance(event, ToolUpdate):
+        event.__dict__["known_as"] = name
 
 
 def rebuilt(method: str, params: Fields, result: Any = None) -> list[Fields]:

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator
 
-from attrs import evolve
-
 from .._base import KEEP, Event
 from .._calls import SettingsChanged, Steered
 from .._connection import Call, Connection
 from .._content import TextBlock
 from .._json import Json, dig, dig_list, dig_text
 from .._updates import SubagentUpdate, ToolUpdate, Update
-from .dialect import Dialect, Fields
+from .dialect import Dialect, Fields, complete
 
 # Topics of the connection's notes: the call that launched a subtask; a child's parent, and its state.
 _LAUNCHERS, _PARENTS, _STATES = "kiro launchers", "kiro parents", "kiro states"
 _NOBODY = ""
 
 
-def _meta(event: Update, fields: Fields, connection: Connection) -> list[Event]:
+def _meta(event: Update, fields: Fields, connection: Connection) -> Iterator[Event]:
     """The newer engine keeps a subagent in its parent's session, under an id of its own."""
     launchers, subtask = connection.notes.setdefault(_LAUNCHERS, {}), dig_text(fields, "agentSubtaskId")
     tool_call_id = event.tool_call_id if isinstance(event, ToolUpdate) else None
@@ -25,11 +23,9 @@ def _meta(event: Update, fields: Fields, connection: Connection) -> list[Event]:
         launchers.setdefault(subtask, tool_call_id)
     # A call that is never announced is the child's report, which is addressed to the parent.
     is_own_work = not isinstance(event, ToolUpdate) or event.announced
-    if subtask in launchers and launchers[subtask] != tool_call_id and is_own_work:
-        event = evolve(event, parent_tool_call_id=launchers[subtask])
-    if isinstance(event, ToolUpdate) and (name := dig_text(fields, "toolName")):
-        event = evolve(event, known_as=name)
-    return [event, *_steered(event.session_id, fields.get("kind"), fields)]
+    launcher = launchers.get(subtask or "") if is_own_work else None
+    complete(event, parent=None if launcher == tool_call_id else launcher, name=dig_text(fields, "toolName"))
+    return _steered(event.session_id, fields.get("kind"), fields)
 
 
 def _own_update(call: Call, params: Fields, _: Connection) -> Iterator[Event]:

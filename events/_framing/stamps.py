@@ -11,6 +11,7 @@ from .._rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .frame import Frame
 
 _MAX_LABELS = 16
+_UNITS = [(unit, unit * 10**11) for unit in (1, 10**3, 10**6, 10**9)]
 _LABEL_KEY = re.compile(r"dir|direction|from|sender|side|source|stream|way|who", re.IGNORECASE)
 _TIME_KEY = re.compile(
     r"t|ts|at|date|time|timestamp|(?:time|ts|t|at|timestamp)_?(?:ms|ns|us)|\w+(?:_at|At)", re.I
@@ -39,6 +40,9 @@ def label_and_time(record: dict[str, Any]) -> tuple[str | None, float | None]:
 
 def stamp_from_prefix(frame: Frame, prefix: str) -> None:
     """Fill in from the text before a message. The label is its last words, less any numbers."""
+    if not _NUMBERS.search(prefix):
+        frame.label = frame.label or " ".join(prefix.split()[-2:]) or None
+        return
     if stamp := _ISO_TIME.search(prefix):
         frame.time = frame.time or epoch_seconds(stamp[0])
         prefix = prefix.replace(stamp[0], "").lstrip()
@@ -50,8 +54,8 @@ def stamp_from_prefix(frame: Frame, prefix: str) -> None:
 def epoch_seconds(value: Any) -> float | None:
     """ISO 8601 (UTC unless it says otherwise), or a count of s, ms, µs or ns, told apart by size."""
     if type(value) is int or type(value) is float:
-        for unit in (1, 10**3, 10**6, 10**9):
-            if 0 <= value <= 1e11 * unit:
+        for unit, limit in _UNITS:
+            if 0 <= value <= limit:
                 return float(value / unit)
     elif isinstance(value, str):
         try:
