@@ -61,12 +61,23 @@ def supplements(path: Path, turns: int) -> Work:
 def alignment(path: Path, turns: int) -> Work:
     from workloads import transcript
 
+    return _recovering(path, transcript(turns))
+
+
+def alignment_with_reports(path: Path, turns: int) -> Work:
+    from workloads import delegating_transcript
+
+    return _recovering(path, delegating_transcript(turns))
+
+
+def _recovering(path: Path, records: list[dict]) -> Work:
     from acp_timeline import recover
 
-    state, records = replay(read(path)), transcript(turns)
+    state = replay(read(path))
 
     def work() -> None:
-        assert all(len(turn.supplements) == 1 for turn in recover(state, records).sessions[0].turns)
+        sessions = recover(state, records).sessions
+        assert all(len(turn.supplements) == 1 for session in sessions for turn in session.turns)
 
     return work
 

@@ -63,6 +63,31 @@ def transcript(turns: int) -> list[Message]:
     return [record for pair in pairs for record in pair]
 
 
+def shared_key(turns: int) -> Iterator[Message]:
+    """Ten turns for each session, which all have one key and take turns."""
+    sessions = [f"s{n}" for n in range(turns // 10)]
+    for session in sessions:
+        yield from wire.new_session(session, _meta={"sessionKey": "main"})
+    for n, session in enumerate(sessions * 10):
+        yield wire.prompt("continue", id=n, session=session)
+        yield from (wire.say("Done.", session=session), wire.stop(id=n))
+
+
+def delegating_transcript(turns: int) -> list[Message]:
+    """Each turn starts a subagent, and they all report after the last turn."""
+    records, reports = [], []
+    for n in range(turns):
+        own, announced = ({"__openclaw": {"runId": run}} for run in (f"r{n}", f"announce:v1:k{n}:c{n}"))
+        details = {"childSessionKey": f"k{n}", "runId": f"c{n}"}
+        records += [
+            wire.user_record(f"u{n}", "continue", idempotencyKey=f"r{n}:user"),
+            {"id": f"s{n}", "role": "toolResult", "toolName": "sessions_spawn", "details": details, **own},
+            wire.assistant_record(f"a{n}", "Done.", **own),
+        ]
+        reports.append(wire.assistant_record(f"l{n}", f"Ready.\nMEDIA:/w/{n}", **announced))
+    return records + reports
+
+
 def _output(text: str) -> list[Message]:
     return [{"type": "content", "content": wire.text(text)}]
 

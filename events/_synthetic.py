@@ -11,12 +11,18 @@ Source: TypeAlias = Literal["acp", "openclaw-media", "image-generation"]
 
 @frozen(slots=False)
 class Attachment:
-    """A reference to a file, with whatever was declared about it."""
+    """A reference to a file, with whatever was declared about it.
+
+    A relative `uri` starts from `workspace`, where that is not the session's cwd. `stored_copy` is the
+    gateway's URL for the copy that it kept.
+    """
 
     uri: str
     name: str | None = None
     mime_type: str | None = None
     size: int | None = None
+    workspace: str | None = None
+    stored_copy: str | None = None
 
 
 @frozen(slots=False)

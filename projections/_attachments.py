@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from acp_timeline.events import Attachment, Block, ImageBlock, ResourceBlock, ResourceLink
 from acp_timeline.events._synthetic import Source
@@ -56,28 +56,42 @@ def all_files(turn: Turn) -> Iterator[TurnFile]:
 def attachments(turn: Turn, cwd: str | None = None) -> list[TurnFile]:
     """The agent's files in a turn. An inline image beats a card, and a native file beats a recovered one."""
     files = list(all_files(turn))
-    taken: set[tuple[bool, str]] = set()
-    shown = []
+    winners: dict[tuple[bool, str], int] = {}
+    shown: dict[int, TurnFile] = {}
     for place, file in sorted(
         enumerate(files), key=lambda pair: (not pair[1].inline, pair[1].source != "acp")
     ):
         answer = turn.access.find(file.uri)
         # An unavailable file reserves nothing against one that may be there.
-        names = {
+        names = [
             (file.access == "unavailable", name)
             for name in (normalized(file.uri, cwd), answer and answer.identity)
             if name
-        }
-        if taken.isdisjoint(names):
-            shown.append(place)
-        taken |= names
-    return [files[place] for place in sorted(shown)]
+        ]
+        winner = next((winners[name] for name in names if name in winners), place)
+        shown[winner] = _completed(shown[winner], file) if winner in shown else file
+        winners |= dict.fromkeys(names, winner)
+    return [shown[place] for place in sorted(shown)]
+
+
+def located(attachment: Attachment) -> str:
+    """The reference, made absolute if it starts from another folder than the session's cwd."""
+    return normalized(attachment.uri, attachment.workspace) if attachment.workspace else attachment.uri
+
+
+def _completed(file: TurnFile, repeat: TurnFile) -> TurnFile:
+    """A recovered file takes from its repeat what it lacks. A native one stays as the agent sent it."""
+    if file.source == "acp":
+        return file
+    size = repeat.size if file.size is None else file.size
+    return evolve(file, mime_type=file.mime_type or repeat.mime_type, size=size)
 
 
 def _file(
     turn: Turn, attachment: Attachment, source: Source, evidence_id: str | None, inline: bool
 ) -> TurnFile:
-    uri, answer = attachment.uri, turn.access.find(attachment.uri)
+    uri = located(attachment)
+    answer = turn.access.find(uri)
     reason = refusal(uri) or (answer.reason if answer else None)
     access = "unavailable" if reason else "available" if answer else "unchecked"
     name = label(uri, attachment.name)

@@ -7,6 +7,8 @@ import re
 from urllib.parse import unquote, urlsplit
 
 MAX_REFERENCE = 4096
+# The URLs under which OpenClaw's gateway serves its own copy of each file that it delivered.
+OUTGOING = "/api/chat/media/outgoing/"
 
 _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):")
@@ -32,6 +34,10 @@ def is_web(reference: str) -> bool:
 
 def is_absolute(path: str) -> bool:
     return path.startswith(("/", "\\\\")) or _DRIVE.match(path) is not None
+
+
+def is_relative(reference: str) -> bool:
+    return scheme(reference) is None and not is_absolute(reference) and not reference.startswith("~/")
 
 
 def path_of(reference: str) -> str | None:

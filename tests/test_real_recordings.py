@@ -124,4 +124,9 @@ def test_a_snapshot_gives_the_final_evidence_ids(path):
 @each_of("openclaw/*/main/sessions.get.json")
 def test_saved_replies_give_what_the_store_gives(path):
     state = replay(read(path.with_name("live.acp.jsonl")))
-    assert recover(state, path) == recover(state, path.parents[1] / "state") != state
+    # On 2026.7 a reply lacks the gateway's rows, which give an image's type and its stored copy.
+    saved, stored = (
+        [[(file["uri"], file["evidence_id"]) for file in turn["attachments"]] for turn in turns_of(each)]
+        for each in (recover(state, path), recover(state, path.parents[1] / "state"))
+    )
+    assert saved == stored and any(saved)

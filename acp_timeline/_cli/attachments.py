@@ -21,6 +21,7 @@ from .._openclaw.resolver import Resolver, Unavailable
 from .output import warn
 
 _MAX_FILE, _MAX_TOTAL = 10 * 2**20, 50 * 2**20
+_SESSIONS_NAMED = 3
 
 
 def recover_files(state: State, options: Namespace) -> State:
@@ -51,6 +52,10 @@ def _explanation(state: State, decision: Decision) -> str:
     where = "no turn"
     if (supplement := decision.supplement) and (session := state.session(supplement.session_id)):
         where = f"turn {(session.place_of(supplement.turn_id) or 0) + 1} ({supplement.turn_id})"
+    if len(state.sessions) > 1:
+        ids = decision.session_ids
+        more = f" and {len(ids) - _SESSIONS_NAMED} more" if ids[_SESSIONS_NAMED:] else ""
+        where = f"session {' or '.join(ids[:_SESSIONS_NAMED])}{more}, {where}"
     return one_line(f"{where}: {what[:300]} [{decision.evidence.kind}; {decision.code}; {decision.reason}]")
 
 
@@ -74,9 +79,11 @@ def embed_files(data: Data, state: State, options: Namespace) -> None:
     left_out: Counter[str] = Counter()
     for exported in data["sessions"] if options.embed else ():
         resolver = _resolver(state.session(exported["id"]) or Session(""), options)
-        for file in (file for turn in exported["turns"] for file in turn["attachments"]):
+        for turn_id, file in ((t["id"], file) for t in exported["turns"] for file in t["attachments"]):
             try:
-                content = resolver.read(state, file["uri"], limit=min(_MAX_FILE, room), within=options.embed)
+                content = resolver.read(
+                    state, file["uri"], limit=min(_MAX_FILE, room), within=options.embed, turn_id=turn_id
+                )
             except Unavailable as reason:
                 left_out[str(reason)] += 1
                 continue

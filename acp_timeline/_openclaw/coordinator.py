@@ -11,9 +11,10 @@ from attrs import evolve, frozen
 from acp_timeline import events as ev
 from acp_timeline.events._json import dig_text
 from acp_timeline.projections._attachments import all_files, attachments
-from acp_timeline.projections.openclaw import Decision, plan_recovery, session_key
+from acp_timeline.projections.openclaw import Decision, session_key
 from acp_timeline.projections.openclaw._live import Baseline, baseline_of, recover_turn
-from acp_timeline.projections.openclaw._recovery import DEDUPED, MATCHED, REJECTED
+from acp_timeline.projections.openclaw._recovery import DEDUPED, MATCHED, REJECTED, plan_shared
+from acp_timeline.projections.openclaw._sessions import sharing_keys
 from acp_timeline.reducer import Session, Step, Turn
 from acp_timeline.reducer._supplements import is_current
 
@@ -29,7 +30,7 @@ Reader: TypeAlias = Callable[[str | None], Awaitable[Iterable[Any]]]
 
 _WINDOW = 1000
 _DELAYS = (0, 1.5)
-_IMAGE_DELAYS = (3, 5, 8, 13, 21, 30, 30, 30, 30)
+_REPORT_DELAYS = (3, 5, 8, 13, 21, 30, 30, 30, 30)
 _TRACE_LENGTH = 500
 _STALE = "openclaw-media:projection-stale"
 
@@ -106,18 +107,21 @@ class OpenClawCoordinator:
     async def _after_open(self, opened: Session) -> None:
         """One read: to fill in a loaded history, and to know which records are older than any prompt."""
         token = ev.ReadToken(opened.generation, "load", 1)
+        before = sum(len(each.turns) for each in self._sharing(opened) if each.id != opened.id)
         records = await self._read(opened, token)
         if records is None:
             return
-        session = self._now(opened)
-        unchanged = len(session.turns) == len(opened.turns)
+        session, sharing = self._now(opened), self._sharing(opened)
+        unchanged = sum(len(each.turns) for each in sharing) == before + len(opened.turns)
         if unchanged and session_key(session):
             self._baselines[opened.id, opened.generation] = await asyncio.to_thread(
-                baseline_of, session, records
+                baseline_of, sharing, records
             )
         loaded = {turn.id for turn in opened.turns if turn.replayed}
         if loaded:
-            decisions = await asyncio.to_thread(plan_recovery, session, records, ends_together=unchanged)
+            decisions = await asyncio.to_thread(
+                plan_shared, [session], sharing, records, ends_together=unchanged
+            )
             ours = [each for each in decisions if not each.supplement or each.supplement.turn_id in loaded]
             await self._apply(session, token, ours, loaded)
 
@@ -128,9 +132,9 @@ class OpenClawCoordinator:
             return self._note(REJECTED, "unknown-identity", session, token)
         if identity is not None and self._identities[session.id, identity] > 1:
             return self._note(REJECTED, "duplicate-identity", session, token)
-        awaits_image = False
-        for attempt, delay in enumerate((*_DELAYS, *_IMAGE_DELAYS), 1):
-            if attempt > len(_DELAYS) and not awaits_image:
+        awaits_report = False
+        for attempt, delay in enumerate((*_DELAYS, *_REPORT_DELAYS), 1):
+            if attempt > len(_DELAYS) and not awaits_report:
                 break
             if delay:
                 await self._sleep(delay)
@@ -142,9 +146,11 @@ class OpenClawCoordinator:
             if self._is_stale(session, token):
                 break
             baseline = self._baselines.get((session.id, token.generation))
-            found = await asyncio.to_thread(recover_turn, self._now(session), turn.id, records, baseline)
+            found = await asyncio.to_thread(
+                recover_turn, self._now(session), self._sharing(session), turn.id, records, baseline
+            )
             self._note(MATCHED if found.matched else REJECTED, found.reason, session, token)
-            awaits_image = found.awaits_image if found.matched else awaits_image
+            awaits_report = found.awaits_report if found.matched else awaits_report
             await self._apply(session, token, found.decisions, {turn.id})
         return None
 
@@ -185,6 +191,9 @@ class OpenClawCoordinator:
 
     def _now(self, session: Session) -> Session:
         return self._store.state.session(session.id) or session
+
+    def _sharing(self, session: Session) -> list[Session]:
+        return sharing_keys(self._store.state.sessions).get(session.id, [session])
 
     def _is_stale(self, session: Session, token: ev.ReadToken) -> bool:
         stale = not is_current(self._now(session), token)

@@ -19,7 +19,11 @@ class History:
         places = [place for place, record in enumerate(self.records) if is_message(record)]
         if limit is None or len(places) <= limit:
             return self
-        return History(self.records[places[-limit] :], True, self.warnings)
+        start = places[-limit]
+        # The header is cut off, but relative paths still start from the workspace that it names.
+        headers = [each for each in self.records[:start] if dig_text(each, "type") == "session"]
+        opening = [{"type": "window", "cwd": each.get("cwd")} for each in headers[-1:]]
+        return History(opening + self.records[start:], True, self.warnings)
 
 
 def is_message(record: Any) -> bool:

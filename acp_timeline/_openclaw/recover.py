@@ -2,14 +2,15 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from attrs import frozen
 
-from acp_timeline.projections.openclaw import Decision, plan_recovery
+from acp_timeline.projections.openclaw import Decision
 from acp_timeline.projections.openclaw import session_key as key_of
+from acp_timeline.projections.openclaw._recovery import plan_shared
+from acp_timeline.projections.openclaw._sessions import sharing_keys
 from acp_timeline.reducer import Session, State, replay
 
 from .._files import InputError, StrPath
@@ -75,16 +76,17 @@ def explain_recovery(
     ]
     decisions: list[Decision] = []
     doubts: list[str] = []
-    keys = Counter(key_of(each) for each in state.sessions if each.turns)
-    for session, whole in _histories(sessions, as_source(transcript), session_key):
+    sharing = sharing_keys(state.sessions)
+    groups: dict[str, list[Session]] = {}
+    for session in sessions:
+        groups.setdefault(sharing[session.id][0].id, []).append(session)
+    for group, whole in _histories(list(groups.values()), as_source(transcript), session_key):
         if whole is None:
-            doubts.append(f"no transcript was found for session {session.id}")
+            doubts += [f"no transcript was found for session {session.id}" for session in group]
             continue
         history = whole.newest(limit)
-        # Of two sessions with one key, only one can end where the transcript does.
-        is_only = key_of(session) is None or keys[key_of(session)] == 1
-        together = (history.window and is_only) if ends_together is None else ends_together
-        decisions += plan_recovery(session, history.records, ends_together=together)
+        together = history.window if ends_together is None else ends_together
+        decisions += plan_shared(group, sharing[group[0].id], history.records, ends_together=together)
         doubts += history.warnings
     supplements = (decision.supplement for decision in decisions if decision.supplement)
     return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(doubts)))
@@ -101,29 +103,27 @@ def as_source(transcript: StrPath | Iterable[Any]) -> Source:
 
 
 def _histories(
-    sessions: list[Session], source: Source, chosen: str | None
-) -> Iterator[tuple[Session, History | None]]:
-    """One session's files must never be offered to another, so any doubt is an error."""
-    keys = [key_of(session) for session in sessions]
+    groups: list[list[Session]], source: Source, chosen: str | None
+) -> Iterator[tuple[list[Session], History | None]]:
+    """Each group shares a key. Its files must never be offered to another, so any doubt is an error."""
+    keys = [key_of(group[0]) for group in groups]
     lone_file = source.single is not None and not source.by_key
     if chosen is not None and chosen in keys:
-        sessions = [session for session, key in zip(sessions, keys, strict=True) if key == chosen]
-    elif (lone_file or chosen) and len(
-        {key or session.id for session, key in zip(sessions, keys, strict=True)}
-    ) > 1:
-        names = ", ".join(session.id for session in sessions)
+        groups = [groups[keys.index(chosen)]]
+    elif (lone_file or chosen) and len(groups) > 1:
+        names = ", ".join(session.id for group in groups for session in group)
         raise InputError(
             f"{source.name}: cannot tell which session this is; pick one with --session: {names}"
         )
 
     found = []
-    for session in sessions:
-        key = chosen or key_of(session)
-        alone = lone_file or (key is None and len(sessions) == 1)
+    for group in groups:
+        key = chosen or key_of(group[0])
+        alone = lone_file or (key is None and len(groups) == 1)
         found.append(source.single if alone and source.single else source.find(key))
-    if sessions and not any(found):
+    if groups and not any(found):
         key = chosen or next(filter(None, keys), None)
         raise source.cannot_tell(
             f"it holds no session {key}" if key else "the recording names no session key"
         )
-    return zip(sessions, found, strict=True)
+    return zip(groups, found, strict=True)

@@ -1,25 +1,22 @@
 """What the disk says about a reference. Evidence authorizes nothing; this does, each time anew."""
 
 import os
-import re
 import stat
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
-from urllib.parse import unquote
 
 from attrs import Factory, frozen
 
 from acp_timeline.events import Access, AccessResolved
-from acp_timeline.events._json import dig_text, parse_json
-from acp_timeline.projections._attachments import all_files
-from acp_timeline.projections._references import digest, is_web, normalized, path_of, refusal
-from acp_timeline.projections.openclaw import session_key
+from acp_timeline.projections._attachments import all_files, located
+from acp_timeline.projections._references import OUTGOING, digest, is_web, normalized, path_of, refusal
+from acp_timeline.projections.openclaw._sessions import full_key, session_key
 from acp_timeline.reducer import Session, State, Turn
 
 from .._files import StrPath
-
-_OUTGOING = "/api/chat/media/outgoing/"
+from .outgoing import find_copy
 
 
 class Unavailable(Exception):
@@ -30,7 +27,8 @@ class Unavailable(Exception):
 class Resolver:
     """Bound to one generation of one session. It never fetches a URL.
 
-    `folders` maps recorded folders to local ones. `state_folder` is OpenClaw's, for its own media URLs.
+    `folders` maps recorded folders to local ones. `state_folder` is OpenClaw's, for its own media URLs
+    and for the copies that stand in for files that are gone.
     """
 
     session_id: str
@@ -57,27 +55,41 @@ class Resolver:
             state_folder,
         )
 
-    def resolve(self, reference: str) -> Access:
+    def resolve(self, reference: str, *, stored_copy: str | None = None) -> Access:
         try:
             is_url = is_web(reference) and not refusal(reference)
-            return Access(digest(normalized(reference) if is_url else str(self._locate(reference))))
+            return Access(
+                digest(normalized(reference) if is_url else str(self._find(reference, stored_copy)))
+            )
         except Unavailable as error:
             return Access(reason=str(error))
 
     def events(self, turns: Iterable[Turn]) -> Iterator[AccessResolved]:
         """An answer for each of the agent's files in `turns`."""
         for turn in turns:
+            copies = _stored_copies([turn])
             for uri in dict.fromkeys(file.uri for file in all_files(turn)):
-                yield AccessResolved(self.session_id, turn.id, uri, self.resolve(uri))
+                access = self.resolve(uri, stored_copy=copies.get(uri))
+                yield AccessResolved(self.session_id, turn.id, uri, access)
 
     def read(
-        self, state: State, reference: str, *, limit: int, within: Iterable[StrPath] | None = None
+        self,
+        state: State,
+        reference: str,
+        *,
+        limit: int,
+        within: Iterable[StrPath] | None = None,
+        turn_id: str | None = None,
     ) -> bytes:
-        """The file's bytes, if it is at most `limit` long and under one of `within`. Raises `Unavailable`."""
+        """The file's bytes, if it is at most `limit` long and under one of `within`. Raises `Unavailable`.
+
+        If the file is gone, they are those of the copy delivered in `turn_id`, or else of the newest copy.
+        """
         session = state.session(self.session_id)
         if session is None or session.generation != self.generation:
             raise Unavailable("stale-generation")
-        path = self._locate(reference)
+        turns = session.turns if turn_id is None else filter(None, [session.turn(turn_id)])
+        path = self._find(reference, _stored_copies(turns).get(reference))
         if within is not None and not any(
             path.is_relative_to(Path(each).expanduser().resolve()) for each in within
         ):
@@ -100,9 +112,19 @@ class Resolver:
             raise Unavailable("too-large")
         return data
 
+    def _find(self, reference: str, stored_copy: str | None) -> Path:
+        if reference.startswith(OUTGOING) and not refusal(reference):
+            return self._outgoing(reference)
+        try:
+            return self._locate(reference)
+        except Unavailable as error:
+            # A copy stands in for a file that is not here, never for one that is refused.
+            if stored_copy and str(error) in ("missing", "not-local"):
+                with suppress(Unavailable):
+                    return self._outgoing(stored_copy)
+            raise
+
     def _locate(self, reference: str) -> Path:
-        if reference.startswith(_OUTGOING) and not refusal(reference):
-            reference = self._outgoing(reference)
         if reason := refusal(reference):
             raise Unavailable(reason)
         if path_of(reference) is None:
@@ -129,16 +151,19 @@ class Resolver:
                 return Path(self.folders[folder]).expanduser().absolute() / wanted[len(start) + 1 :]
         return Path(recorded)
 
-    def _outgoing(self, reference: str) -> str:
+    def _outgoing(self, url: str) -> Path:
         """The file behind one of the gateway's own URLs, if its record names this same session."""
-        found = re.fullmatch(r"([^/]+)/([0-9a-fA-F-]{36})/\w+", reference.removeprefix(_OUTGOING))
-        if found is None or self.state_folder is None:
+        copy = None if self.state_folder is None else find_copy(url, self.state_folder)
+        if copy is None:
             raise Unavailable("no-record")
-        try:
-            path = Path(self.state_folder).expanduser() / "media/outgoing/records" / f"{found[2]}.json"
-            record = parse_json(path.read_text("utf-8"))
-        except (OSError, ValueError) as error:
-            raise Unavailable("no-record") from error
-        if not (self.key == unquote(found[1]) == dig_text(record, "sessionKey")):
+        if self.key is None or any(full_key(key) != full_key(self.key) for key in copy.keys):
             raise Unavailable("other-session")
-        return dig_text(record, "original", "path") or "\0"
+        written, moved = copy.paths
+        with suppress(Unavailable):
+            return self._locate(moved)
+        return self._locate(written)
+
+
+def _stored_copies(turns: Iterable[Turn]) -> dict[str, str]:
+    files = (file for turn in turns for each in turn.supplements for file in each.attachments)
+    return {located(file): file.stored_copy for file in files if file.stored_copy}

@@ -4,8 +4,10 @@ from ._alignment import Match, align
 from ._directives import Directive, find_directives
 from ._evidence import Evidence, extract_evidence
 from ._keys import TurnKey, prompt_text_blocks, turn_keys
-from ._recovery import Decision, plan_recovery, session_key
-from ._transcript import Transcript, parse_transcript
+from ._parsing import parse_transcript
+from ._recovery import Decision, plan_recovery
+from ._sessions import session_key
+from ._transcript import Transcript
 
 __all__ = [
     "Decision",

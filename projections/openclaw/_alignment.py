@@ -1,7 +1,7 @@
 """Which ACP turn each transcript turn is. A wrong pair is worse than none."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
@@ -10,6 +10,7 @@ from acp_timeline.reducer import Session
 from ._anchors import Said, Stored, said_prompts, stored_prompts
 from ._keys import tail_keys
 from ._pairing import Pairings, TooMuchWork
+from ._sessions import Asked, prompts_in_order
 from ._transcript import Transcript
 from ._vetoes import veto
 
@@ -25,13 +26,26 @@ class Match:
     reason: str
 
 
+@frozen
+class Pair:
+    """A `Match` that says which session's turn it is."""
+
+    asked: Asked | None
+    reason: str
+
+
 def align(session: Session, transcript: Transcript, *, ends_together: bool = False) -> list[Match]:
     """One match for each of the transcript's turns.
 
     A pair counts if it is in every longest order-keeping pairing that no veto forbids. With
     `ends_together`, both sides are taken to end at the same prompt, and the tail key settles ties.
     """
-    said, stored = list(said_prompts(session)), list(stored_prompts(transcript))
+    pairs = pair_turns(prompts_in_order([session]), transcript, ends_together)
+    return [Match(each.asked.turn.id if each.asked else None, each.reason) for each in pairs]
+
+
+def pair_turns(prompts: Iterable[Asked], transcript: Transcript, ends_together: bool) -> list[Pair]:
+    said, stored = list(said_prompts(prompts)), list(stored_prompts(transcript))
     by_key: dict[str, list[Said]] = {}
     for prompt in said:
         by_key.setdefault(prompt.key, []).append(prompt)
@@ -39,18 +53,16 @@ def align(session: Session, transcript: Transcript, *, ends_together: bool = Fal
     repeated = {key for key, group in by_key.items() if len(group) > 1 or counts[key] > 1}
 
     try:
-        pairs = {
-            j: (said[i].turn_id, reason) for i, j, reason in _pairs(said, stored, repeated, ends_together)
-        }
+        pairs = {j: (said[i].asked, reason) for i, j, reason in _pairs(said, stored, repeated, ends_together)}
     except TooMuchWork:
-        return [Match(None, "work-bound" if each.key in by_key else "no-anchor") for each in stored]
+        return [Pair(None, "work-bound" if each.key in by_key else "no-anchor") for each in stored]
     matches = []
     for j, each in enumerate(stored):
         if j in pairs:
-            turn_id, reason = pairs[j]
-            matches.append(Match(turn_id, reason if turn_id else "merged-prompt"))
+            asked, reason = pairs[j]
+            matches.append(Pair(asked, reason if asked else "merged-prompt"))
         else:
-            matches.append(Match(None, _rejection(by_key.get(each.key, []), each, each.key in repeated)))
+            matches.append(Pair(None, _rejection(by_key.get(each.key, []), each, each.key in repeated)))
     return matches
 
 

@@ -1,26 +1,28 @@
 """What each side knows of a turn."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from acp_timeline.events._envelope import epoch_seconds
 from acp_timeline.events._json import dig, dig_list, dig_text
-from acp_timeline.reducer import Message, Session, ToolCall, Turn
+from acp_timeline.reducer import Message, ToolCall
 
-from ._evidence import prose
+from ._directives import words
 from ._keys import core, looks_internal, normalize, prompt_text_blocks, sent_forms, without_prefix
-from ._transcript import Transcript, is_final
+from ._records import Record
+from ._sessions import Asked
+from ._transcript import Transcript
 
 _RESET = re.compile(r"/(?:new|reset)(?:\s|$)")
 
 
 @frozen
 class Said:
-    """A prompt on ACP's side. `turn_id` is None for one of several that a fallback load ran together."""
+    """A prompt on ACP's side. `asked` is None for one of several that a fallback load ran together."""
 
-    turn_id: str | None
+    asked: Asked | None
     text: str
     key: str
     prefixed: bool = False
@@ -54,24 +56,26 @@ class Stored:
     updated_by: float | None
     before_any_reset: bool
     after_last_reset: bool
+    # The same turn, read with the rows that follow its reply and name no run.
+    prolonged: "Stored | None" = None
+    # And with every row up to the next user record, as a fallback load shows it.
+    as_replayed: "Stored | None" = None
 
 
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[A-Za-z0-9]+|\S", prose(text)))
+def shown_words(asked: Asked) -> tuple[str, ...]:
+    items = asked.turn.items
+    return words("\n".join(item.text for item in items if isinstance(item, Message) and item.role == "agent"))
 
 
-def said_prompts(session: Session) -> Iterator[Said]:
+def said_prompts(prompts: Iterable[Asked]) -> Iterator[Said]:
     after_reset = False
-    earlier: Turn | None = None
-    for turn in session.turns:
-        previous, earlier = earlier, turn
-        if turn.prompt is None:
-            continue
-        blocks = prompt_text_blocks(turn.prompt.content)
+    for asked in prompts:
+        turn, prompt, previous = asked.turn, asked.prompt, asked.previous
+        blocks = prompt_text_blocks(prompt.content)
         texts = [normalize(block) for block in blocks]
         text = normalize("\n".join(blocks))
         after_reset |= _RESET.match(core(text)) is not None
-        if not turn.prompt.sent and (
+        if not prompt.sent and (
             any(map(_is_report, texts)) or any(without_prefix(t) != t for t in texts[1:])
         ):
             yield from (
@@ -82,20 +86,20 @@ def said_prompts(session: Session) -> Iterator[Said]:
             continue
         broken_off = turn.error is not None or turn.cancelled or turn.stop_reason == "cancelled"
         interrupted = broken_off or not turn.ended
-        messages = [item.text for item in turn.items if isinstance(item, Message) and item.role == "agent"]
+        shown = shown_words(asked)
         # A load may open with the session's present `updatedAt`, which says nothing of its old turns.
-        trusted = turn.prompt.sent or (previous is not None and previous.updated_during is not None)
+        trusted = prompt.sent or (previous is not None and previous.updated_during is not None)
         yield Said(
-            turn.id,
+            asked,
             text,
             core(text),
-            prefixed=turn.prompt.sent and dig(turn.prompt.meta, "prefixCwd") is not False,
+            prefixed=prompt.sent and dig(prompt.meta, "prefixCwd") is not False,
             after_reset=after_reset,
-            reply=None if interrupted or turn.diagnostics else _words("\n".join(messages)),
+            reply=None if interrupted or turn.diagnostics else shown,
             # Its last word may be cut short.
-            so_far=() if turn.ended or turn.diagnostics else _words("\n".join(messages))[:-1],
+            so_far=() if turn.ended or turn.diagnostics else shown[:-1],
             broken_off=broken_off,
-            replayed=not turn.prompt.sent,
+            replayed=not prompt.sent,
             cancelled=turn.stop_reason == "cancelled",
             tool_ids=frozenset(item.tool_call_id for item in turn.items if isinstance(item, ToolCall)),
             not_before=epoch_seconds(turn.updated_before) if trusted else None,
@@ -115,27 +119,16 @@ def stored_prompts(transcript: Transcript) -> Iterator[Stored]:
     texts = [normalize(turn.prompt.text) for turn in turns]
     resets = [place for place, text in enumerate(texts) if _RESET.match(core(text))]
     for place, (turn, text) in enumerate(zip(turns, texts, strict=True)):
-        answers = [record for record in turn.runs[0].records if record.role == "assistant"]
-        finals = [record for record in answers if is_final(record)]
-        # A command is answered by the gateway alone. Otherwise the model's own last record counts.
-        last = next(reversed([record for record in finals if not record.is_copy] or finals), None)
-        reason = dig(last.message, "stopReason") if last else None
-        if last is None or reason == "aborted" or "openclawAbort" in finals[-1].message:
-            ending = "abandoned" if not answers and len(turn.runs) == 1 and place + 1 < len(turns) else None
-        else:
-            ending = "failed" if reason == "error" else "finished"
-        calls = (block for record in answers for block in dig_list(record.message, "content"))
         stamped = turn if transcript.stamps_late else turns[place - 1] if place else None
-        yield Stored(
+        abandoned = not turn.standing and len(turn.runs) == 1 and place + 1 < len(turns)
+        unanswered = Stored(
             text,
             core(text),
             sent_forms(text),
-            reply=_words("\n".join(record.text for record in answers)),
-            last_words=_words(last.text) if last and ending == "finished" else (),
-            ending=ending,
-            tool_ids=frozenset(
-                dig_text(call, "id") or "" for call in calls if dig(call, "type") == "toolCall"
-            ),
+            reply=(),
+            last_words=(),
+            ending="abandoned" if abandoned else None,
+            tool_ids=frozenset(),
             received=turn.prompt.received or turn.prompt.stored,
             updated_by=stamped.prompt.stored if stamped else None,
             before_any_reset=transcript.whole
@@ -143,3 +136,32 @@ def stored_prompts(transcript: Transcript) -> Iterator[Stored]:
             and not (resets and resets[0] <= place),
             after_last_reset=bool(resets) and resets[-1] < place,
         )
+        own = turn.runs[0].answers
+        sequels = [record for run in turn.runs if run.is_sequel for record in run.answers]
+        stored = _answered(unanswered, own)
+        if sequels:
+            stored = evolve(stored, prolonged=_answered(unanswered, own + sequels))
+        if turn.standing != own:
+            stored = evolve(stored, as_replayed=_answered(unanswered, turn.standing))
+        yield stored
+
+
+def _answered(stored: Stored, answers: list[Record]) -> Stored:
+    if not answers:
+        return stored
+    finals = [record for record in answers if record.is_final]
+    # A command is answered by the gateway alone. Otherwise the model's own last record counts.
+    last = next(reversed([record for record in finals if not record.is_copy] or finals), None)
+    reason = dig(last.message, "stopReason") if last else None
+    if last is None or reason == "aborted" or "openclawAbort" in finals[-1].message:
+        ending = None
+    else:
+        ending = "failed" if reason == "error" else "finished"
+    calls = (block for record in answers for block in dig_list(record.message, "content"))
+    return evolve(
+        stored,
+        reply=words("\n".join(record.text for record in answers)),
+        last_words=words(last.text) if last and ending == "finished" else (),
+        ending=ending,
+        tool_ids=frozenset(dig_text(call, "id") or "" for call in calls if dig(call, "type") == "toolCall"),
+    )

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 
 from attrs import frozen
 
-from .._references import MAX_REFERENCE, is_absolute, is_web, path_of, scheme
+from .._references import MAX_REFERENCE, is_relative, is_web, path_of, scheme
 
 _MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE)
 _GLUED = re.compile(r"(.*?[.!?:。]|\s*)(MEDIA: *)(.+)", re.IGNORECASE)
 _GOES_ON = re.compile(r"[\s./\\_a-z0-9'\"-]")
 _MAX_GLUED = 300
+_TRAILING_MARKS = "`\"'\\})],"
+_BEFORE_JSON = re.compile(r'\.\w{1,10}(?=\\?"[\]},:])')
+_PATH_LIKE = re.compile(r"[/\\]|\.\w{1,10}$")
 _OPENING_FENCE = re.compile(r" {0,3}(?:(`{3,})[^`]*|(~{3,}).*)")
 
 
@@ -35,7 +38,7 @@ def reference_refusal(reference: str, cwd: str | None) -> str | None:
         return None if reference[5:7] == "//" and path_of(reference) else "malformed-url"
     if kind is not None:
         return "scheme"
-    return None if cwd or is_absolute(reference) or reference.startswith("~/") else "relative-without-cwd"
+    return "relative-without-cwd" if is_relative(reference) and not cwd else None
 
 
 def find_directives(text: str, cwd: str | None = None) -> Iterator[Directive]:
@@ -62,10 +65,18 @@ def _parse(rest: str, cwd: str | None) -> tuple[str, str | None]:
         reference, closed, after = rest[1:].partition(rest[0])
         if not closed:
             return rest, "unclosed-quote"
-        return reference, "several-references" if after else reference_refusal(reference, cwd)
-    if re.fullmatch(r"[`*\[(<].*|!\[.*|.*[`*]|_.*_|~~.*", rest):
+        return reference, "several-references" if after else _written_refusal(reference, cwd)
+    if re.fullmatch(r"[`*\[(<].*|!\[.*|.*\*|_.*_|~~.*", rest):
         return rest, "wrapped"
-    return rest, "unquoted-space" if len(rest.split()) > 1 else reference_refusal(rest, cwd)
+    json_follows = _BEFORE_JSON.search(rest)
+    reference = rest[: json_follows.end()] if json_follows else rest.rstrip(_TRAILING_MARKS).rstrip()
+    return reference, "unquoted-space" if len(reference.split()) > 1 else _written_refusal(reference, cwd)
+
+
+def _written_refusal(reference: str, cwd: str | None) -> str | None:
+    """In prose, a word with no slash and no extension is only a word."""
+    is_word = reference.strip() and scheme(reference) is None and not _PATH_LIKE.search(reference)
+    return "not-a-path" if is_word else reference_refusal(reference, cwd)
 
 
 def unglued(text: str, known: Callable[[str], bool]) -> str:
@@ -91,3 +102,14 @@ def without_directives(text: str, drop: Callable[[str], bool]) -> str:
     return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in lines).strip(
         "\r\n"
     )
+
+
+def prose(text: str) -> str:
+    """An assistant's text less what is addressed to OpenClaw."""
+    text = re.sub(r"\[\[[^\[\]\n]{0,200}\]\]|NO_REPLY", "", without_directives(text, lambda _: True))
+    return text.strip()
+
+
+def words(text: str) -> tuple[str, ...]:
+    """The pieces of its prose, by which two replies are compared."""
+    return tuple(re.findall(r"[A-Za-z0-9]+|\S", prose(text)))

@@ -9,9 +9,11 @@ from acp_timeline.events import Attachment
 from acp_timeline.events._json import dig_text
 from acp_timeline.events._synthetic import Source
 
-from .._references import digest, label, normalized
-from ._directives import find_directives, reference_refusal, without_directives
-from ._records import Record, declared_files, delivered_files, tool_result
+from .._references import digest, is_relative, label, normalized
+from ._deliveries import named_files, paired_by_name, plain_name, shown_files
+from ._directives import find_directives, prose, reference_refusal
+from ._records import Record, tool_result
+from ._tasks import Task, source_of
 from ._transcript import Run, Transcript
 
 
@@ -31,46 +33,55 @@ class Evidence:
 
 
 def extract_evidence(transcript: Transcript, cwd: str | None = None) -> list[Evidence]:
-    """All evidence and all refused `MEDIA:` lines, turn by turn, in transcript order."""
-    found = []
+    """All evidence, and all that only looks like it, turn by turn, in transcript order."""
+    return [in_session(each, cwd) for _, each in evidence_by_run(transcript, cwd)]
+
+
+def evidence_by_run(transcript: Transcript, cwd: str | None) -> Iterator[tuple[Run, Evidence]]:
     for run in transcript.strays:
-        refusal = "unproven-task" if run.task_id else "no-user-turn"
-        each_one = _image(run, None, cwd) if run.task_id else _in_run(run, cwd)
-        found += [evolve(each, refusal=each.refusal or refusal) for each in each_one]
+        is_image = run.task_ids and source_of(run.opener).startswith("image_generate:")
+        for each in _of_run(run, Task("", "image_generate", None) if is_image else None, cwd):
+            yield run, evolve(each, refusal=each.refusal or run.refusal)
     for place, turn in enumerate(transcript.turns):
-        in_turn: list[Evidence] = []
-        for run in turn.runs:
-            call, tool = turn.tasks.get(run.task_id or "", (None, None))
-            in_turn += _image(run, call, cwd) if tool == "image_generate" else _in_run(run, cwd)
-        found += [evolve(each, turn=place, position=position) for position, each in enumerate(in_turn)]
-    return found
+        in_turn = (
+            (run, each)
+            for run in turn.runs
+            for each in _of_run(run, turn.tasks.get(run.task_ids[0]) if run.task_ids else None, cwd)
+        )
+        for position, (run, each) in enumerate(in_turn):
+            yield run, evolve(each, turn=place, position=position)
 
 
-def prose(text: str) -> str:
-    """An assistant's text less what is addressed to OpenClaw."""
-    text = re.sub(r"\[\[[^\[\]\n]{0,200}\]\]|NO_REPLY", "", without_directives(text, lambda _: True))
-    return text.strip()
+def in_session(evidence: Evidence, cwd: str | None) -> Evidence:
+    """A file keeps its workspace only where that is not the cwd of the session that gets it."""
+    if cwd is None or not any(file.workspace for file in evidence.attachments):
+        return evidence
+    files = (
+        evolve(file, workspace=None) if normalized(file.workspace or "") == normalized(cwd) else file
+        for file in evidence.attachments
+    )
+    return evolve(evidence, attachments=tuple(files))
+
+
+def _of_run(run: Run, task: Task | None, cwd: str | None) -> list[Evidence]:
+    folder = run.workspace or cwd
+    found = list(_named(run, folder))
+    if task and task.tool == "image_generate" and run.opener.role == "user":
+        found = list(_image(run, found, task.call, folder))
+    shown = [(record, file) for record in run.records for file in shown_files(record, folder)]
+    if shown:
+        found = _completed(found, [file for _, file in shown]) + list(_unaccounted(found, shown))
+    return [_in_workspace(each, run.workspace) for each in found] if run.workspace else found
 
 
 def _evidence_id(record: Record, group: str, reference: str) -> str:
     return f"openclaw-media:{digest(record.id, group, normalized(reference))}"
 
 
-def _in_run(run: Run, cwd: str | None) -> Iterator[Evidence]:
+def _named(run: Run, cwd: str | None) -> Iterator[Evidence]:
     for record in run.records:
-        name, details = tool_result(record)
-        if record.role == "toolresult" and name == "message":
-            files = [
-                ("message-tool", file, reference_refusal(file.uri, cwd)) for file in delivered_files(details)
-            ]
-        elif record.role == "assistant" and not record.is_copy:
-            files = [("declared", file, reference_refusal(file.uri, cwd)) for file in declared_files(record)]
-            lines = find_directives(record.text, cwd)
-            files += [("directive", Attachment(line.reference), line.refusal) for line in lines]
-        else:
-            continue
         taken = set()
-        for kind, file, refusal in files:
+        for kind, file, refusal in named_files(record, cwd):
             if normalized(file.uri, cwd) not in taken:
                 # The id leaves out `kind`: OpenClaw rewrites a directive into a declared file.
                 yield Evidence(_evidence_id(record, record.role, file.uri), kind, (file,), refusal)
@@ -78,7 +89,41 @@ def _in_run(run: Run, cwd: str | None) -> Iterator[Evidence]:
                 taken.add(normalized(file.uri, cwd))
 
 
-def _image(run: Run, call: str | None, cwd: str | None) -> Iterator[Evidence]:
+def _in_workspace(evidence: Evidence, workspace: str) -> Evidence:
+    files = (
+        evolve(file, workspace=workspace) if is_relative(file.uri) else file for file in evidence.attachments
+    )
+    return evolve(evidence, attachments=tuple(files))
+
+
+def _completed(found: list[Evidence], shown: list[Attachment]) -> list[Evidence]:
+    """The gateway's row of a delivery knows the file's type, its size and where its copy is."""
+    uris = list(dict.fromkeys(file.uri for each in found if not each.refusal for file in each.attachments))
+    pairs = paired_by_name(uris, [file.name or file.uri for file in shown])
+    by_uri = {uris[ours]: shown[theirs] for ours, theirs in pairs.items()}
+
+    def complete(file: Attachment) -> Attachment:
+        other = by_uri.get(file.uri, file)
+        return evolve(
+            file,
+            mime_type=file.mime_type or other.mime_type,
+            size=other.size if file.size is None else file.size,
+            stored_copy=file.stored_copy or other.stored_copy,
+        )
+
+    return [evolve(each, attachments=tuple(map(complete, each.attachments))) for each in found]
+
+
+def _unaccounted(found: list[Evidence], shown: list[tuple[Record, Attachment]]) -> Iterator[Evidence]:
+    """Deliveries that no evidence names. They are not used, but they are not passed over in silence."""
+    files = [file for each in found for file in each.attachments]
+    known = {plain_name(name) for file in files for name in (file.uri, file.name) if name}
+    for record, file in shown:
+        if plain_name(file.name or file.uri) not in known:
+            yield Evidence(_evidence_id(record, "shown", file.uri), "shown", (file,), "shown-only")
+
+
+def _image(run: Run, sent: list[Evidence], call: str | None, cwd: str | None) -> Iterator[Evidence]:
     """A generation's images and caption, then whatever else its reply sent."""
     # The task's own description stands earlier in this text, and is anyone's to write.
     report = run.opener.text.rpartition("</prompt-data>")[2]
@@ -88,12 +133,11 @@ def _image(run: Run, call: str | None, cwd: str | None) -> Iterator[Evidence]:
         for uri in re.findall(r'(?m)^\d+\. type=image .*\bpath="([^"\n]+)"', report)
         if not reference_refusal(uri, cwd)
     ]
-    sent = list(_in_run(run, cwd))
-    images = [Attachment(uri) for uri in dict.fromkeys(named)] or [
-        e.attachments[0] for e in sent if not e.refusal
-    ]
+    replied = [each.attachments[0] for each in sent if not each.refusal]
+    copies = {file.uri: file.stored_copy for file in replied}
+    images = [Attachment(uri, stored_copy=copies.get(uri)) for uri in dict.fromkeys(named)] or replied
     yield Evidence(
-        _evidence_id(run.opener, "image-generation", run.task_id or ""),
+        _evidence_id(run.opener, "image-generation", run.task_ids[0]),
         "image-generation",
         tuple(images),
         source="image-generation",

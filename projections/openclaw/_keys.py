@@ -14,10 +14,8 @@ _PREFIX = re.compile(r"\[Working directory: [^\n]*?\](?:(?=\n)|(?![^\n]{0,4096}\
 _CONTROLS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _INBOUND_MEDIA = re.compile(r"(?:\A|\n)\[media attached: media://inbound/[^\]\n]*\]$", re.MULTILINE)
 _NO_CAPTION = "[User sent media without caption]"
-_INTERNAL_OPENINGS = (
-    "[Inter-session message] ",
-    "[System] Your previous turn was interrupted",
-)
+INTERRUPTED = "[System] Your previous turn was interrupted"
+_INTERNAL_OPENINGS = ("[Inter-session message] ", INTERRUPTED)
 _ESCAPES = {
     **{code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))},
     **{ord(char): f"\\{name}" for char, name in zip("\0\r\n\t\v\f", "0rntvf", strict=True)},

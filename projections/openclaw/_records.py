@@ -1,7 +1,6 @@
 """One transcript record, whether from a store or from a gateway reply."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from attrs import frozen
@@ -11,14 +10,7 @@ from acp_timeline.events._envelope import epoch_seconds
 from acp_timeline.events._json import dig, dig_list, dig_text
 from acp_timeline.events._structure import MALFORMED, structure
 
-from .._references import digest
-
-_DELIVERED = {
-    "status": "ok",
-    "deliveryStatus": "sent",
-    "sourceReplySink": "internal-ui",
-    "sourceReplyDeliveryMode": "message_tool_only",
-}
+from .._references import OUTGOING, digest
 
 
 @frozen
@@ -36,6 +28,32 @@ class Record:
     def is_copy(self) -> bool:
         """The gateway's own note, or its mirror of a delivery that another record holds."""
         return self.message.get("model") in ("gateway-injected", "delivery-mirror")
+
+    @property
+    def is_automation(self) -> bool:
+        """The result of a scheduled job or a heartbeat that ran elsewhere."""
+        return self.message.get("model") == "automation-result"
+
+    @property
+    def is_final(self) -> bool:
+        """An assistant record after which the model had no more to do."""
+        if self.role != "assistant" or self.message.get("model") == "delivery-mirror":
+            return False
+        calls = any(dig(block, "type") == "toolCall" for block in dig_list(self.message, "content"))
+        return not calls and self.message.get("stopReason") != "toolUse"
+
+    @property
+    def key(self) -> str:
+        """The key under which it was written once. Most are made from a run's id."""
+        own = dig_text(self.message, "idempotencyKey")
+        return own or dig_text(self.message, "__openclaw", "idempotencyKey") or ""
+
+    @property
+    def run_id(self) -> str | None:
+        """The run that it says it belongs to. On 2026.7 only a user record says."""
+        if self.role == "user" and self.key.endswith(":user"):
+            return self.key.removesuffix(":user")
+        return dig_text(self.message, "__openclaw", "runId")
 
 
 def as_record(raw: Any) -> Record | None:
@@ -69,41 +87,13 @@ def tool_result(record: Record) -> tuple[str | None, Any]:
     return name, details
 
 
-def delivered_files(details: Any) -> Iterator[Attachment]:
-    """What a `message` tool call sent to this very conversation."""
-    if any(dig(details, key) != value for key, value in _DELIVERED.items()):
-        return
-    reply = dig(details, "sourceReply")
-    uris = dict.fromkeys(
-        uri for uri in (dig(reply, "mediaUrl"), *dig_list(reply, "mediaUrls")) if isinstance(uri, str)
-    )
-    yield from _described(list(uris), dig_list(reply, "attachments"))
-
-
-def declared_files(record: Record) -> Iterator[Attachment]:
-    """The files that an assistant record lists in structured form."""
-    for media in dig_list(record.message, "__openclaw", "media"):
-        if uri := dig_text(media, "path") or dig_text(media, "url"):
-            yield _attachment(uri, media)
-    uris = [uri for uri in dig_list(record.message, "openclawDelivery", "mediaUrls") if isinstance(uri, str)]
-    shown = [
-        block for block in dig_list(record.message, "openclawDisplayContent") if dig(block, "type") != "text"
-    ]
-    yield from _described(uris, [dig(block, "attachment") or block for block in shown])
-
-
-def _described(uris: list[str], descriptions: list[Any]) -> list[Attachment]:
-    """Descriptions name no path, so they count only where there is one for each."""
-    if len(uris) != len(descriptions):
-        return [Attachment(uri) for uri in uris]
-    return [_attachment(uri, description) for uri, description in zip(uris, descriptions, strict=True)]
-
-
-def _attachment(uri: str, facts: Any) -> Attachment:
+def described(uri: str, facts: Any) -> Attachment:
+    """A file, with whatever `facts` declare about it."""
     name = dig_text(facts, "fileName") or dig_text(facts, "label") or dig_text(facts, "name")
     mime_type = dig_text(facts, "contentType") or dig_text(facts, "mimeType")
     try:
         size = structure(dig(facts, "sizeBytes"), int)
     except MALFORMED:
         size = None
-    return Attachment(uri, name, mime_type, size)
+    url = dig_text(facts, "url") or ""
+    return Attachment(uri, name, mime_type, size, stored_copy=url if url.startswith(OUTGOING) else None)

@@ -1,11 +1,34 @@
 """The facts that forbid a pair."""
 
-from ._anchors import Said, Stored
+from ._anchors import Said, Stored, shown_words
+from ._directives import words
 from ._keys import without_prefix
+from ._sessions import Asked
+from ._transcript import Doubt
 
 
 def veto(said: Said, stored: Stored, repeated: bool) -> str | None:
     """Why two prompts with one key cannot be the same prompt, if anything tells."""
+    reason = _veto(said, stored, repeated)
+    other_readings = (stored.prolonged, stored.as_replayed if said.replayed else None)
+    if reason and any(each and _veto(said, each, repeated) is None for each in other_readings):
+        return None
+    return reason
+
+
+def vouches_for(asked: Asked, doubt: Doubt) -> bool:
+    """Whether ACP shows that rows which name no run were part of this turn's reply."""
+    said = words("\n".join(record.text for record in doubt.rows))
+    if not said:
+        return not doubt.contested
+    # A fallback load shows every row where it stands, whichever run wrote it.
+    if not asked.prompt.sent and (doubt.contested or not doubt.whole):
+        return False
+    shown, before = shown_words(asked), words(doubt.after.text)
+    return _within(before + said if _within(before, shown) else said, shown)
+
+
+def _veto(said: Said, stored: Stored, repeated: bool) -> str | None:
     typed_prefix = said.prefixed and said.text == stored.text != without_prefix(stored.text)
     if said.text not in stored.forms or typed_prefix:
         return "text"

@@ -4,7 +4,7 @@ import asyncio
 import functools
 
 import pytest
-from openclaw.cases import EPOCH, flat, said, stored, tool_result
+from openclaw.cases import EPOCH, flat, in_session, report, said, spawning, stored, tool_result
 
 from acp_timeline import replay
 from acp_timeline.live import OpenClawCoordinator, Store
@@ -67,10 +67,10 @@ class World:
         gate.set_exception(error) if error else gate.set_result(None)
         await self.settle()
 
-    def files(self, field="name"):
+    def files(self, field="name", session=0):
         return [
             [getattr(file, field) for file in attachments(turn, "/w")]
-            for turn in self.store.state.sessions[0].turns
+            for turn in self.store.state.sessions[session].turns
         ]
 
     def codes(self):
@@ -184,6 +184,32 @@ async def test_an_image_task_backs_off_and_ends(world, ready_after, delays):
     world.records += [stored("meanwhile", "m")[0], IMAGE_DONE]
     await world.advance(999)
     assert (world.slept, world.files()) == (delays, [["i.png"] if ready_after == 10 else [], []])
+
+
+@pytest.mark.parametrize(("reports_back", "delays"), [(True, [1.5, 3, 5, 8]), (False, [1.5])])
+@live
+async def test_a_subagent_is_awaited_as_an_image_is(world, reports_back, delays):
+    await begin(world)
+    world.records = [spawning("go", "a", expectsCompletionMessage=reports_back)]
+    await world.feed(GO)
+    await world.advance(10)
+    await world.feed(said("meanwhile")[0])
+    world.records += [stored("meanwhile", "m")[0], report("a") if reports_back else []]
+    await world.advance(999)
+    assert (world.slept, world.files()) == (delays, [["a", "late-a"] if reports_back else ["a"], []])
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@live
+async def test_sessions_with_one_key_each_get_their_own_files(world, timed):
+    world.records = [stored("go", "old", at=-50 if timed else None)]
+    await begin(world)
+    await world.feed(new_session("s2", _meta={"sessionKey": "k"}))
+    for name, session in zip("abcd", ["s1", "s2"] * 2, strict=True):
+        await world.feed(in_session(session))
+        world.records.append(stored("go", name, at=world.now if timed else None))
+        await world.advance(10)
+    assert (world.files(), world.files(session=1)) == ([["a"], ["c"]], [["b"], ["d"]])
 
 
 @live

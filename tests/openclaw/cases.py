@@ -1,6 +1,8 @@
 """Both sides of an OpenClaw conversation, in few words."""
 
 from datetime import UTC, datetime
+from urllib.parse import quote
+from uuid import UUID
 
 from acp_timeline import explain_recovery, export, recover
 from acp_timeline.testing.wire import (
@@ -16,6 +18,7 @@ from acp_timeline.testing.wire import (
 )
 
 PREFIX = "[Working directory: /w]\n\n"
+KEY = "agent:main:a"
 EPOCH = 1_800_000_000
 
 
@@ -51,6 +54,56 @@ def tool_result(name, tool, details, call="c", **fields):
         "id": name,
         "message": {"role": "toolResult", "toolName": tool, "toolCallId": call, "details": details, **fields},
     }
+
+
+def in_session(session, text="go"):
+    return [prompt(text, session=session), say("Done.", session=session), stop()]
+
+
+def in_run(run, record):
+    return {**record, "message": {**record["message"], "__openclaw": {"runId": run}}}
+
+
+def named(text, name, *between):
+    """As `stored`, with each row naming its run as on 2026.9."""
+    question, answer = stored(text, name, idempotencyKey=f"run-{name}:user")
+    return [question, *(in_run(f"run-{name}", row) for row in (*between, answer))]
+
+
+def spawn(name, **details):
+    facts = {"status": "accepted", "childSessionKey": f"agent:main:subagent:{name}", "runId": f"child-{name}"}
+    return tool_result(f"spawn-{name}", "sessions_spawn", facts | details)
+
+
+def spawning(text, name, **details):
+    return named(text, name, spawn(name, **details))
+
+
+def late(name, words="It is ready.", **fields):
+    return assistant_record(f"late-{name}", f"{words}\nMEDIA:/w/late-{name}", **fields)
+
+
+def report(name):
+    return in_run(f"announce:v1:agent:main:subagent:{name}:child-{name}", late(name))
+
+
+def media_id(number):
+    return str(UUID(int=number))
+
+
+def outgoing(number):
+    return f"/api/chat/media/outgoing/{quote(KEY)}/{media_id(number)}/full"
+
+
+def block(name, number):
+    """How a row shows a file whose copy has this number, and as many bytes."""
+    facts = {"url": outgoing(number), "label": name, "mimeType": "application/pdf", "sizeBytes": number}
+    return {"type": "attachment", "attachment": facts}
+
+
+def delivery(name, uris, blocks, **fields):
+    fields |= {"openclawDelivery": {"mediaUrls": uris}, "openclawDisplayContent": blocks}
+    return assistant_record(f"a-{name}", "Done.", **fields)
 
 
 def flat(groups):

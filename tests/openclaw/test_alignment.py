@@ -12,10 +12,8 @@ from acp_timeline.testing.wire import (
     assistant_record,
     error,
     load,
-    new_session,
     prompt,
     say,
-    stop,
     timeline,
     tool_call,
     update,
@@ -164,20 +162,6 @@ def test_a_repeat_that_failed_or_still_runs_does_not_take_the_earlier_file():
 
 def test_a_limit_that_cuts_nothing_makes_no_window():
     assert names([GO], [stored("go", "a"), stored("go", "b")], limit=4) == [[]]
-
-
-def test_two_sessions_with_one_key_do_not_both_claim_the_tail():
-    acp = [
-        [
-            *new_session(name, _meta={"sessionKey": "k"}),
-            prompt("go", session=name),
-            say("Done.", session=name),
-            stop(),
-        ]
-        for name in "ab"
-    ]
-    state = timeline(*acp)
-    assert recover(state, {"messages": flat([stored("go", "a"), stored("go", "b")])}) == state
 
 
 @pytest.mark.parametrize("boundary", [HEADER, {"type": "reset"}])

@@ -54,6 +54,24 @@ def test_accepted_references(reference):
     ] == [(reference, None)]
 
 
+@pytest.mark.parametrize(
+    "marks", [",", ")", "`", "'", '\\"', '"}]', " ,", '","next":"b c.txt","n":1}', '\\"}]']
+)
+def test_trailing_marks_are_no_part_of_a_name(marks):
+    assert uris(assistant_record("1", f"MEDIA:/w/a(1).pdf{marks}")) == ["/w/a(1).pdf"]
+
+
+def test_a_full_stop_stays_and_so_does_a_mark_in_quotes():
+    assert uris(assistant_record("1", 'MEDIA:/w/a.pdf.\nMEDIA:"/w/b (1)"')) == ["/w/a.pdf.", "/w/b (1)"]
+
+
+def test_media_urls_stand_for_the_directives_of_their_row():
+    text = "Done.\nMEDIA:/w/a.pdf;\nMEDIA:/w/b c.pdf\nSee MEDIA:/w/x"
+    row = assistant_record("1", text, openclawDelivery={"mediaUrls": ["/w/a.pdf", "/w/b c.pdf"]})
+    assert uris(row) == ["/w/a.pdf", "/w/b c.pdf"]
+    assert reasons([said("q")], [asked("q", "q"), row]) == ["only-pairing", "only-pairing", "mid-line"]
+
+
 def test_quotes_allow_spaces():
     assert [
         each.reference for each in find_directives('MEDIA:"/a b"\nMEDIA:\'/it"s\'') if not each.refusal
@@ -77,6 +95,10 @@ def test_quotes_allow_spaces():
         ("MEDIA:a.pdf", "relative-without-cwd"),
         ("MEDIA:/" + "a" * 4096, "too-long"),
         ("See MEDIA:/a", "mid-line"),
+        ("Media: Television", "not-a-path"),
+        ("Media: none.", "not-a-path"),
+        ('MEDIA:"a film"', "not-a-path"),
+        ("MEDIA:),", "empty"),
         *(
             (wrapped, "wrapped")
             for wrapped in (
@@ -130,7 +152,7 @@ def test_declared_media_outranks_a_directive_for_the_same_file():
         {"url": "https://example.com/b"},
     ]
     first, *rest = evidence(
-        asked("q", "q"), assistant_record("1", "MEDIA:/w/c\nMEDIA:a", __openclaw={"media": media})
+        asked("q", "q"), assistant_record("1", "MEDIA:/w/c\nMEDIA:./a", __openclaw={"media": media})
     )
     assert (
         first.kind,

@@ -1,14 +1,18 @@
 import json
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 from helpers import link
+from openclaw.cases import KEY, asked, block, delivery, flat, media_id, outgoing, said
 
-from acp_timeline import Resolver, Unavailable, export, replay
+from acp_timeline import Resolver, Unavailable, export, recover, replay
 from acp_timeline.testing.wire import events, load, new_session, say, timeline
 
 MEDIA_ID = "00000000-0000-0000-0000-000000000000"
-STATE = timeline(new_session(_meta={"sessionKey": "agent:main:a"}))
+STATE = timeline(new_session(_meta={"sessionKey": KEY}))
+TABLE = "managed_outgoing_image_records"
 
 
 @pytest.fixture
@@ -121,3 +125,81 @@ def test_a_label_is_a_plain_base_name():
         "attachments"
     ]
     assert file["name"] == "afdp.exe"
+
+
+@pytest.fixture
+def state_folder(tmp_path):
+    """A 2026.9 state folder that has moved since it was written, with a copy for each of two turns."""
+    (tmp_path / "state").mkdir()
+    (tmp_path / "media/outgoing/originals").mkdir(parents=True)
+    change_records(
+        tmp_path,
+        f"""CREATE TABLE {TABLE} (attachment_id, session_key, original_media_root, original_media_subdir,
+        original_media_id, cleanup_pending)""",
+    )
+    for number in (1, 2):
+        (tmp_path / f"media/outgoing/originals/{number}.pdf").write_text(f"copy {number}")
+        row = (media_id(number), KEY, "/elsewhere/media", "outgoing/originals", f"{number}.pdf", 0)
+        change_records(tmp_path, f"INSERT INTO {TABLE} VALUES {row}")
+    return tmp_path
+
+
+def change_records(folder, statement):
+    with closing(sqlite3.connect(folder / "state/openclaw.sqlite", isolation_level=None)) as connection:
+        connection.execute(statement)
+
+
+def sent_twice(uri):
+    records = [[asked(n, "go"), delivery(n, [uri], [block("a.pdf", n)])] for n in (1, 2)]
+    return recover(timeline(new_session(_meta={"sessionKey": KEY}), said("go"), said("go")), flat(records))
+
+
+def accesses(state, resolver):
+    checked = replay(resolver.events(state.sessions[0].turns), state)
+    turns = export(checked)["sessions"][0]["turns"]
+    return [file["reason"] or file["access"] for turn in turns for file in turn["attachments"]]
+
+
+@pytest.mark.parametrize("inside", ["", "agents/main/agent/openclaw-agent.sqlite"])
+def test_an_outgoing_url_of_release_9_opens(state_folder, inside):
+    resolver = Resolver.of(STATE.sessions[0], state_folder=state_folder / inside)
+    assert resolver.read(STATE, outgoing(2), limit=9) == b"copy 2"
+    assert resolver.resolve(outgoing(3)).reason == "no-record"
+    assert resolver.resolve(outgoing(2).replace("%3Aa/", "%3Ab/")).reason == "other-session"
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("session_key = 'agent:main:b'", "other-session"),
+        ("cleanup_pending = 1", "no-record"),
+        ("original_media_subdir = 'inbound'", "no-record"),
+        ("original_media_id = 'sub/1.pdf'", "no-record"),
+        ("original_media_id = 'gone.pdf'", "missing"),
+    ],
+)
+def test_a_record_that_does_not_hold_opens_nothing(state_folder, change, reason):
+    change_records(state_folder, f"UPDATE {TABLE} SET {change}")
+    resolver = Resolver.of(STATE.sessions[0], state_folder=state_folder)
+    assert resolver.resolve(outgoing(1)).reason == reason
+    assert accesses(sent_twice("/gone/a.pdf"), resolver) == ["missing"] * 2
+
+
+def test_each_turns_own_copy_stands_in_for_a_file_that_is_gone(state_folder):
+    state = sent_twice("/w/a.pdf")
+    resolver = Resolver.of(state.sessions[0], folders={"/w": state_folder}, state_folder=state_folder)
+
+    def contents():
+        return [resolver.read(state, "/w/a.pdf", limit=9, turn_id=each) for each in ("g0-t0", "g0-t1", None)]
+
+    assert accesses(state, resolver) == ["available"] * 2
+    assert contents() == [b"copy 1", b"copy 2", b"copy 2"]
+    with pytest.raises(Unavailable, match="outside-folders"):
+        resolver.read(state, "/w/a.pdf", limit=9, within=[state_folder / "state"])
+    (state_folder / "a.pdf").write_text("original")
+    assert contents() == [b"original"] * 3
+
+
+def test_no_copy_stands_in_for_a_refused_reference(state_folder):
+    resolver = Resolver.of(STATE.sessions[0], state_folder=state_folder)
+    assert resolver.resolve("/w/../a.pdf", stored_copy=outgoing(1)).reason == "traversal"

@@ -1,6 +1,8 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 import zstandard
@@ -8,6 +10,7 @@ from helpers import as_lines, save
 from openclaw.cases import flat, said, stored
 
 from acp_timeline import InputError, export, recover
+from acp_timeline._openclaw.database import sqlite_uri
 from acp_timeline.testing.wire import new_session, prompt, timeline
 
 KEY = "agent:main:chat"
@@ -79,6 +82,27 @@ def test_release_9_while_openclaw_is_writing(database):
         writer.execute("INSERT INTO transcript_events VALUES ('s', 3, ?, NULL)", (json.dumps(RECORDS[3]),))
         writer.executescript("BEGIN IMMEDIATE; DELETE FROM transcript_events")
         assert names(database) == names(f"{database}-wal") == BOTH
+
+
+def test_rows_that_were_never_committed_are_not_read(database, tmp_path):
+    crashed = tmp_path / "crashed"
+    with closing(sqlite3.connect(database, isolation_level=None)) as writer:
+        writer.executescript("PRAGMA journal_mode = DELETE; PRAGMA cache_size = 1; BEGIN")
+        insert = "INSERT INTO transcript_events VALUES (?, 3, ?, NULL)"
+        writer.execute(insert, ("s", json.dumps(RECORDS[3])))
+        assert names(database) == [["a"], []]
+        # So much that the unfinished write spills into the file.
+        writer.executemany(insert, [("filler", "x" * 4000)] * 50)
+        shutil.copytree(database.parent, crashed)
+    before = snapshot(crashed)
+    with pytest.raises(InputError, match="a write was cut off"):
+        names(crashed)
+    assert snapshot(crashed) == before
+
+
+def test_a_unc_path_has_no_host_in_its_uri():
+    assert sqlite_uri(PureWindowsPath(r"\\server\share\a b.sqlite")) == "file:////server/share/a%20b.sqlite"
+    assert sqlite_uri(PureWindowsPath(r"C:\a.sqlite")) == "file:///C:/a.sqlite"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
