@@ -45,7 +45,8 @@ def align(session: Session, transcript: Transcript, *, ends_together: bool = Fal
 
 
 def pair_turns(prompts: Iterable[Asked], transcript: Transcript, ends_together: bool) -> list[Pair]:
-    said, stored = list(said_prompts(prompts)), list(stored_prompts(transcript))
+    said = list(said_prompts(prompts))
+    stored = list(stored_prompts(transcript, for_a_load=any(each.replayed for each in said)))
     by_key: dict[str, list[Said]] = {}
     for prompt in said:
         by_key.setdefault(prompt.key, []).append(prompt)

@@ -114,7 +114,7 @@ def _is_report(text: str) -> bool:
     )
 
 
-def stored_prompts(transcript: Transcript) -> Iterator[Stored]:
+def stored_prompts(transcript: Transcript, *, for_a_load: bool) -> Iterator[Stored]:
     turns = transcript.turns
     texts = [normalize(turn.prompt.text) for turn in turns]
     resets = [place for place, text in enumerate(texts) if _RESET.match(core(text))]
@@ -141,7 +141,7 @@ def stored_prompts(transcript: Transcript) -> Iterator[Stored]:
         stored = _answered(unanswered, own)
         if sequels:
             stored = evolve(stored, prolonged=_answered(unanswered, own + sequels))
-        if turn.standing != own:
+        if for_a_load and turn.standing != own:
             stored = evolve(stored, as_replayed=_answered(unanswered, turn.standing))
         yield stored
 
