@@ -23,7 +23,8 @@ SHAPES = [
     ("Output repeated in full, updates", "fast_fold", workloads.repeated_output, 50_000),
     ("Ten supplements into each old turn, turns", "supplements", workloads.equal_prompts, 10_000),
     ("Alignment, equal prompts", "alignment", workloads.equal_prompts, 10_000),
-    ("Alignment, shared key and subagents", "alignment_with_reports", workloads.shared_key, 10_000),
+    # At 1,000 turns the collector makes no full pass, so that size would be no fair baseline.
+    ("Alignment, shared key and subagents", "alignment_with_reports", workloads.shared_key, 30_000),
     ("Stepping with changed ids, events", "stepping", workloads.usual, 200_000),
     ("Text export, events", "text_export", workloads.usual, 200_000),
     ("JSON export, events", "json_export", workloads.usual, 200_000),
