@@ -1,20 +1,24 @@
 """The built-in reducer keeps every law, and the kit catches reducers that do not."""
 
 import copy
+from inspect import signature
 
 import pytest
 from attrs import asdict, evolve
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from acp_timeline import Decoder, MediaSupplement, State, check, export, reduce, replay, steps
 from acp_timeline import events as ev
+from acp_timeline.events._framing.lines import Framer
 from acp_timeline.projections import redact
 from acp_timeline.projections.views import to_html, to_markdown, to_text
+from acp_timeline.reducer._routes import ROUTES
 from acp_timeline.testing import (
     BUILT_IN,
     Subject,
+    any_traffic,
     conversations,
     damaged_conversations,
     event_lists,
@@ -22,6 +26,7 @@ from acp_timeline.testing import (
     outline,
     wire,
 )
+from acp_timeline.testing._anything import ENVELOPES, in_envelope
 from acp_timeline.testing._model import Model, without_ids
 from acp_timeline.testing._strategies import moves, opening
 from acp_timeline.testing._writer import Writer
@@ -29,7 +34,48 @@ from acp_timeline.testing._writer import Writer
 
 @pytest.mark.parametrize("name", sorted(set(laws.__all__) - {"LawBroken"}))
 def test_law(name):
-    getattr(laws, name)(BUILT_IN)
+    law = getattr(laws, name)
+    law(
+        BUILT_IN,
+        **{option: True for option in ("any_order", "delegation") if option in signature(law).parameters},
+    )
+
+
+def event_types():
+    every = {each for each in vars(ev).values() if isinstance(each, type) and issubclass(each, ev.Event)}
+    return every - {ev.Event, ev.SessionEvent, ev.Update, ev.Upsert}
+
+
+def test_every_event_has_a_handler():
+    assert set(ROUTES) == event_types()
+
+
+def test_the_generator_reaches_every_event_type():
+    seen = set()
+
+    @settings(max_examples=150)
+    @given(event_lists(any_order=True))
+    def note(events):
+        seen.update(map(type, events))
+
+    note()
+    assert (seen, len(seen)) == (event_types(), 46)
+
+
+@given(any_traffic(), st.sampled_from(list(ENVELOPES)))
+def test_an_envelope_gives_the_frames_that_a_search_gives(messages, envelope):
+    lines = in_envelope(messages, envelope)
+    searched = Framer()
+    searched._envelopes, searched._learn = [], lambda _: None
+    assert list(Framer().frames(lines)) == list(searched.frames(lines))
+
+
+@given(any_traffic(), st.sampled_from(list(ENVELOPES)))
+def test_replay_leaves_the_cursors_where_reduce_does(messages, envelope):
+    """States compare without them, so law 3 alone would not see it."""
+    lines = in_envelope(messages, envelope)
+    fast, plain = replay(ev.decode_lines(lines)), replay(list(ev.decode_lines(lines)))
+    assert [each._cursors for each in fast.sessions] == [each._cursors for each in plain.sessions]
 
 
 @given(event_lists(quirks=True))
@@ -46,7 +92,7 @@ def test_untouched_turns_and_items_keep_their_identity(events):
         before = step.state
 
 
-@given(damaged_conversations())
+@given(damaged_conversations() | damaged_conversations(any_order=True))
 def test_damaged_traffic_can_be_checked_and_shown(messages):
     events = wire.events(*([each] for each in messages))
     assert all(finding.advice for finding in check(events))
@@ -74,7 +120,7 @@ class ReducerAgainstModel(RuleBasedStateMachine):
             assert without_ids(outline(self.state), wire.SESSION) == self.model.outline()
         self.earlier.append((self.state, outline(self.state)))
 
-    @rule(move=moves(quirks=True))
+    @rule(move=moves(quirks=True, delegation=True))
     def play(self, move):
         getattr(self.writer, move[0])(*move[1:])
         self.feed(self.writer.messages)

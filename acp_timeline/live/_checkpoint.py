@@ -36,7 +36,7 @@ def checkpoint_of(journal: Path) -> Path:
 
 
 def save(journal: Path, progress: Progress, decoder: Decoder) -> None:
-    body = b"\n".join(_saved.dump(progress))
+    body = _saved.dump(progress)
     write_whole(checkpoint_of(journal), [_seal(body, decoder), b"\n", body], private=True)
 
 
@@ -64,7 +64,7 @@ def _checkpoint(journal: Path, decoder: Decoder) -> Progress | None:
         seal, _, body = checkpoint_of(journal).read_bytes().partition(b"\n")
     except OSError:
         return None
-    return _saved.load(body.split(b"\n"), Progress) if seal == _seal(body, decoder) else None
+    return _saved.load(body, Progress) if seal == _seal(body, decoder) else None
 
 
 def _seal(body: bytes, decoder: Decoder) -> bytes:

@@ -1,6 +1,7 @@
 """Builders, Hypothesis strategies and the laws, for testing any ACP reducer. Needs the extra `testing`."""
 
 from . import laws, wire
+from ._anything import any_traffic
 from ._openclaw import OpenClawCase, openclaw_cases
 from ._strategies import conversations, damaged_conversations, event_lists, json_values
 from ._subject import BUILT_IN, Subject, outline
@@ -9,6 +10,7 @@ __all__ = [
     "BUILT_IN",
     "OpenClawCase",
     "Subject",
+    "any_traffic",
     "conversations",
     "damaged_conversations",
     "event_lists",

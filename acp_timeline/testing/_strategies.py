@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from acp_timeline.events import Event
 
 from . import wire
+from ._anything import any_traffic, local_events
 from ._writer import Writer
 from .wire import Message
 
@@ -45,7 +46,7 @@ def _move(name: str, *arguments: st.SearchStrategy[Any]) -> st.SearchStrategy[Mo
     return st.tuples(st.just(name), *arguments)
 
 
-def moves(*, quirks: bool) -> st.SearchStrategy[Move]:
+def moves(*, quirks: bool, delegation: bool = False) -> st.SearchStrategy[Move]:
     """The name of a `Writer` method, then its arguments."""
     every = [
         _move("say", _TEXTS, _NAMING),
@@ -63,6 +64,13 @@ def moves(*, quirks: bool) -> st.SearchStrategy[Move]:
         _move("terminal", st.binary(max_size=4)),
         _move("usage", st.integers(0, 1000)),
     ]
+    if delegation:
+        every += [
+            _move("child_says", _TEXTS, st.integers(0, 2)),
+            _move("child_calls", st.integers(0, 2)),
+            _move("spawn", _TEXTS, st.booleans()),
+            _move("steer", _PROMPTS, st.sampled_from(["injected", "startedNewTurn", "failed"])),
+        ]
     odd = [_move(name) for name in ("empty_chunk", "unannounced", "reuse_tool_id", "fail")]
     odd += [_move(name, _PROMPTS) for name in ("echo", "restate", "late", "overlap", "extension")]
     return st.one_of([*every, *odd, _move("reload", st.just(False))] if quirks else every)
@@ -80,27 +88,41 @@ def conversations(
     quirks: bool = False,
     session: str = wire.SESSION,
     setup: bool | None = None,
+    delegation: bool = False,
 ) -> list[Message]:
     """One session's traffic, in both directions. With `quirks`, also what real agents do besides.
 
     `setup` is whether `initialize` and `session/new` come first. By default v1 may go without.
+    `delegation` adds subagents and steering.
     """
     version = version or draw(st.sampled_from([1, 2]))
     if setup is None:
         setup = version == 2 or draw(st.booleans())
     writer = Writer(version, session)
-    for name, *arguments in draw(st.lists(moves(quirks=quirks), min_size=1, max_size=20)):
+    for name, *arguments in draw(
+        st.lists(moves(quirks=quirks, delegation=delegation), min_size=1, max_size=20)
+    ):
         getattr(writer, name)(*arguments)
     return [*opening(version), *wire.new_session(session), *writer.messages] if setup else writer.messages
 
 
-def event_lists(*, version: int | None = None, quirks: bool = False) -> st.SearchStrategy[list[Event]]:
-    """As `conversations`, decoded."""
-    return conversations(version=version, quirks=quirks).map(wire.events)
+def event_lists(
+    *, version: int | None = None, quirks: bool = False, any_order: bool = False
+) -> st.SearchStrategy[list[Event]]:
+    """As `conversations`, decoded. With `any_order`, `any_traffic` with the events that cross no wire."""
+    return _any_events() if any_order else conversations(version=version, quirks=quirks).map(wire.events)
 
 
 @st.composite
-def damaged_conversations(draw: st.DrawFn) -> list[Any]:
+def _any_events(draw: st.DrawFn) -> list[Event]:
+    events = wire.events(draw(any_traffic()))
+    for event, from_end in draw(st.lists(st.tuples(local_events(), st.integers(0, 12)), max_size=4)):
+        events.insert(len(events) - from_end, event)
+    return events
+
+
+@st.composite
+def damaged_conversations(draw: st.DrawFn, *, any_order: bool = False) -> list[Any]:
     """Conversations in which some values, at any depth, are missing or are any JSON at all."""
 
     def damage(value: Any) -> Any:
@@ -114,4 +136,5 @@ def damaged_conversations(draw: st.DrawFn) -> list[Any]:
             copy[key] = damage(copy[key])
         return copy
 
-    return [damage(each) if draw(st.booleans()) else each for each in draw(conversations(quirks=True))]
+    messages = draw(any_traffic() if any_order else conversations(quirks=True))
+    return [damage(each) if draw(st.booleans()) else each for each in messages]

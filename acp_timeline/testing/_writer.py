@@ -17,6 +17,7 @@ class Writer:
         self._message_id: str | None = None
         self._tools: list[str] = []
         self._old_tools: list[str] = []
+        self._parents: list[str] = []
         self._history: list[list[str]] = []
 
     def _name(self, kind: str) -> str:
@@ -131,7 +132,50 @@ class Writer:
             self._chunk("user_message", question, self._name("u") if self._v2 else None)
             self._chunk("agent_message", "".join(answer), self._name("m") if self._v2 else None)
         self.messages.append(wire.result(id) if succeeds else wire.error(id))
-        self._tools, self._old_tools = [], []
+        self._tools, self._old_tools, self._parents = [], [], []
+
+    # Subagents and steering.
+
+    def _as_child(self, which: int) -> Message:
+        """The mark of a subagent in this session. Its call may be in a turn that has ended."""
+        if not self._parents:
+            self._in_turn()
+            self._parents.append(self._name("task"))
+            self._update(
+                "tool_call_update" if self._v2 else "tool_call", toolCallId=self._parents[0], title="Task"
+            )
+        return {"claudeCode": {"parentToolUseId": self._parents[which % len(self._parents)]}}
+
+    def child_says(self, text: str, which: int) -> None:
+        mark = self._as_child(which)
+        named = {"messageId": f"of {mark['claudeCode']['parentToolUseId']}"} if self._v2 else {}
+        self._update("agent_message_chunk", content=wire.text(text), _meta=mark, **named)
+
+    def child_calls(self, which: int) -> None:
+        """The call may start a subagent in turn."""
+        mark, kind = self._as_child(which), "tool_call_update" if self._v2 else "tool_call"
+        self._parents.append(self._name("task"))
+        self._update(kind, toolCallId=self._parents[-1], title="Task", status="completed", _meta=mark)
+
+    def spawn(self, text: str, ends: bool) -> None:
+        """A subagent with a session of its own."""
+        self._in_turn()
+        child = self._name("kid")
+        self._update("subagent_update", sessionId=child, state={"state": "running"})
+        self.messages.append(wire.say(text, self._name("m") if self._v2 else None, session=child))
+        if ends:
+            self._update(
+                "subagent_update", sessionId=child, state={"state": "idle", "stopReason": "end_turn"}
+            )
+
+    def steer(self, text: str, outcome: str) -> None:
+        self._in_turn()
+        if outcome == "startedNewTurn":
+            self.end("end_turn")
+            self._history.append([text])
+        id = self._name("s")
+        request = wire.request("_session/steering", id, sessionId=self._session, prompt=[wire.text(text)])
+        self.messages += [request, wire.result(id, outcome=outcome)]
 
     # What real agents do besides.
 

@@ -1,7 +1,8 @@
-"""The ten laws, and agreement with a model, as checks to point at any reducer.
+"""The laws, and agreement with a model, as checks to point at any reducer.
 
 Each runs Hypothesis with a fixed seed, for as many examples as the active profile says. On a failure
-it raises `LawBroken` with the smallest traffic that it found.
+it raises `LawBroken` with the smallest traffic that it found. `any_order` adds traffic that keeps to no
+protocol, and `delegation` subagents and steering.
 """
 
 import copy
@@ -10,7 +11,10 @@ import os
 import pickle
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
+from itertools import accumulate, pairwise, permutations
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve
@@ -20,9 +24,11 @@ from hypothesis import strategies as st
 from acp_timeline.events import Attachment, MediaSupplement, ReadToken
 
 from . import wire
+from ._anything import ENVELOPES, any_traffic
+from ._applying import applied
 from ._model import Model, without_ids
 from ._openclaw import OpenClawCase, openclaw_cases
-from ._strategies import conversations, damaged_conversations, opening
+from ._strategies import conversations, damaged_conversations, event_lists, opening
 from ._subject import Subject
 
 __all__ = [
@@ -33,9 +39,12 @@ __all__ = [
     "files_keep_their_turn",
     "files_show_once",
     "folds_compose",
+    "ids_are_unique",
     "never_raises",
+    "patches_lead_anywhere",
     "sessions_are_independent",
     "states_never_change",
+    "stores_go_on",
     "supplements_are_upserts",
     "supplements_stay_in_their_turn",
 ]
@@ -52,13 +61,23 @@ class LawBroken(AssertionError):
     """`messages` is the traffic that shows it."""
 
     def __init__(self, what: str, messages: list[Any]) -> None:
-        super().__init__("\n".join([f"{what}, on:", *map(json.dumps, messages)]))
+        super().__init__("\n".join([f"{what}, on:", *(json.dumps(each, default=repr) for each in messages)]))
         self.messages = messages
 
 
 def _require(holds: object, what: str, messages: list[Any]) -> None:
     if not holds:
         raise LawBroken(what, messages)
+
+
+def _needed(part: Callable[..., Any] | None, name: str) -> Callable[..., Any]:
+    if part is None:
+        raise ValueError(f"this law needs Subject({name}=...)")
+    return part
+
+
+def _traffic(any_order: bool) -> st.SearchStrategy[list[Any]]:
+    return any_traffic() | conversations(quirks=True, delegation=True) if any_order else _TRAFFIC
 
 
 def _for_all(*strategies: st.SearchStrategy[Any]) -> Callable[[Callable[..., None]], None]:
@@ -73,11 +92,11 @@ def _for_all(*strategies: st.SearchStrategy[Any]) -> Callable[[Callable[..., Non
     return lambda check: quiet(given(*strategies)(check))()
 
 
-def deterministic(subject: Subject, *, other_processes: bool = True) -> None:
+def deterministic(subject: Subject, *, other_processes: bool = True, any_order: bool = False) -> None:
     """Law 1: same events, same state, in any process. For that part, `subject` and its states must pickle."""
     cases = []
 
-    @_for_all(_TRAFFIC)
+    @_for_all(_traffic(any_order))
     def _(messages: list[Any]) -> None:
         cases.append(messages)
         _require(
@@ -101,7 +120,7 @@ def deterministic(subject: Subject, *, other_processes: bool = True) -> None:
             )
 
 
-def states_never_change(subject: Subject) -> None:
+def states_never_change(subject: Subject, *, any_order: bool = False) -> None:
     """Law 2: an earlier state stays as it was, even when the caller empties its messages."""
 
     def wipe(value: Any) -> None:
@@ -110,7 +129,7 @@ def states_never_change(subject: Subject) -> None:
                 wipe(each)
             value.clear()
 
-    @_for_all(_TRAFFIC)
+    @_for_all(_traffic(any_order))
     def _(messages: list[Any]) -> None:
         passed, state, kept = copy.deepcopy(messages), subject.fold([]), []
         for each in passed if subject.takes_messages else wire.events(passed):
@@ -121,12 +140,13 @@ def states_never_change(subject: Subject) -> None:
         _require(all(old == snapshot for old, snapshot in kept), "an earlier state changed", messages)
 
 
-def folds_compose(subject: Subject) -> None:
-    """Law 3: folding in two parts equals folding once, and so does the fast fold."""
+def folds_compose(subject: Subject, *, any_order: bool = False) -> None:
+    """Law 3: folding in two parts equals folding once, and so does the fast fold, in any envelope."""
 
-    @_for_all(_TRAFFIC, st.integers(0, 40))
-    def _(messages: list[Any], cut: int) -> None:
-        inputs, once = list(subject.inputs(messages)), subject.run(messages)
+    @_for_all(_traffic(any_order), st.integers(0, 40), st.sampled_from(list(ENVELOPES)))
+    def _(messages: list[Any], cut: int, envelope: str) -> None:
+        inputs = list(subject.inputs(messages, envelope))
+        once = subject.fold(inputs)
         # The copy leaves behind anything that the reducer hides outside its state.
         halfway = copy.deepcopy(subject.fold(inputs[:cut]))
         subject.run([wire.prompt("elsewhere"), wire.say("elsewhere")])
@@ -134,26 +154,28 @@ def folds_compose(subject: Subject) -> None:
             subject.fold(inputs[cut:], halfway) == once, f"folding in two parts differs at {cut}", messages
         )
         if subject.replay:
-            fast = subject.replay(subject.inputs(messages), subject.fold([]))
+            fast = subject.replay(subject.inputs(messages, envelope), subject.fold([]))
             resumed = subject.replay(inputs[cut:], subject.fold(inputs[:cut]))
-            _require(fast == resumed == once, "the fast fold differs", messages)
+            _require(fast == resumed == once, f"the fast fold differs where lines are {envelope}", messages)
 
 
-def chunking_is_invisible(subject: Subject) -> None:
+def chunking_is_invisible(subject: Subject, *, any_order: bool = False) -> None:
     """Law 4: how the agent's text was cut into chunks changes nothing in the view."""
 
     def recut(message: Any, at: int) -> list[Any]:
-        update = message.get("params", {}).get("update", {})
+        update = message.get("params", {}).get("update", {}) if isinstance(message, dict) else {}
         if (
             update.get("sessionUpdate") not in ("agent_message_chunk", "agent_thought_chunk")
             or "text" not in update["content"]
         ):
             return [message]
         text = update["content"]["text"]
-        pieces = [{**update, "content": wire.text(piece)} for piece in (text[:at], text[at:])]
+        pieces = [
+            {**update, "content": {**update["content"], "text": piece}} for piece in (text[:at], text[at:])
+        ]
         return [{**message, "params": {**message["params"], "update": piece}} for piece in pieces]
 
-    @_for_all(_TRAFFIC, st.integers(1, 4))
+    @_for_all(_traffic(any_order), st.integers(1, 4))
     def _(messages: list[Any], at: int) -> None:
         cut = [piece for message in messages for piece in recut(message, at)]
         _require(subject.view(subject.run(cut)) == subject.view(subject.run(messages)), "chunking shows", cut)
@@ -177,10 +199,10 @@ def sessions_are_independent(subject: Subject) -> None:
             _require(together.get(name) == expected, f"session {name} depends on the other", mixed)
 
 
-def never_raises(subject: Subject) -> None:
+def never_raises(subject: Subject, *, any_order: bool = False) -> None:
     """Law 6: no JSON value makes decoding or reducing raise."""
 
-    @_for_all(damaged_conversations())
+    @_for_all(damaged_conversations(any_order=any_order))
     def _(messages: list[Any]) -> None:
         try:
             subject.view(
@@ -192,15 +214,18 @@ def never_raises(subject: Subject) -> None:
             raise LawBroken(f"it raised {error!r}", messages) from error
 
 
-def agrees_with_model(subject: Subject, *, version: int | None = None, quirks: bool = True) -> None:
+def agrees_with_model(
+    subject: Subject, *, version: int | None = None, quirks: bool = True, delegation: bool = False
+) -> None:
     """The view, shaped as `outline`, equals that of a plain-dict model of ACP."""
 
-    @_for_all(conversations(version=version, quirks=quirks))
+    @_for_all(conversations(version=version, quirks=quirks, delegation=delegation))
     def _(messages: list[Any]) -> None:
         model = Model()
         for message in messages:
             model.feed(message)
-        got, due = without_ids(subject.view(subject.run(messages)), wire.SESSION), model.outline()
+        due, view = {wire.SESSION: model.outline(), **model.children}, subject.view(subject.run(messages))
+        got = {session: without_ids(view, session) for session in due}
         _require(got == due, f"expected {due!a}, got {got!a}", messages)
 
 
@@ -276,8 +301,7 @@ def files_show_once(subject: Subject) -> None:
 
 def files_keep_their_turn(subject: Subject) -> None:
     """Law 10: `recover` puts no file under another turn, and finds them all where both sides are whole."""
-    if (recover := subject.recover) is None:
-        raise ValueError("this law needs Subject(recover=...)")
+    recover = _needed(subject.recover, "recover")
 
     @_for_all(openclaw_cases())
     def _(case: OpenClawCase) -> None:
@@ -286,3 +310,53 @@ def files_keep_their_turn(subject: Subject) -> None:
         right = all(set(found) <= set(due) for found, due in zip(got, case.files, strict=True))
         _require(right or not case.tellable, f"a file is under the wrong turn: {got}", shown)
         _require(got == case.files or not case.whole, f"a file was missed: {got}", shown)
+
+
+def ids_are_unique(subject: Subject) -> None:
+    """Law 11: no turn id stands twice in a session, and no item id twice in a turn."""
+    export = _needed(subject.export, "export")
+
+    @_for_all(_traffic(any_order=True))
+    def _(messages: list[Any]) -> None:
+        for session in export(subject.run(messages))["sessions"]:
+            turns = [*session["superseded"], *session["turns"], *(session["loading"] or ())]
+            for group in (turns, *(turn["items"] for turn in turns)):
+                ids = [each["id"] for each in group]
+                _require(len(set(ids)) == len(ids), f"an id stands twice in {ids}", messages)
+
+
+def patches_lead_anywhere(subject: Subject) -> None:
+    """Law 12: applying `patches(a, b)` to `export(a)` gives `export(b)`, for any two states."""
+    export, patches = _needed(subject.export, "export"), _needed(subject.patches, "patches")
+    inputs = any_traffic() if subject.takes_messages else event_lists(any_order=True)
+
+    @_for_all(inputs, inputs, st.integers(0, 40))
+    def _(first: list[Any], second: list[Any], fork: int) -> None:
+        states = list(accumulate(first, subject.step, initial=subject.fold([])))
+        early = states[fork % len(states)]
+        far = [early, states[-1], subject.fold(second, early)]
+        for old, new in (*pairwise(states), *permutations(far, 2)):
+            got = applied(export(old), patches(old, new))
+            _require(got == export(new), "the patches lead elsewhere", [*first, *second])
+
+
+def stores_go_on(subject: Subject) -> None:
+    """Law 13: a store that is closed and opened again, checkpoint or none, ends as one that never was."""
+    open_store = _needed(subject.open_store, "open_store")
+
+    def run(parts: list[list[Any]], keeps_checkpoints: bool) -> Any:
+        with tempfile.TemporaryDirectory() as folder:
+            journal = Path(folder) / "journal.jsonl"
+            for part in parts:
+                with open_store(journal, clock=lambda: 1.8e9) as store:
+                    for message in part:
+                        store.feed(message)
+                for cache in set() if keeps_checkpoints else set(Path(folder).iterdir()) - {journal}:
+                    cache.unlink()
+            return store.state
+
+    @_for_all(_traffic(any_order=True), st.integers(0, 40), st.booleans())
+    def _(messages: list[Any], cut: int, keeps_checkpoints: bool) -> None:
+        cut %= len(messages) + 1
+        reopened = run([messages[:cut], messages[cut:]], keeps_checkpoints)
+        _require(reopened == run([messages], False), f"opening again after {cut} shows", messages)
