@@ -27,7 +27,7 @@ def turns_of(state):
     return [turn for session in export(state)["sessions"] for turn in session["turns"]]
 
 
-@pytest.mark.parametrize("part", ["agents", "openclaw", "cuts"])
+@pytest.mark.parametrize("part", ["agents", "wild", "openclaw", "cuts"])
 def test_score(part):
     done = subprocess.run([sys.executable, SHARED / "score.py", part], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -53,9 +53,7 @@ def test_no_agent_text_is_lost(path):
     items = [item for session in state.sessions for turn in session.turns for item in turn.items]
     kept = "".join(item.text for item in items if isinstance(item, Message) and item.role == "agent")
     if "v2" not in path.parent.name:  # There, whole messages replace chunks.
-        assert sorted(kept.encode("utf-16", "surrogatepass")) == sorted(
-            sent.encode("utf-16", "surrogatepass")
-        )
+        assert kept.encode("utf-16", "surrogatepass") == sent.encode("utf-16", "surrogatepass")
     assert {each.code for each in state.diagnostics} <= {"overlapping-prompt", "late-replay"}
 
 
