@@ -105,9 +105,11 @@ def embed_files(data: Data, state: State, disk: Disk) -> None:
                 content = resolver.read(state, file["uri"], limit=min(_MAX_FILE, room), within=disk.embed)
             except Unavailable as reason:
                 left_out[str(reason)] += 1
+                # The size is the agent's word from back then, and nothing here bears it out.
+                file |= {"left_out": str(reason), "size": None}
                 continue
             room -= len(content)
-            file["data"] = base64.b64encode(content).decode()
+            file |= {"data": base64.b64encode(content).decode(), "size": len(content)}
             file["mime_type"] = file["mime_type"] or mimetypes.guess_type(file["name"])[0]
     for cause, number in left_out.items():
         hint = "; for a recording made elsewhere, add --map-folder" if cause == "missing" else ""

@@ -1,22 +1,22 @@
-"""What `--follow` prints. It never goes back over what is on the screen."""
+"""What `--follow` prints. It never goes back over what is on the screen, and reads only what changed."""
 
 import re
 import sys
-from typing import Any
+from collections import deque
+from collections.abc import Iterator
 
-from acp_timeline.projections import export, patches, redact
+from acp_timeline.projections import export, patches
 from acp_timeline.projections._document.lazy import built
-from acp_timeline.projections._document.outline import turn_outline
-from acp_timeline.projections._document.rules import Directives, shown
+from acp_timeline.projections._document.rules import shown
 from acp_timeline.projections._formats import Style
-from acp_timeline.projections._safe import json_text, one_line
-from acp_timeline.projections.views._text import TextView
-from acp_timeline.reducer import State
+from acp_timeline.projections._redact import Redactor
+from acp_timeline.projections._safe import json_text
+from acp_timeline.projections.views import _parts as parts
+from acp_timeline.reducer import Session, State
 from acp_timeline.reducer._vector import changed_places
 
-from .output import wants_colour
-
-_RESET = "\x1b[0m"
+from .screen_pen import Heading, Pen, Where
+from .screen_turn import TurnFollower
 
 
 class PatchPrinter:
@@ -38,64 +38,79 @@ class Screen:
     """Text that grew is continued. Anything else that changed, such as a tool's status, is printed again."""
 
     def __init__(self, style: Style, masks: list[re.Pattern[str]] | None, session_id: str | None) -> None:
-        self._masks, self._only = masks, session_id
-        self._view = TextView(colour=style.colour, full=style.full)
+        self._pen, self._only = Pen(style, None if masks is None else Redactor(masks)), session_id
         self._state = State()
-        self._changed: dict[tuple[str, str], None] = {}
-        self._printed: dict[tuple[str, str, str], str] = {}
-        self._open: tuple[str, str, str] | None = None
-        self._session: str | None = None
+        self._sessions: dict[str, _SessionFollower] = {}
+        self._names: dict[str, str] = {}
 
     def show(self, state: State, *, final: bool = False) -> None:
-        for number in changed_places(self._state.sessions, state.sessions):
-            new = shown(state.sessions[number])
-            old = self._state.session(new.id)
-            if self._only in (None, new.id):
-                places = changed_places(shown(old).turns if old else (), new.turns)
-                self._changed.update(dict.fromkeys((new.id, new.turns[each].id) for each in places))
-        self._state = state
-        changed, self._changed = self._changed, {}
-        for session_id, turn_id in changed:
-            session = self._state.session(session_id)
-            if session is None or (place := (session := shown(session)).place_of(turn_id)) is None:
-                continue
-            data: dict[str, Any] = {
-                "heading": f"Session {session_id}",
-                "turn": built(turn_outline(session.turns[place], Directives.of(session))),
-            }
-            if self._masks is not None:
-                data = self._redacted(data, hold_back=not final and place == len(session.turns) - 1)
-                self._changed.update({(session_id, turn_id): None} if data["held"] else {})
-            if session_id != self._session:
-                self.end_line()
-                print("\n" + self._view.paint(one_line(data["heading"]), "bold underline"))
-                self._session = session_id
-            for name, lines in self._view.pieces(data["turn"], place + 1):
-                self._print((session_id, turn_id, name), "\n".join(lines).removesuffix(_RESET))
+        """With `final`, nothing more will come, so nothing is held back."""
+        old, self._state = self._state, state
+        if state is old and not final:
+            return
+        calls = (built(state.activity[place]) for place in changed_places(old.activity, state.activity))
+        for failure in parts.failures(calls, {}):
+            self._pen.aside(Where(), failure.text)
+        for place in range(len(state.sessions)) if final else changed_places(old.sessions, state.sessions):
+            session = state.sessions[place]
+            if session.id not in self._sessions and self._is_wanted(session):
+                self._sessions[session.id] = _SessionFollower(self._pen, self._names)
+            if follower := self._sessions.get(session.id):
+                follower.show(shown(session), final)
+        if final and not any(shown(state.session(name) or Session(name)).turns for name in self._sessions):
+            missing = self._only is not None and self._only not in self._sessions
+            self._pen.aside(Where(), f"There is no session {self._only}." if missing else parts.NO_TURNS)
         sys.stdout.flush()
 
-    def _redacted(self, data: dict[str, Any], *, hold_back: bool) -> dict[str, Any]:
-        """An unfinished line may end in half a secret, which no pattern would know, so it waits."""
-        turn = data["turn"]
-        growing = [(item, "text") for item in turn["items"][-1:] if item.get("text")]
-        growing += [(terminal, "output") for terminal in turn["terminals"] if terminal["exit_status"] is None]
-        held = hold_back and not turn["ended"] and bool(growing)
-        for holder, key in growing if held else ():
-            holder[key] = holder[key].rpartition("\n")[0]
-        return {**redact(data, self._masks or ()), "held": held}
-
-    def _print(self, key: tuple[str, str, str], text: str) -> None:
-        old = self._printed.get(key, "")
-        if text == old or not text:
-            return
-        grew = bool(old) and text.startswith(old)
-        if not (grew and key == self._open):
-            self.end_line()
-        new = text[len(old) :] if grew else text
-        sys.stdout.write(new.removeprefix("\n") if grew and self._open is None else new)
-        self._printed[key], self._open = text, key
+    def _is_wanted(self, session: Session) -> bool:
+        ancestor: Session | None = session
+        while ancestor and self._only not in (None, ancestor.id):
+            ancestor = None if ancestor.parent_id is None else self._state.session(ancestor.parent_id)
+        return ancestor is not None
 
     def end_line(self) -> None:
-        if self._open:
-            print(_RESET if wants_colour() else "", flush=True)
-            self._open = None
+        self._pen.end_line()
+
+
+class _SessionFollower:
+    """`names` has what each subagent's parent calls it."""
+
+    def __init__(self, pen: Pen, names: dict[str, str]) -> None:
+        self._pen, self._names = pen, names
+        self._old = Session("")
+        self._turns: dict[str, TurnFollower] = {}
+        self._told: set[tuple[int, str]] = set()
+        self._paths: dict[object, str] = {}
+
+    def show(self, session: Session, final: bool) -> None:
+        old, self._old = self._old, session
+        where = Where((self._heading(session),), session.parent_id is not None)
+        if session.title not in (old.title, None) and self._turns:
+            self._pen.lines(where, None, [self._pen.view.title(self._pen.masked(session.title))])
+        asides = deque(sorted(set(self._asides(old, session)) - self._told))
+        self._told.update(asides)
+        if len(session.superseded) > len(old.superseded):
+            self._pen.aside(where, parts.replaced_turns(len(session.superseded)))
+        for place in range(len(session.turns)) if final else changed_places(old.turns, session.turns):
+            turn = session.turns[place]
+            while asides and asides[0][0] < (turn.line or 0):
+                self._pen.aside(where, asides.popleft()[1])
+            if turn.id not in self._turns:
+                self._turns[turn.id] = TurnFollower(self._pen, self._names, place + 1)
+            self._turns[turn.id].show(turn, session, where, final)
+        for _, text in asides:
+            self._pen.aside(where, text)
+        if final and session.loading:
+            self._pen.aside(where, parts.CUT_LOAD)
+
+    def _heading(self, session: Session) -> Heading:
+        title = session.title or f"Session {session.id}".strip()
+        if session.parent_id is not None:
+            title = f"{self._names.get(session.id, title)}, subagent of {session.parent_id}"
+        return Heading(session.id, lambda: ["", self._pen.view.title(self._pen.masked(title))])
+
+    def _asides(self, old: Session, new: Session) -> Iterator[tuple[int, str]]:
+        for place in changed_places(old.notices, new.notices):
+            yield new.notices[place].line or 0, parts.notice_text(built(new.notices[place]))
+        calls = (built(new.activity[place]) for place in changed_places(old.activity, new.activity))
+        yield from ((failure.line, failure.text) for failure in parts.failures(calls, self._paths))

@@ -18,8 +18,11 @@ class Node:
     children: list["Node"] = Factory(list)
 
 
-def nested(turn: Turn) -> list[Node]:
-    """Each item once: under the call that is its parent or that points to its session, if that came first."""
+def nested(turn: Turn, start: int = 0) -> list[Node]:
+    """Each item once: under the call that is its parent or that points to its session, if that came first.
+
+    `start` is the depth at which the turn itself stands.
+    """
     top: list[Node] = []
     # By a tool's id, or a session's: the list that takes its children, and their depth.
     under: dict[tuple[str, str | None], tuple[list[Node], int]] = {}
@@ -27,7 +30,7 @@ def nested(turn: Turn) -> list[Node]:
         home = under.get(("tool", item.get("parent_tool_call_id")))
         if item["kind"] == "subagent":
             home = under.get(("session", item["session_id"]), home)
-        siblings, depth = home or (top, 0)
+        siblings, depth = home or (top, start)
         siblings.append(node := Node(item))
         if item["kind"] == "tool":
             inside = (node.children, depth + 1) if depth < MAX_DEPTH else (siblings, depth)

@@ -199,7 +199,7 @@ Item: TypeAlias = Message | Tool | Plan | Permission | Elicitation | Compaction 
 
 
 class File(TypedDict):
-    """`data` is the file itself, where the command has embedded it."""
+    """`data` is the file itself, where the command has embedded it. `left_out` is why it could not."""
 
     uri: str
     name: str
@@ -211,6 +211,7 @@ class File(TypedDict):
     size: int | None
     inline: bool
     data: NotRequired[str]
+    left_out: NotRequired[str]
 
 
 class Terminal(Placed):

@@ -5,42 +5,42 @@ import functools
 import hashlib
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count
 
 import jinja2
-import pygments
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-from markupsafe import Markup, escape
-from pygments.formatters import HtmlFormatter
-from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
+from markupsafe import Markup
 
-from .._export import Data
-from .._references import is_web, refusal
+from .._document import types as doc
+from .._export import Data, as_document
 from .._safe import one_line, printable
+from . import _markup as markup
 from . import _parts as parts
+from ._entries import Step
+from ._sections import fenced_parts
+from ._story import ToldSession, general_asides, story, tally, trouble, walk
 
-# Some lexers take quadratic time.
-_MAX_HIGHLIGHTED = 20_000
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_FORMATTER = HtmlFormatter(nowrap=True)
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
 
 
 def to_html(data: Data) -> str:
     """Exported data as a page that works offline."""
-    style = (
+    document = as_document(data)
+    sessions = story(document)
+    style = _templates().get_template("page.css").render()
+    return (
         _templates()
-        .get_template("page.css")
-        .render(light=_code_colours("tango"), dark=_code_colours("github-dark"))
-    )
-    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    sessions = parts.shown_sessions(data)
-    page = _templates().get_template("page.html")
-    return page.render(
-        data=data, sessions=sessions, faults=_faults_by_turn(data), style=Markup(style), hash=style_hash
+        .get_template("page.html")
+        .render(
+            sessions=sessions,
+            asides=general_asides(document),
+            faults=_faults_by_turn(document, sessions),
+            anchor=_anchors(),
+            style=Markup(style),
+            hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        )
     )
 
 
@@ -53,84 +53,52 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(markdown=_markdown, code=_code, one_line=one_line)
-    environment.globals.update(parts=parts, image_source=_image_source, is_link=_is_link, bar=_bar)
+    environment.filters.update(markdown=markup.markdown, code=markup.code, one_line=one_line)
+    environment.globals.update(
+        parts=parts,
+        is_link=markup.is_link,
+        fenced_parts=fenced_parts,
+        tally=tally,
+        has_failure=lambda entries: "failed" in map(trouble, walk(entries)),
+        shape=lambda entry: type(entry).__name__,
+        data_uri=_data_uri,
+        image_source=_image_source,
+        bar=_bar,
+    )
     return environment
 
 
-def _code_colours(style: str) -> str:
-    return "\n".join(HtmlFormatter(style=style).get_token_style_defs("pre"))  # type: ignore[no-untyped-call]
+def _anchors() -> Callable[[Step, str], str]:
+    """Names the place in the page where a step changes a file."""
+    numbers: dict[tuple[int, str], int] = defaultdict(count(1).__next__)
+    return lambda step, path: f"change-{numbers[id(step), path]}"
 
 
-def _faults_by_turn(data: Data) -> dict[int | None, list[Data]]:
+def _faults_by_turn(
+    document: doc.Document, sessions: list[ToldSession]
+) -> dict[int | None, list[doc.Diagnostic]]:
     """Each diagnostic under the first line of the turn that it fell in, or under None."""
-    starts = sorted(
-        {turn["line"] for session in data["sessions"] for turn in session["turns"] if turn["line"]}
-    )
-    faults: dict[int | None, list[Data]] = {}
-    for fault in data["diagnostics"]:
+    starts = sorted({line for session in sessions for told in session.turns if (line := told.turn["line"])})
+    faults: dict[int | None, list[doc.Diagnostic]] = {}
+    for fault in document["diagnostics"]:
         place = bisect_right(starts, fault["line"] or 0)
         faults.setdefault(starts[place - 1] if place else None, []).append(fault)
     return faults
 
 
-def _is_link(uri: str) -> bool:
-    return is_web(uri) and refusal(uri) is None
+def _data_uri(data: object, mime_type: str = "application/octet-stream") -> str | None:
+    is_encoded = isinstance(data, str) and _BASE64.fullmatch(data)
+    return f"data:{mime_type};base64,{''.join(str(data).split())}" if is_encoded else None
 
 
-def _image_source(holder: Data) -> str | None:
-    data, mime_type = holder.get("data"), holder.get("mime_type")
-    is_image = (
-        mime_type in _IMAGE_TYPES and isinstance(data, str) and re.fullmatch(r"[A-Za-z0-9+/=\s]+", data)
-    )
-    return f"data:{mime_type};base64,{''.join(str(data).split())}" if is_image else None
+def _image_source(data: object, mime_type: object) -> str | None:
+    return _data_uri(data, str(mime_type)) if mime_type in _IMAGE_TYPES else None
 
 
-def _bar(turn: Data, tool: Data) -> tuple[float, float] | None:
-    """Where a tool call falls in its turn: its start and width, in percent."""
-    if tool["duration"] is None or not turn["duration"]:
+def _bar(turn: doc.Turn, step: Step) -> tuple[float, float] | None:
+    """Where a step falls in its turn: its start and width, in percent."""
+    whole, began = turn["duration"], turn["started_at"]
+    if step.duration is None or step.time is None or began is None or not whole:
         return None
-    start = min(max((tool["time"] - turn["started_at"]) / turn["duration"] * 100, 0), 98)
-    return round(start, 1), round(min(max(tool["duration"] / turn["duration"] * 100, 2), 100 - start), 1)
-
-
-@functools.lru_cache(maxsize=64)
-def _lexer(language: str) -> Lexer | None:
-    try:
-        return get_lexer_by_name(language, stripnl=False)
-    except ClassNotFound:
-        return None
-
-
-def _code(text: str, language: str = "", _attributes: str = "") -> Markup:
-    text = printable(text)
-    # The `raw` lexer would read the text as a token stream of its own.
-    lexer = _lexer(language) if language not in ("", "raw") and len(text) <= _MAX_HIGHLIGHTED else None
-    return Markup(pygments.highlight(text, lexer, _FORMATTER)) if lexer else escape(text)
-
-
-class _Prose(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return _is_link(url)
-
-
-def _image_as_link(_: Any, tokens: Sequence[Token], place: int, *__: Any) -> str:
-    link = Markup('<a href="{}" rel="noreferrer">image: {}</a>')
-    return str(link.format(tokens[place].attrGet("src") or "", tokens[place].content))
-
-
-def _bare_tag(_: Any, tokens: Sequence[Token], place: int, *__: Any) -> str:
-    """A cell without its inline style, which the policy forbids; a heading below the page's own."""
-    token = tokens[place]
-    tag = f"h{min(int(token.tag[1]) + 2, 6)}" if token.type.startswith("heading") else token.tag
-    return f"<{tag}>" if token.nesting > 0 else f"</{tag}>"
-
-
-_PROSE = _Prose("commonmark", {"html": False, "breaks": True, "highlight": lambda *given: str(_code(*given))})
-_PROSE.enable(["table", "strikethrough"]).add_render_rule("image", _image_as_link)
-for _rule in ("th_open", "td_open", "heading_open", "heading_close"):
-    _PROSE.add_render_rule(_rule, _bare_tag)
-
-
-def _markdown(text: str) -> Markup:
-    return Markup(_PROSE.render(printable(text)))
+    start = min(max((step.time - began) / whole * 100, 0), 98)
+    return round(start, 1), round(min(max(step.duration / whole * 100, 2), 100 - start), 1)

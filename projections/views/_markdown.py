@@ -1,17 +1,23 @@
 """The conversation as Markdown. Recorded text can neither load anything nor leave its quote or fence."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, assert_never
 
 from markdown_it import MarkdownIt
 
-from .._export import Data
+from .._document import types as doc
+from .._export import Data, as_document
 from .._safe import one_line, printable
 from . import _parts as parts
+from ._entries import Checklist, Entry, Files, Note, Step, Words
+from ._sections import Section, body
+from ._story import ToldSession, ToldTurn, general_asides, in_brief, story, tally, trouble
 
 _FOLD_LINES = 40
 _LANGUAGES = {"input": "json", "diff": "diff"}
+# Four columns wide, so that tabs stop where they did when the text was inspected.
+_CHILD_LEAD = "  > "
 
 
 class _Inspector(MarkdownIt):
@@ -24,19 +30,16 @@ _INSPECTORS = (_Inspector("commonmark"), _Inspector("commonmark").enable("table"
 
 
 def to_markdown(data: Data, *, full: bool = False) -> str:
-    """Exported data as Markdown. Long tool output is cut unless `full`."""
-    blocks = [f"**Note:** {_inline(aside)}" for aside in parts.asides(data)]
-    for session in parts.shown_sessions(data):
+    """Exported data as Markdown. Long tool output is cut, and subagents' work folded, unless `full`."""
+    document = as_document(data)
+    blocks = [f"**Note:** {_inline(aside)}" for aside in general_asides(document)]
+    for session in story(document):
+        blocks += _session(session, full)
+    if faults := document["diagnostics"]:
         blocks += [
-            f"# {_inline(parts.session_title(session))}",
-            _inline(" · ".join(parts.session_facts(session))),
+            "## Diagnostics",
+            _listed(f"Line {each['line'] or '?'}: {each['message']}" for each in faults),
         ]
-        blocks += [f"**Note:** {_inline(aside)}" for aside in parts.asides(session)]
-        for number, turn in enumerate(session["turns"], 1):
-            blocks += [f"## Turn {number}", *_turn(turn, full)]
-    if data["diagnostics"]:
-        faults = [f"- Line {each['line'] or '?'}: {_inline(each['message'])}" for each in data["diagnostics"]]
-        blocks += ["## Diagnostics", "\n".join(faults)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -45,9 +48,9 @@ def _inline(text: object) -> str:
 
 
 def _fenced(text: str, language: str = "text") -> str:
-    body = printable(text).strip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
-    return f"{fence}{language}\n{body}\n{fence}"
+    code = printable(text).strip("\n")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def _quoted(text: str) -> str:
@@ -76,47 +79,91 @@ def _is_inert(markdown: str) -> bool:
     return True
 
 
-def _turn(turn: Data, full: bool) -> Iterator[str]:
-    if prompt := turn["prompt"]:
+def _listed(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {_inline(line)}" for line in lines)
+
+
+def _session(told: ToldSession, full: bool) -> Iterator[str]:
+    yield f"# {_inline(parts.session_title(told.session))}"
+    yield _inline(" · ".join(parts.session_facts(told.session)))
+    yield from (f"**Note:** {_inline(aside)}" for aside in told.asides)
+    if len(told.turns) > 1 and (changes := told.changes):
+        yield "**Files changed**"
+        where = {path: ", ".join(str(turn.number) for turn, _ in uses) for path, uses in changes.items()}
+        yield _listed(f"{path} (turn {numbers})" for path, numbers in where.items())
+    for turn in told.turns:
+        yield from _turn(turn, full)
+
+
+def _turn(told: ToldTurn, full: bool) -> Iterator[str]:
+    yield f"## Turn {told.number}"
+    if prompt := told.turn["prompt"]:
         yield from ("**User**", _quoted(prompt["text"]))
-        yield "\n".join(
-            f"- Attached: {_inline(parts.describe_block(each))}" for each in parts.other_blocks(prompt)
-        )
-    for item, sections in parts.turn_parts(turn):
-        kind = parts.kind_of(item)
-        late = " (after the turn ended)" if item.get("late") else ""
-        if kind == "tool":
-            yield f"**Tool:** {_inline(parts.tool_title(item))} ({_inline(item['status'])}){late}"
-            yield from _sections(sections, full)
-        elif kind == "supplement":
-            yield from (_quoted(item.get("caption", "")), _files(parts.generated(turn, item)))
-        elif "text" in item:
-            speaker = "Agent" if kind == "message" else kind.replace("_", " ").capitalize()
-            yield from (f"**{speaker}**{late}", _quoted(item["text"]))
-            yield "\n".join(f"- {_inline(parts.describe_block(each))}" for each in parts.loose_blocks(item))
-        elif kind == "plan":
-            yield from ("**Plan**", _fenced("\n".join(parts.plan_lines(item))))
-        else:
-            yield f"*{_inline(parts.note(item))}*"
-    yield _files(parts.cards(turn))
-    if ending := parts.ending(turn):
-        yield f"**{_inline(ending)}**"
+        yield from _blocks(parts.other_blocks(prompt["content"]), full)
+    for entry in told.entries:
+        yield from _entry(entry, full)
+    if changes := told.changes:
+        yield from ("**Files changed**", _listed(changes))
+    first, _, rest = printable(parts.ending(told.turn)).partition("\n")
+    yield from (first and f"**{_inline(first)}**", rest and _fenced(rest))
 
 
-def _sections(sections: list[parts.Section], full: bool) -> Iterator[str]:
+def _entry(entry: Entry, full: bool, *, briefly: bool = False) -> Iterator[str]:
+    late = " (after the turn ended)" if entry.late else ""
+    match entry:
+        case Words():
+            yield from (f"**{entry.speaker}**{late}", _quoted(_cut(entry.text) if briefly else entry.text))
+            yield from _blocks(entry.blocks, full)
+        case Step():
+            mark = f"{parts.STATUS_MARKS[entry.status]} " if trouble(entry) else ""
+            facts = " · ".join([f"{entry.title} ({entry.status})", *entry.facts, *entry.locations])
+            yield f"{mark}**{entry.noun}:** {_inline(facts)}{late}"
+            if not briefly or trouble(entry):
+                yield from _sections(entry.sections, full)
+            yield _children(entry.children, full)
+        case Note():
+            yield from (f"*{_inline(entry.text)}*{late}", *_sections(entry.sections, full))
+        case Checklist():
+            yield from ("**Plan**", _fenced("\n".join(parts.plan_lines(entry.plan))))
+        case Files():
+            yield from (_quoted(entry.caption), "\n".join(map(_file, entry.files)))
+        case _:
+            assert_never(entry)
+
+
+def _children(entries: list[Entry], full: bool) -> str:
+    if not entries:
+        return ""
+    blocks = [f"*Its work: {tally(entries)}{'' if full else ', in brief'}*"]
+    for entry in entries if full else in_brief(entries):
+        blocks += _entry(entry, full, briefly=not full)
+    lines = "\n\n".join(filter(None, blocks)).split("\n")
+    return "\n".join(_CHILD_LEAD + line if line else _CHILD_LEAD.rstrip() for line in lines)
+
+
+def _blocks(blocks: list[doc.Block], full: bool) -> Iterator[str]:
+    for block in blocks:
+        yield f"Attached: {_inline(parts.describe_block(block))}"
+        if text := parts.embedded_text(block):
+            yield _fenced(text if full else _cut(text))
+
+
+def _sections(sections: list[Section], full: bool) -> Iterator[str]:
     has_result = any(section.kind in ("output", "diff") for section in sections)
     for section in sections:
-        if section.kind == "raw output" and has_result and not full:
-            continue
-        lines = section.text.rstrip("\n").split("\n")
-        if not full and len(lines) > _FOLD_LINES:
-            lines[_FOLD_LINES:] = [f"… {parts.count(len(lines) - _FOLD_LINES, 'more line')}"]
-        yield _inline(section.title or section.kind.capitalize()) + ":"
-        yield _fenced("\n".join(lines), _LANGUAGES.get(section.kind, "text"))
+        if section.kind != "raw output" or full or not has_result:
+            yield _inline(section.title or section.kind.capitalize()) + ":"
+            yield _fenced(
+                body(section) if full else _cut(body(section)), _LANGUAGES.get(section.kind, "text")
+            )
 
 
-def _files(files: list[Data]) -> str:
-    facts = (", ".join([file["uri"], *parts.file_facts(file)]) for file in files)
-    return "\n".join(
-        f"- **{_inline(file['name'])}** ({_inline(each)})" for file, each in zip(files, facts, strict=True)
-    )
+def _cut(text: str) -> str:
+    lines = text.rstrip("\n").split("\n")
+    if len(lines) > _FOLD_LINES:
+        lines[_FOLD_LINES:] = [f"… {parts.count(len(lines) - _FOLD_LINES, 'more line')}"]
+    return "\n".join(lines)
+
+
+def _file(file: doc.File) -> str:
+    return f"- **{_inline(file['name'])}** ({_inline(', '.join([file['uri'], *parts.file_facts(file)]))})"

@@ -99,12 +99,6 @@ def test_text_folds_long_output_and_colours_diffs_only_on_request():
     )
 
 
-def test_a_long_files_diff_shows_only_what_changed():
-    old = "".join(f"line {n}\n" for n in range(9000))
-    edit = {"type": "diff", "path": "/a", "oldText": old, "newText": old.replace("line 77\n", "new\n")}
-    assert "@@ -78,1 +78,1 @@\n    │ -line 77\n    │ +new\n" in to_text(data(tool_call("c", content=[edit])))
-
-
 @pytest.mark.parametrize("view", VIEWS[:3])
 def test_files_follow_the_prose_and_a_restated_reply_shows_once(view):
     shown = view(

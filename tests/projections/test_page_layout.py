@@ -1,0 +1,147 @@
+"""The page in Chromium: wide and on a phone, light and dark."""
+
+import pytest
+from helpers import output
+from playwright.sync_api import expect, sync_playwright
+from projections.test_page_in_a_browser import CHROMIUM, pytestmark  # noqa: F401
+
+from acp_timeline import Decoder, export, replay
+from acp_timeline.projections.views import to_html
+from acp_timeline.testing import wire
+from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call, tool_update
+
+CHILD = {"_meta": {"claudeCode": {"parentToolUseId": "task"}}}
+# Eight pixels square and transparent, with a black and a white diagonal.
+CLEAR = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAgAAAAICAQAAABuBnYAAAAAKUlEQVR42mNg+M+ABP6Def9RuXCh/2hq"
+    "Ubgg2f8YRsGFkBT/xzCK4T8AVoYX6ZTZpPoAAAAASUVORK5CYII="
+)
+PROSE = """# The `main` function
+| left | right |
+|:--|--:|
+| a | 1 |
+
+> Quoted, with a [link](https://example.com).
+
+```python
+@cached
+def f(x: int = 12):  # Why
+    return f"{x}\\n" if x is not None else print(ValueError)
+```
+"""
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    f()\nValueError: no'
+# The lowest contrast of any text against what lies behind it.
+CONTRAST = """() => {
+  const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(each => each / 255)
+    .map(each => each <= 0.04045 ? each / 12.92 : ((each + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, each, n) => sum + each * [0.2126, 0.7152, 0.0722][n], 0.05);
+  const behind = element => {
+    const colour = getComputedStyle(element).backgroundColor;
+    return colour === "rgba(0, 0, 0, 0)" ? behind(element.parentElement) : colour;
+  };
+  return Math.min(...[...document.querySelectorAll("body *")]
+    .filter(each => [...each.childNodes].some(node => node.nodeType === 3 && node.data.trim()))
+    .map(each => light(getComputedStyle(each).color) / light(behind(each)))
+    .map(ratio => Math.max(ratio, 1 / ratio)));
+}"""
+
+
+def sample():
+    edit = {
+        "type": "diff",
+        "path": "/w/a.py",
+        "oldText": "same\n" * 9 + "was\n",
+        "newText": "same\n" * 9 + "is\n",
+    }
+    options = [{"optionId": "n", "name": "No", "kind": "reject_once"}]
+    asked = {"toolCallId": "r", "title": "Edit b.py", "content": [edit | {"path": "/w/b.py"}]}
+    messages = [
+        prompt("Mend it", {"type": "resource", "resource": {"uri": "file:///w/n.txt", "text": "notes"}}),
+        wire.think("Let me see"),
+        say(PROSE),
+        say({"type": "image", "data": CLEAR, "mimeType": "image/png"}),
+        tool_call(
+            "t", "Run the whole test suite " * 12 + "to its end", kind="execute", rawInput={"n": [1, True]}
+        ),
+        tool_update("t", status="failed", content=[output(f"{TRACEBACK}\n```python\nimport a\n```")]),
+        tool_call("task", "Delegate"),
+        tool_call("e", "Edit a.py", kind="edit", content=[edit], locations=[{"path": "/w/a.py"}], **CHILD),
+        tool_update("e", status="completed"),
+        tool_call("f", "Check", status="failed", **CHILD),
+        tool_update("task", status="completed"),
+        wire.request("session/request_permission", 5, sessionId="s1", toolCall=asked, options=options),
+        wire.result(5, outcome={"outcome": "selected", "optionId": "n"}),
+        wire.cancel(),
+        stop("cancelled"),
+    ]
+    decoder = Decoder()
+    events = [event for n, each in enumerate(messages) for event in decoder.feed(each, time=1000.0 + n)]
+    return to_html(export(replay(events)))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture(params=[(width, theme) for width in (1200, 390) for theme in ("light", "dark")], ids=str)
+def open_page(request, browser, tmp_path):
+    width, theme = request.param
+    page = browser.new_page(viewport={"width": width, "height": 700}, color_scheme=theme)
+
+    def open_page(html):
+        (tmp_path / "page.html").write_text(html, encoding="utf-8")
+        page.goto((tmp_path / "page.html").as_uri())
+        return page
+
+    yield open_page
+    page.close()
+
+
+def style(locator, name):
+    return locator.first.evaluate("(element, name) => getComputedStyle(element)[name]", name)
+
+
+def test_all_of_it_can_be_read(open_page):
+    page = open_page(sample())
+    title = page.locator(".tool", has=page.locator(".bar")).first.locator(".title")
+    assert title.bounding_box()["width"] > 250 and title.bounding_box()["height"] < 50
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert title.evaluate("element => element.scrollHeight <= element.clientHeight + 1")
+    assert page.evaluate(CONTRAST) >= 4.5
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert [style(page.locator(f"td >> nth={n}"), "textAlign") for n in (0, 1)] == ["left", "right"]
+    assert style(page.locator(".prose h3 code"), "fontSize") == style(page.locator(".prose h3"), "fontSize")
+    assert "rgb(180, 180, 180)" in style(page.locator("main img"), "backgroundImage")
+    assert page.locator(".tool").first.locator("pre").all_inner_texts()[1:] == [TRACEBACK, "import a\n"]
+
+
+def test_links_lead_to_a_folded_diff_and_to_the_turn(open_page):
+    for place in ("header", "article"):
+        page = open_page(sample() + f"<!-- {place} -->")
+        expect(page.locator(".children .gi")).to_be_hidden()
+        expect(page.locator(".tally.bad")).to_have_text("↳ 2 tool calls, 1 failed")
+        page.locator(f"{place} .changes a").click()
+        expect(page.locator(".children .gi")).to_be_in_viewport()
+    page.locator("h2 a").click()
+    assert page.url.endswith("#turn-1-1")
+    assert page.locator("nav li small").all_inner_texts() == ["failed", "refused", "cancelled"]
+
+
+def test_the_outline_is_usable_at_300_turns(open_page):
+    turns = [
+        (prompt(f"question {n}", id=n), stop("cancelled" if n == 253 else "end_turn", id=n))
+        for n in range(1, 301)
+    ]
+    page = open_page(to_html(export(timeline(*map(list, turns)))))
+    page.get_by_role("link", name="251–300").click()
+    marked = page.locator("nav li", has_text="cancelled")
+    expect(marked).to_be_in_viewport()
+    marked.click()
+    expect(page.locator("article:target .prompt")).to_have_text("question 253")
+    expect(page.locator("article:target")).to_be_in_viewport()
+    expect(page.locator("nav")).to_be_in_viewport()
+    assert page.locator("article:target h2").bounding_box()["y"] >= (
+        page.locator("nav").bounding_box()["height"] if page.viewport_size["width"] < 900 else 0
+    )
