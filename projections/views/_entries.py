@@ -215,16 +215,15 @@ def _subagent(pointer: doc.Subagent, _: Surroundings) -> Step:
     state, error = dig_text(pointer, "state", "state"), dig_text(pointer, "state", "error", "message")
     stop = _SUBAGENT_STOPS.get(dig_text(pointer, "state", "stopReason") or "", "completed")
     status = "failed" if error else stop if state == "idle" else state or "started"
-    sections = [Section("output", pointer["description"], "task")] if pointer["description"] else []
+    sections = [Section("brief", pointer["description"] or "", f"task of session {pointer['session_id']}")]
     sections += [Section("error", error)] if error else []
-    facts = [f"session {pointer['session_id']}"] if pointer["title"] else []
-    return Step("Subagent", pointer["title"] or pointer["session_id"], status, sections, facts)
+    return Step("Subagent", pointer["title"] or pointer["session_id"], status, sections)
 
 
 def _task(task: doc.Task, _: Surroundings) -> Step:
     title = task["name"] or task["description"] or task["task_id"]
     texts = (("task", task["description"]), ("summary", task["summary"]))
-    sections = [Section("output", text, name) for name, text in texts if text and text != title]
+    sections = [Section("brief", text, name) for name, text in texts if text and text != title]
     status = "cancelled" if task["state"] == "stopped" else task["state"]
     return Step("Background task", title, status, sections, [task["task_type"]] if task["task_type"] else [])
 

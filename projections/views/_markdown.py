@@ -152,10 +152,9 @@ def _sections(sections: list[Section], full: bool) -> Iterator[str]:
     has_result = any(section.kind in ("output", "diff") for section in sections)
     for section in sections:
         if section.kind != "raw output" or full or not has_result:
+            text = body(section) if full else _cut(body(section))
             yield _inline(section.title or section.kind.capitalize()) + ":"
-            yield _fenced(
-                body(section) if full else _cut(body(section)), _LANGUAGES.get(section.kind, "text")
-            )
+            yield text and _fenced(text, _LANGUAGES.get(section.kind, "text"))
 
 
 def _cut(text: str) -> str:

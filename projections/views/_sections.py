@@ -19,9 +19,9 @@ _FENCE = re.compile(r"(`{3,}+|~{3,}+) *+([^`\s]*+)[^`]*+")
 
 @define
 class Section:
-    """`paths` are the files of a diff, and `block` is content that is not text."""
+    """A `brief` is prose about a job. `paths` are a diff's files, and `block` is content that is not text."""
 
-    kind: Literal["input", "output", "raw output", "diff", "block", "error"]
+    kind: Literal["input", "output", "raw output", "diff", "block", "error", "brief"]
     text: str
     title: str = ""
     paths: tuple[str, ...] = ()

@@ -2,18 +2,25 @@
 
 import base64
 import io
+import re
+from collections import Counter
 from contextlib import redirect_stdout
 
 import pytest
 from helpers import EXAMPLES, V2, link, output
+from hypothesis import given
+from hypothesis import strategies as st
 from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import Attachment, MediaSupplement, State, export, read, reduce, replay
 from acp_timeline._cli import screen_turn
 from acp_timeline._cli.screen import Screen
+from acp_timeline.projections import redact
 from acp_timeline.projections._formats import Style
+from acp_timeline.projections._safe import printable
 from acp_timeline.projections.views import to_text
 from acp_timeline.testing import wire
+from acp_timeline.testing._strategies import damaged_conversations, event_lists
 from acp_timeline.testing.wire import prompt, say, stop, think, tool_call, tool_update, update
 
 KEY = "ghp_" + "Zq8madeUp3" * 4
@@ -171,3 +178,17 @@ def test_only_what_changed_is_built(masks, monkeypatch):
     events = wire.events(prompt("q"), *(tool_call(f"c{n}") for n in range(300)), *[say("word ")] * 300)
     followed([*events, *wire.events(say("")) * 50], masks=masks, final=False)
     assert len(rows) == 301
+
+
+@given(event_lists(quirks=True), st.sampled_from([None, []]))
+def test_no_letter_of_a_message_is_missed(events, masks):
+    data = export(replay(events))
+    sessions = (data if masks is None else redact(data))["sessions"]
+    items = [item for session in sessions for turn in session["turns"] for item in turn["items"]]
+    due = Counter(re.findall("[a-zA-Z]", "".join(printable(item.get("text", "")) for item in items)))
+    assert not due - Counter(followed(events, masks=masks))
+
+
+@given(damaged_conversations())
+def test_damaged_traffic_can_be_followed(messages):
+    assert "\x1b" not in follow(*([each] for each in messages), masks=[])

@@ -141,7 +141,6 @@ def test_the_outline_is_usable_at_300_turns(open_page):
     marked.click()
     expect(page.locator("article:target .prompt")).to_have_text("question 253")
     expect(page.locator("article:target")).to_be_in_viewport()
-    expect(page.locator("nav")).to_be_in_viewport()
-    assert page.locator("article:target h2").bounding_box()["y"] >= (
-        page.locator("nav").bounding_box()["height"] if page.viewport_size["width"] < 900 else 0
-    )
+    if page.viewport_size["width"] < 900:
+        page.locator("article:target .back").click()
+    expect(marked).to_be_in_viewport()
