@@ -78,6 +78,7 @@ class _SessionFollower:
     def __init__(self, pen: Pen, names: dict[str, str]) -> None:
         self._pen, self._names = pen, names
         self._old = Session("")
+        self._title: str | None = None
         self._turns: dict[str, TurnFollower] = {}
         self._told: set[tuple[int, str]] = set()
         self._paths: dict[object, str] = {}
@@ -85,8 +86,8 @@ class _SessionFollower:
     def show(self, session: Session, final: bool) -> None:
         old, self._old = self._old, session
         where = Where((self._heading(session),), session.parent_id is not None)
-        if session.title not in (old.title, None) and self._turns:
-            self._pen.lines(where, None, [self._pen.view.title(self._pen.masked(session.title))])
+        if not self._turns:
+            self._title = session.title
         asides = deque(sorted(set(self._asides(old, session)) - self._told))
         self._told.update(asides)
         if len(session.superseded) > len(old.superseded):
@@ -100,6 +101,10 @@ class _SessionFollower:
             self._turns[turn.id].show(turn, session, where, final)
         for _, text in asides:
             self._pen.aside(where, text)
+        # A title often comes in the middle of a sentence, so it waits for the turn's end.
+        if session.title and session.title != self._title and (final or session._cursors.running is None):
+            self._title = session.title
+            self._pen.aside(where, f"The session is now called: {session.title}")
         if final and session.loading:
             self._pen.aside(where, parts.CUT_LOAD)
 

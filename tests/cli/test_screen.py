@@ -192,3 +192,10 @@ def test_no_letter_of_a_message_is_missed(events, masks):
 @given(damaged_conversations())
 def test_damaged_traffic_can_be_followed(messages):
     assert "\x1b" not in follow(*([each] for each in messages), masks=[])
+
+
+def test_a_new_title_cuts_no_sentence():
+    shown = follow(
+        prompt("q"), say("Hel"), update("session_info_update", title="Greeting"), say("lo"), stop()
+    )
+    assert shown.endswith("  Hello\n! The session is now called: Greeting\n")
