@@ -28,10 +28,7 @@ def request_permission(session: Session, event: PermissionRequested) -> Session:
         known = find_item(session, ToolCall, tool_call_id)
         # Nobody asks leave for a call that an earlier turn finished: the id is in use again.
         reused = known is not None and known[2].status not in OPEN_STATUSES
-        is_childs = known is not None and known[2].parent_tool_call_id and known[2].status == "unfinished"
-        session = update_tool(
-            session, changed(event.tool, announced=True) if reused and not is_childs else event.tool
-        )
+        session = update_tool(session, changed(event.tool, announced=True) if reused else event.tool)
     known = find_item(session, ToolCall, tool_call_id)
     title = event.title or (known[2].title if known and event.tool else None)
     parent = known[2].parent_tool_call_id if known else None

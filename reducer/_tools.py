@@ -21,9 +21,11 @@ _with_all = copier(
 def update_tool(session: Session, event: ToolUpdate) -> Session:
     found, parent = find_item(session, ToolCall, event.tool_call_id), event.parent_tool_call_id
     if found is None or event.announced:
-        # Not every update of a subagent's call names the parent.
-        stream = found[2].parent_tool_call_id if found and found[2].status in OPEN_STATUSES else None
-        session, place = target(session, event, parent or stream)
+        # Not every update of a subagent's call names the parent, and its work may outlive the turn.
+        goes_on = found and found[2].status in (*OPEN_STATUSES, "unfinished")
+        session, place = target(
+            session, event, parent or (found[2].parent_tool_call_id if found and goes_on else None)
+        )
         if found is None or found[0] != place:
             tool = _patched(_named(_BLANK, event.tool_call_id), event, session, place)
             return add_item(session, place, tool, event, (ToolCall, event.tool_call_id), parent, seals=True)

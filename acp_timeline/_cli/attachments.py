@@ -61,11 +61,20 @@ def recover_files(state: State, transcript: Transcript | None, masks: list[re.Pa
         if is_openclaw(state):
             warn("OpenClaw drops files from ACP; to put them back, add --transcript ~/.openclaw")
         return state
-    return replay(supplements(state, transcript, masks), state)
+    events, notes = supplements(state, transcript, masks)
+    report(notes)
+    return replay(events, state)
 
 
-def supplements(state: State, transcript: Transcript, masks: list[re.Pattern[str]] | None) -> list[Event]:
-    """The recovered files. What was skipped is told on stderr."""
+def report(notes: list[str]) -> None:
+    for note in notes:
+        print(one_line(note), file=sys.stderr)
+
+
+def supplements(
+    state: State, transcript: Transcript, masks: list[re.Pattern[str]] | None
+) -> tuple[list[Event], list[str]]:
+    """The recovered files, and what the user should be told of them."""
     recovery = explain_recovery(
         state,
         transcript.path,
@@ -73,15 +82,17 @@ def supplements(state: State, transcript: Transcript, masks: list[re.Pattern[str
         session_id=transcript.session_id,
         session_key=transcript.session_key,
     )
-    for warning in recovery.warnings:
-        warn(warning)
+    notes = [f"acp-timeline: {warning}" for warning in recovery.warnings]
     if transcript.explain:
         lines = [_explanation(recovery.state, decision) for decision in recovery.decisions]
         lines = lines if masks is None else redact({"lines": lines}, masks)["lines"]
-        print("\n".join(lines) or "the transcript names no files", file=sys.stderr)
+        notes += lines or ["the transcript names no files"]
     elif skipped := sum(decision.code == REJECTED for decision in recovery.decisions):
-        warn(f"skipped {count(skipped, 'file')} in the transcript with no certain turn; --explain says why")
-    return [decision.supplement for decision in recovery.decisions if decision.supplement]
+        files = count(skipped, "file")
+        notes.append(
+            f"acp-timeline: skipped {files} in the transcript with no certain turn; --explain says why"
+        )
+    return [decision.supplement for decision in recovery.decisions if decision.supplement], notes
 
 
 def _explanation(state: State, decision: Decision) -> str:

@@ -1,20 +1,21 @@
 """`replay --follow`: a thread reads the recording as it grows, and a store takes its events."""
 
 import asyncio
+import contextlib
 import queue
 import re
 import threading
-import time
-from contextlib import AsyncExitStack
 from enum import Enum
+from typing import TypeAlias
 
-from acp_timeline.events import Decoder, Diagnostic, Event
+from acp_timeline.events import Decoder, Diagnostic, Event, PromptEnded, SessionOpened
 from acp_timeline.events._decoding.stream import EventStream
-from acp_timeline.reducer._record import changed
 
+from .._files import InputError
+from .._openclaw.source import open_source
 from .._read import read_frames
 from ..live import OpenClawCoordinator, Store
-from .attachments import Disk, Transcript, check_files, supplements
+from .attachments import Disk, Transcript, check_files, report, supplements
 from .output import warn
 from .screen import PatchPrinter, Screen
 from .tail import POLL_SECONDS, growing
@@ -25,69 +26,85 @@ class _Mark(Enum):
     END = "the writer has gone"
 
 
-def follow(
-    recording: str,
-    screen: Screen | PatchPrinter,
-    transcript: Transcript | None,
-    disk: Disk | None,
-    masks: list[re.Pattern[str]] | None,
-) -> None:
-    inbox: queue.Queue[Event | _Mark | BaseException] = queue.Queue(10_000)
-    threading.Thread(target=_read, args=(recording, inbox), daemon=True).start()
+_Inbox: TypeAlias = "queue.Queue[Event | _Mark | Exception]"
 
-    async def show() -> None:
-        store, is_live, is_paused = Store(), False, False
-        async with AsyncExitStack() as stack:
+
+class Follower:
+    def __init__(
+        self,
+        screen: Screen | PatchPrinter,
+        transcript: Transcript | None,
+        disk: Disk | None,
+        masks: list[re.Pattern[str]] | None,
+    ) -> None:
+        self._screen, self._transcript, self._disk, self._masks = screen, transcript, disk, masks
+        self._store = Store()
+        self._coordinator: OpenClawCoordinator | None = None
+        self._told: set[str] = set()
+
+    def follow(self, recording: str) -> None:
+        if self._transcript:
+            open_source(self._transcript.path)  # A wrong path is told now, and not at the first file.
+        inbox: _Inbox = queue.Queue(10_000)
+        threading.Thread(target=_read, args=(recording, inbox), daemon=True).start()
+        try:
+            asyncio.run(self._take(recording, inbox))
+        finally:
+            self._screen.end_line()
+
+    async def _take(self, recording: str, inbox: _Inbox) -> None:
+        is_paused = has_news = False
+        async with contextlib.AsyncExitStack() as stack:
             while True:
                 if inbox.empty():
-                    if is_paused:
-                        screen.show(store.state)
                     await asyncio.sleep(POLL_SECONDS if is_paused else 0.002)
+                    if is_paused:  # The coordinator may have found something.
+                        self._screen.show(self._store.state)
                     continue
                 item = inbox.get()
                 is_paused = item is _Mark.PAUSE
-                if isinstance(item, BaseException):
+                if isinstance(item, Exception):
                     raise item
                 if isinstance(item, Event):
                     if isinstance(item, Diagnostic):
                         warn(f"{recording}: line {item.line}: {item.message}")
-                    # The coordinator tells a new prompt from its older twin by its time.
-                    store.dispatch(changed(item, time=time.time()) if is_live and item.time is None else item)
+                    has_news |= isinstance(item, PromptEnded | SessionOpened)
+                    self._store.dispatch(item)
                     continue
-                # The coordinator sees only what comes after it, and has no time left at the end.
-                if transcript and (item is _Mark.END or not is_live):
-                    _recover(store, transcript, disk, masks)
+                if has_news or item is _Mark.END:
+                    await self._look_for_files(stack)
+                has_news = False
+                self._screen.show(self._store.state, final=item is _Mark.END)
                 if item is _Mark.END:
-                    return screen.show(store.state, final=True)
-                if transcript and not is_live:
-                    folders, is_live = disk.folders if disk else None, True
-                    await stack.enter_async_context(
-                        OpenClawCoordinator(store, transcript.path, folders=folders)
-                    )
-                screen.show(store.state)
+                    return
 
-    try:
-        asyncio.run(show())
-    finally:
-        screen.end_line()
-
-
-def _recover(
-    store: Store, transcript: Transcript, disk: Disk | None, masks: list[re.Pattern[str]] | None
-) -> None:
-    if transcript.session_id is None or store.state.session(transcript.session_id):
-        for event in supplements(store.state, transcript, masks):
+    async def _look_for_files(self, stack: contextlib.AsyncExitStack) -> None:
+        """What `replay` would find now. The coordinator then waits for those that are stored late."""
+        store, transcript, disk = self._store, self._transcript, self._disk
+        if transcript and (transcript.session_id is None or store.state.session(transcript.session_id)):
+            try:
+                events, notes = supplements(store.state, transcript, self._masks)
+            except InputError as error:  # The session may not be stored yet.
+                events, notes = [], [f"acp-timeline: {error}"]
+            report([note for note in notes if note not in self._told])
+            self._told.update(notes)
+            for event in events:
+                store.dispatch(event)
+        for event in check_files(store.state, disk) if disk else ():
             store.dispatch(event)
-    for event in check_files(store.state, disk) if disk else ():
-        store.dispatch(event)
+        if transcript and self._coordinator is None:
+            self._coordinator = OpenClawCoordinator(
+                store, transcript.path, folders=disk.folders if disk else None
+            )
+            await stack.enter_async_context(self._coordinator)
 
 
-def _read(recording: str, inbox: "queue.Queue[Event | _Mark | BaseException]") -> None:
+def _read(recording: str, inbox: _Inbox) -> None:
     decoder = Decoder()
     try:
         frames = read_frames(recording, decoder, lambda path: growing(path, lambda: inbox.put(_Mark.PAUSE)))
         for event in EventStream(frames, decoder):
             inbox.put(event)
         inbox.put(_Mark.END)
-    except BaseException as error:
+    except Exception as error:
         inbox.put(error)

@@ -23,7 +23,7 @@ from ..live._checkpoint import checkpoint_of, restore
 from . import flags
 from .attachments import Disk, Transcript, check_files, embed_files, folder_mapping, recover_files
 from .destination import refuse_inputs, write
-from .follow import follow
+from .follow import Follower
 from .output import wants_colour, warn, warn_of
 from .reading import read_aloud
 from .screen import PatchPrinter, Screen
@@ -124,7 +124,7 @@ def run(options: Options) -> int:
     write_format = FORMATS[options.form].write
     if options.follow:
         screen = Screen(options.style, options.masks, options.session) if write_format else PatchPrinter()
-        follow(options.recording, screen, options.source, options.disk, options.masks)
+        Follower(screen, options.source, options.disk, options.masks).follow(options.recording)
         return 0
     if write_format is None:
         write(options.output, _patch_lines(options))
@@ -142,7 +142,7 @@ def run(options: Options) -> int:
     if options.masks is not None:
         data = redact(data, options.masks)
     write(options.output, [write_format(data, options.style)])
-    if not any(session["turns"] for session in data["sessions"]):
+    if options.output and not any(session["turns"] for session in data["sessions"]):
         warn(f"{options.recording}: the recording holds no turns")
     warn_of(options.recording, data["diagnostics"])
     return 0

@@ -68,6 +68,10 @@ class OpenClawCoordinator:
 
     async def __aenter__(self) -> Self:
         self._stop_observing = self._store.observe(self._on_step)
+        for session in self._store.state.sessions:  # A journal keeps no files, so they are recovered again.
+            if session.turns and session_key(session):
+                self._baselines[session.id, session.generation] = None
+                self._spawn(self._after_open(session, restored=True))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -104,7 +108,7 @@ class OpenClawCoordinator:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _after_open(self, opened: Session) -> None:
+    async def _after_open(self, opened: Session, *, restored: bool = False) -> None:
         """One read: to fill in a loaded history, and to know which records are older than any prompt."""
         token = ev.ReadToken(opened.generation, "load", 1)
         before = sum(len(each.turns) for each in self._sharing(opened) if each.id != opened.id)
@@ -117,10 +121,10 @@ class OpenClawCoordinator:
             self._baselines[opened.id, opened.generation] = await asyncio.to_thread(
                 baseline_of, sharing, records
             )
-        loaded = {turn.id for turn in opened.turns if turn.replayed}
+        loaded = {turn.id for turn in opened.turns if turn.replayed or (restored and turn.ended)}
         if loaded:
             decisions = await asyncio.to_thread(
-                plan_shared, [session], sharing, records, ends_together=unchanged
+                plan_shared, [session], sharing, records, ends_together=unchanged and not restored
             )
             ours = [each for each in decisions if not each.supplement or each.supplement.turn_id in loaded]
             await self._apply(session, token, ours, loaded)

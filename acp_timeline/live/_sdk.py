@@ -7,8 +7,7 @@ is in, and by then the other side may have answered. So what comes in meanwhile 
 import asyncio
 import contextlib
 import sys
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from acp_timeline.events._base import Side
@@ -20,7 +19,8 @@ from ._store import Store
 if TYPE_CHECKING:
     from acp.connection import StreamEvent
 
-_PATIENCE_SECONDS = 5.0
+# A request whose sending failed is never shown, so nothing is held for longer than this.
+_PATIENCE_SECONDS = 10.0
 _OPENS_WORK = ("agent_message_chunk", "agent_thought_chunk", "user_message_chunk", "tool_call", "plan")
 
 
@@ -34,55 +34,59 @@ class _Observer:
 
     def __init__(self, store: Store, side: Side) -> None:
         self._store, self._side = store, side
-        self._held: deque[Any] = deque()
-        # The ids of our open requests: those that we were shown, and all, if the SDK lets us see them.
+        self._held: list[Any] = []
+        # The ids of our requests that we were shown, and of those whose answer came before that.
         self._shown: list[object] = []
-        self._pending: dict[object, object] | None = None
+        self._answered_early: list[object] = []
         self._timer: asyncio.TimerHandle | None = None
         store._before_closing.append(self._release)
 
     def __call__(self, event: "StreamEvent") -> None:
-        # It has no public word on a request that is on its way, so we look at the connection that calls.
-        self._pending = getattr(sys._getframe(1).f_locals.get("self"), "_pending", None)
+        # Nothing public tells of a request that is on its way, so we look at the connection that calls.
+        pending = getattr(sys._getframe(1).f_locals.get("self"), "_pending", None)
+        unshown = None if pending is None else [each for each in pending if each not in self._shown]
         message = event.message
         if event.direction == "outgoing":
             self._store.feed(message, self._side)
-            self._shown += [message["id"]] if "method" in message and "id" in message else []
+            if "method" in message and "id" in message:
+                self._shown.append(message["id"])
         else:
             self._held.append(message)
-        self._release(self._is_early)
+            if _answers(message) is not None and (unshown is None or message["id"] in unshown):
+                self._answered_early.append(message["id"])
+        self._answered_early = [each for each in self._answered_early if each not in self._shown]
 
-    def _is_early(self, message: Any) -> bool:
-        """Whether a request that we have not been shown may have caused this."""
-        is_answer = dig(message, "method") is None and dig(message, "id") is not None
-        if is_answer:
-            return message["id"] not in self._shown
-        if self._pending is not None:
-            unshown = [
-                each["id"] for each in self._held if dig(each, "id") is not None and "method" not in each
-            ]
-            return any(each not in self._shown for each in (*self._pending, *unshown))
+        if unshown is None:
+            is_sending = bool(self._held) and self._needs_a_request(self._held[0])
+        else:
+            is_sending = any(each not in self._shown for each in unshown)
+        if not (is_sending or self._answered_early):
+            self._release()
+        elif self._timer is None:
+            with contextlib.suppress(RuntimeError):  # With no event loop, closing the store releases them.
+                self._timer = asyncio.get_running_loop().call_later(
+                    _PATIENCE_SECONDS, self._release, unshown or ()
+                )
+
+    def _needs_a_request(self, message: Any) -> bool:
+        """With no connection to ask: whether this is work in a session where none was asked for."""
         session = self._store.state.session(dig_text(message, "params", "sessionId") or "")
-        is_busy = session and (
+        if session and (
             session.loading or session._cursors.running is not None or session._cursors.replay_due
-        )
-        return not is_busy and dig(message, "params", "update", "sessionUpdate") in _OPENS_WORK
+        ):
+            return False
+        return dig(message, "params", "update", "sessionUpdate") in _OPENS_WORK
 
-    def _release(self, is_early: Callable[[Any], bool] = lambda _: False) -> None:
-        while self._held and not is_early(self._held[0]):
-            message = self._held.popleft()
-            if dig(message, "method") is None and dig(message, "id") in self._shown:
-                self._shown.remove(message["id"])
-            self._store.feed(message, OTHER_SIDE[self._side])
+    def _release(self, given_up: Iterable[object] = ()) -> None:
         if self._timer:
             self._timer.cancel()
-        with contextlib.suppress(RuntimeError):  # With no event loop, closing the store releases the rest.
-            self._timer = (
-                asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._give_up)
-                if self._held
-                else None
-            )
+        held, self._held, self._answered_early, self._timer = self._held, [], [], None
+        self._shown += given_up
+        for message in held:
+            if _answers(message) in self._shown:
+                self._shown.remove(message["id"])
+            self._store.feed(message, OTHER_SIDE[self._side])
 
-    def _give_up(self) -> None:
-        """A request whose sending failed is never shown."""
-        self._release(lambda _: any(each not in self._shown for each in self._pending or ()))
+
+def _answers(message: Any) -> object:
+    return dig(message, "id") if dig(message, "method") is None else None

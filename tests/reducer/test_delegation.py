@@ -171,7 +171,7 @@ def test_a_childs_turn_opens_and_ends_with_its_state_and_may_run_again():
     failed = {"state": "idle", "stopReason": "error", "error": {"code": 7, "message": "no", "data": [1]}}
     used = {**DONE, "usage": {"totalTokens": 3}, "background": []}
     traffic = [
-        new_session(),
+        *new_session(),
         prompt("q"),
         child(RUNNING, title="Scout"),
         say("a", session="kid"),

@@ -86,6 +86,7 @@ def test_an_event_of_the_callers_own_changes_nothing():
     class Own(ev.Event):
         pass
 
-    assert reduce(state := State(), Own()) is state
+    state = State()
+    assert reduce(state, Own()) is state
     with pytest.raises(TypeError, match=r"expected an event, got dict; Decoder\(\)\.feed"):
         reduce(state, say("a"))

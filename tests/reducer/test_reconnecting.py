@@ -109,7 +109,7 @@ def test_no_turn_id_comes_twice():
     assert ids(load(), say("Welcome"), user("old"), say("a")) == ["g1-t0", "g2-t0"]
     assert ids(prompt("q"), stop(), load(), user("old")) == ["g0-t0", "g1-t0"]
     start, *rest = load(user("old"))
-    assert ids(start, stop(id=5), rest) == ["g0-t0", "g1-t0"]
+    assert ids(update("usage_update", used=1, size=1), start, stop(id=5), rest) == ["g0-t0", "g1-t0"]
 
 
 def test_a_reload_erases_no_tokens_or_time_and_counts_none_twice():

@@ -1,0 +1,85 @@
+"""The SDK shows a request to its observers only once it has been sent."""
+
+import asyncio
+import contextlib
+
+import pytest
+from acp.connection import Connection, StreamDirection, StreamEvent
+
+from acp_timeline.live import Store, _sdk, sdk_observer
+from acp_timeline.testing import outline
+from acp_timeline.testing.wire import prompt, say, stop, text
+
+
+class SlowTransport:
+    """As HTTP with a slow 202: some of the agent's answer comes before `send` returns."""
+
+    def __init__(self, early):
+        self.inbox, self._early = asyncio.Queue(), early
+
+    async def send(self, message):
+        words = message["params"]["prompt"][0]["text"]
+        answer = [say(words), say("!"), stop(id=message["id"])]
+        for each in answer[: self._early]:
+            self.inbox.put_nowait(each)
+        await asyncio.sleep(0.01)
+        if words == "fail":
+            raise ConnectionError
+        for each in answer[self._early :]:
+            self.inbox.put_nowait(each)
+
+    async def receive(self):
+        return await self.inbox.get()
+
+    async def close(self):
+        pass
+
+
+def said(store):
+    return [(turn["prompt"], [item["text"] for item in turn["items"]]) for turn in outline(store.state)["s1"]]
+
+
+def converse(early, *prompts):
+    async def main():
+        store, transport = Store(), SlowTransport(early)
+        async with Connection(None, transport, observers=[sdk_observer(store)]) as connection:
+            for words in prompts:
+                if words == "late":
+                    transport.inbox.put_nowait(say("late"))
+                else:
+                    with contextlib.suppress(ConnectionError):
+                        await connection.send_request(
+                            "session/prompt", {"sessionId": "s1", "prompt": [text(words)]}
+                        )
+                await asyncio.sleep(0.05 if words in ("late", "fail") else 0)
+        return said(store)
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize("early", [0, 1, 2, 3])
+def test_three_turns_stay_three_however_slow_the_sending(early):
+    assert converse(early, "a", "b", "c") == [("a", ["a!"]), ("b", ["b!"]), ("c", ["c!"])]
+
+
+def test_what_truly_comes_late_stays_with_its_own_turn():
+    assert converse(3, "a", "late", "b") == [("a", ["a!", "late"]), ("b", ["b!"])]
+
+
+def test_what_was_held_for_a_request_that_failed_is_not_lost(monkeypatch):
+    monkeypatch.setattr(_sdk, "_PATIENCE_SECONDS", 0.002)
+    assert converse(1, "fail") == [(None, ["fail"])]
+
+
+def test_with_no_connection_to_ask_the_traffic_itself_tells():
+    store = Store()
+    observe = sdk_observer(store)
+    for message in (say("a"), stop(), prompt("q"), say("b"), prompt("r", id=2), stop(id=2), say("late")):
+        observe(
+            StreamEvent(
+                StreamDirection("outgoing" if "prompt" in str(message.get("method")) else "incoming"), message
+            )
+        )
+    assert said(store) == [("q", ["a"]), ("r", ["b"])]
+    store.close()
+    assert said(store)[1] == ("r", ["b", "late"])
