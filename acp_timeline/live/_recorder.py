@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from acp_timeline.events._base import Side
 from acp_timeline.events._framing.lines import MAX_LINE
@@ -17,6 +17,9 @@ from ._tape import Tape
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 # After the agent exits, a child of its own may hold the pipe open for good.
 _DRAIN_SECONDS = 0.5
+# Python runs a handler only once the main thread wakes. A signal that lands on another thread, or just
+# before a wait begins, does not wake it, so no wait may be endless.
+_WAKE_SECONDS = 0.05
 
 
 def record(path: str, command: Sequence[str], *, mask: bool = True) -> int:
@@ -28,17 +31,30 @@ def record(path: str, command: Sequence[str], *, mask: bool = True) -> int:
     assert agent.stdin and agent.stdout
     for name in _SIGNALS:
         if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda number, _: agent.send_signal(number))
+            signal.signal(getattr(signal, name), lambda number, _: _forward(number, agent))
     tape = _Recording(path, mask)
-    inward = _Pump(sys.stdin.fileno(), agent.stdin.fileno(), "client", tape, agent.stdin.close)
-    outward = _Pump(agent.stdout.fileno(), sys.stdout.fileno(), "agent", tape, agent.stdout.close)
+    inward = _Pump(sys.stdin.fileno(), agent.stdin.fileno(), "client", tape)
+    outward = _Pump(agent.stdout.fileno(), sys.stdout.fileno(), "agent", tape)
     inward.start()
     outward.start()
-    code = agent.wait()
+    while (code := agent.poll()) is None:
+        time.sleep(_WAKE_SECONDS)
     while outward.is_alive() and time.monotonic() - (outward.idle_since or time.monotonic()) < _DRAIN_SECONDS:
-        outward.join(0.05)
+        outward.join(_WAKE_SECONDS)
     tape.close()
     return code if code >= 0 else 128 - code
+
+
+def _forward(number: int, agent: "subprocess.Popen[bytes]") -> None:
+    # Windows cannot send a SIGINT. Its console has already given Ctrl-C to the agent.
+    if not (sys.platform == "win32" and number == signal.SIGINT):
+        agent.send_signal(number)
+
+
+def _hang_up(descriptor: int) -> None:
+    """Close a pipe's end, but keep its number taken: a file object still holds it."""
+    with open(os.devnull, "r+b") as nothing:
+        os.dup2(nothing.fileno(), descriptor)
 
 
 def _write_all(descriptor: int, data: bytes) -> None:
@@ -50,11 +66,9 @@ def _write_all(descriptor: int, data: bytes) -> None:
 class _Pump(threading.Thread):
     """Copies one direction. A line is recorded before its end goes on, so no answer can precede it."""
 
-    def __init__(
-        self, source: int, sink: int, sender: Side, tape: "_Recording", close: Callable[[], None]
-    ) -> None:
+    def __init__(self, source: int, sink: int, sender: Side, tape: "_Recording") -> None:
         super().__init__(daemon=True)
-        self._source, self._sink, self._sender, self._tape, self._close = source, sink, sender, tape, close
+        self._source, self._sink, self._sender, self._tape = source, sink, sender, tape
         self.idle_since: float | None = None
 
     def run(self) -> None:
@@ -71,7 +85,8 @@ class _Pump(threading.Thread):
         except OSError:
             pass  # The other end has gone, which closing passes on.
         finally:
-            self._close()
+            _hang_up(self._sink)
+            _hang_up(self._source)
 
     def _read(self) -> bytes:
         self.idle_since = time.monotonic()

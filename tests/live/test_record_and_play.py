@@ -1,16 +1,20 @@
 import asyncio
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
+from unittest.mock import Mock
 
 import acp
 import pytest
 from helpers import COMMAND, EXAMPLES, V2, as_lines, read_lines, run, save, state_update
 
 from acp_timeline import diff, read, replay
-from acp_timeline.live import Store, sdk_observer
+from acp_timeline.live import Store, _recorder, sdk_observer
 from acp_timeline.testing import outline
 from acp_timeline.testing.wire import new_session, prompt, request, result, say, stop, tool_call
 
@@ -139,12 +143,39 @@ def test_a_20_mb_message_passes(tmp_path):
     assert len(replay(read(tmp_path / "r")).sessions[0].turns[0].items[0].text) == 40_000_000
 
 
-def test_signals_reach_the_agent(tmp_path):
-    agent = "import signal, sys; signal.signal(15, lambda *_: sys.exit(9)); print(flush=True); signal.pause()"
+@pytest.mark.parametrize("thread", [min, max], ids=["main thread", "other thread"])
+def test_signals_reach_the_agent(tmp_path, thread):
+    # The agent blocks the signal and then waits for it. `signal.pause` would miss one that came just before.
+    agent = (
+        "from signal import *; pthread_sigmask(SIG_BLOCK, [15]); print(flush=True); sigwait([15]); exit(9)"
+    )
     with start("record", "-o", tmp_path / "r", "--", sys.executable, "-c", agent) as child:
         child.stdout.readline()
-        child.send_signal(signal.SIGTERM)
-        assert child.wait(20) == 9
+        time.sleep(0.2)  # Until the main thread waits.
+        # Linux hands a signal to the thread that it names.
+        threads = [int(each.name) for each in Path(f"/proc/{child.pid}/task").glob("*")]
+        os.kill(thread(threads, default=child.pid), signal.SIGTERM)
+        try:
+            assert child.wait(20) == 9
+        finally:
+            child.terminate()
+
+
+def test_ctrl_c_is_left_to_the_console_on_windows(monkeypatch):
+    agent = Mock()
+    monkeypatch.setattr(sys, "platform", "win32")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        _recorder._forward(number, agent)
+    agent.send_signal.assert_called_once_with(signal.SIGTERM)
+
+
+def test_the_end_of_the_agents_output_is_passed_on_while_it_lives(tmp_path):
+    agent = "import os; os.write(1, b'{}\\n'); os.close(1); os._exit(len(os.read(0, 9)))"
+    with start("record", "-o", tmp_path / "r", "--", sys.executable, "-c", agent) as child:
+        assert child.stdout.readline() == b"{}\n"
+        assert select.select([child.stdout], [], [], 20)[0] and child.stdout.read() == b""
+        child.stdin.write(b"[1]\n")
+        assert child.wait(20) == 4
 
 
 def test_a_killed_recorder_leaves_all_that_it_passed_on(tmp_path):
