@@ -1,16 +1,23 @@
 """How two timelines differ, leaving aside chunking, ids and times."""
 
-import difflib
-import json
-from collections.abc import Iterator
-from itertools import groupby, zip_longest
-from typing import Any, Literal
+import re
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Literal, NamedTuple, TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from acp_timeline.reducer import State
 
-from ._export import Data, export
+from ._compare import compare
+from ._diff_lines import KINDS, LIVE_ONLY, Lens
+from ._document.types import Session, Turn
+from ._export import as_document, export
+
+# The places of two turns. One is None where a side lacks the turn.
+_Pair: TypeAlias = tuple[int | None, int | None]
+
+_LOOKAHEAD = 200
 
 
 @frozen
@@ -25,128 +32,153 @@ class Difference:
     lines: tuple[str, ...] = ()
 
 
-def diff(a: State, b: State) -> list[Difference]:
-    """Sessions pair by id, and the rest in order. Turns pair by their prompts."""
-    left, right = (
-        {each["id"]: each["turns"] for each in export(state)["sessions"] if each["turns"]} for state in (a, b)
-    )
+def diff(
+    a: State, b: State, *, ignore: Iterable[str] = (), mask: Iterable[str | re.Pattern[str]] = ()
+) -> list[Difference]:
+    """The turns that differ, but for the kinds to `ignore` and the text that a `mask` matches."""
+    ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
+    if unknown := sorted(ignored.difference(KINDS)):
+        raise ValueError(f"cannot ignore {', '.join(unknown)}; the kinds are {', '.join(KINDS)}")
+    lens = Lens(ignored, tuple(map(re.compile, [mask] if isinstance(mask, str) else mask)))
+    differences: list[Difference] = []
+    for one, other in _paired_sessions(_sessions(a, lens), _sessions(b, lens)):
+        name = next(each["id"] for each in (one, other) if each)
+        differences += _differences(name, one["turns"] if one else [], other["turns"] if other else [], lens)
+    return differences
+
+
+def _sessions(state: State, lens: Lens) -> dict[str, Session]:
+    return {
+        session["id"]: session
+        for session in as_document(export(state))["sessions"]
+        if session["turns"] and not (session["parent_id"] and "subagent" in lens.ignored)
+    }
+
+
+def _paired_sessions(
+    left: dict[str, Session], right: dict[str, Session]
+) -> Iterator[tuple[Session | None, Session | None]]:
+    """By id. The rest pair among the subagents of a pair, or among those that are none."""
+    ours, theirs = _by_parent(left, right), _by_parent(right, left)
     pairs: list[tuple[str | None, str | None]] = [(name, name) for name in left if name in right]
-    pairs += zip_longest(
-        [name for name in left if name not in right], [name for name in right if name not in left]
-    )
-    return [
-        difference
-        for one, other in pairs
-        for difference in _session(one or other or "", left.get(one, []), right.get(other, []))
-    ]
-
-
-def _session(session_id: str, left: list[Data], right: list[Data]) -> Iterator[Difference]:
-    for i, j in _pairs(left, right):
-        if i is not None and j is not None:
-            # A replay carries no endings or questions, so their absence is no difference.
-            live = not (left[i]["replayed"] or right[j]["replayed"])
-            lines = list(
-                difflib.unified_diff(_lines(left[i], live), _lines(right[j], live), lineterm="", n=1)
-            )
-            if lines:
-                changes = tuple(line for line in lines[2:] if not line.startswith("@@"))
-                yield Difference("changed", session_id, i + 1, j + 1, _prompt(left[i]), changes)
-        elif i is not None:
-            yield Difference("only-a", session_id, i + 1, None, _prompt(left[i]))
-        elif j is not None:
-            yield Difference("only-b", session_id, None, j + 1, _prompt(right[j]))
-
-
-def _pairs(left: list[Data], right: list[Data]) -> Iterator[tuple[int | None, int | None]]:
-    """Equal turns pair first. Between them, turns pair where one prompt begins with the other."""
-    keys = [[tuple(_lines(turn, live=False)) for turn in side] for side in (left, right)]
-    # An equal start is set aside, since the matcher is quadratic in repeats.
-    same = next(
-        (n for n, (x, y) in enumerate(zip(*keys, strict=False)) if x != y), min(len(left), len(right))
-    )
-    yield from ((n, n) for n in range(same))
-    for _, i1, i2, j1, j2 in difflib.SequenceMatcher(None, keys[0][same:], keys[1][same:]).get_opcodes():
-        j, end = same + j1, same + j2
-        for i in range(same + i1, same + i2):
-            match = next((n for n in range(j, min(end, j + 200)) if _alike(left[i], right[n])), None)
-            if match is not None:
-                yield from ((None, n) for n in range(j, match))
-                j = match + 1
-            yield i, match
-        yield from ((None, n) for n in range(j, end))
-
-
-def _prompt(turn: Data) -> str:
-    return str(turn["prompt"]["text"]) if turn["prompt"] else ""
-
-
-def _alike(one: Data, other: Data) -> bool:
-    """A reload often adds to a prompt: the text of a linked file, say."""
-    short, long = sorted(("".join(_prompt(turn).split()) for turn in (one, other)), key=len)
-    return long.startswith(short) if short else not long
-
-
-def _lines(turn: Data, live: bool) -> list[str]:
-    blocks = turn["prompt"]["content"] if turn["prompt"] else []
-    # A replay cannot show where one text block ended and the next began.
-    text = "".join(block["text"] for block in blocks if block["type"] == "text" and not block.get("hidden"))
-    lines = _labelled("prompt", text) + [
-        f"prompt {_block(block)}" for block in blocks if block["type"] != "text"
-    ]
-    items = [item for item in turn["items"] if item["kind"] not in ("restated", "supplement")]
-    items = [item for item in items if live or item["kind"] not in ("permission", "elicitation")]
-    for kind, run in groupby(items, lambda item: item["kind"]):
-        group = list(run)
-        lines += _labelled(kind, "".join(item.get("text", "") for item in group))
-        lines += [line for item in group for line in _item(item)]
-    lines += [line for terminal in turn["terminals"] for line in _labelled("terminal", terminal["output"])]
-    lines += [f"file: {file['uri']}" for file in turn["attachments"]]
-    if live:
-        lines.append(f"ended: {turn['error']['message'] if turn['error'] else turn['stop_reason']}")
-    return lines
-
-
-def _labelled(name: str, text: str | None) -> list[str]:
-    return [f"{name}: {line}" for line in (text or "").split("\n") if line.strip()]
-
-
-def _block(block: Data) -> str:
-    return f"{block['type']}: {block.get('resource', block).get('uri') or block.get('mime_type', '')}"
-
-
-def _item(item: Data) -> list[str]:
-    kind = item["kind"]
-    if kind == "tool":
-        lines = [f"tool: {item['title']} ({item['status']})"]
-        lines += [
-            f"tool {key}: {_compact(item[key])}"
-            for key in ("raw_input", "raw_output")
-            if item[key] is not None
-        ]
-        texts = [
-            each["content"].get("text") or _block(each["content"])
-            for each in item["content"]
-            if "content" in each
-        ]
-        diffs = [each for each in item["content"] if each["type"] in ("diff", "changes")]
-        return (
-            lines
-            + _labelled("tool output", "".join(texts))
-            + [f"tool diff: {_compact(each)}" for each in diffs]
+    pairs += _by_title(ours.get(None, {}), theirs.get(None, {}))
+    for one, other in pairs:
+        yield (None if one is None else left[one]), (None if other is None else right[other])
+        pairs += _by_title(
+            {} if one is None else ours.get(one, {}), {} if other is None else theirs.get(other, {})
         )
-    if kind == "plan":
-        entries = [f"plan: {entry['content']} ({entry['status']})" for entry in item["entries"]]
-        return entries + _labelled("plan", item.get("content"))
-    if "text" in item:
-        return [f"{kind} {_block(block)}" for block in item.get("content", []) if block["type"] != "text"]
-    facts = [
-        str(item[key])
-        for key in ("title", "message", "status", "outcome", "option_id", "action")
-        if item.get(key)
-    ]
-    return [f"{kind}: {', '.join(facts)}"]
 
 
-def _compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+def _by_parent(own: dict[str, Session], other: dict[str, Session]) -> dict[str | None, dict[str, str | None]]:
+    """The sessions that `other` lacks, each with the title that its parent gave it."""
+    items = (item for session in own.values() for turn in session["turns"] for item in turn["items"])
+    titles = {item["session_id"]: item["title"] for item in items if item["kind"] == "subagent"}
+    groups: dict[str | None, dict[str, str | None]] = {}
+    for name, session in own.items():
+        if name not in other:
+            parent = session["parent_id"] if session["parent_id"] in own else None
+            groups.setdefault(parent, {})[name] = titles.get(name)
+    return groups
+
+
+def _by_title(
+    left: dict[str, str | None], right: dict[str, str | None]
+) -> list[tuple[str | None, str | None]]:
+    """Equal titles pair first, and the rest in order."""
+    waiting: dict[str | None, list[str]] = {}
+    for name in reversed(right):
+        waiting.setdefault(right[name], []).append(name)
+    found = {name: waiting[title].pop() for name, title in left.items() if waiting.get(title)}
+    taken = set(found.values())
+    rest = [name for name in left if name not in found], [name for name in right if name not in taken]
+    return [*found.items(), *zip_longest(*rest)]
+
+
+class _Key(NamedTuple):
+    """What a turn pairs by. `letters` is its prompt without white space."""
+
+    lines: tuple[str, ...]
+    words: tuple[str, ...]
+    letters: str
+
+
+def _differences(name: str, left: list[Turn], right: list[Turn], lens: Lens) -> Iterator[Difference]:
+    as_replayed = evolve(lens, ignored=lens.ignored | LIVE_ONLY)
+    has_replay = any(turn["replayed"] for turn in (*left, *right))
+    ours, theirs = (
+        [_key(turn, as_replayed if has_replay else lens) for turn in side] for side in (left, right)
+    )
+    for i, j in _paired_turns(ours, theirs):
+        if i is not None and j is not None:
+            old, new = ours[i].lines, theirs[j].lines
+            if has_replay and not (left[i]["replayed"] or right[j]["replayed"]):
+                old, new = lens.lines(left[i]), lens.lines(right[j])
+            if old != new:
+                yield Difference("changed", name, i + 1, j + 1, _prompt(left[i]), _unified(old, new))
+        elif i is not None:
+            yield Difference("only-a", name, i + 1, None, _prompt(left[i]))
+        elif j is not None:
+            yield Difference("only-b", name, None, j + 1, _prompt(right[j]))
+
+
+def _prompt(turn: Turn) -> str:
+    return turn["prompt"]["text"] if turn["prompt"] else ""
+
+
+def _key(turn: Turn, lens: Lens) -> _Key:
+    words = [] if "prompt" in lens.ignored else lens.masked(_prompt(turn)).split()
+    return _Key(lens.lines(turn), tuple(words), "".join(words))
+
+
+def _paired_turns(left: list[_Key], right: list[_Key]) -> list[_Pair]:
+    """Where turns repeat, equal ones can pair out of step, and so can equal prompts. The better way wins."""
+
+    def anchored(field: str) -> list[_Pair]:
+        pairs: list[_Pair] = []
+        for span in compare(*([getattr(key, field) for key in side] for side in (left, right))):
+            pairs += zip(span.a, span.b, strict=True) if span.equal else _alike(left, right, span.a, span.b)
+        return pairs
+
+    def differing(pairs: list[_Pair]) -> int:
+        return sum(i is None or j is None or left[i].lines != right[j].lines for i, j in pairs)
+
+    return min(anchored("lines"), anchored("letters"), key=differing)
+
+
+def _alike(left: list[_Key], right: list[_Key], ours: range, theirs: range) -> Iterator[_Pair]:
+    """Turns pair where one prompt begins with the other, or else with the next if it is a rewording."""
+    j = theirs.start
+    for i in ours:
+        ahead = range(j, min(theirs.stop, j + _LOOKAHEAD))
+        match = next((n for n in ahead if _extends(left[i].letters, right[n].letters)), None)
+        if match is None and len(ahead) > 0 and ours.stop - i == theirs.stop - j:
+            match = j if _rewords(left[i].words, right[j].words) else None
+        if match is not None:
+            yield from ((None, n) for n in range(j, match))
+            j = match + 1
+        yield i, match
+    yield from ((None, n) for n in range(j, theirs.stop))
+
+
+def _extends(one: str, other: str) -> bool:
+    """A reload often adds to a prompt: the text of a linked file, say."""
+    return one.startswith(other) or other.startswith(one) if one and other else one == other
+
+
+def _rewords(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    shared = sum(len(span.a) for span in compare(one, other) if span.equal)
+    return 2 * shared > max(len(one), len(other))
+
+
+def _unified(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
+    """The lines that differ, with one equal line before and after."""
+    lines: list[str] = []
+    spans = compare(old, new)
+    for span in spans:
+        if span.equal:
+            first = [] if span is spans[0] else [span.a[0]]
+            last = [] if span is spans[-1] else [span.a[-1]]
+            lines += [f" {old[place]}" for place in dict.fromkeys(first + last)]
+        else:
+            lines += [f"-{old[place]}" for place in span.a] + [f"+{new[place]}" for place in span.b]
+    return tuple(lines)
