@@ -19,6 +19,7 @@ _COMMANDS = {
     "replay": "show a recording as a conversation, or export it",
     "check": "find where a recording breaks the protocol",
     "diff": "compare two recordings turn by turn",
+    "cut": "write chosen turns or sessions as a small recording",
     "stats": "one row of figures for each session",
     "record": "run an agent and record its traffic",
     "play": "act as the recorded agent on stdio",

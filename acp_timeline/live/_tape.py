@@ -1,4 +1,4 @@
-"""Our own form of recording, as `record` and the journal write it: private, with credentials masked."""
+"""Our own form of recording, which `record`, `cut` and the journal write with credentials masked."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from typing import Any
 
 from acp_timeline.events._base import Side
 from acp_timeline.events._json import json_bytes, parse_json
+from acp_timeline.events._rpc import MESSAGE_KEYS
 
 from .._files import StrPath
 
@@ -34,8 +35,7 @@ class Tape:
     def append(self, milliseconds: int, sender: Side | None, sent: bytes) -> bytes:
         """Write the line for what was `sent`, and return it. On an `OSError`, none of it was written."""
         logins = self.logins.copy()
-        head = b'{"ts":%d,"dir":%b,"msg":' % (milliseconds, json_bytes(sender))
-        self._write(line := head + self._as_json(sender, sent, logins) + b"}\n")
+        self._write(line := tape_line(milliseconds, sender, sent, logins, mask=self._mask))
         self.logins = logins
         return line
 
@@ -55,16 +55,32 @@ class Tape:
                 self._file.truncate(self._file.tell() - written)
             raise
 
-    def _as_json(self, sender: Side | None, sent: bytes, logins: list[object]) -> bytes:
-        try:
-            message = parse_json(sent.decode())
-        except (ValueError, RecursionError):
-            # What cannot be parsed cannot be masked, so of a client's line only the start is kept.
-            kept = sent[: 48 if self._mask and sender != "agent" else 2000]
-            return json.dumps(kept.decode(errors="replace")).encode()
-        members = (message if isinstance(message, list) else [message]) if self._mask else []
-        masked = [_mask_secrets(sender, each, logins) for each in members if isinstance(each, dict)]
-        return json.dumps(message).encode() if any(masked) else sent.strip().replace(b"\r", b" ")
+
+def tape_line(
+    milliseconds: int | None, sender: Side | None, sent: bytes, logins: list[object], *, mask: bool = True
+) -> bytes:
+    """The line for what was `sent`. It keeps `logins` up to date."""
+    message = _as_json(sender, sent, logins, mask)
+    return b'{"ts":%b,"dir":%b,"msg":%b}\n' % (json_bytes(milliseconds), json_bytes(sender), message)
+
+
+def as_sent(message: dict[str, Any]) -> dict[str, Any]:
+    """Undo what recorders do to a message: they drop `jsonrpc`, add keys, and give null ids."""
+    is_notification = "method" in message and message.get("id") is None
+    keys = MESSAGE_KEYS - {"id"} if is_notification else MESSAGE_KEYS
+    return {"jsonrpc": "2.0"} | {key: value for key, value in message.items() if key in keys}
+
+
+def _as_json(sender: Side | None, sent: bytes, logins: list[object], mask: bool) -> bytes:
+    try:
+        message = parse_json(sent.decode())
+    except (ValueError, RecursionError):
+        # What cannot be parsed cannot be masked, so of a client's line only the start is kept.
+        kept = sent[: 48 if mask and sender != "agent" else 2000]
+        return json.dumps(kept.decode(errors="replace")).encode()
+    members = (message if isinstance(message, list) else [message]) if mask else []
+    masked = [_mask_secrets(sender, each, logins) for each in members if isinstance(each, dict)]
+    return json.dumps(message).encode() if any(masked) else sent.strip().replace(b"\r", b" ")
 
 
 def _mask_secrets(sender: Side | None, message: dict[str, Any], logins: list[object]) -> bool:
