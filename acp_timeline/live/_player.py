@@ -1,20 +1,20 @@
 """A stand-in agent that answers from a recording."""
 
 import json
-import queue
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from acp_timeline.events._json import dig, dig_text, parse_json
+from acp_timeline.events._decoding.calls import REQUEST_CANCELLED
+from acp_timeline.events._json import dig, dig_text
 
-from ._script import Exchange
+from ._departures import Departure, check_answer, check_request, place, plain
+from ._inbox import Inbox
+from ._script import Exchange, Script, Step
 
-_CANNOT_ANSWER, _PARSE_ERROR = -32601, -32700
-# A client that is being tested may never send the cancel that the recorded one did.
-_CANCEL_SECONDS = 2.0
+_CANNOT_ANSWER, _DEPARTS, _PARSE_ERROR = -32601, -32600, -32700
+# A client may never cancel or steer as the recorded one did. Where that is a failure, it gets longer.
+_PATIENCE, _STRICT_PATIENCE = 2.0, 10.0
 
 
 class _ClientGone(Exception):
@@ -25,89 +25,152 @@ class Player:
     """Plays one exchange at a time. What the client sends meanwhile waits its turn."""
 
     def __init__(
-        self, script: list[Exchange], lines: Iterable[bytes], write: Callable[[bytes], object]
+        self,
+        script: Script,
+        lines: Iterable[bytes],
+        write: Callable[[bytes], object],
+        *,
+        strict: bool = False,
+        speed: float | None = None,
     ) -> None:
-        self._unplayed: dict[str, list[Exchange]] = {}
-        for exchange in script:
-            self._unplayed.setdefault(exchange.method, []).append(exchange)
-        self._lines, self._write = lines, write
-        self._inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._waiting: deque[Any] = deque()
+        self.unplayed = list(script.exchanges)
+        self._is_v2, self._write, self._strict, self._speed = script.is_v2, write, strict, speed
+        self._patience = _STRICT_PATIENCE if strict else _PATIENCE
+        self._inbox = Inbox(lines, self._refuse_noise)
+        self._open: list[object] = []
         self._terminals: dict[str | None, str | None] = {}
 
     def run(self) -> None:
-        """Answer until the client closes its end."""
-        threading.Thread(target=self._listen, daemon=True).start()
+        """Answer until the client closes its end. If strict, a `Departure` ends it at once."""
         try:
-            while True:
-                message = self._take(lambda _: True)
-                if dig_text(message, "method") and message.get("id") is not None:
-                    self._answer(message)
+            while (message := self._inbox.take(lambda _: True)) is not None:
+                if _is_request(message):
+                    self._serve(message)
         except _ClientGone:
             return
+        except Departure as departure:
+            for request_id in self._open:
+                self._fail(request_id, _DEPARTS, str(departure))
+            raise
 
-    def _listen(self) -> None:
-        for line in self._lines:
-            self._inbox.put(line)
-        self._inbox.put(None)
-
-    def _take(self, wanted: Callable[[Any], bool], timeout: float | None = None) -> Any:
-        """The client's first message that is `wanted`, or None if none comes in time."""
-        deadline = None if timeout is None else time.monotonic() + timeout
-        while True:
-            for place, message in enumerate(self._waiting):
-                if wanted(message):
-                    del self._waiting[place]
-                    return message
-            try:
-                line = self._inbox.get(timeout=deadline and max(deadline - time.monotonic(), 0))
-            except queue.Empty:
-                return None
-            if line is None:
-                self._inbox.put(None)
-                if timeout is None:
-                    raise _ClientGone
-                return None
-            try:
-                message = parse_json(line.decode()) if line.strip() else []
-            except (ValueError, RecursionError):
-                self._fail(None, _PARSE_ERROR, "the line is not JSON")
-            else:
-                self._waiting += message if isinstance(message, list) else [message]
-
-    def _answer(self, request: dict[str, Any]) -> None:
-        method, session = request["method"], dig_text(request, "params", "sessionId")
-        unplayed = self._unplayed.get(method, [])
-        fitting = [each for each in unplayed if each.session_id in (None, "", session)]
-        prompt = dig(request, "params", "prompt")
-        exchange = next((each for each in fitting if each.prompt == prompt), fitting[0] if fitting else None)
-        if exchange is not None:
-            unplayed.remove(exchange)
-            for action, message in exchange.steps:
-                self._act(action, message, request["id"])
-        if exchange is None or not any(action == "answer" for action, _ in exchange.steps):
+    def _serve(self, request: dict[str, Any]) -> None:
+        self._open.append(request["id"])
+        if exchange := self._exchange_for(request):
+            self.unplayed.remove(exchange)
+            self._play(exchange, request)
+        if request["id"] in self._open:
+            session = dig_text(request, "params", "sessionId")
             where = f" in session {session}" if session else ""
-            self._fail(request["id"], _CANNOT_ANSWER, f"the recording has no answer left for {method}{where}")
+            cause = f"the recording has no answer left for {request['method']}{where}"
+            self._answer(request, {"error": _error(_CANNOT_ANSWER, cause)})
 
-    def _act(self, action: str, message: dict[str, Any], request_id: object) -> None:
-        if action == "cancel":
-            self._take(lambda each: dig(each, "method") == "session/cancel", _CANCEL_SECONDS)
-        elif action == "await":
-            answer = self._take(
-                lambda each: dig(each, "method") is None and dig(each, "id") == message.get("id")
+    def _exchange_for(self, request: dict[str, Any]) -> Exchange | None:
+        method, session = request["method"], dig_text(request, "params", "sessionId")
+        possible = [each for each in self.unplayed if each.session_id in (None, "", session)]
+        if self._strict:
+            expected = next(
+                (each for each in possible if each.method == method or each.params is not None), None
             )
-            if recorded := dig_text(message, "result", "terminalId"):
-                self._terminals[recorded] = dig_text(answer, "result", "terminalId")
+            check_request(request, expected)
+            return expected
+        fitting = [each for each in possible if each.method == method]
+        prompt = plain(dig(request, "params", "prompt"))
+        alike = (each for each in fitting if plain(dig(each.params, "prompt")) == prompt)
+        return next(alike, fitting[0] if fitting else None)
+
+    def _play(self, exchange: Exchange, request: dict[str, Any]) -> None:
+        # A recorded time, and the moment of this run that stands for it.
+        then, now = exchange.time, time.monotonic()
+        has_cancel = any(step.action == "cancel" for step in exchange.steps)
+        for number, step in enumerate(exchange.steps):
+            if then is None or step.action not in ("send", "answer"):
+                self._act(step, request)
+                then, now = step.time, time.monotonic()
+                continue
+            if self._speed and step.time is not None:
+                is_cancelled = self._pause(now + (step.time - then) / self._speed, request)
+                # Where the recording has a cancel of its own, the play hurries on to that.
+                if is_cancelled and not has_cancel and self._end_cancelled(exchange.steps[number:], request):
+                    return
+            self._act(step, request)
+
+    def _pause(self, until: float, request: dict[str, Any]) -> bool:
+        """Wait, unless the client cancels this prompt. A cancel that follows another prompt is not for it."""
+        if request["method"] == "session/prompt":
+            wanted = _of_session(request, "session/cancel", "session/prompt")
+            if dig(self._inbox.find(wanted, max(until - time.monotonic(), 0)), "method") == "session/cancel":
+                return True
+        time.sleep(max(until - time.monotonic(), 0))
+        return False
+
+    def _end_cancelled(self, rest: list[Step], request: dict[str, Any]) -> bool:
+        """End the turn as an agent must, unless it is over."""
+        if request["id"] in self._open:
+            v2 = {"error": _error(REQUEST_CANCELLED, "the prompt was cancelled")}
+            self._answer(request, v2 if self._is_v2 else {"result": {"stopReason": "cancelled"}})
+        elif any(dig(each.message, "params", "update", "state") == "idle" for each in rest):
+            update = {"sessionUpdate": "state_update", "state": "idle", "stopReason": "cancelled"}
+            params = {"sessionId": dig(request, "params", "sessionId"), "update": update}
+            self._send({"method": "session/update", "params": params})
         else:
-            keys = ("id", "result", "error") if action == "answer" else ("id", "method", "params")
-            frame = {key: message[key] for key in keys if key in message}
-            self._send(frame | {"id": request_id} if action == "answer" else frame)
+            return False
+        return True
+
+    def _act(self, step: Step, request: dict[str, Any]) -> None:
+        if step.action == "send":
+            self._send(step.message)
+        elif step.action == "answer":
+            self._answer(request, step.message)
+        elif step.action == "response":
+            self._await_response(step)
+        elif step.action == "cancel" or any(each.line == step.line for each in self.unplayed):
+            method = step.message["method"]
+            message = self._inbox.take(_of_session(request, method), self._patience)
+            if message is None and self._strict:
+                raise Departure(f"the client did not send {method}, as {place(step.line)} does")
+            if message and _is_request(message):
+                self._serve(message)
+
+    def _await_response(self, step: Step) -> None:
+        answer = self._inbox.take(
+            lambda each: "method" not in each and each.get("id") == step.message.get("id")
+        )
+        if answer is None:
+            cause = f"the client left without answering {step.message['method']}"
+            raise Departure(cause) if self._strict else _ClientGone
+        if self._strict:
+            check_answer(answer, step)
+        if recorded := dig_text(step.message, "result", "terminalId"):
+            self._terminals[recorded] = dig_text(answer, "result", "terminalId")
+
+    def _answer(self, request: dict[str, Any], outcome: dict[str, Any]) -> None:
+        if request["id"] in self._open:
+            self._open.remove(request["id"])
+        self._send({"id": request["id"], **outcome})
+
+    def _refuse_noise(self) -> None:
+        self._fail(None, _PARSE_ERROR, "the line is not JSON")
+        if self._strict:
+            raise Departure("the client sent a line that is not JSON")
 
     def _fail(self, request_id: object, code: int, cause: str) -> None:
-        self._send({"id": request_id, "error": {"code": code, "message": f"acp-timeline play: {cause}"}})
+        self._send({"id": request_id, "error": _error(code, cause)})
 
     def _send(self, frame: dict[str, Any]) -> None:
         text = json.dumps({"jsonrpc": "2.0", **frame}, separators=(",", ":"))
         for recorded, live in self._terminals.items():  # The client names its terminals, anew each time.
             text = text.replace(f'"terminalId":{json.dumps(recorded)}', f'"terminalId":\0{json.dumps(live)}')
         self._write(text.replace("\0", "").encode() + b"\n")
+
+
+def _is_request(message: dict[str, Any]) -> bool:
+    return bool(dig_text(message, "method")) and message.get("id") is not None
+
+
+def _of_session(request: dict[str, Any], *methods: str) -> Callable[[Any], bool]:
+    session = dig(request, "params", "sessionId")
+    return lambda each: each.get("method") in methods and dig(each, "params", "sessionId") == session
+
+
+def _error(code: int, cause: str) -> dict[str, Any]:
+    return {"code": code, "message": f"acp-timeline play: {cause}"}
