@@ -7,12 +7,13 @@ from typing import Any
 
 from acp_timeline.events._decoding.calls import REQUEST_CANCELLED
 from acp_timeline.events._json import dig, dig_text
+from acp_timeline.events._rpc import flaw
 
 from ._departures import Departure, check_answer, check_request, place, plain
 from ._inbox import Inbox
 from ._script import Exchange, Script, Step
 
-_CANNOT_ANSWER, _DEPARTS, _PARSE_ERROR = -32601, -32600, -32700
+_CANNOT_ANSWER, _INVALID_REQUEST, _PARSE_ERROR = -32601, -32600, -32700
 # A client may never cancel or steer as the recorded one did. Where that is a failure, it gets longer.
 _PATIENCE, _STRICT_PATIENCE = 2.0, 10.0
 
@@ -36,7 +37,7 @@ class Player:
         self.unplayed = list(script.exchanges)
         self._is_v2, self._write, self._strict, self._speed = script.is_v2, write, strict, speed
         self._patience = _STRICT_PATIENCE if strict else _PATIENCE
-        self._inbox = Inbox(lines, self._refuse_noise)
+        self._inbox = Inbox(lines, lambda: self._refuse(_PARSE_ERROR, "the client's line is not JSON"))
         self._open: list[object] = []
         self._terminals: dict[str | None, str | None] = {}
 
@@ -46,11 +47,13 @@ class Player:
             while (message := self._inbox.take(lambda _: True)) is not None:
                 if _is_request(message):
                     self._serve(message)
+                elif fault := flaw(message):
+                    self._refuse(_INVALID_REQUEST, f"the client's message is not JSON-RPC: {fault}")
         except _ClientGone:
             return
         except Departure as departure:
             for request_id in self._open:
-                self._fail(request_id, _DEPARTS, str(departure))
+                self._fail(request_id, _INVALID_REQUEST, str(departure))
             raise
 
     def _serve(self, request: dict[str, Any]) -> None:
@@ -148,10 +151,10 @@ class Player:
             self._open.remove(request["id"])
         self._send({"id": request["id"], **outcome})
 
-    def _refuse_noise(self) -> None:
-        self._fail(None, _PARSE_ERROR, "the line is not JSON")
+    def _refuse(self, code: int, cause: str) -> None:
+        self._fail(None, code, cause)
         if self._strict:
-            raise Departure("the client sent a line that is not JSON")
+            raise Departure(cause)
 
     def _fail(self, request_id: object, code: int, cause: str) -> None:
         self._send({"id": request_id, "error": _error(code, cause)})
@@ -164,7 +167,7 @@ class Player:
 
 
 def _is_request(message: dict[str, Any]) -> bool:
-    return bool(dig_text(message, "method")) and message.get("id") is not None
+    return bool(dig_text(message, "method")) and type(message.get("id")) in (int, float, str)
 
 
 def _of_session(request: dict[str, Any], *methods: str) -> Callable[[Any], bool]:

@@ -137,7 +137,7 @@ class Script:
         owner = self._at_work(session) or self._latest
         message = _call(frame.message, session)
         is_request = SENDERS.get(message["method"]) == "agent" and message["method"] not in _NOTIFICATIONS
-        if frame.message.get("id") is not None and message["method"] not in _NOTIFICATIONS:
+        if type(frame.message.get("id")) in (int, float, str) and message["method"] not in _NOTIFICATIONS:
             message["id"] = frame.message["id"]
         elif is_request:
             message["id"] = f"play-{len(self._asked)}"

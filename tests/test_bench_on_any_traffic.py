@@ -1,0 +1,51 @@
+"""`cut`, `play` and `diff` on generated traffic."""
+
+import json
+
+from hypothesis import given
+
+from acp_timeline import diff, export, replay
+from acp_timeline.events import Decoder
+from acp_timeline.events._framing.frame import Frame
+from acp_timeline.events._rpc import flaw
+from acp_timeline.live._player import Player
+from acp_timeline.live._script import Script
+from acp_timeline.projections._cut import of_turns
+from acp_timeline.projections._cut_owners import Ownership
+from acp_timeline.projections._cut_secrets import redacted
+from acp_timeline.projections._diff_lines import Lens
+from acp_timeline.projections._redact._redactor import Redactor
+from acp_timeline.testing import conversations, damaged_conversations, wire
+
+lines_of = Lens(frozenset(), ()).lines
+
+
+def decoded(messages):
+    decoder = Decoder()
+    frames = [Frame(each, line) for line, each in enumerate(messages, 1) if isinstance(each, dict)]
+    return [(frame, decoder._decode(frame)) for frame in frames]
+
+
+def turns_of(state):
+    return [(session["id"], turn) for session in export(state)["sessions"] for turn in session["turns"]]
+
+
+@given(conversations())
+def test_each_turn_of_a_conversation_can_be_cut(conversation):
+    recording = Ownership(decoded(conversation))
+    for name, turn in turns_of(recording.state):
+        kept = of_turns(recording, [(name, turn["id"])])
+        again = wire.timeline([each.frame.message for each in kept])
+        assert [lines_of(each) for _, each in turns_of(again)] == [lines_of(turn)]
+
+
+@given(damaged_conversations())
+def test_damaged_traffic_is_cut_compared_and_played(damaged):
+    messages = decoded(damaged)
+    recording, written = Ownership(messages), []
+    kept = of_turns(recording, [(name, turn["id"]) for name, turn in turns_of(recording.state)])
+    assert len(redacted(kept, Redactor(["a"]))) == len(kept)
+    assert diff(recording.state, replay(event for _, events in messages for event in events)) == []
+    sent = [json.dumps(frame.message).encode() for frame, _ in messages if frame.sender == "client"]
+    Player(Script(messages), sent, written.append).run()
+    assert [each for each in map(json.loads, written) if flaw(each)] == []
