@@ -1,7 +1,7 @@
 """A recording's file into frames and events."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from itertools import chain, islice
 from pathlib import Path
@@ -37,7 +37,7 @@ def read_frames(
 ) -> Iterator[Frame]:
     """The frames of a recording. `decoder` must decode each before the next is asked for."""
     recording, *summary = files_of(path)
-    frames = chain.from_iterable(_stretches(recording, decoder._connection, opener, on_long_line))
+    frames = _frames(recording, decoder._connection, opener, on_long_line)
     return _with_summary(frames, Path(summary[0])) if summary else frames
 
 
@@ -61,10 +61,9 @@ def files_of(path: StrPath) -> list[StrPath]:
     return [path]
 
 
-def _stretches(
+def _frames(
     path: StrPath, connection: Connection, opener: Opener, on_long_line: Callable[[int], object]
-) -> Iterator[Iterable[Frame]]:
-    """The frames one by one until they prove to be ACP, and then all the rest."""
+) -> Iterator[Frame]:
     damage: list[object] = []
     with opener(path) as file, as_text(file, path, damage.append) as text:
         if not text.buffer.peek(1):  # type: ignore[attr-defined]
@@ -73,9 +72,9 @@ def _stretches(
         frames = frames_of(lines, connection.sessions)
         cause = None
         for frame in frames:
-            yield [frame]
+            yield frame
             if connection.is_acp:
-                yield frames
+                yield from frames
             elif cause is None and isinstance(frame.message, Fault):
                 cause = f"line {frame.line}: {frame.message.cause}"
     if not connection.is_acp:
@@ -83,7 +82,7 @@ def _stretches(
         raise InputError(f"{path}: no ACP messages found ({cause})")
     if damage:
         cut = Fault("cut-file", f"the file cannot be read from here on: {damage[0]}", "")
-        yield [Frame(cut, lines.count + 1)]
+        yield Frame(cut, lines.count + 1)
 
 
 class Lines:

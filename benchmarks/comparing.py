@@ -1,12 +1,11 @@
-"""Cases for `diff`, shaped like those in `cases.py`. Each makes its own two timelines of the given size."""
+"""Cases for `diff`. Each makes its own two timelines of the given size."""
 
-from collections.abc import Callable
 from pathlib import Path
+
+from case import Work
 
 from acp_timeline import State, diff
 from acp_timeline.testing import wire
-
-Work = Callable[[], object]
 
 
 def differing_lines(_: Path, lines: int) -> Work:

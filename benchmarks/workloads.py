@@ -1,14 +1,53 @@
-"""Recordings to measure with: the usual mix, and the shapes that make reducers slow."""
+"""Recordings to measure with: real traffic, a synthetic mix, and the shapes that make reducers slow."""
 
 import json
 import random
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from acp_timeline import Decoder
 from acp_timeline.testing import wire
 from acp_timeline.testing.wire import Message
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 WORDS = ["a", "reducer", "takes", "every", "event", "and", "gives", "state", "消息", "文件"]
+
+
+def _repeated(name: str, lines: int) -> Iterator[Message]:
+    """An example again and again, each time under a new session id. The last copy is whole."""
+    text = (EXAMPLES / name).read_text(encoding="utf-8")
+    (session,) = set(re.findall(r'"sessionId": ?"([^"]+)"', text))
+    for copy in range(lines // text.count("\n")):
+        yield from map(json.loads, text.replace(session, f"{session}-{copy}").splitlines())
+
+
+def _recorded(messages: Iterable[Message]) -> Iterator[Message]:
+    """As `acp-timeline record` saves them."""
+    decoder = Decoder()
+    for n, message in enumerate(messages):
+        yield {"ts": 1_800_000_000_000 + n * 20, "dir": decoder.feed(message)[-1].sender, "msg": message}
+
+
+def opencode(lines: int) -> Iterator[Message]:
+    return _repeated("opencode.jsonl", lines)
+
+
+def opencode_recorded(lines: int) -> Iterator[Message]:
+    return _recorded(opencode(lines))
+
+
+def openclaw(lines: int) -> Iterator[Message]:
+    return _repeated("openclaw.jsonl", lines)
+
+
+def openclaw_recorded(lines: int) -> Iterator[Message]:
+    return _recorded(openclaw(lines))
+
+
+def nothing(_: int) -> list[Message]:
+    """For a case that makes its own input."""
+    return []
 
 
 def usual(events: int) -> Iterator[Message]:

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,11 @@ COMMAND = [sys.executable, "-m", "acp_timeline"]
 
 needs_shared = pytest.mark.skipif(
     not RECORDINGS.is_dir(), reason="the schemas and other people's recordings are absent"
+)
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
+needs_chromium = pytest.mark.skipif(
+    CHROMIUM is None, reason="no Chromium on PATH, so no page is tried in a browser"
 )
 
 V2 = wire.handshake(2)

@@ -1,8 +1,7 @@
 import re
-import shutil
 
 import pytest
-from helpers import EXAMPLES
+from helpers import CHROMIUM, EXAMPLES, needs_chromium
 from playwright.sync_api import expect, sync_playwright
 from projections.hostile import MARKUP, everywhere
 
@@ -10,10 +9,7 @@ from acp_timeline import export, read, replay
 from acp_timeline.projections.views import to_html
 from acp_timeline.testing.wire import prompt, stop, timeline
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
-pytestmark = pytest.mark.skipif(
-    CHROMIUM is None, reason="no Chromium on PATH, so the page is not tried in a browser"
-)
+pytestmark = needs_chromium
 
 
 @pytest.fixture

@@ -1,18 +1,13 @@
-"""What is measured. `python cases.py NAME SIZE FILE` times one case, in a process of its own."""
+"""Cases for folding a recording, and for recovering its files."""
 
 import functools
-import gc
 import json
-import resource
-import sys
-import time
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 
-from acp_timeline import Attachment, MediaSupplement, State, read, reduce, replay, steps
+from case import Work
 
-Work = Callable[[], object]
+from acp_timeline import Attachment, MediaSupplement, State, read, reduce, replay, steps
 
 
 def parse(path: Path, _: int) -> Work:
@@ -80,34 +75,3 @@ def _recovering(path: Path, records: list[dict]) -> Work:
         assert all(len(turn.supplements) == 1 for session in sessions for turn in session.turns)
 
     return work
-
-
-def text_export(path: Path, _: int) -> Work:
-    from acp_timeline import export
-    from acp_timeline.projections.views import to_text
-
-    state = replay(read(path))
-    return lambda: to_text(export(state))
-
-
-def json_export(path: Path, _: int) -> Work:
-    from acp_timeline import export
-    from acp_timeline.projections._safe import json_text
-
-    state = replay(read(path))
-    return lambda: json_text(export(state))
-
-
-def peak_megabytes() -> float:
-    # On Linux `ru_maxrss` starts at the parent's figure.
-    if (status := Path("/proc/self/status")).exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-
-
-if __name__ == "__main__":
-    work = globals()[sys.argv[1]](Path(sys.argv[3]), int(sys.argv[2]))
-    gc.collect()  # Or the set-up is billed to the work.
-    start = time.process_time()
-    result = work()
-    print(time.process_time() - start, peak_megabytes())
