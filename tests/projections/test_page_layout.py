@@ -1,15 +1,15 @@
 """The page in Chromium: wide and on a phone, light and dark."""
 
 import pytest
-from helpers import output
+from helpers import CHROMIUM, needs_chromium, output
 from playwright.sync_api import expect, sync_playwright
-from projections.test_page_in_a_browser import CHROMIUM, pytestmark  # noqa: F401
 
 from acp_timeline import Decoder, export, replay
 from acp_timeline.projections.views import to_html
 from acp_timeline.testing import wire
 from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call, tool_update
 
+pytestmark = needs_chromium
 CHILD = {"_meta": {"claudeCode": {"parentToolUseId": "task"}}}
 # Eight pixels square and transparent, with a black and a white diagonal.
 CLEAR = (
