@@ -94,7 +94,7 @@ class Model:
             self._tool(turn, update)
         elif kind in ("plan", "plan_update"):
             self._part(turn)
-        elif kind == "state_update" and update["state"] == "idle":
+        elif kind == "state_update" and "stopReason" in update:
             self._end(update["stopReason"])
 
     def _part(self, turn: dict[str, Any]) -> None:

@@ -130,6 +130,9 @@ class Writer:
         for question, *answer in self._history:
             self._chunk("user_message", question, self._name("u") if self._v2 else None)
             self._chunk("agent_message", "".join(answer), self._name("m") if self._v2 else None)
+        if self._v2 and succeeds:
+            self._update("replay_complete")
+            self._update("state_update", state="idle")
         self.messages.append(wire.result(id) if succeeds else wire.error(id))
         self._tools, self._old_tools = [], []
 
