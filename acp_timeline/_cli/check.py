@@ -6,25 +6,29 @@ from collections import Counter
 import attrs
 
 from acp_timeline.projections._safe import json_text, one_line
-from acp_timeline.projections.checks import RULES, check
+from acp_timeline.projections.checks import RULES, Finding, check
 
+from .._corpus import find_recordings
 from .._files import InputError
-from .flags import RECORDING_HELP
+from .._read import files_of
+from .output import warn
 from .reading import read_aloud
 
-EXAMPLES = ["check chat.jsonl --ignore custom-name"]
+EXAMPLES = ["check chat.jsonl --ignore custom-name", "check recordings/ --strict"]
 
 
 @attrs.frozen
 class Options:
-    recording: str
+    recordings: list[str]
     format: str
     ignore: list[str]
+    strict: bool
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("recording", metavar="RECORDING", help=RECORDING_HELP)
+    add("recordings", metavar="RECORDING", nargs="+", help="files, or folders to search; - is standard input")
+    add("--strict", action="store_true", help="fail on any finding, not only on a broken MUST")
     add("--format", choices=("text", "json"), default="text")
     add(
         "--ignore",
@@ -39,16 +43,34 @@ def run(options: Options) -> int:
     ignore = {code.strip() for codes in options.ignore for code in codes.split(",")}
     if unknown := sorted(ignore - RULES.keys()):
         raise InputError(f"no rule has the code {unknown[0]}; the codes are: {', '.join(RULES)}")
-    findings = check(read_aloud(options.recording), ignore=ignore)
-    levels = Counter(finding.level for finding in findings)
+    # A Harbor run is a folder, but one recording.
+    files = find_recordings(files_of(path)[0] for path in options.recordings)
+    if not files:
+        raise InputError(f"{', '.join(options.recordings)}: no recordings found")
+    findings: list[tuple[str, Finding]] = []
+    unread = 0
+    for file in files:
+        try:
+            findings += [(file, each) for each in check(read_aloud(file), ignore=ignore)]
+        except InputError as error:
+            warn(error)
+            unread += 1
+    if unread == len(files):
+        return 2
     if options.format == "json":
-        print(json_text({"findings": [attrs.asdict(finding) for finding in findings]}))
+        print(json_text({"findings": [{**attrs.asdict(each), "file": file} for file, each in findings]}))
     else:
-        for each in findings:
-            side = f" ({each.side})" if each.side else ""
-            print(
-                one_line(f"{options.recording}:{each.line}: {each.level} {each.code}{side}: {each.message}")
-            )
-            print(f"    {each.advice}")
-        print(f"{levels['MUST']} MUST, {levels['SHOULD']} SHOULD, {levels['warning']} warnings")
-    return 1 if levels["MUST"] else 0
+        _print_text(findings, len(files) - unread)
+    fails = any(options.strict or each.level == "MUST" for _, each in findings)
+    return 2 if unread else int(fails)
+
+
+def _print_text(findings: list[tuple[str, Finding]], files: int) -> None:
+    for file, each in findings:
+        place = file if each.line is None else f"{file}:{each.line}"
+        side = f" ({each.side})" if each.side else ""
+        print(one_line(f"{place}: {each.level} {each.code}{side}: {each.message}"))
+        print(f"    {each.advice}")
+    levels = Counter(each.level for _, each in findings)
+    scope = f" in {files} recordings" if files > 1 else ""
+    print(f"{levels['MUST']} MUST, {levels['SHOULD']} SHOULD, {levels['warning']} warnings{scope}")

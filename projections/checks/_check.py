@@ -1,67 +1,73 @@
-"""`check`: a projection that passes each event by every rule."""
+"""`check`: a projection that passes each event by the rules for its type."""
 
-from collections.abc import Iterable
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, get_type_hints
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from acp_timeline.events import Event
+from acp_timeline.events import Diagnostic, Event, Request
+from acp_timeline.events._base import Side
 from acp_timeline.reducer import reduce
-from acp_timeline.reducer._index import Index
 from acp_timeline.reducer._vector import EMPTY, Vector, appended
 
 from .._fold import Projection, fold
-from . import _entities, _lifecycle, _setup, _wire
+from . import _capabilities, _entities, _form, _lifecycle, _setup, _wire
+from ._damage import Damage
 from ._rules import RULES, Finding
-from ._seen import Broke, Note, Seen
+from ._seen import Broke, Note, Seen, Verdicts
 
 MAX_PER_CODE = 100
 
-_ON_EVENT = (
-    *(_wire.readable, _wire.batches, _wire.paths, _wire.names),
-    *(_setup.order, _setup.resume, _setup.advertised_calls, _setup.advertised_updates),
-    *(
-        _lifecycle.stop_reason,
-        _lifecycle.echoes,
-        _lifecycle.states,
-        _lifecycle.cancels,
-        _lifecycle.permissions,
-    ),
+_OnEvent: TypeAlias = Callable[[Seen, Any], Verdicts]
+# What was broken, then the line and the sender of the event that showed it.
+_Charge: TypeAlias = tuple[Broke, int | None, Side | None]
+
+# A rule gets the events that the annotation of its `event` names.
+_ON_EVENT: tuple[_OnEvent, ...] = (
+    *(_form.calls, _form.updates, _form.unread_updates, _form.diagnostics),
+    *(_wire.requests, _wire.responses, _wire.batches, _wire.names),
+    *(_setup.order, _setup.resumes, _setup.replays),
+    *(_capabilities.calls, _capabilities.prompts, _capabilities.updates),
+    *(_capabilities.logins, _capabilities.offered_logins),
+    *(_lifecycle.detached_calls, _lifecycle.echoes, _lifecycle.states, _lifecycle.endings),
+    *(_lifecycle.cancels, _lifecycle.after_cancel, _lifecycle.permissions),
     *(_entities.tools, _entities.compactions, _entities.elicitations, _entities.terminals),
 )
-_AT_END = (
-    _lifecycle.echoes_at_end,
-    _lifecycle.permissions_at_end,
-    _entities.terminals_at_end,
-    _entities.turns_at_end,
+_AT_END: tuple[Callable[[Seen], Iterable[Broke]], ...] = (
+    _wire.requests_at_end,
+    *(_lifecycle.echoes_at_end, _lifecycle.states_at_end, _lifecycle.permissions_at_end),
+    *(_entities.terminals_at_end, _entities.turns_at_end),
 )
 
 
 @frozen(slots=False)
 class _Checked:
     seen: Seen = Seen()
-    findings: Vector[Finding] = EMPTY
-    counts: Index[str, int] = Index()
+    charges: Vector[_Charge] = EMPTY
+    diagnostics: Vector[Diagnostic] = EMPTY
 
-    def add(self, broke: Broke, event: Event) -> "_Checked":
-        rule, count = RULES[broke.code], self.counts.find(broke.code) or 0
-        if count >= MAX_PER_CODE:
-            return self
-        message = broke.message + (" (no more of this code are listed)" if count + 1 == MAX_PER_CODE else "")
-        finding = Finding(
-            broke.code, rule.level, broke.line or event.line, rule.side or event.sender, message, rule.advice
-        )
-        return _Checked(self.seen, appended(self.findings, finding), self.counts.set(broke.code, count + 1))
+
+@functools.cache
+def _rules_for(kind: type) -> list[_OnEvent]:
+    return [rule for rule in _ON_EVENT if issubclass(kind, get_type_hints(rule)["event"])]
 
 
 def _step(checked: _Checked, event: Event) -> _Checked:
-    seen, notes = checked.seen, checked.seen.notes
-    for rule in _ON_EVENT:
+    seen, notes, charges, diagnostics = checked.seen, checked.seen.notes, checked.charges, checked.diagnostics
+    if isinstance(event, Request) and event.method == "initialize":
+        seen = evolve(seen, connection=seen.connection + 1)
+    elif isinstance(event, Diagnostic):
+        diagnostics = appended(diagnostics, event)
+    kind: type = type(event)
+    for rule in _rules_for(kind):
         for verdict in rule(seen, event):
             if isinstance(verdict, Note):
                 notes = notes.set(verdict.key, verdict.value)
             else:
-                checked = checked.add(verdict, event)
-    return _Checked(Seen(reduce(seen.timeline, event), notes), checked.findings, checked.counts)
+                charges = appended(charges, (verdict, event.line, event.sender))
+    return _Checked(Seen(reduce(seen.timeline, event), notes, seen.connection), charges, diagnostics)
 
 
 def check(events: Iterable[Event], *, ignore: Iterable[str] = ()) -> list[Finding]:
@@ -70,8 +76,29 @@ def check(events: Iterable[Event], *, ignore: Iterable[str] = ()) -> list[Findin
     if unknown := ignored - RULES.keys():
         raise ValueError(f"no rule has the code {', '.join(sorted(unknown))}")
     (checked,) = fold(events, Projection(_Checked(), _step))
-    for broke in [verdict for rule in _AT_END for verdict in rule(checked.seen)]:
-        checked = checked.add(broke, Event())
-    return sorted(
-        (each for each in checked.findings if each.code not in ignored), key=lambda each: each.line or 0
-    )
+    last = [(verdict, None, None) for rule in _AT_END for verdict in rule(checked.seen)]
+    damage = Damage(checked.diagnostics)
+    findings = [
+        _finding(broke, line, sender)
+        for broke, line, sender in (*checked.charges, *last)
+        if broke.code not in ignored and not damage.explains(broke, line)
+    ]
+    return _bounded(sorted(findings, key=lambda each: each.line or 0))
+
+
+def _finding(broke: Broke, line: int | None, sender: Side | None) -> Finding:
+    rule = RULES[broke.code]
+    side = broke.side or rule.side or sender
+    return Finding(broke.code, rule.level, broke.line or line, side, broke.message, rule.advice)
+
+
+def _bounded(findings: list[Finding]) -> list[Finding]:
+    counts: Counter[str] = Counter()
+    kept = []
+    for each in findings:
+        counts[each.code] += 1
+        if counts[each.code] < MAX_PER_CODE:
+            kept.append(each)
+        elif counts[each.code] == MAX_PER_CODE:
+            kept.append(evolve(each, message=f"{each.message} (no more of this code are listed)"))
+    return kept

@@ -3,22 +3,35 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from acp_timeline.events._base import Side
-from acp_timeline.events._json import dig
-from acp_timeline.reducer import Session, State, Turn
+from acp_timeline import events as ev
+from acp_timeline.events._base import RequestId, Side
+from acp_timeline.events._dialects.dialect import REBUILT, prompt
+from acp_timeline.events._json import dig, dig_list
+from acp_timeline.events._rpc import OTHER_SIDE
+from acp_timeline.reducer import Session, State, Turn, reduce
 from acp_timeline.reducer._index import Index
 from acp_timeline.reducer._turns import latest_place
+
+WORKING = ("running", "requires_action")
+
+_REBUILT_PROMPT = prompt("", None)["id"]
 
 
 @frozen
 class Broke:
-    """A rule was broken: by the event in hand, unless a line is given."""
+    """A rule was broken: by the event in hand, unless a line or a side is given.
+
+    Where the charge rests on something that was not seen, `since` is the first line on which it was due.
+    Damage to the recording from there on excuses it.
+    """
 
     code: str
     message: str
     line: int | None = None
+    side: Side | None = None
+    since: int | None = None
 
 
 @frozen
@@ -32,12 +45,46 @@ class Note:
 Verdicts: TypeAlias = Iterator[Broke | Note]
 
 
+@frozen
+class Asked:
+    """The latest request under an id, and how many answers that id still awaits.
+
+    `is_plain` is false where the request was rebuilt from a record, or shares its id with an open one.
+    """
+
+    key: tuple[object, ...]
+    method: str
+    sender: Side | None
+    line: int | None
+    waiting: int
+    is_plain: bool
+    withdrawn: bool = False
+
+
+def is_rebuilt(event: ev.Request | ev.Response) -> bool:
+    if isinstance(event.request_id, str) and event.request_id.startswith(_REBUILT_PROMPT):
+        return True
+    return isinstance(event, ev.Request) and dig(event.params, "_meta") == REBUILT
+
+
+def contents(event: ev.Event) -> tuple[object, ...]:
+    content = getattr(event, "content", None)
+    return content if isinstance(content, tuple) else (content,)
+
+
 @frozen(slots=False)
 class Seen:
-    """The timeline and the notes, as they stood before the event in hand."""
+    """The timeline and the notes, as they stood before the event in hand.
+
+    `connection` counts the `initialize` requests, that one included.
+    """
 
     timeline: State = State()
     notes: Index[tuple[object, ...], Any] = Index()
+    connection: int = 0
+
+    def after(self, event: ev.Event) -> "Seen":
+        return evolve(self, timeline=reduce(self.timeline, event))
 
     def note(self, *key: object) -> Any:
         return self.notes.find(key)
@@ -49,14 +96,21 @@ class Seen:
     def version(self) -> int | None:
         return self.timeline.agent.protocol_version if self.timeline.agent else None
 
-    def lacks(self, side: Side, *path: str) -> bool:
-        """True only if that side's handshake was seen, and lacks the capability."""
-        handshake = self.timeline.agent if side == "agent" else self.timeline.client
-        if handshake is None:
-            return False
-        details = handshake.details.value
-        found = dig(details.get(f"{side}Capabilities", details.get("capabilities")), *path)
-        return found is None or found is False
+    def request(self, sender: str | None, request_id: RequestId | None) -> Asked | None:
+        asked: Asked | None = self.note("request", self.connection, sender, request_id)
+        return asked
+
+    def requests_for(self, response: ev.Response) -> list[Asked]:
+        """The requests that a response may be for. The sender of either may be unknown."""
+        sides = (OTHER_SIDE[response.sender], None) if response.sender else ("client", "agent", None)
+        return [asked for side in sides if (asked := self.request(side, response.request_id))]
+
+    def request_of(self, response: ev.Response) -> Asked | None:
+        waiting = [each for each in self.requests_for(response) if each.waiting]
+        return min(waiting, key=lambda each: each.method != response.method, default=None)
+
+    def has_background(self, session_id: str | None) -> bool:
+        return bool(dig_list(self.session(session_id).background))
 
     def session(self, session_id: str | None) -> Session:
         """The session that takes updates: during a load, the one being rebuilt."""

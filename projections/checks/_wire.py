@@ -1,95 +1,106 @@
-"""Rules on the form of messages: framing, batches, paths and names."""
+"""Rules on how messages travel: request ids, batches and names."""
 
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from acp_timeline import events as ev
 from acp_timeline.events._json import dig, dig_text
+from acp_timeline.events._rpc import OTHER_SIDE
 
-from .._references import is_absolute
-from ._seen import Broke, Note, Seen, Verdicts
+from ._required import REQUIRED
+from ._seen import Asked, Broke, Note, Seen, Verdicts, contents, is_rebuilt
 
 _UNBATCHED = ("initialize", "authenticate", "auth/login", "session/new", "session/resume", "session/prompt")
+# Both depend on the output before them.
+_OF_OUTPUT = {"data": "output", "exitStatus": "output"}
 
 
-def readable(seen: Seen, event: ev.Event) -> Verdicts:
-    if isinstance(event, ev.ExtraFields) and event.kind == "malformed":
-        # The diagnostic comes next. Two kinds of malformed update have rules of their own.
-        update = event.payload.value
-        kind = dig_text(update, "sessionUpdate")
-        if kind == "terminal_output_chunk" and dig_text(update, "data") and dig_text(update, "terminalId"):
-            yield Broke("terminal-chunk-encoding", "the chunk is not base64 on its own")
-            yield Note(("explained",))
-        elif kind in ("user_message", "agent_message", "agent_thought") and dig(update, "messageId") is None:
-            yield Broke("missing-message-id", f"{kind} has no messageId")
-            yield Note(("explained",))
-    elif isinstance(event, ev.Diagnostic) and event.code != "unknown-content":  # `names` reports that.
-        yield Note(("unreadable",))
-        if seen.note("explained"):
-            yield Note(("explained",), None)
-        else:
-            is_senders = event.code in ("invalid-message", "malformed")
-            yield Broke(event.code if is_senders else "unreadable-line", event.message)
-    elif isinstance(event, ev.MessageChunk) and seen.version == 2 and event.message_id is None:
-        yield Broke("missing-message-id", "the chunk has no messageId")
+def requests(seen: Seen, event: ev.Request) -> Verdicts:
+    if event.method == "$/cancel_request":
+        for side in [event.sender] if event.sender else ["client", "agent"]:
+            name = dig(event.params, "requestId")
+            if isinstance(name, int | float | str) and (asked := seen.request(side, name)):
+                yield Note(asked.key, evolve(asked, withdrawn=True))
+    if event.request_id is None:
+        return
+    key = ("request", seen.connection, event.sender, event.request_id)
+    earlier: Asked | None = seen.note(*key)
+    # A recording that lacks the other side's answers cannot tell which requests are open.
+    is_heard = event.sender and seen.note("answers", OTHER_SIDE[event.sender])
+    waiting = earlier.waiting if earlier and is_heard and not is_rebuilt(event) else 0
+    if earlier and waiting:
+        code = "request-id-reused" if seen.version == 2 else "ambiguous-request-id"
+        yield Broke(code, f"the id {event.request_id!r:.80} is still open", since=earlier.line or 0)
+    is_plain = not waiting and not is_rebuilt(event)
+    yield Note(key, Asked(key, event.method, event.sender, event.line, waiting + 1, is_plain))
+    if event.sender == "client":
+        yield Note(("last asked",), event.method)
+
+
+def responses(seen: Seen, event: ev.Response) -> Verdicts:
+    if event.sender and not seen.note("answers", event.sender):
+        yield Note(("answers", event.sender))
+    if asked := seen.request_of(event):
+        yield Note(asked.key, evolve(asked, waiting=asked.waiting - 1))
+        return
+    answered = [each for each in seen.requests_for(event) if each.is_plain and each.sender]
+    if answered:
+        side = OTHER_SIDE[answered[0].sender] if len(answered) == 1 else None
+        message = f"the request {event.request_id!r:.80} already had its answer"
+        yield Broke("answered-twice", message, side=side, since=answered[0].line or 0)
+
+
+def requests_at_end(seen: Seen) -> Iterator[Broke]:
+    # A client that went on past `initialize` got answers, though the recording may lack them all.
+    if not seen.note("answers", "agent") and seen.note("last asked") != "initialize":
+        return
+    for _, asked in seen.noted("request"):
+        if asked.waiting and asked.sender == "client":
+            message = f"{asked.method[:80]} was never answered"
+            yield Broke("unanswered-request", message, asked.line, since=asked.line or 0)
 
 
 def batches(seen: Seen, event: ev.Event) -> Verdicts:
     if isinstance(event, ev.Batch):
-        yield Note(("batch",), (event.size, frozenset()))
-    elif batch := seen.note("batch"):
-        left, terminals = batch
-        if isinstance(event, ev.Request) and event.method in _UNBATCHED and seen.version != 1:
-            yield Broke("batched-lifecycle", f"{event.method} was sent in a batch")
-        if isinstance(event, ev.TerminalUpdate | ev.TerminalOutputChunk) and seen.version == 2:
-            terminal = (event.session_id, event.terminal_id)
-            if terminal in terminals:
-                yield Broke(
-                    "batched-terminal-updates", f"the batch updates terminal {event.terminal_id} twice"
-                )
-            terminals |= {terminal}
-        yield Note(("batch",), (left - 1, terminals) if left > 1 else None)
+        yield Note(("batch",), (event.size, (seen.note("batch") or (0, 0))[1] + 1))
+        return
+    left, number = seen.note("batch") or (0, 0)
+    if not left:
+        return
+    yield Note(("batch",), (left - 1, number))
+    if isinstance(event, ev.Request) and event.method in _UNBATCHED and seen.version != 1:
+        yield Broke("batched-lifecycle", f"{event.method} was sent in a batch")
+    if isinstance(event, ev.TerminalUpdate | ev.TerminalOutputChunk) and event._sent and seen.version == 2:
+        fields = event._sent["update"].keys() - {"sessionUpdate", "terminalId", "_meta"}
+        keys = [
+            ("batched", event.session_id, event.terminal_id, _OF_OUTPUT.get(each, each)) for each in fields
+        ]
+        if any(seen.note(*key) == number for key in keys):
+            message = f"the batch updates terminal {event.terminal_id} twice, and the order matters"
+            yield Broke("batched-terminal-updates", message)
+        yield from (Note(key, number) for key in keys)
 
 
-def paths(seen: Seen, event: ev.Event) -> Verdicts:
-    for path in dict.fromkeys(_paths(event)):
-        if isinstance(path, str) and not is_absolute(path):
-            yield Broke("relative-path", f"the path {path[:200]!r} is not absolute")
-
-
-def _paths(event: ev.Event) -> Iterator[object]:
-    if isinstance(event, ev.PermissionRequested) and event.tool:
-        event = event.tool
-    if isinstance(event, ev.Request) and not event.extension:
-        params = event.params.value
-        yield from (dig_text(params, "cwd"), dig_text(params, "path"))
-    elif isinstance(event, ev.TerminalUpdate) and event.sender == "agent":
-        yield event.cwd
-    elif isinstance(event, ev.ToolUpdate) and isinstance(event.locations, tuple):
-        yield from (location.path for location in event.locations)
-    for content in _contents(event):
-        if isinstance(content, ev.TextDiff):
-            yield content.path
-        elif isinstance(content, ev.ChangeSet):
-            yield from (path for change in content.changes for path in (change.path, change.old_path))
-
-
-def _contents(event: ev.Event) -> tuple[object, ...]:
-    content = getattr(event, "content", None)
-    return content if isinstance(content, tuple) else (content,)
-
-
-def names(seen: Seen, event: ev.Event) -> Verdicts:
-    custom = [
-        f"the content type {each.type}" for each in _contents(event) if isinstance(each, ev.UnknownContent)
-    ]
-    if isinstance(event, ev.Request) and event.extension:
-        custom.append(f"the method {event.method}")
+def names(seen: Seen, event: ev.Request | ev.SessionEvent) -> Verdicts:
+    custom = [("content type", each.type) for each in contents(event) if isinstance(each, ev.UnknownContent)]
+    if seen.version == 1:
+        custom = []  # Its types are a closed set, which the tables hold.
+    stable = REQUIRED.get(seen.version or 0)
+    if isinstance(event, ev.Request):
+        if event.extension or (stable and event.method not in stable.calls):
+            custom.append(("method", event.method))
     elif isinstance(event, ev.ExtensionUpdate):
-        custom.append(f"the update kind {event.kind}")
-    custom = [name for name in custom if not name.rpartition(" ")[2].startswith(("_", "$/"))]
+        custom.append(("update kind", event.kind))
+    elif isinstance(event, ev.Update) and stable:
+        kind = dig_text(event._sent, "update", "sessionUpdate")
+        custom += [("update kind", kind)] if kind and kind not in stable.updates else []
+    found = [f"the {what} {name}" for what, name in custom if not name.startswith(("_", "$/"))]
     if isinstance(event, ev.ExtraFields) and event.kind != "malformed":
-        custom += [f"the field {key} of {event.kind}" for key in event.payload.value if key != "_meta"]
-    for name in custom:
+        # The decoder moves a tool kind that v1 lacks to `unknownKind`.
+        keys = (key for key in event.payload.value if key not in ("_meta", "unknownKind"))
+        found += [f"the field {key} of {event.kind}" for key in keys]
+    for name in found:
         if not seen.note("named", name):
-            yield Broke("custom-name", f"{name[:200]} is not in stable ACP")
+            yield Broke("custom-name", f"{name[:200]} is not in this version of stable ACP")
             yield Note(("named", name))
