@@ -40,7 +40,7 @@ class Model:
 
     def feed(self, message: Message) -> None:
         method, params, result = message.get("method"), message.get("params", {}), message.get("result", {})
-        if method == "session/update":
+        if method == "session/update" and params["update"]["sessionUpdate"] != "replay_complete":
             self._update(params["update"])
         elif method == "session/prompt":
             self._open.append(self._add_turn(params["prompt"][0]["text"], message["id"]))
@@ -52,7 +52,7 @@ class Model:
             self._before_load, self._turns = self._turns, []
         elif "protocolVersion" in result:
             self._v2 = result["protocolVersion"] == 2
-        elif method is None and self._before_load is not None:
+        elif method in (None, "session/update") and self._before_load is not None:
             self._turns = self._turns if self._turns and "error" not in message else self._before_load
             self._before_load = None
         elif method is None and not self._v2 and self._open and self._open[0]["request"] == message["id"]:
