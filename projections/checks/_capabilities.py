@@ -99,7 +99,8 @@ def _options(params: Any) -> Iterator[str]:
 
 
 def logins(seen: Seen, event: ev.Request) -> Verdicts:
-    if event.method not in ("authenticate", "auth/login", "auth/logout") or seen.timeline.agent is None:
+    is_login = event.method in ("authenticate", "auth/login", "auth/logout")
+    if not (is_login and seen.timeline.agent and seen.version):
         return
     offered, chosen = dig_list(seen.timeline.agent.details, "authMethods"), dig_text(event.params, "methodId")
     usable = [dig(each, "methodId") or dig(each, "id") for each in offered if dig(each, "type") != "terminal"]

@@ -36,7 +36,7 @@ def _can_be_judged(seen: Seen, event: ev.Request | ev.Response) -> bool:
     if isinstance(event, ev.Request):
         return True
     if asked := seen.request_of(event):
-        return asked.is_plain and asked.method == event.method
+        return asked.is_plain and asked.method == event.method and seen.is_believable(event)
     # With no request, the method is a guess from one key, which only these two make safely.
     is_handshake = event.method == "initialize" and isinstance(event.request_id, int)
     return is_handshake or dig(event.result, "stopReason") is not None

@@ -145,13 +145,14 @@ def permissions(seen: Seen, event: ev.PermissionRequested | ev.PermissionAnswere
 
 
 def permissions_at_end(seen: Seen) -> Iterator[Broke]:
+    of_agent = sum(asked.sender == "agent" for _, asked in seen.noted("request"))
     for (_, session, request_id), (turn_id, key) in seen.noted("asked"):
         turn, asked = seen.session(str(session)).turn(turn_id), seen.note(*key)
         cancel = seen.note("cancel", session, turn_id)
-        # Some logs hold none of the client's answers. There, only the latest question was surely open.
-        if not (
-            cancel and turn and turn.stop_reason and (seen.note("answers", "client") or request_id in cancel)
-        ):
+        if not (cancel and turn and turn.stop_reason):
+            continue
+        # Some logs hold none of the client's answers, so there any request that work went past had one.
+        if not seen.note("answers", "client") and (request_id not in cancel or of_agent > 1):
             continue
         if seen.version == 1:
             message = "a permission open at the cancel was never answered"

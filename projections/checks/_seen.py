@@ -9,7 +9,7 @@ from acp_timeline import events as ev
 from acp_timeline.events._base import RequestId, Side
 from acp_timeline.events._dialects.dialect import REBUILT, prompt
 from acp_timeline.events._json import dig, dig_list
-from acp_timeline.events._rpc import OTHER_SIDE
+from acp_timeline.events._rpc import OTHER_SIDE, method_by_shape
 from acp_timeline.reducer import Session, State, Turn, reduce
 from acp_timeline.reducer._index import Index
 from acp_timeline.reducer._turns import latest_place
@@ -108,6 +108,13 @@ class Seen:
     def request_of(self, response: ev.Response) -> Asked | None:
         waiting = [each for each in self.requests_for(response) if each.waiting]
         return min(waiting, key=lambda each: each.method != response.method, default=None)
+
+    def is_believable(self, response: ev.Response) -> bool:
+        """With the client's side alone, its own answers may seem to be the agent's, as they share ids."""
+        if response.sender != "agent" or self.note("answers", "agent") or self.note("whole updates"):
+            return True
+        is_first = response.method == "initialize" == self.note("last asked")
+        return is_first or not response.result or method_by_shape(response.result.value) == response.method
 
     def has_background(self, session_id: str | None) -> bool:
         return bool(dig_list(self.session(session_id).background))

@@ -19,14 +19,14 @@ def order(seen: Seen, event: ev.Request | ev.Response | ev.SessionOpened | ev.Pr
     elif isinstance(event, ev.PromptSent):
         session = seen.session(event.session_id)
         is_known = seen.note("opened", session.id) or session.parent_id or session.turns
-        if session.id and not is_known and seen.timeline.agent and seen.timeline.client:
+        if session.id and not is_known and seen.version and seen.timeline.client:
             yield Broke("setup-order", f"a prompt was sent before session {session.id} was set up", since=0)
     elif isinstance(event, ev.Request):
         if event.method in _OPENERS and seen.timeline.agent is None and not seen.note("early"):
             yield Note(("early",), (event.method, event.line))
         elif event.method == "initialize" and seen.connection > 1:
             yield Note(("early",), None)
-    elif event.method == "initialize" and (early := seen.note("early")):
+    elif event.method == "initialize" and seen.is_believable(event) and (early := seen.note("early")):
         yield Broke("setup-order", f"{early[0]} was sent before initialize was answered", early[1], since=0)
         yield Note(("early",), None)
     elif event.extension and (made := dig_text(event.result, "sessionId")):

@@ -39,7 +39,7 @@ def requests(seen: Seen, event: ev.Request) -> Verdicts:
 
 
 def responses(seen: Seen, event: ev.Response) -> Verdicts:
-    if event.sender and not seen.note("answers", event.sender):
+    if event.sender and not seen.note("answers", event.sender) and seen.is_believable(event):
         yield Note(("answers", event.sender))
     if asked := seen.request_of(event):
         yield Note(asked.key, evolve(asked, waiting=asked.waiting - 1))
@@ -53,7 +53,8 @@ def responses(seen: Seen, event: ev.Response) -> Verdicts:
 
 def requests_at_end(seen: Seen) -> Iterator[Broke]:
     # A client that went on past `initialize` got answers, though the recording may lack them all.
-    if not seen.note("answers", "agent") and seen.note("last asked") != "initialize":
+    is_heard = seen.note("answers", "agent") or seen.note("whole updates")
+    if not is_heard and seen.note("last asked") != "initialize":
         return
     for _, asked in seen.noted("request"):
         if asked.waiting and asked.sender == "client":

@@ -392,6 +392,10 @@ LAWFUL = {
     "a log with none of the client's answers": v1(
         prompt("q"), permission(), say("a"), cancel(), stop("cancelled")
     ),
+    "such a log, cancelled at its second question": v1(
+        prompt("q"), permission(), permission("r2"), cancel(), stop("cancelled")
+    ),
+    "the client's side alone, with its answers": [INIT, NEW, prompt("q"), result(1), result("init")],
     "a recording that begins in mid-connection": [NEW, OPENED, INIT, ANSWER],
     "a null result": v1(
         load()[0], {"jsonrpc": "2.0", "id": "load", "result": None}, agent={"loadSession": True}

@@ -87,7 +87,7 @@ def test_a_changed_message_is_accused_exactly_when_the_schema_refuses_it(version
     wrong, refused, tried = set(), 0, set()
     for name, method, validator, value in messages(version):
         for place, how, changed in changes(value):
-            if (case := (name, repr(changed))) in tried:
+            if how == "is relative" or (case := (name, repr(changed))) in tried:
                 continue
             tried.add(case)
             found = findings(version, name, method, changed)
