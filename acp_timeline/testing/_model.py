@@ -48,7 +48,7 @@ class Model:
         if params.get("sessionId") in self.children:
             said = {"kind": "message", "text": mend_pairs(params["update"]["content"]["text"])}
             self.children[params["sessionId"]][0]["items"].append(said)
-        elif method == "session/update":
+        elif method == "session/update" and params["update"]["sessionUpdate"] != "replay_complete":
             self._update(params["update"])
         elif method == "_session/steering":
             self._steering = params["prompt"][0]["text"]
@@ -67,7 +67,7 @@ class Model:
             self._before_load, self._turns = self._turns, []
         elif "protocolVersion" in result:
             self._v2 = result["protocolVersion"] == 2
-        elif method is None and self._before_load is not None:
+        elif method in (None, "session/update") and self._before_load is not None:
             self._turns = self._turns if self._turns and "error" not in message else self._before_load
             self._before_load = None
         elif method is None and not self._v2 and self._open and self._open[0]["request"] == message["id"]:
@@ -119,11 +119,10 @@ class Model:
             self._part(turn, parent)
         elif kind == "subagent_update":
             blank: dict[str, Any] = {"prompt": None, "items": [], "files": []}
-            self.children.setdefault(update["sessionId"], [blank])[0]["stop_reason"] = update["state"].get(
-                "stopReason"
-            )
+            (childs_turn,) = self.children.setdefault(update["sessionId"], [blank])
+            childs_turn["stop_reason"] = update["state"].get("stopReason")
             turn["growing"][None].pop(None, None)
-        elif kind == "state_update" and update["state"] == "idle":
+        elif kind == "state_update" and "stopReason" in update:
             self._end(update["stopReason"])
 
     def _part(self, turn: dict[str, Any], parent: str | None) -> None:

@@ -37,7 +37,7 @@ MALFORMED = (KeyError, TypeError, ValueError, OverflowError)
 
 _converter = Converter(detailed_validation=False)
 _PLACE = frozenset(attrs.fields_dict(SessionEvent))
-_EXTRA = "\0extra"
+_EXTRA = "$extra"
 
 
 def structure(value: Any, cls: type[T]) -> T:
