@@ -1,5 +1,6 @@
 """A recording's file into frames and events."""
 
+import functools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -95,10 +96,9 @@ class Lines:
         self.count = 0
 
     def __iter__(self) -> Iterator[str]:
-        readline, count = self._readline, 0
+        count = 0
         try:
-            while line := readline(MAX_LINE + 1):
-                count += 1
+            for count, line in enumerate(iter(functools.partial(self._readline, MAX_LINE + 1), ""), 1):
                 yield line
                 if len(line) > MAX_LINE and line[-1] != "\n" and not self._skip_rest(count):
                     self._damage.append(f"a line went on for more than {_ENDLESS // 2**20} Mi characters")

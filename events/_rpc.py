@@ -19,6 +19,8 @@ SENDERS: dict[str, Side | None] = {
 OTHER_SIDE: dict[Side | None, Side | None] = {"client": "agent", "agent": "client", None: None}
 MESSAGE_KEYS: Final = frozenset({"jsonrpc", "id", "method", "params", "result", "error"})
 
+_ID_TYPES, _PARAMS_TYPES = (int, str, float, type(None)), (dict, list, type(None))
+
 # A key of a result, and a method that is answered with it. The first match counts.
 RESULT_KEYS = {
     "protocolVersion": "initialize",
@@ -51,18 +53,17 @@ def flaw(message: Any) -> str | None:
     """How a message breaks JSON-RPC. A missing `jsonrpc` is no flaw: recorders drop it."""
     if not isinstance(message, dict):
         return "a message must be an object"
-    if "jsonrpc" in message and message["jsonrpc"] != "2.0":
+    if message.get("jsonrpc", "2.0") != "2.0":
         return 'jsonrpc must be "2.0"'
-    if "id" in message and type(message["id"]) not in (int, str, float, type(None)):
+    if "id" in message and type(message["id"]) not in _ID_TYPES:
         return "id must be a string or a number"
     if "result" in message or "error" in message:
         return _flaw_of_response(message)
     if not isinstance(message.get("method"), str):
         return "it has no method, result or error"
-    params = message.get("params")
-    if isinstance(params, dict) or params is None or isinstance(params, list):
-        return None
-    return "params must be an object or an array"
+    return (
+        None if isinstance(message.get("params"), _PARAMS_TYPES) else "params must be an object or an array"
+    )
 
 
 def _flaw_of_response(message: dict[str, Any]) -> str | None:

@@ -1,20 +1,22 @@
 """The agent's messages and thoughts."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
 
 from ._cursors import Key
 from ._items import Message
-from ._placing import add_item, current_place, find_message, note_place, put_item, target
+from ._placing import add_item, current_place, find_message, note_place, target
 from ._record import changed, copier, patch_of
-from ._state import Session
+from ._state import Session, Turn
 from ._text import extend
-from ._turns import change_turn
+from ._turns import change_turn, with_turns
 from ._vector import EMPTY, appended
 
 _BLANK = Message("agent")
 _with_identity, _with_tail = copier(Message, "role", "message_id"), copier(Message, "tail")
+_with_items = copier(Turn, "items", "_blanks")
 
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:
@@ -34,7 +36,7 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
             and last.late == turn.ended
             and (sealed <= index or not event.splits)
         ):
-            return _replaced(session, place, index, last, _extended(last, block))
+            return _replaced(session, place, turn, index, _extended(last, block))
     return _append_elsewhere(session, event)
 
 
@@ -50,7 +52,7 @@ def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
     items, (_, sealed) = session.turns[place].items, session._cursors.streams[place, parent]
     known = items[index]
     if isinstance(known, Message) and (sealed <= index or not event.splits):
-        return _replaced(session, place, index, known, _extended(known, event.content))
+        return _replaced(session, place, session.turns[place], index, _extended(known, event.content))
     return add_item(note_place(session, key, place, first, len(items)), place, new, event, None, parent)
 
 
@@ -69,7 +71,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
         if index == first:
             new = filled(new, event.content if isinstance(event.content, tuple) else ())
             new = changed(new, route=_routed(new.route, event.route), **patch_of(event, new.meta))
-        session = _replaced(session, place, index, old, new)
+        session = _replaced(session, place, session.turns[place], index, new)
     return session if event.content is KEEP else note_place(session, key, place, first)
 
 
@@ -88,10 +90,14 @@ def _key(message: Message | MessageChunk | MessageUpdate) -> Key:
     return (Message, message.role, message.message_id, message.parent_tool_call_id)
 
 
-def _replaced(session: Session, place: int, index: int, old: Message, new: Message) -> Session:
-    if not (old.tail and new.tail) and (rise := is_blank(new) - is_blank(old)):
-        session = change_turn(session, place, _blanks=session.turns[place]._blanks + rise)
-    return put_item(session, place, index, new)
+def _replaced(session: Session, place: int, turn: Turn, index: int, new: Message) -> Session:
+    """As `put_item`, and it keeps count of the blank messages."""
+    blanks = turn._blanks
+    if blanks or not new.tail:
+        blanks += is_blank(new) - is_blank(cast(Message, turn.items[index]))
+    return with_turns(
+        session, session.turns.set(place, _with_items(turn, turn.items.set(index, new), blanks))
+    )
 
 
 def _extended(message: Message, block: Block) -> Message:

@@ -24,19 +24,21 @@ class Vector(Sequence[T]):
 
     __slots__ = ("_pages", "_start", "_tail")
 
-    def __init__(self, pages: "PVector[PVector[T]]", tail: "PVector[T]") -> None:
-        self._pages, self._tail, self._start = pages, tail, len(pages) * PAGE
+    _pages: "PVector[PVector[T]]"
+    _tail: "PVector[T]"
+    _start: int
 
     def append(self, element: T) -> "Vector[T]":
         if len(self._tail) < PAGE:
-            return Vector(self._pages, self._tail.append(element))
-        return Vector(self._pages.append(self._tail), pvector([element]))
+            return _paged(self._pages, self._tail.append(element), self._start)
+        return _paged(self._pages.append(self._tail), pvector([element]), self._start + PAGE)
 
     def set(self, place: int, element: T) -> "Vector[T]":
-        if place >= self._start:
-            return Vector(self._pages, self._tail.set(place - self._start, element))
+        start = self._start
+        if place >= start:
+            return _paged(self._pages, self._tail.set(place - start, element), start)
         number, offset = divmod(place, PAGE)
-        return Vector(self._pages.set(number, self._pages[number].set(offset, element)), self._tail)
+        return _paged(self._pages.set(number, self._pages[number].set(offset, element)), self._tail, start)
 
     @overload
     def __getitem__(self, place: int) -> T: ...
@@ -66,6 +68,12 @@ class Vector(Sequence[T]):
 
     def __repr__(self) -> str:
         return f"Vector({list(self)!r})"
+
+
+def _paged(pages: "PVector[PVector[T]]", tail: "PVector[T]", start: int) -> Vector[T]:
+    new: Vector[T] = Vector()
+    new._pages, new._tail, new._start = pages, tail, start
+    return new
 
 
 class Deferred(Sequence[T]):
@@ -120,7 +128,8 @@ def vector(elements: Iterable[T] = ()) -> Vector[T]:
 
 
 def from_pages(pages: list[Any]) -> Vector[Any]:
-    return Vector(pvector(pages[:-1]), pages[-1]) if len(pages) > 1 else pages[0]
+    *full, tail = pages
+    return _paged(pvector(full), tail, len(full) * PAGE) if full else tail
 
 
 def pages_of(elements: Vector[T]) -> list[Sequence[T]]:

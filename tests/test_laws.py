@@ -66,7 +66,7 @@ def test_the_generator_reaches_every_event_type():
 def test_an_envelope_gives_the_frames_that_a_search_gives(messages, envelope):
     lines = in_envelope(messages, envelope)
     searched = Framer()
-    searched._envelopes, searched._learn = [], lambda _: None
+    searched._envelopes, searched._prefer = [lambda *_: None], lambda _: None
     assert list(Framer().frames(lines)) == list(searched.frames(lines))
 
 

@@ -62,7 +62,8 @@ class Decoder:
         try:
             method = message.get("method")
             if method == "session/update":
-                self._update(frame, message.get("params"), events)
+                frame.sender = "agent"
+                self._update(message.get("params"), events)
             elif "result" in message or "error" in message:
                 self._response(frame, events)
             elif isinstance(method, str):
@@ -103,10 +104,8 @@ class Decoder:
             PromptSent(named[1] if named else connection.session or "", None, line=line, sender="client"),
         ]
 
-    def _update(self, frame: Frame, params: Any, events: list[Event]) -> None:
-        connection = self._connection
-        frame.sender = "agent"
-        update = params["update"]
+    def _update(self, params: Any, events: list[Event]) -> None:
+        connection, update = self._connection, params["update"]
         session = params.get("sessionId", connection.session or "")
         if session != connection.session or session is None:
             connection.enter(structure(session, str))

@@ -1,6 +1,7 @@
 """Joins runs of chunks, for a fold that needs no state between them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from .._base import Event
@@ -26,25 +27,28 @@ def joined(
             continue
         extras: list[Any] = events[1:]
         model = frame.message
-        texts: list[str] = []
-        content = model["params"]["update"]["content"]
-        for frame in frames:
+        content, texts = model["params"]["update"]["content"], []
+        for frame in islice(frames, _MAX_RUN):
             try:
                 content["text"] = text = frame.message["params"]["update"]["content"]["text"]
-                if type(text) is not str or frame.message != model or len(texts) == _MAX_RUN:
+                if frame.message != model or type(text) is not str:
                     break
             except (KeyError, TypeError, RecursionError):
                 break
             texts.append(text)
-            for extra in extras:
-                where: Any = {"line": frame.line, "sender": extra.sender, "time": frame.time}
-                events.append(ExtraFields(extra.session_id, extra.kind, extra.payload, **where))
+            if extras:
+                events += [_again(each, frame) for each in extras]
         else:
-            frame = None
+            frame = next(frames, None)
         if texts:
             block: Any = chunk.content
             chunk.__dict__["content"] = TextBlock(block.text + "".join(texts), block.extra)
         yield from events
+
+
+def _again(extra: ExtraFields, frame: Frame) -> ExtraFields:
+    where: Any = {"line": frame.line, "sender": extra.sender, "time": frame.time}
+    return ExtraFields(extra.session_id, extra.kind, extra.payload, **where)
 
 
 def _can_grow(chunk: MessageChunk, events: list[Event]) -> bool:

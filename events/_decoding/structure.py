@@ -15,7 +15,7 @@ from typing import Any, TypeAlias, TypeVar, get_args, get_origin
 
 import attrs
 from cattrs import Converter
-from cattrs.gen import make_dict_structure_fn, override
+from cattrs.gen import make_dict_structure_fn, make_dict_structure_fn_from_attrs, override
 
 from .._base import Event, Keep, SessionEvent
 from .._content import (
@@ -38,6 +38,7 @@ MALFORMED = (KeyError, TypeError, ValueError, OverflowError)
 _converter = Converter(detailed_validation=False)
 _PLACE = frozenset(attrs.fields_dict(SessionEvent))
 _EXTRA = "$extra"
+_new, _set = object.__new__, object.__setattr__
 
 
 def structure(value: Any, cls: type[T]) -> T:
@@ -59,14 +60,17 @@ def wire_names(cls: type) -> dict[str, str]:
 
 def update_hook(cls: type, *, null_keeps: bool, **given: Any) -> Hook:
     """Builds an update's event. The `given` fields are the same for each update of its kind."""
+    blank = {field.name: given.get(field.name, field.default) for field in attrs.fields(cls)}
+
+    def build(**fields: Any) -> Any:
+        """As `cls(**fields)`, which would set each of up to twenty fields on its own."""
+        event: Any = _new(cls)
+        _set(event, "__dict__", blank | fields)
+        return event
+
     overrides = _overrides(cls, null_keeps)
-    for field in attrs.fields(cls):
-        if field.name in given and given[field.name] != field.default:
-            constant = _constant(given[field.name])
-            overrides[field.name] = override(rename="sessionUpdate", struct_hook=constant)
-        elif field.name not in overrides:
-            overrides[field.name] = override(omit=True)
-    hook: Hook = make_dict_structure_fn(cls, _converter, **overrides)
+    fields = [field.evolve(kw_only=True) for field in attrs.fields(cls) if field.name in overrides]
+    hook: Hook = make_dict_structure_fn_from_attrs(fields, build, _converter, **overrides)  # type: ignore[arg-type]
     return hook
 
 
@@ -134,10 +138,6 @@ def _list_hook(item_hook: Hook) -> Hook:
         return tuple(items)
 
     return hook
-
-
-def _constant(value: Any) -> Hook:
-    return lambda _value, _type: value
 
 
 def _string(value: Any, _: Any = None) -> str:

@@ -9,7 +9,7 @@ from attrs import evolve
 from .. import _updates as up
 from .._base import Diagnostic, Event
 from .._connection import Connection
-from .._content import Block, TextBlock, UnknownContent
+from .._content import Block, UnknownContent
 from .._dialects import read_extension, read_meta
 from .._json import Json
 from .structure import Hook, structure_own, update_hook, wire_names
@@ -73,7 +73,7 @@ def decode_update(
     events = [finish(event, update) if finish else event]
     if "_meta" in update:
         events += read_meta(events[0], update["_meta"], connection)
-    if type(event) is up.MessageChunk and type(event.content) is not TextBlock and not connection.v2:
+    if type(event) is up.MessageChunk and type(event.content) is UnknownContent and not connection.v2:
         events += unknown_blocks([event.content])
     if not keys.issuperset(update):
         extra = {key: value for key, value in update.items() if key not in keys and value is not None}

@@ -1,36 +1,47 @@
 """A recording keeps its shape from line to line. Once a search has found it, a typed parser reads it.
 
-An envelope gives the frame that a search would give, or None where the line does not fit.
+From a line and its number, an envelope gives the frame that a search would give, or None if it does not fit.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import msgspec
 
+from .._base import Side
 from .._json import parse_strictly
 from .._rpc import MESSAGE_KEYS
 from .frame import Frame
-from .search import OWN_KEYS, OWN_SENDERS
-from .stamps import epoch_seconds, role_of, stamp_from_prefix
+from .search import OWN_KEYS, OWN_SENDERS, is_own
+from .stamps import TIME_LIMIT, epoch_seconds, role_of, stamp_from_prefix, unit_of
 
-Envelope: TypeAlias = Callable[[str], Frame | None]
+Envelope: TypeAlias = Callable[[str, int], Frame | None]
 
 _UNREADABLE = (ValueError, RecursionError)
 # Text that a search would pass over.
 _Word = Annotated[str, msgspec.Meta(pattern=r"^[^{\[]*$")]
 _Scalar = int | float | bool | None | _Word
-_FIELD_TYPES: dict[str, Any] = {"message": dict | str, "label": str | None, "time": int | float | _Word}
+
+_parse_object = msgspec.json.Decoder(dict).decode
+_has_no_other_keys = MESSAGE_KEYS.issuperset
 
 
-def bare(text: str) -> Frame | None:
+class _Shape(NamedTuple):
+    """A wrapper's keys by their role. `unit` is what its time counts in a second, if that is a number."""
+
+    keys: tuple[tuple[str, str], ...]
+    unit: float | None
+    holds_text: bool
+    is_own: bool
+
+
+def bare(text: str, line: int) -> Frame | None:
     try:
-        message = parse_strictly(text)
+        message = _parse_object(text)
     except _UNREADABLE:
         return None
-    fits = type(message) is dict and "jsonrpc" in message and MESSAGE_KEYS.issuperset(message)
-    return Frame(message) if fits else None
+    return Frame(message, line) if "jsonrpc" in message and _has_no_other_keys(message) else None
 
 
 def learn(text: str) -> Envelope | None:
@@ -44,10 +55,17 @@ def learn(text: str) -> Envelope | None:
     except _UNREADABLE:
         return None
     if not isinstance(record, dict) or "jsonrpc" in record:
-        return bare if bare(text) else None
-    shape = tuple((key, _role(key, value)) for key, value in record.items())
-    roles = [role for _, role in shape if role]
-    return _wrapped(shape) if "message" in roles and len(roles) == len(set(roles)) else None
+        return bare if bare(text, 0) else None
+    keys = {_role(key, value) or f"other{place}": key for place, (key, value) in enumerate(record.items())}
+    if (
+        len(keys) < len(record)
+        or "message" not in keys
+        or not all(key.lstrip("@").isidentifier() for key in record)
+    ):
+        return None
+    holds_text, unit = isinstance(record[keys["message"]], str), unit_of(record.get(keys.get("time")))
+    shape = _Shape(tuple(keys.items()), unit, holds_text, is_own(record))
+    return None if shape.is_own and holds_text else _wrapped(shape)
 
 
 def _role(key: str, value: Any) -> str | None:
@@ -59,10 +77,10 @@ def _role(key: str, value: Any) -> str | None:
 
 @functools.lru_cache(maxsize=32)
 def _prefixed(inner: Envelope) -> Envelope:
-    def read(text: str) -> Frame | None:
+    def read(text: str, line: int) -> Frame | None:
         start = text.find("{")
         prefix = text[:start]
-        frame = inner(text[start:]) if 0 < start <= 200 and '"' not in prefix else None
+        frame = inner(text[start:], line) if 0 < start <= 200 and '"' not in prefix else None
         if frame is None or prefix.rstrip().endswith("["):
             return None
         stamp_from_prefix(frame, prefix)
@@ -72,34 +90,41 @@ def _prefixed(inner: Envelope) -> Envelope:
 
 
 @functools.lru_cache(maxsize=32)
-def _wrapped(shape: tuple[tuple[str, str | None], ...]) -> Envelope | None:
-    names = {role or f"other{place}": key for place, (key, role) in enumerate(shape)}
-    if any(not key.replace("@", "_").isidentifier() for key in names.values()):
-        return None
-    absent = {role: None for role in ("label", "time") if role not in names}
-    fields = [(name, _FIELD_TYPES.get(name, _Scalar)) for name in names]
-    wrapper = msgspec.defstruct(
-        "Wrapper", fields, namespace=absent, rename=names, forbid_unknown_fields=True, gc=False
-    )
-    parse: Callable[[str], Any] = msgspec.json.Decoder(wrapper).decode
-    is_own = set(names.values()) == OWN_KEYS
+def _wrapped(shape: _Shape) -> Envelope:
+    parse, (_, unit, holds_text, is_ours) = _parser(shape), shape
+    # Labels for which the search has rules of its own.
+    unfit = {"stderr", "", *(OWN_SENDERS if {key for _, key in shape.keys} == OWN_KEYS else ())}
 
-    def read(text: str) -> Frame | None:
+    def read(text: str, line: int) -> Frame | None:
         try:
             record = parse(text)
-            message, label = record.message, record.label
-            if type(message) is str:
-                message = None if is_own else parse_strictly(message)
+            message = _parse_object(record.message) if holds_text else record.message
         except _UNREADABLE:
             return None
-        if type(message) is not dict or "jsonrpc" not in message or not MESSAGE_KEYS.issuperset(message):
+        if "jsonrpc" not in message or not _has_no_other_keys(message):
             return None
-        if is_own and label in OWN_SENDERS:
-            return Frame(message, None, label, epoch_seconds(record.time))
-        return (
-            None
-            if label == "stderr"
-            else Frame(message, None, None, epoch_seconds(record.time), label or None)
-        )
+        time, label = record.time / unit if unit else epoch_seconds(record.time), record.label
+        if is_ours:
+            return Frame(message, line, label, time)
+        return None if label in unfit else Frame(message, line, None, time, label)
 
     return read
+
+
+def _parser(shape: _Shape) -> Callable[[str], Any]:
+    keys, unit = dict(shape.keys), shape.unit or 1
+    in_unit = msgspec.Meta(gt=TIME_LIMIT * unit / 1000 if unit > 1 else 0, le=TIME_LIMIT * unit)
+    types: dict[str, Any] = {
+        "message": str if shape.holds_text else dict,
+        "label": Side | None if shape.is_own else str,
+        "time": Annotated[float, in_unit] if shape.unit else _Word,
+    }
+    wrapper = msgspec.defstruct(
+        "Wrapper",
+        [(role, types.get(role, _Scalar)) for role in keys],
+        namespace={role: None for role in ("label", "time") if role not in keys},
+        rename=keys,
+        forbid_unknown_fields=True,
+        gc=False,
+    )
+    return msgspec.json.Decoder(wrapper).decode

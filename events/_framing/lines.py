@@ -21,6 +21,10 @@ def frames_of(lines: Iterable[str], sessions: Container[str] = (), first: int = 
     return flag_doubles(Framer(sessions).frames(lines, first))
 
 
+def _fits_nothing(_text: str, _line: int) -> None:
+    """While a pretty-printed value is open, a line is a part of that."""
+
+
 class Framer:
     def __init__(self, sessions: Container[str] = ()) -> None:
         self._sessions = sessions
@@ -32,17 +36,15 @@ class Framer:
         self._first_unread: dict[str, int] = {}
 
     def frames(self, lines: Iterable[str], first: int = 1) -> Iterator[Frame]:
-        envelopes, held, settle = self._envelopes, self._held.lines, self._directions.settle
+        envelope, settle = self._envelopes[0], self._directions.settle
         try:
             for number, text in enumerate(lines, first):
-                for envelope in () if held or len(text) > MAX_LINE else envelopes:
-                    if (frame := envelope(text)) is not None:
-                        frame.line = number
-                        if frame.label is None or settle(frame):
-                            yield frame
-                        break
-                else:
+                frame = envelope(text, number) if len(text) <= MAX_LINE else None
+                if frame is None:
                     yield from self._settled(self._search(text, number))
+                    envelope = _fits_nothing if self._held.lines else self._envelopes[0]
+                elif frame.label is None or settle(frame):
+                    yield frame
             yield from self._settled(self._held.release())
         except TooLarge as refusal:
             yield refusal.frame
@@ -54,6 +56,11 @@ class Framer:
             cause = f"the line is longer than {MAX_LINE // 2**20} Mi characters, and was left out"
             yield Frame(Fault("line-too-long", cause, text[:2000]), number)
             return
+        for envelope in () if self._held.lines else self._envelopes[1:]:
+            if frame := envelope(text, number):
+                self._prefer(envelope)
+                yield frame
+                return
         if not text.isascii() and _UNDECODED.search(text):
             text = _UNDECODED.sub("\ufffd", text)
             if '"' in text:
@@ -62,13 +69,13 @@ class Framer:
                 )
         for count, frame in enumerate(self._held.take(text, number)):
             if count == 0 and frame.line == number and isinstance(frame.message, dict):
-                self._learn(text)
+                self._prefer(learn(text))
             yield frame
 
-    def _learn(self, text: str) -> None:
-        envelope = learn(text)
-        if envelope and envelope not in self._envelopes:
-            self._envelopes[:] = [envelope, *self._envelopes][:_MAX_ENVELOPES]
+    def _prefer(self, envelope: Envelope | None) -> None:
+        if envelope:
+            others = [each for each in self._envelopes if each is not envelope]
+            self._envelopes = [envelope, *others][:_MAX_ENVELOPES]
 
     def _settled(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         for frame in frames:

@@ -22,12 +22,16 @@ _CONTENT_KEYS = ("params", "result", "error", "update")
 
 def search(record: Any) -> list[Frame]:
     """The frames in one record, which as yet have no line."""
-    if isinstance(record, dict) and record.keys() == OWN_KEYS and record["dir"] in OWN_SENDERS:
+    if isinstance(record, dict) and is_own(record):
         message = record["msg"]
         if isinstance(message, str) and '"jsonrpc"' in message:
             return _stamped(_in_value(message, 1) or [broken(message)], record)
         return _stamped([Frame(message)], record)
     return _in_record(record, 0)
+
+
+def is_own(record: dict[str, Any]) -> bool:
+    return record.keys() == OWN_KEYS and record["dir"] in OWN_SENDERS
 
 
 def is_message(frame: Frame) -> bool:

@@ -10,8 +10,10 @@ from .._json import dig
 from .._rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .frame import Frame
 
+# In seconds. A larger number counts a smaller unit.
+TIME_LIMIT = 1e11
+
 _MAX_LABELS = 16
-_UNITS = [(unit, unit * 10**11) for unit in (1, 10**3, 10**6, 10**9)]
 _LABEL_KEY = re.compile(r"dir|direction|from|sender|side|source|stream|way|who", re.IGNORECASE)
 _TIME_KEY = re.compile(
     r"t|ts|at|date|time|timestamp|(?:time|ts|t|at|timestamp)_?(?:ms|ns|us)|\w+(?:_at|At)", re.I
@@ -51,19 +53,25 @@ def stamp_from_prefix(frame: Frame, prefix: str) -> None:
     frame.label = frame.label or " ".join(_NUMBERS.sub(" ", prefix).split()[-2:]) or None
 
 
+def unit_of(value: Any) -> float | None:
+    """Whether a number counts s, ms, µs or ns is told by its size."""
+    if type(value) in (int, float):
+        for unit in (1.0, 1e3, 1e6, 1e9):
+            if 0 <= value <= TIME_LIMIT * unit:
+                return unit
+    return None
+
+
 def epoch_seconds(value: Any) -> float | None:
-    """ISO 8601 (UTC unless it says otherwise), or a count of s, ms, µs or ns, told apart by size."""
-    if type(value) is int or type(value) is float:
-        for unit, limit in _UNITS:
-            if 0 <= value <= limit:
-                return float(value / unit)
-    elif isinstance(value, str):
+    """From a number, or from ISO 8601, which is UTC unless it says otherwise."""
+    if isinstance(value, str):
         try:
             moment = datetime.fromisoformat(value)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         except (ValueError, OverflowError):
             return None
-    return None
+    unit = unit_of(value)
+    return unit and float(value) / unit
 
 
 class Directions:
