@@ -6,7 +6,17 @@ from ._export import export
 from ._fold import TIMELINE, Projection, fold
 from ._patches import patches
 from ._redact import redact
-from ._selectors import changed_files, cost, final_answer, session_children, tool_calls, tool_children, usage
+from ._selectors import (
+    changed_files,
+    cost,
+    final_answer,
+    open_permissions,
+    session_children,
+    tool_calls,
+    tool_children,
+    tool_output,
+    usage,
+)
 from ._stats import SessionStats, session_stats
 
 __all__ = [
@@ -22,11 +32,13 @@ __all__ = [
     "export",
     "final_answer",
     "fold",
+    "open_permissions",
     "patches",
     "redact",
     "session_children",
     "session_stats",
     "tool_calls",
     "tool_children",
+    "tool_output",
     "usage",
 ]

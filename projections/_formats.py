@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from attrs import frozen
 
+from ._atif import to_atif
 from ._export import Data
+from ._otlp import to_otlp
 from ._safe import json_text
 from .views import to_html, to_markdown, to_text
 
@@ -33,5 +35,7 @@ FORMATS = {
     ),
     "markdown": Format((".md", ".markdown"), lambda data, style: to_markdown(data, full=style.full)),
     "html": Format((".html", ".htm"), lambda data, _: to_html(data)),
+    "atif": Format((), lambda data, style: to_atif(data, one_line=style.one_line)),
+    "otlp": Format((), lambda data, style: to_otlp(data, full=style.full, one_line=style.one_line)),
     "patches": Format((), None),
 }

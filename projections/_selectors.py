@@ -1,11 +1,16 @@
 """Everyday questions about a turn."""
 
+from collections.abc import Iterator
+from itertools import chain, takewhile
 from typing import Any
 
 from acp_timeline.events import ChangeSet, Cost, TextDiff
-from acp_timeline.reducer import Item, Message, Session, State, ToolCall, Turn
+from acp_timeline.reducer import Item, Message, Permission, Session, State, ToolCall, Turn
 
+from ._document.lazy import built
 from ._document.rules import Directives, with_restated
+from ._spending import cost_rise
+from ._texts import output_text
 
 
 def final_answer(turn: Turn, session: Session | None = None) -> str:
@@ -42,6 +47,23 @@ def tool_calls(turn: Turn) -> list[ToolCall]:
     return [item for item in turn.items if isinstance(item, ToolCall)]
 
 
+def tool_output(turn: Turn, tool: ToolCall) -> str:
+    """A call's text and its terminals' output or, if it has neither, its raw output."""
+    terminals = {terminal.terminal_id: terminal for terminal in turn.terminals}
+    return output_text(
+        tool.tool_call_id,
+        built(tool.content),
+        built(tool.raw_output),
+        lambda name: terminals[name].output if name in terminals else None,
+    )
+
+
+def open_permissions(session: Session) -> list[Permission]:
+    """The requests that have no answer, oldest first. Each is answered under its `request_id`."""
+    items = (item for turn in session.turns for item in turn.items)
+    return [item for item in items if isinstance(item, Permission) and item.outcome is None]
+
+
 def changed_files(turn: Turn) -> list[str]:
     """The paths that completed tool calls say they changed, each once. Shell commands do not say."""
     paths: list[str | None] = []
@@ -71,10 +93,12 @@ def cost(session: Session, turn: Turn) -> Cost | None:
     total = turn.context.cost if turn.context else None
     if total is None:
         return None
-    contexts = (session.turns[place].context for place in reversed(range(session.place_of(turn.id) or 0)))
-    before = next((context.cost for context in contexts if context and context.cost), None)
-    return (
-        Cost(total.amount - before.amount, total.currency)
-        if before and before.currency == total.currency
-        else total
-    )
+    places = reversed(range(session.place_of(turn.id) or 0))
+    earlier = chain((session.turns[place] for place in places), _before_reload(session, turn))
+    before = next((each.context.cost for each in earlier if each.context and each.context.cost), None)
+    return cost_rise(before, total)
+
+
+def _before_reload(session: Session, turn: Turn) -> Iterator[Turn]:
+    """The turns that a load replaced, newest first, up to `turn` if it is among them."""
+    yield from reversed(list(takewhile(lambda each: each.id != turn.id, session.superseded)))

@@ -19,7 +19,8 @@ _COMMANDS = {
     "replay": "show a recording as a conversation, or export it",
     "check": "find where a recording breaks the protocol",
     "diff": "compare two recordings turn by turn",
-    "stats": "one row of figures for each session",
+    "stats": "one row of figures for each session, turn or tool call",
+    "find": "search what was said and done in recordings",
     "record": "run an agent and record its traffic",
     "play": "act as the recorded agent on stdio",
 }
@@ -28,7 +29,7 @@ _EPILOG = """examples:
   acp-timeline record -o chat.jsonl -- opencode acp
 
 Each command has --help.
-exit codes: 0 success, 1 findings of check or diff, 2 input that cannot be used"""
+exit codes: 0 success, 1 findings of check or diff, or no hit of find, 2 input that cannot be used"""
 _STYLE: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
 
 

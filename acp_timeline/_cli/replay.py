@@ -15,6 +15,7 @@ from acp_timeline.projections import export, patches, redact
 from acp_timeline.projections._excerpts import last_turns, one_session
 from acp_timeline.projections._formats import FORMATS, Style
 from acp_timeline.projections._safe import json_text
+from acp_timeline.projections._work import Unfit
 from acp_timeline.reducer import State, reduce, replay, state_at
 
 from .._files import InputError
@@ -141,7 +142,10 @@ def run(options: Options) -> int:
         embed_files(data, whole, options.disk)
     if options.masks is not None:
         data = redact(data, options.masks)
-    write(options.output, [write_format(data, options.style)])
+    try:
+        write(options.output, [write_format(data, options.style)])
+    except Unfit as error:
+        raise InputError(f"{options.recording}: {error}") from error
     if not any(session["turns"] for session in data["sessions"]):
         warn(f"{options.recording}: the recording holds no turns")
     warn_of(options.recording, data["diagnostics"])
@@ -184,6 +188,8 @@ def _refuse_conflicts(options: Options) -> None:
         options.form not in ("text", "patches") or options.output or options.at or options.last
     ):
         raise InputError("--follow prints text or patches, and takes no -o, --at or --last")
+    if options.ending in _LINES_OF_JSON and options.form in ("text", "markdown", "html"):
+        raise InputError(f"{options.output}: this name is for lines of JSON, which {options.form} is not")
     if options.form == "patches" and (options.masks is not None or options.session or options.last):
         raise InputError(
             "patches carry the whole timeline as it came, and take no --redact, --session or --last"

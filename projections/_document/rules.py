@@ -1,7 +1,9 @@
 """What of the state is shown, and how. The document and the selectors both go by these rules."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from operator import itemgetter
 from typing import Any
 
 from acp_timeline.events import Attachment
@@ -51,8 +53,18 @@ def tool_duration(tool: ToolCall, replayed: bool) -> float | None:
 
 def worked_turns(session: Session) -> list[Turn]:
     """The turns that hold the session's tokens and time, each once. A reload loses most of them."""
-    before = [turn for turn in session.superseded if not turn.replayed]
-    return [*before, *(turn for turn in session.turns if not (before and turn.replayed))]
+    every = [*session.superseded, *session.turns]
+    return [every[place] for place in worked_places([(turn.id, turn.replayed) for turn in every])]
+
+
+def worked_places(turns: Sequence[tuple[str, bool]]) -> list[int]:
+    """Given each turn's id and whether it is replayed: the live ones, and the history that they began on."""
+    history = [name.partition("-")[0] for name, _ in takewhile(itemgetter(1), turns)][-1:]
+    return [
+        place
+        for place, (name, replayed) in enumerate(turns)
+        if not replayed or name.partition("-")[0] in history
+    ]
 
 
 class Directives:

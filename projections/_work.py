@@ -1,0 +1,122 @@
+"""The work that a document holds, each piece once. Tables, ATIF and OTLP all count from this."""
+
+from collections.abc import Iterator
+
+from attrs import Factory, define
+
+from acp_timeline.events import Cost
+from acp_timeline.events._json import dig_text
+
+from ._document.rules import duration, worked_places
+from ._document.types import Document, Permission, Session, Tool, Turn
+from ._export import Data, as_document
+from ._spending import Tokens, costs, tokens_of
+from ._texts import output_text
+
+UNKNOWN = "unknown"
+# Both formats' clocks begin in 1970, and OTLP's ends in 2554.
+_END_OF_TIME = 2**64 // 10**9
+
+
+class Unfit(ValueError):
+    """The timeline cannot be put in the format that was asked for. The message says what to do."""
+
+
+@define
+class Call:
+    """A tool call, with the permissions that were asked for it."""
+
+    tool: Tool
+    terminals: dict[str, str]
+    asked: list[Permission] = Factory(list)
+
+    @property
+    def name(self) -> str:
+        return self.tool["name"] or self.tool["tool_kind"]
+
+    @property
+    def output(self) -> str:
+        tool = self.tool
+        return output_text(tool["tool_call_id"], tool["content"], tool["raw_output"], self.terminals.get)
+
+    @property
+    def permission(self) -> str | None:
+        return verdict(self.asked[-1]) if self.asked else None
+
+    @property
+    def wait_seconds(self) -> float | None:
+        waits = (duration(each["time"], each.get("answered_at")) for each in self.asked)
+        known = [wait for wait in waits if wait is not None]
+        return round(sum(known, 0.0), 6) if known else None
+
+
+@define
+class Work:
+    """A turn. Its `calls` go by their items' ids."""
+
+    turn: Turn
+    tokens: Tokens
+    cost: Cost | None
+    calls: dict[str | None, Call]
+
+
+def as_worked(data: Data) -> Document:
+    """The document with the turns that a reload replaced, in place of their replay."""
+    document = as_document(data).copy()
+    document["sessions"] = [session.copy() for session in document["sessions"]]
+    for session in document["sessions"]:
+        every = [*session["superseded"], *session["turns"]]
+        places = worked_places([(turn["id"], turn["replayed"]) for turn in every])
+        session["turns"], session["superseded"] = [every[place] for place in places], []
+    return document
+
+
+def work_of(session: Session) -> list[Work]:
+    """For a session of `as_worked`."""
+    turns = session["turns"]
+    newest: dict[str | None, Call] = {}
+    works = []
+    for turn, cost in zip(turns, costs(turns), strict=True):
+        terminals = {each["terminal_id"]: each["output"] for each in turn["terminals"]}
+        calls = {tool.get("id"): Call(tool, terminals) for tool in _tools(turn)}
+        # A request may come before its call, or in a later turn.
+        newest |= {call.tool["tool_call_id"]: call for call in reversed(calls.values())}
+        for item in turn["items"]:
+            if item["kind"] == "tool":
+                newest[item["tool_call_id"]] = calls[item.get("id")]
+            elif item["kind"] == "permission" and item["tool_call_id"] in newest:
+                newest[item["tool_call_id"]].asked.append(item)
+        works.append(Work(turn, tokens_of(turn), cost, calls))
+    return works
+
+
+def _tools(turn: Turn) -> Iterator[Tool]:
+    return (item for item in turn["items"] if item["kind"] == "tool")
+
+
+def verdict(permission: Permission) -> str:
+    """`unknown` is for an answer that names no option to allow or reject."""
+    if permission["outcome"] in (None, "cancelled"):
+        return permission["outcome"] or "unanswered"
+    kinds = {option["option_id"]: option.get("kind", "") for option in permission["options"]}
+    kind = kinds.get(permission["option_id"] or "", "")
+    return {"allow": "allowed", "reject": "rejected"}.get(kind.partition("_")[0], UNKNOWN)
+
+
+def agent_name(document: Document) -> str | None:
+    return dig_text(document["agent"], "name")
+
+
+def agent_version(document: Document) -> str | None:
+    """v1 has it under one key, and v2 under the other."""
+    versions = (dig_text(document["agent"], "details", key, "version") for key in ("agentInfo", "info"))
+    return next(filter(None, versions), None)
+
+
+def is_clock_time(time: float) -> bool:
+    return 0 <= time < _END_OF_TIME
+
+
+def present(fields: Data) -> Data:
+    """The fields that have a value."""
+    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
