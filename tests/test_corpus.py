@@ -1,9 +1,14 @@
 import json
+import multiprocessing
+import os
+import signal
 
-from distributed import Client, LocalCluster
+import pytest
+from distributed import Client, Future, LocalCluster, wait
 from helpers import run, save
 
-from acp_timeline import corpus_stats
+from acp_timeline import _corpus, corpus_stats, read
+from acp_timeline._cli.main import main
 from acp_timeline.testing.wire import prompt, stop, tool_call
 
 
@@ -23,7 +28,37 @@ def test_one_job_two_jobs_and_dask_give_the_same_rows(tmp_path):
     }
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         on_dask = list(corpus_stats([tmp_path], client.get_executor()))
+        # Dask remembers a call for as long as its future lives, as those of an unfinished run do.
+        path, other = tmp_path / "growing", tmp_path / "0000.jsonl"
+        save(path, prompt("q"), tool_call("a"))
+        unfinished = corpus_stats([other, path], client.get_executor(), by="tool")
+        wait([Future(key, client) for key in list(client.futures)])
+        save(path, prompt("q"), tool_call("a"), tool_call("b"))
+        _, grown = corpus_stats([other, path], client.get_executor(), by="tool")
+        assert [len(list(unfinished)[1].rows), len(grown.rows)] == [1, 2]
     assert on_dask == list(corpus_stats([tmp_path]))
     assert [(each.path, each.sessions[0].tool_calls) for each in on_dask] == [
         (row["file"], row["tool_calls"]) for row in one
     ]
+
+
+def run_out_of_memory():
+    raise MemoryError
+
+
+def be_killed():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.parametrize(("jobs", "fail"), [(1, run_out_of_memory), (2, run_out_of_memory), (2, be_killed)])
+def test_a_file_too_large_for_memory_gets_one_line(tmp_path, monkeypatch, capsys, jobs, fail):
+    if jobs > 1 and multiprocessing.get_start_method() != "fork":
+        pytest.skip("only a forked worker has the failing reader")
+    for name in "abcd":
+        save(tmp_path / f"{name}.jsonl", prompt("q"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_corpus, "read", lambda path: fail() if path == "b.jsonl" else read(path))
+    code = main(["stats", ".", "--by", "turn", "--format", "json", "--jobs", str(jobs)])
+    out, warned = capsys.readouterr()
+    assert [row["file"] for row in json.loads(out)] == ["a.jsonl", "c.jsonl", "d.jsonl"]
+    assert (code, warned.count("\n")) == (2, 1) and "b.jsonl" in warned and "memory" in warned

@@ -1,0 +1,52 @@
+from helpers import output, run, save
+
+from acp_timeline.testing.wire import load, prompt, say, stop, think, tool_call, user
+
+
+def hits(*arguments, cwd):
+    done = run("find", *arguments, cwd=cwd)
+    return done.returncode, done.stdout.splitlines()
+
+
+def test_each_kind_of_text_is_searched_once_it_is_joined(tmp_path):
+    result = {"content": [output("a \x1b[31mtime\x1b[0mout")], "rawOutput": {"text": "a timeout"}}
+    save(
+        tmp_path / "a.jsonl",
+        prompt("Why the timeout?"),
+        think("Timeout…"),
+        tool_call("c", rawInput={"script": "cd /w\nrun --timeout 5"}, **result),
+        [say("no\n" + "x" * 50 + " time"), say("out, timeout " + "y" * 50), stop()],
+    )
+    assert hits("-i", "timeout", ".", cwd=tmp_path) == (
+        0,
+        [
+            "a.jsonl:1: turn 1, prompt: Why the timeout?",
+            "a.jsonl:2: turn 1, thought: Timeout…",
+            "a.jsonl:3: turn 1, tool input: run --timeout 5",
+            "a.jsonl:3: turn 1, tool output: a timeout",
+            f"a.jsonl:4: turn 1, message: …{'x' * 39} timeout, timeout {'y' * 30}…",
+        ],
+    )
+    assert len(hits("^Timeout|^run", ".", cwd=tmp_path)[1]) == 2
+
+
+def test_turns_that_a_load_replaced_are_searched(tmp_path):
+    save(tmp_path / "a.jsonl", prompt("q"), think("lost"), stop(), load(user("q"), say("a")))
+    assert hits("lost", ".", cwd=tmp_path) == (0, ["a.jsonl:2: turn 1, thought: lost"])
+
+
+def test_exit_codes_are_greps(tmp_path):
+    save(tmp_path / "a.jsonl", prompt("f("))
+    hit = ["a.jsonl:1: turn 1, prompt: f("]
+    assert hits("absent", "a.jsonl", cwd=tmp_path) == (1, [])
+    assert hits("f(", "a.jsonl", cwd=tmp_path) == (2, [])
+    assert hits("-F", "f(", "missing", "a.jsonl", cwd=tmp_path) == (2, hit)
+    assert hits("", "a.jsonl", cwd=tmp_path) == (0, hit)
+
+
+def test_a_secret_is_masked_before_the_search(tmp_path):
+    save(tmp_path / "a.jsonl", say("DB_PASS=hunter2"), say("x9 here"))
+    assert hits("here", ".", "--redact", cwd=tmp_path)[1] == [
+        "a.jsonl:1: turn 1, message: DB_PASS=[redacted] here"
+    ]
+    assert hits("hunter", ".", "--redact", cwd=tmp_path) == (1, [])
