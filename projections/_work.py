@@ -7,7 +7,8 @@ from attrs import Factory, define
 from acp_timeline.events import Cost
 from acp_timeline.events._json import dig_text
 
-from ._document.rules import duration, worked_places
+from ._document.reloads import Mark, worked_places
+from ._document.rules import duration
 from ._document.types import Document, Permission, Session, Tool, Turn
 from ._export import Data, as_document
 from ._spending import Tokens, costs, tokens_of
@@ -66,9 +67,31 @@ def as_worked(data: Data) -> Document:
     document["sessions"] = [session.copy() for session in document["sessions"]]
     for session in document["sessions"]:
         every = [*session["superseded"], *session["turns"]]
-        places = worked_places([(turn["id"], turn["replayed"]) for turn in every])
-        session["turns"], session["superseded"] = [every[place] for place in places], []
+        places = worked_places([_mark(turn) for turn in every])
+        session["turns"] = [_with_ending(every[place], every[end]) for place, end in places]
+        session["superseded"] = []
     return document
+
+
+def _mark(turn: Turn) -> Mark:
+    heard = bool(turn["prompt"] and not turn["prompt"]["sent"])
+    return Mark(turn["id"], turn["replayed"], heard, bool(turn["stop_reason"]))
+
+
+def _with_ending(turn: Turn, replay: Turn) -> Turn:
+    """A turn that went on in its replay has all of its items there, and its start here."""
+    if replay is turn:
+        return turn
+    done = {tool["tool_call_id"]: tool for tool in _tools(turn) if tool["ended_at"] is not None}
+    whole = replay.copy()
+    whole["items"] = [
+        done.get(item["tool_call_id"], item) | {"id": item.get("id", "")} if item["kind"] == "tool" else item
+        for item in replay["items"]
+    ]
+    whole["id"], whole["line"], whole["model"] = turn["id"], turn["line"], turn.get("model")
+    whole["started_at"], whole["replayed"] = turn["started_at"], turn["replayed"]
+    whole["duration"] = None if turn["replayed"] else duration(turn["started_at"], replay["ended_at"])
+    return whole
 
 
 def work_of(session: Session) -> list[Work]:

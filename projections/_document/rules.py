@@ -1,16 +1,16 @@
 """What of the state is shown, and how. The document and the selectors both go by these rules."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import takewhile
-from operator import itemgetter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from acp_timeline.events import Attachment
 from acp_timeline.reducer import Item, Message, Session, ToolCall, Turn
+from acp_timeline.reducer._record import changed
 
 from .._references import normalized
 from ..openclaw._directives import unglued, without_directives
+from .reloads import Mark, worked_places
 
 
 def shown(session: Session) -> Session:
@@ -54,16 +54,13 @@ def tool_duration(tool: ToolCall, replayed: bool) -> float | None:
 def worked_turns(session: Session) -> list[Turn]:
     """The turns that hold the session's tokens and time, each once. A reload loses most of them."""
     every = [*session.superseded, *session.turns]
-    return [every[place] for place in worked_places([(turn.id, turn.replayed) for turn in every])]
-
-
-def worked_places(turns: Sequence[tuple[str, bool]]) -> list[int]:
-    """Given each turn's id and whether it is replayed: the live ones, and the history that they began on."""
-    history = [name.partition("-")[0] for name, _ in takewhile(itemgetter(1), turns)][-1:]
+    marks = [
+        Mark(turn.id, turn.replayed, bool(turn.prompt and not turn.prompt.sent), bool(turn.stop_reason))
+        for turn in every
+    ]
     return [
-        place
-        for place, (name, replayed) in enumerate(turns)
-        if not replayed or name.partition("-")[0] in history
+        changed(every[place], usage=every[end].usage, ended_at=every[end].ended_at)
+        for place, end in worked_places(marks)
     ]
 
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import IMAGE, allow, link, output, permission, read_lines, run, save
+from helpers import IMAGE, allow, link, output, permission, read_lines, run, save, state_update
 
 from acp_timeline import corpus_stats, export, read, replay
 from acp_timeline.projections import cost, open_permissions, tool_calls, tool_output
@@ -163,6 +163,25 @@ def test_reloads_erase_nothing_and_count_nothing_twice(recorded, history):
     assert [data["final_metrics"][f"total_{name}"] for name in ("prompt_tokens", "cost_usd")] == [130, 3]
     turns = [span for span in spans(path) if span["name"] == "invoke_agent demo"]
     assert [(span["acp.usage.total_tokens"], seconds(span)) for span in turns] == [("100", 4), ("50", 3)]
+
+
+def test_history_that_follows_the_loads_answer_is_not_counted_again(recorded):
+    call = tool_call("c", status="completed")
+    path = recorded(prompt("one"), call, stop(), *load(), user("one"), call, prompt("two", id=2), stop(id=2))
+    assert rows(path, "turn", "turn_id") == [("g0-t0",), ("g1-t1",)]
+    assert rows(path, "tool", "turn_id") == [("g0-t0",)]
+
+
+def test_a_turn_that_ends_after_a_reload_keeps_its_start_and_its_tokens(recorded):
+    so_far = [user("q", "u"), state_update("running"), tool_call("a"), tool_update("a", status="completed")]
+    resume = request("session/resume", "r", sessionId="s1", cwd="/w", replayFrom={"type": "start"})
+    path = recorded(
+        *[*handshake(2), *so_far, resume, *so_far, result("r")],
+        *[tool_call("b", status="completed"), state_update("idle", "end_turn", usage=used(70))],
+    )
+    assert rows(path, "turn", "tokens", "seconds") == rows(path, "session", "tokens", "seconds") == [(70, 11)]
+    assert rows(path, "tool", "tool_call_id", "seconds") == [("a", 1), ("b", None)]
+    assert seconds(spans(path)[0]) == 11
 
 
 def test_a_turns_cost_leaves_out_what_came_before(recorded):
