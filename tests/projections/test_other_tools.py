@@ -1,17 +1,26 @@
 """ATIF, OTLP and rows. `.ci/validate-exports` gives the first two to their own validators."""
 
 import json
+import re
+from contextlib import suppress
 
 import pytest
+from attrs import evolve
 from helpers import IMAGE, allow, link, output, permission, read_lines, run, save, state_update
+from hypothesis import given
 
 from acp_timeline import corpus_stats, export, read, replay
-from acp_timeline.projections import cost, open_permissions, tool_calls, tool_output
+from acp_timeline.projections import cost, open_permissions, session_stats, tool_calls, tool_output
 from acp_timeline.projections._atif import to_atif
 from acp_timeline.projections._otlp import to_otlp
+from acp_timeline.projections._rows import tool_rows, turn_rows
+from acp_timeline.projections._search import search
+from acp_timeline.projections._work import Unfit
+from acp_timeline.testing import damaged_conversations
 from acp_timeline.testing.wire import (
     cancel,
     error,
+    events,
     handshake,
     load,
     new_session,
@@ -317,3 +326,17 @@ def test_a_tools_output_as_text():
         .turns
     )
     assert [tool_output(turn, tool) for tool in tool_calls(turn)] == ["one\ntwo", "hi", '{"n":0}', ""]
+
+
+@given(damaged_conversations())
+def test_any_traffic_can_be_exported_and_the_tables_agree(messages):
+    state = replay(evolve(event, time=float(n)) for n, event in enumerate(events(*([m] for m in messages))))
+    data = export(state)
+    assert all(json.loads(line)["steps"] for line in to_atif(data, one_line=True).splitlines())
+    with suppress(Unfit):
+        assert json.loads(to_otlp(data, full=True))["resourceSpans"]
+    assert all(hit.turn for hit in search(data, re.compile(".")))
+    turns = list(turn_rows(data))
+    assert sum(turn.tool_calls for turn in turns) == len(list(tool_rows(data)))
+    in_sessions = sum(session_stats(session).seconds or 0 for session in state.sessions)
+    assert sum(turn.seconds or 0 for turn in turns) == in_sessions
