@@ -112,7 +112,8 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
         return _without_retry(session, event)
     session, turn_id = _answered(session, event)
     if turn_id:
-        place = session.place_of(turn_id)
+        if (place := session.place_of(turn_id)) is None:
+            return _end_superseded(session, turn_id, event)
     else:  # The recording lacks the request.
         session = start_turn(session, None, event) if session._cursors.running is None else session
         prompt = session.turns[session._cursors.running or 0].prompt
@@ -122,10 +123,22 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
     running = session._cursors.running
     if running is not None and running < place and event.stop_reason:
         session = moved(session, stalled_at=len(session.turns[running].items))
-    turn = _with_ending(
-        session.turns[place], True, event.stop_reason, event.error, event.usage, event.time, event.extra
-    )
-    return end_turn(session, place, turn)
+    return end_turn(session, place, _ended_by(event, session.turns[place]))
+
+
+def _ended_by(event: PromptEnded, turn: Turn) -> Turn:
+    return _with_ending(turn, True, event.stop_reason, event.error, event.usage, event.time, event.extra)
+
+
+def _end_superseded(session: Session, turn_id: str, event: PromptEnded) -> Session:
+    """A load came while the prompt was open. Its tokens and time still count."""
+    turns = session.superseded
+    for place in reversed(range(len(turns))):
+        if turns[place].id == turn_id:
+            return changed(
+                session, superseded=turns.set(place, settle(session, _ended_by(event, turns[place])))
+            )
+    return session
 
 
 def cancel(session: Session, _: CancelRequested) -> Session:

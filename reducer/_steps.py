@@ -35,7 +35,7 @@ def step(state: State, event: Event) -> Step:
     old = state.session(new.id)
     if old and new.turns is old.turns:
         return Step(event, after, new.id)
-    replaced = old is not None and new.superseded is not old.superseded
+    replaced = old is not None and len(new.superseded) > len(old.superseded)
     places = changed_places(old.turns, new.turns) if old and not replaced else range(len(new.turns))
     return Step(event, after, new.id, tuple(new.turns[place].id for place in places), replaced)
 

@@ -6,9 +6,11 @@ from typing import Any
 
 from acp_timeline.events import Attachment
 from acp_timeline.reducer import Item, Message, Session, ToolCall, Turn
+from acp_timeline.reducer._record import changed
 
 from .._references import normalized
 from ..openclaw._directives import unglued, without_directives
+from .reloads import Mark, worked_places
 
 
 def shown(session: Session) -> Session:
@@ -51,8 +53,15 @@ def tool_duration(tool: ToolCall, replayed: bool) -> float | None:
 
 def worked_turns(session: Session) -> list[Turn]:
     """The turns that hold the session's tokens and time, each once. A reload loses most of them."""
-    before = [turn for turn in session.superseded if not turn.replayed]
-    return [*before, *(turn for turn in session.turns if not (before and turn.replayed))]
+    every = [*session.superseded, *session.turns]
+    marks = [
+        Mark(turn.id, turn.replayed, bool(turn.prompt and not turn.prompt.sent), bool(turn.stop_reason))
+        for turn in every
+    ]
+    return [
+        changed(every[place], usage=every[end].usage, ended_at=every[end].ended_at)
+        for place, end in worked_places(marks)
+    ]
 
 
 class Directives:

@@ -129,6 +129,23 @@ def test_a_reload_erases_no_tokens_or_time_and_counts_none_twice():
     assert (alone.tokens, alone.seconds) == (100, None)
 
 
+def test_a_prompt_that_is_open_across_a_load_keeps_its_tokens():
+    traffic = [
+        prompt("p", id=7),
+        stop(id=7),
+        prompt("q"),
+        tool_call("c"),
+        *load(user("p"), say("a"), user("q")),
+    ]
+    state = timed(traffic, stop(usage={"totalTokens": 9}))
+    _, old = export(state)["sessions"][0]["superseded"]
+    assert (old["stop_reason"], brief(old), session_stats(state.sessions[0]).tokens) == (
+        "end_turn",
+        ["c:unfinished"],
+        9,
+    )
+
+
 def test_doubts_and_open_requests_outlive_a_load():
     start, *rest = load(user("old"))
     state = timeline(prompt("q"), prompt("r", id=2), start, rest, stop(), stop(id=2))
