@@ -1,20 +1,25 @@
-"""What is measured of the exports for other tools. Each is shaped like those in `cases.py`."""
+"""Cases for the exports."""
 
 import re
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import workloads
+from case import Work
 
 from acp_timeline import corpus_stats, export, read, replay
-from acp_timeline.testing.wire import Message
-
-Work = Callable[[], object]
 
 
-def timed(events: int) -> Iterator[Message]:
-    """The usual mix, with the times that OTLP needs."""
-    return ({"ts": 1_800_000_000 + n / 10, "msg": each} for n, each in enumerate(workloads.usual(events)))
+def text_export(path: Path, _: int) -> Work:
+    from acp_timeline.projections.views import to_text
+
+    state = replay(read(path))
+    return lambda: to_text(export(state))
+
+
+def json_export(path: Path, _: int) -> Work:
+    from acp_timeline.projections._safe import json_text
+
+    state = replay(read(path))
+    return lambda: json_text(export(state))
 
 
 def atif_export(path: Path, _: int) -> Work:

@@ -36,6 +36,13 @@ SHAPES = [
     # At 1,000 turns the collector makes no full pass, so that size would be no fair baseline.
     ("Alignment, shared key and subagents, turns", "folding.alignment_with_reports", w.shared_key, 30_000),
     ("Stepping with changed ids, events", "folding.stepping", w.usual, 200_000),
+    ("Text export, events", "exporting.text_export", w.usual, 200_000),
+    ("JSON export, events", "exporting.json_export", w.usual, 200_000),
+    ("ATIF, events", "exporting.atif_export", w.timed, 200_000),
+    ("OTLP, events", "exporting.otlp_export", w.timed, 200_000),
+    ("`stats --by turn`, events", "exporting.turn_table", w.timed, 200_000),
+    ("`stats --by tool`, events", "exporting.tool_table", w.timed, 200_000),
+    ("`find`, events", "exporting.finding", w.timed, 200_000),
     ("Patches for one turn, tool calls", "streaming.patching", w.one_turn, 10_000),
     ("`--follow --redact` on one turn, tool calls", "following.redacted", w.one_turn, 6_000),
     ("`diff` of one turn, differing lines", "comparing.differing_lines", w.nothing, 100_000),

@@ -68,6 +68,10 @@ def usual(events: int) -> Iterator[Message]:
         yield wire.update("usage_update", used=turn, size=200_000)
 
 
+def timed(events: int) -> Iterator[Message]:
+    return _recorded(usual(events))
+
+
 def one_message(chunks: int) -> Iterator[Message]:
     return (wire.say("word ") for _ in range(chunks))
 

@@ -25,7 +25,7 @@ def test_examples_run_and_links_lead_somewhere(path, tmp_path, monkeypatch):
     text = path.read_text(encoding="utf-8")
     assert doctest.testfile(str(path), module_relative=False, encoding="utf-8").failed == 0
     for command in re.findall(r"(?m)^\$ acp-timeline (.+)", text):
-        assert run(*shlex.split(command, comments=True)).returncode == 0, command
+        assert run(*shlex.split(command, comments=True)).returncode == ("exits 1" in command), command
     assert [
         link for link in re.findall(r"\]\((?!http)([^)]+)\)", text) if not (path.parent / link).exists()
     ] == []

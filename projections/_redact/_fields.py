@@ -33,21 +33,25 @@ _VOCABULARY = re.compile(
 )
 _TERM = re.compile(r"[\w./+$-]{1,80}")
 _OWN_LINK = re.compile(r"id|\w+(?:_id|Id)|forked_from|after_tool")
+_OUR_ID = re.compile(r"g\d+-t\d+|i\d+")
 _VENDOR_LINK = re.compile(r"(?i:(?:session|tool_?call|tool_?use|terminal)_?id)$|^sessionKey$")
 _PATH = re.compile(r"path|oldPath|cwd|uri|url|additionalDirectories")
 _ROOT = re.compile(r"/|\\\\|[A-Za-z]:[\\/]|[a-z]+:///?")
 _BASE64 = re.compile(r"[\w+/\r\n-]*+=*+\s*+", re.ASCII)
 
 
+def is_link(key: str, opaque: bool) -> bool:
+    """Whether a field holds an id, which other fields may name."""
+    return bool((not opaque and _OWN_LINK.fullmatch(key)) or _VENDOR_LINK.search(key))
+
+
 def is_structure(holder: dict[str, Any], key: str, text: str, opaque: bool) -> bool:
-    """Whether a field is a link, a term that readers branch on, or a file's bytes."""
+    """Whether a field is an id that we gave, a term that readers branch on, or a file's bytes."""
     if key in ("data", "blob"):
         is_file = key == "blob" or "mime_type" in holder or "mimeType" in holder
         return is_file and _BASE64.fullmatch(text) is not None
-    if not opaque and _OWN_LINK.fullmatch(key):
-        return True
-    if _VENDOR_LINK.search(key):
-        return not secret_spans(text)
+    if key == "id" and not opaque:
+        return _OUR_ID.fullmatch(text) is not None
     return bool(
         not opaque and _VOCABULARY.fullmatch(key) and _TERM.fullmatch(text) and not secret_spans(text)
     )

@@ -19,11 +19,12 @@ def redact(data: Data, patterns: Iterable[str | re.Pattern[str]] = ()) -> Data:
 
 
 class Redactor:
-    """Masks secrets and your own patterns. It keeps nothing between calls, and changes no argument."""
+    """Masks secrets and your own patterns. It changes no argument, and remembers only the ids it masked."""
 
     def __init__(self, patterns: Iterable[str | re.Pattern[str]] = ()) -> None:
         listed = [patterns] if isinstance(patterns, str) else patterns
         self._patterns = [re.compile(pattern) for pattern in listed]
+        self._aliases: dict[str, dict[str, int]] = {}
 
     def text(self, text: str) -> str:
         return masked(text, secret_spans(text, self._patterns))
@@ -34,18 +35,20 @@ class Redactor:
 
     def data(self, value: Any) -> Any:
         """An export, or a part such as a turn or an item. Pass a payload under its key."""
-        return _Walk(self._patterns, wire=False).value(value)
+        return _Walk(self._patterns, self._aliases, wire=False).value(value)
 
     def message(self, message: Any) -> Any:
         """A JSON-RPC message, which stays valid ACP."""
-        return _Walk(self._patterns, wire=True).value(message)
+        return _Walk(self._patterns, self._aliases, wire=True).value(message)
 
 
 class _Walk:
     """`name` is what a value stands under, and `opaque` says that it lies inside a payload."""
 
-    def __init__(self, patterns: list[re.Pattern[str]], *, wire: bool) -> None:
-        self._patterns, self._wire = patterns, wire
+    def __init__(
+        self, patterns: list[re.Pattern[str]], aliases: dict[str, dict[str, int]], *, wire: bool
+    ) -> None:
+        self._patterns, self._aliases, self._wire = patterns, aliases, wire
         self._payloads = fields.WIRE_PAYLOADS if wire else fields.EXPORT_PAYLOADS
 
     def value(self, value: Any, name: str = "", opaque: bool = False) -> Any:
@@ -76,6 +79,8 @@ class _Walk:
         if isinstance(value, str):
             if fields.is_structure(holder, key, value, opaque):
                 return value
+            if fields.is_link(key, opaque):
+                return self._link(value)
             if self._wire and not opaque and fields.is_terminal_bytes(parent, holder, key):
                 return self._terminal_bytes(value)
             if key.startswith("new") and isinstance(old := holder.get(f"old{key[3:]}"), str):
@@ -87,6 +92,15 @@ class _Walk:
         if key == "args" and _are_words(value) and isinstance(command := holder.get("command"), str):
             return self._words([command, *value], key)[1:]
         return self.value(value, fields.name_of(parent, holder, key), opaque or key in self._payloads)
+
+    def _link(self, name: str) -> str:
+        """Ids that are masked alike get a number each, so that what they link stays apart."""
+        shown = self._string(name)
+        if shown == name:
+            return name
+        alike = self._aliases.setdefault(shown, {})
+        number = alike.setdefault(name, len(alike) + 1)
+        return shown if number == 1 else f"{shown} ({number})"
 
     def _spans(self, text: str) -> list[Span]:
         return secret_spans(text, self._patterns)

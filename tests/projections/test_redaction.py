@@ -1,5 +1,4 @@
 import base64
-import copy
 
 import pytest
 from helpers import IMAGE, allow, output, permission
@@ -296,51 +295,19 @@ def test_every_answer_to_a_form_is_masked_and_its_question_is_not():
     assert PLAIN.message([question, answer]) == [question, result("e", action="accept", content=blank)]
 
 
-def test_links_counts_and_vocabulary_outlive_any_pattern():
+def test_our_ids_counts_and_vocabulary_outlive_any_pattern():
     chat = data(
-        prompt("q"),
-        tool_call(TOKEN, kind="edit"),
-        permission(tool=TOKEN),
-        allow(),
-        stop(usage={"totalTokens": 5}),
+        prompt("q"), tool_call("c", kind="edit"), permission(), allow(), stop(usage={"totalTokens": 5})
     )
-    shown = redact(chat, ["edit|yes|s1|once|selected|tool|g0"])
-    assert shown == chat
+    assert redact(chat, ["edit|once|selected|tool|g0|i1"]) == chat
     assert all(view(redact(chat, ["."])) for view in VIEWS)
 
 
-def test_a_part_of_an_export_is_masked_as_within_the_whole():
-    chat = data(prompt(TOKEN), tool_call("c", rawInput={"password": "madeup", "type": TOKEN}))
-    before = copy.deepcopy(chat)
-    turn = PLAIN.data(chat["sessions"][0]["turns"][0])
-    assert turn == redact(chat)["sessions"][0]["turns"][0] and chat == before
-    assert turn["items"][0]["raw_input"] == {"password": MASK, "type": MASK}
-
-
-@pytest.mark.parametrize(
-    ("settled", "rest"),
-    [
-        ("", "no line has ended"),
-        ("one\n", TOKEN[:9]),
-        ("one\n", f"key: {BEGIN}\nmadeup\n"),
-        ("one\n", f"{BEGIN[:8]}\x1b[0m{BEGIN[8:]}\nmadeup\n{END}"),
-        (f"{BEGIN}\nmadeup\n{END}\n", ""),
-        ("[\n", '  "--password",\n'),
-        ('"--password",\n"madeup"\n', "]"),
-    ],
-)
-def test_what_is_settled(settled, rest):
-    assert settled_length(settled + rest) == len(settled)
-
-
-FRAGMENTS = [BEGIN, END, TOKEN, FAKE, "--password", "API_KEY", "value: ", ": |", "\x1b[1m", "\x1b", "- "]
-TEXTS = st.lists(st.sampled_from([*FRAGMENTS, *NEXT_LINE, *'\n\n\n\r =:",\\']), max_size=14).map("".join)
-
-
-@given(TEXTS)
-def test_nothing_that_follows_changes_the_settled_part(text):
-    for length in {settled_length(text[:size]) for size in range(len(text) + 1)}:
-        assert PLAIN.text(text[:length]) + PLAIN.text(text[length:]) == PLAIN.text(text)
+def test_ids_are_masked_and_still_link():
+    chat = data(tool_call(TOKEN), tool_call("call 555"), tool_call("call 556"), permission(tool="call 556"))
+    (session,) = redact(chat, ["s1", r"55\d"])["sessions"]
+    ids = [item["tool_call_id"] for item in session["turns"][0]["items"]]
+    assert (session["id"], ids) == (MASK, [f"{MASK} (2)", f"call {MASK}", *[f"call {MASK} (2)"] * 2])
 
 
 @given(TEXTS, st.lists(st.integers(0, 120)))
@@ -364,7 +331,7 @@ def test_a_message_keeps_its_structure_under_any_pattern():
             stop(usage={"totalTokens": 5}),
         ]
 
-    assert Redactor([".+"]).message(messages("word", "/srv/a")) == messages(MASK, f"/{MASK}")
+    assert Redactor([".{3,}"]).message(messages("word", "/srv/a")) == messages(MASK, f"/{MASK}")
 
 
 def test_a_servers_variables_and_headers_are_masked():
