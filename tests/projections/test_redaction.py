@@ -1,4 +1,5 @@
 import base64
+import copy
 
 import pytest
 from helpers import IMAGE, allow, output, permission
@@ -308,6 +309,40 @@ def test_ids_are_masked_and_still_link():
     (session,) = redact(chat, ["s1", r"55\d"])["sessions"]
     ids = [item["tool_call_id"] for item in session["turns"][0]["items"]]
     assert (session["id"], ids) == (MASK, [f"{MASK} (2)", f"call {MASK}", *[f"call {MASK} (2)"] * 2])
+
+
+def test_a_part_of_an_export_is_masked_as_within_the_whole():
+    chat = data(prompt(TOKEN), tool_call("c", rawInput={"password": "madeup", "type": TOKEN}))
+    before = copy.deepcopy(chat)
+    turn = PLAIN.data(chat["sessions"][0]["turns"][0])
+    assert turn == redact(chat)["sessions"][0]["turns"][0] and chat == before
+    assert turn["items"][0]["raw_input"] == {"password": MASK, "type": MASK}
+
+
+@pytest.mark.parametrize(
+    ("settled", "rest"),
+    [
+        ("", "no line has ended"),
+        ("one\n", TOKEN[:9]),
+        ("one\n", f"key: {BEGIN}\nmadeup\n"),
+        ("one\n", f"{BEGIN[:8]}\x1b[0m{BEGIN[8:]}\nmadeup\n{END}"),
+        (f"{BEGIN}\nmadeup\n{END}\n", ""),
+        ("[\n", '  "--password",\n'),
+        ('"--password",\n"madeup"\n', "]"),
+    ],
+)
+def test_what_is_settled(settled, rest):
+    assert settled_length(settled + rest) == len(settled)
+
+
+FRAGMENTS = [BEGIN, END, TOKEN, FAKE, "--password", "API_KEY", "value: ", ": |", "\x1b[1m", "\x1b", "- "]
+TEXTS = st.lists(st.sampled_from([*FRAGMENTS, *NEXT_LINE, *'\n\n\n\r =:",\\']), max_size=14).map("".join)
+
+
+@given(TEXTS)
+def test_nothing_that_follows_changes_the_settled_part(text):
+    for length in {settled_length(text[:size]) for size in range(len(text) + 1)}:
+        assert PLAIN.text(text[:length]) + PLAIN.text(text[length:]) == PLAIN.text(text)
 
 
 @given(TEXTS, st.lists(st.integers(0, 120)))

@@ -1,0 +1,23 @@
+"""What a user's type checker, and a plain import, make of the package."""
+
+import subprocess
+import sys
+
+from helpers import ROOT
+
+
+def test_a_misspelt_import_fails_a_type_check(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text("from acp_timeline import export, patches\nfrom acp_timeline import reduse\n")
+    options = ["--config-file=", "--follow-imports=silent", "--cache-dir", tmp_path]
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy", *options, program], capture_output=True, text=True, cwd=ROOT
+    )
+    assert [line.split(":")[1] for line in done.stdout.splitlines() if ": error:" in line] == ["2"]
+
+
+def test_importing_loads_only_what_the_reducer_needs():
+    code = "import sys, acp_timeline; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "acp_timeline.reducer" in loaded
+    assert not loaded & {"acp_timeline.projections", "acp_timeline.live", "jinja2", "rich", "asyncio"}
