@@ -74,3 +74,10 @@ def _flaw_of_response(message: dict[str, Any]) -> str | None:
         if type(fields.get("code")) is not int or not isinstance(fields.get("message"), str):
             return "an error needs an integer code and a message"
     return None if "id" in message else "a response needs an id"
+
+
+def as_sent(message: dict[str, Any]) -> dict[str, Any]:
+    """Undo what recorders do to a message: they drop `jsonrpc`, add keys, and give null ids."""
+    is_notification = "method" in message and message.get("id") is None
+    keys = MESSAGE_KEYS - {"id"} if is_notification else MESSAGE_KEYS
+    return {"jsonrpc": "2.0"} | {key: value for key, value in message.items() if key in keys}

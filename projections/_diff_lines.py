@@ -8,6 +8,8 @@ from typing import Any
 
 from attrs import frozen
 
+from acp_timeline.events._json import dig_text
+
 from ._document.nesting import Node, nested
 from ._document.types import Block, Item, Tool, Turn
 
@@ -42,7 +44,9 @@ class Lens:
         text = "".join(block.get("text", "") for block in blocks if not block.get("hidden"))
         lines = self._labelled("prompt", text) + self._blocks("prompt", blocks) + self._nodes(nested(turn))
         for terminal in turn["terminals"]:
+            lines += self._labelled("terminal", terminal["command"], "terminal command")
             lines += self._labelled("terminal", terminal["output"])
+            lines += self._labelled("terminal", _compact(terminal["exit_status"]), "terminal exit")
         for file in turn["attachments"]:
             lines += self._labelled("file", file["uri"])
         ending = turn["error"]["message"] if turn["error"] else turn["stop_reason"]
@@ -112,6 +116,8 @@ def _tool(tool: Tool) -> Iterator[tuple[str, str | None, str]]:
     blocks = [each["content"] for each in tool["content"] if "content" in each]
     texts = (each["text"] if "text" in each else f"{each['type']}: {_name(each)}" for each in blocks)
     yield "tool_output", "".join(texts), "tool output"
+    for block in blocks:
+        yield "tool_output", dig_text(block, "resource", "text"), "tool resource"
     for each in tool["content"]:
         if each["type"] in ("diff", "changes"):
             yield "tool_output", _compact(each), "tool diff"

@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from acp_timeline.events._json import dig, json_bytes
 
 from ._document.nesting import Family, Node, nested, turn_number
-from ._document.types import Document, Session, Turn
+from ._document.types import Document, Message, Session, Turn
 from ._export import Data
 from ._safe import json_text
 from ._texts import payload_text, said
@@ -157,10 +157,11 @@ def _conversation(turn: Turn) -> Data:
     for item in turn["items"]:
         if item.get("parent_tool_call_id") is not None:
             continue
-        if item["kind"] == "user_message":
-            asked.append(said(item))
-        elif item["kind"] == "message" or item["kind"] == "thought":
-            parts.append({"type": _PARTS[item["kind"]], "content": said(item)})
+        role = str(item.get("role", item["kind"]))
+        if role == "user_message":
+            asked.append(said(cast(Message, item)))
+        elif role in _PARTS:
+            parts.append({"type": _PARTS[role], "content": said(cast(Message, item))})
     inputs = [{"role": "user", "parts": [{"type": "text", "content": text}]} for text in asked]
     outputs = [{"role": "assistant", "parts": parts, "finish_reason": turn["stop_reason"] or UNKNOWN}]
     return {

@@ -1,7 +1,8 @@
-"""Search in the joined text of prompts, messages, thoughts, and tools' input and output."""
+"""Search in the joined text of prompts, messages, thoughts, tools' input and output, and errors."""
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from attrs import frozen
@@ -9,7 +10,7 @@ from attrs import frozen
 from acp_timeline.events._json import dig
 
 from ._document.nesting import turn_number
-from ._document.types import Tool, Turn
+from ._document.types import ToolContent, Turn
 from ._export import Data, as_document
 from ._safe import one_line, without_escapes
 from ._texts import block_text, said
@@ -49,20 +50,24 @@ def _places(turn: Turn) -> Iterator[tuple[int | None, str, Iterable[str]]]:
     for item in turn["items"]:
         if item["kind"] == "tool":
             yield item["line"], "tool input", _leaves([item["title"], item["raw_input"]])
-            yield item["line"], "tool output", _outputs(item)
+            yield item["line"], "tool output", chain(_contents(item["content"]), _leaves(item["raw_output"]))
+        elif item["kind"] == "permission":
+            yield item["line"], "permission", _contents(item.get("content", []))
         elif "text" in item and item["kind"] != "restated":
             kind = str(item.get("role", item["kind"]))
             yield dig(item, "line"), kind.replace("_", " "), [said(item)]  # type: ignore[arg-type]
     for terminal in turn["terminals"]:
         yield terminal["line"], "terminal", _leaves([terminal["command"], terminal["output"]])
+    if turn["error"]:
+        yield turn["line"], "error", _leaves([turn["error"]["message"], turn["error"].get("data")])
 
 
-def _outputs(tool: Tool) -> Iterator[str]:
-    for each in tool["content"]:
+def _contents(contents: list[ToolContent]) -> Iterator[str]:
+    for each in contents:
         if "content" in each:
             yield block_text(each["content"])
+        yield from _leaves([each.get("path"), [change.get("path") for change in each.get("changes", ())]])
         yield from _leaves([each.get("old_text"), each.get("new_text"), dig(each, "patch", "text")])
-    yield from _leaves(tool["raw_output"])
 
 
 def _leaves(value: Any) -> Iterator[str]:

@@ -8,7 +8,7 @@ from acp_timeline.events import ChangeSet, Cost, TextDiff
 from acp_timeline.reducer import Item, Message, Permission, Session, State, ToolCall, Turn
 
 from ._document.lazy import built
-from ._document.rules import Directives, with_restated
+from ._document.rules import Directives, refuses, with_restated
 from ._spending import cost_rise
 from ._texts import output_text
 
@@ -67,8 +67,12 @@ def open_permissions(session: Session) -> list[Permission]:
 def changed_files(turn: Turn) -> list[str]:
     """The paths that completed tool calls say they changed, each once. Shell commands do not say."""
     paths: list[str | None] = []
+    answers = {item.tool_call_id: item for item in turn.items if isinstance(item, Permission)}
     for tool in tool_calls(turn):
-        if tool.status != "completed":
+        asked = answers.get(tool.tool_call_id)
+        chosen = [each for each in asked.options if each.option_id == asked.option_id] if asked else []
+        # Some agents end a refused call as completed.
+        if tool.status != "completed" or any(refuses(each.kind) for each in chosen):
             continue
         named: list[str | None] = []
         for content in tool.content:

@@ -25,7 +25,7 @@ class Tokens:
 def tokens_of(turn: Turn) -> Tokens:
     """Agents differ on whether cache and reasoning are counted apart. The total tells."""
     names = ("total", "input", "output", "cachedRead", "cachedWrite", "thought")
-    total, sent, written, read, stored, thought = (_count(turn["usage"], name) for name in names)
+    total, sent, written, read, stored, thought = (token_count(turn["usage"], name) for name in names)
     cached = (read or 0) + (stored or 0)
     spare = cached if total is None else total - (sent or 0) - (written or 0)
     if sent is not None and cached <= spare:
@@ -35,7 +35,7 @@ def tokens_of(turn: Turn) -> Tokens:
     return Tokens(total, sent, written, read, stored)
 
 
-def _count(usage: Any, name: str) -> int | None:
+def token_count(usage: Any, name: str) -> int | None:
     value = dig(usage, f"{name}Tokens")
     return value if type(value) is int and 0 <= value < 2**53 else None
 

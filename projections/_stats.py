@@ -9,6 +9,7 @@ from acp_timeline.reducer import Session
 from ._attachments import attachments
 from ._document.rules import shown, turn_duration, worked_turns
 from ._selectors import changed_files, tool_calls, usage
+from ._spending import token_count
 
 
 @frozen
@@ -32,7 +33,7 @@ class SessionStats:
 def session_stats(session: Session) -> SessionStats:
     session = shown(session)
     turns, worked = list(session.turns), worked_turns(session)
-    tokens = [count for turn in worked if type(count := usage(turn).get("totalTokens")) is int]
+    tokens = [count for turn in worked if (count := token_count(usage(turn), "total")) is not None]
     seconds = [taken for turn in worked if (taken := turn_duration(turn)) is not None]
     cost = session.context.cost if session.context else None
     return SessionStats(

@@ -8,7 +8,7 @@ from acp_timeline.events import Cost
 from acp_timeline.events._json import dig_text
 
 from ._document.reloads import Mark, worked_places
-from ._document.rules import duration
+from ._document.rules import duration, refuses
 from ._document.types import Document, Permission, Session, Tool, Turn
 from ._export import Data, as_document
 from ._spending import Tokens, costs, tokens_of
@@ -123,7 +123,7 @@ def verdict(permission: Permission) -> str:
         return permission["outcome"] or "unanswered"
     kinds = {option["option_id"]: option.get("kind", "") for option in permission["options"]}
     kind = kinds.get(permission["option_id"] or "", "")
-    return {"allow": "allowed", "reject": "rejected"}.get(kind.partition("_")[0], UNKNOWN)
+    return "rejected" if refuses(kind) else "allowed" if kind.startswith("allow") else UNKNOWN
 
 
 def agent_name(document: Document) -> str | None:

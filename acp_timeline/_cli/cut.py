@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from acp_timeline.events._json import json_bytes
+from acp_timeline.events._rpc import as_sent
 from acp_timeline.projections._cut import of_sessions, of_turns
 from acp_timeline.projections._cut_owners import Owned, Ownership, TurnKey
 from acp_timeline.projections._cut_secrets import redacted
@@ -17,7 +18,7 @@ from acp_timeline.reducer import State
 
 from .._files import InputError
 from .._read import read_messages
-from ..live._tape import as_sent, tape_line
+from ..live._tape import tape_line
 from . import destination, flags
 from .output import warn
 

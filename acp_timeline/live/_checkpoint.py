@@ -12,7 +12,7 @@ from acp_timeline import events, reducer
 from acp_timeline.events import Decoder
 from acp_timeline.events._connection import Connection
 from acp_timeline.events._decoding.stream import EventStream
-from acp_timeline.events._framing.lines import frames_of
+from acp_timeline.events._framing.lines import Framer
 from acp_timeline.reducer import State, replay
 
 from .._files import as_text, write_whole
@@ -50,7 +50,7 @@ def restore(journal: Path, decoder: Decoder) -> tuple[Progress, int]:
         file.seek(spared)
         with as_text(file, journal) as text:
             lines = Lines(text, [])
-            frames = frames_of(lines, progress.connection.sessions, progress.lines + 1)
+            frames = Framer(progress.connection.sessions).frames(lines, progress.lines + 1)
             progress.state = replay(EventStream(frames, decoder), progress.state)
         end = file.tell()
         file.seek(spared)

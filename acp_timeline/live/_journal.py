@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events._base import Side
 from acp_timeline.events._framing.lines import Framer
+from acp_timeline.events._framing.stamps import TIME_LIMIT
 from acp_timeline.events._json import TOO_DEEP, json_bytes
 
 from .._files import InputError, StrPath
@@ -43,7 +44,9 @@ class Journal:
             sent = json_bytes(message)
         except RecursionError:
             sent = json_bytes(TOO_DEEP)
-        line, progress = self._tape.append(round(time * 1000), sender, sent), self.progress
+        # A reader tells the unit by the size, so a clock that began lately must be written in seconds.
+        stamp = round(time * 1000) if time * 1000 > TIME_LIMIT else time
+        line, progress = self._tape.append(stamp, sender, sent), self.progress
         progress.size, progress.lines = progress.size + len(line), progress.lines + 1
         progress.checksum = zlib.crc32(line, progress.checksum)
         frames = self._framer.frames([line.decode()], progress.lines)
@@ -68,5 +71,6 @@ def _require_lines_of_json(path: Path, name: StrPath) -> None:
     if path.exists():
         with path.open("rb") as file:
             first = file.readline(2**16).removeprefix(b"\xef\xbb\xbf")
-        if b"\0" in first or first.strip()[:1] not in (b"", b"{"):
+            is_pretty = first.strip() == b"{" and file.readline(2**16).strip().startswith(b'"')
+        if is_pretty or b"\0" in first or first.strip()[:1] not in (b"", b"{"):
             raise InputError(f"{name}: not a journal, which holds one JSON object a line, in plain UTF-8")

@@ -7,7 +7,6 @@ from typing import Any
 
 from acp_timeline.events._base import Side
 from acp_timeline.events._json import json_bytes, parse_json
-from acp_timeline.events._rpc import MESSAGE_KEYS
 
 from .._files import StrPath
 
@@ -32,7 +31,7 @@ class Tape:
             if self._file.read(1) not in (b"", b"\n"):  # An earlier writer was killed in mid-line.
                 self._write(b"\n")
 
-    def append(self, milliseconds: int, sender: Side | None, sent: bytes) -> bytes:
+    def append(self, milliseconds: float, sender: Side | None, sent: bytes) -> bytes:
         """Write the line for what was `sent`, and return it. On an `OSError`, none of it was written."""
         logins = self.logins.copy()
         self._write(line := tape_line(milliseconds, sender, sent, logins, mask=self._mask))
@@ -57,18 +56,11 @@ class Tape:
 
 
 def tape_line(
-    milliseconds: int | None, sender: Side | None, sent: bytes, logins: list[object], *, mask: bool = True
+    milliseconds: float | None, sender: Side | None, sent: bytes, logins: list[object], *, mask: bool = True
 ) -> bytes:
     """The line for what was `sent`. It keeps `logins` up to date."""
     message = _as_json(sender, sent, logins, mask)
     return b'{"ts":%b,"dir":%b,"msg":%b}\n' % (json_bytes(milliseconds), json_bytes(sender), message)
-
-
-def as_sent(message: dict[str, Any]) -> dict[str, Any]:
-    """Undo what recorders do to a message: they drop `jsonrpc`, add keys, and give null ids."""
-    is_notification = "method" in message and message.get("id") is None
-    keys = MESSAGE_KEYS - {"id"} if is_notification else MESSAGE_KEYS
-    return {"jsonrpc": "2.0"} | {key: value for key, value in message.items() if key in keys}
 
 
 def _as_json(sender: Side | None, sent: bytes, logins: list[object], mask: bool) -> bytes:

@@ -32,7 +32,9 @@ def scan_line(text: str) -> Iterator[Frame]:
         frames = search(parse_json(text))
     except (ValueError, RecursionError):
         prefix, brace, rest = text.partition("{")
-        yield from _in_literal(prefix, brace + rest) if rest.startswith("'") else _in_text(text)
+        # A printed dict that is not a whole message is a program's own talk of one that it has logged.
+        is_literal = rest.startswith("'") and "'jsonrpc'" in rest
+        yield from _in_literal(prefix, brace + rest) if is_literal else _in_text(text)
     else:
         yield from frames
 

@@ -20,7 +20,8 @@ _TIME_KEY = re.compile(
 )
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _NUMBERS = re.compile(r"[\d.,]+")
-_HOP = re.compile(r"(\w+) (?:[→←]|->|<-) \+[\d.]+ ?ms ")
+# A proxy numbers its hops, after the client's `C`. Any other word there is a direction.
+_HOP = re.compile(r"(C|\d+) (?:[→←]|->|<-) \+[\d.]+ ?ms ")
 
 
 @functools.lru_cache(maxsize=256)

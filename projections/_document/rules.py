@@ -38,6 +38,10 @@ def with_restated(turn: Turn) -> Iterator[tuple[Item, bool]]:
         earlier = item
 
 
+def refuses(option_kind: str | None) -> bool:
+    return (option_kind or "").startswith("reject")
+
+
 def duration(started: float | None, ended: float | None) -> float | None:
     return None if started is None or ended is None or ended < started else round(ended - started, 6)
 

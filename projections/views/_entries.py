@@ -8,6 +8,7 @@ from attrs import Factory, define, field
 from acp_timeline.events._json import dig_text
 
 from .._document import types as doc
+from .._document.rules import refuses
 from .._safe import json_text
 from . import _parts as parts
 from ._sections import Section, content_sections, terminal_facts, terminal_section, terminal_status
@@ -180,7 +181,7 @@ def _chosen(permission: doc.Permission) -> doc.PermissionOption | None:
 
 def _is_refused(permission: doc.Permission) -> bool:
     option = _chosen(permission)
-    return option is not None and option.get("kind", "").startswith("reject")
+    return option is not None and refuses(option.get("kind"))
 
 
 def _permission(permission: doc.Permission, around: Surroundings) -> Note:

@@ -40,7 +40,10 @@ def content_sections(contents: Iterable[ToolContent]) -> Iterator[Section]:
             changes = content["changes"]
             names = [(each["operation"], each.get("old_path"), each.get("path")) for each in changes]
             title = ", ".join(" ".join(filter(None, name)) for name in names)
-            paths = tuple(each["path"] for each in changes if "path" in each)
+            moved = [
+                each["old_path"] for each in changes if each["operation"] == "move" and "old_path" in each
+            ]
+            paths = (*moved, *(each["path"] for each in changes if "path" in each))
             yield Section("diff", dig_text(content, "patch", "text") or "", title, paths)
         elif block and (text := block.get("text") or embedded_text(block)):
             yield Section("output", text)

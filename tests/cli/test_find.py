@@ -1,6 +1,6 @@
-from helpers import output, run, save
+from helpers import output, permission, run, save
 
-from acp_timeline.testing.wire import load, prompt, say, stop, think, tool_call, user
+from acp_timeline.testing.wire import error, load, prompt, say, stop, think, tool_call, user
 
 
 def hits(*arguments, cwd):
@@ -28,6 +28,13 @@ def test_each_kind_of_text_is_searched_once_it_is_joined(tmp_path):
         ],
     )
     assert len(hits("^Timeout|^run", ".", cwd=tmp_path)[1]) == 2
+
+
+def test_proposed_changes_and_errors_are_searched(tmp_path):
+    edit = {"type": "diff", "path": "/limit.py", "newText": "no limit"}
+    save(tmp_path / "a.jsonl", prompt("q"), permission(content=[edit]), error(1, "rate limit"))
+    found = {line.split(", ")[1] for line in hits("limit", ".", cwd=tmp_path)[1]}
+    assert found >= {"permission: /limit.py", "permission: no limit", "error: rate limit"}
 
 
 def test_turns_that_a_load_replaced_are_searched(tmp_path):

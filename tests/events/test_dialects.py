@@ -225,6 +225,16 @@ def test_python_literals_are_read():
     )
 
 
+def test_a_printed_part_of_a_message_is_not_traffic():
+    lines = [f"{json.dumps(say('a'))}\n", f"DEBUG handling {say('a')['params']!r}\n"]
+    assert of_lines(lines).sessions[0].turns[0].items[0].text == "a"
+
+
+def test_a_direction_before_an_arrow_is_no_hop():
+    lines = [f"send -> +3ms {json.dumps(prompt('q'))}\n", f"recv <- +4ms {json.dumps(say('a'))}\n"]
+    assert outline(of_lines(lines)) == outline(timeline(prompt("q"), say("a")))
+
+
 def test_emdashs_records():
     def record(kind, **fields):
         return {"seq": 1, "ts": 1_800_000_000_000, "event": {"kind": kind, "sessionId": "s1", **fields}}

@@ -153,12 +153,27 @@ print(store.state.sessions[0].turns[0].stop_reason)"""
     assert "no checkpoint was saved" in done.stderr and not list(path.parent.glob(".*"))
 
 
-@pytest.mark.parametrize("content", [gzip.compress(b"{}"), "{}".encode("utf-16"), b"[\n]", b"notes\n"])
+@pytest.mark.parametrize(
+    "content", [gzip.compress(b"{}"), "{}".encode("utf-16"), b"[\n]", b'{\n "a": 1\n}', b"notes\n"]
+)
 def test_a_file_that_is_no_journal_is_left_alone(path, content):
     path.write_bytes(content)
     with pytest.raises(InputError, match="not a journal"):
         Store.open(path)
     assert (path.read_bytes(), list(path.parent.iterdir())) == (content, [path])
+
+
+def test_a_clock_that_began_lately_keeps_its_unit(path):
+    with Store.open(path, clock=iter([5000.0, 5002.5]).__next__) as store:
+        store.feed(prompt("q"))
+        store.feed(stop())
+    assert export(store.state)["sessions"][0]["turns"][0]["duration"] == 2.5
+
+
+def test_repeated_chunks_open_as_they_were_fed(path):
+    state = fill(path, *map(say, "aabbccdd"))
+    _checkpoint.checkpoint_of(path).unlink()
+    assert fill(path).diagnostics == state.diagnostics
 
 
 def test_another_tools_lines_can_be_gone_on_from(path):

@@ -19,10 +19,9 @@ from helpers import (
 )
 
 from acp_timeline._read import read_messages
-from acp_timeline.events._rpc import flaw
+from acp_timeline.events._rpc import as_sent, flaw
 from acp_timeline.live._player import Player
 from acp_timeline.live._script import Script
-from acp_timeline.live._tape import as_sent
 from acp_timeline.testing.wire import (
     cancel,
     error,

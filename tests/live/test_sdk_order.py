@@ -8,7 +8,7 @@ from acp.connection import Connection, StreamDirection, StreamEvent
 
 from acp_timeline.live import Store, _sdk, sdk_observer
 from acp_timeline.testing import outline
-from acp_timeline.testing.wire import prompt, say, stop, text
+from acp_timeline.testing.wire import say, stop, text
 
 
 class SlowTransport:
@@ -42,7 +42,8 @@ def said(store):
 def converse(early, *prompts):
     async def main():
         store, transport = Store(), SlowTransport(early)
-        async with Connection(None, transport, observers=[sdk_observer(store)]) as connection:
+        observe = sdk_observer(store)
+        async with Connection(None, transport, observers=[lambda event: observe(event)]) as connection:
             for words in prompts:
                 if words == "late":
                     transport.inbox.put_nowait(say("late"))
@@ -71,15 +72,31 @@ def test_what_was_held_for_a_request_that_failed_is_not_lost(monkeypatch):
     assert converse(1, "fail") == [(None, ["fail"])]
 
 
-def test_with_no_connection_to_ask_the_traffic_itself_tells():
+def test_with_no_connection_nothing_is_held():
     store = Store()
-    observe = sdk_observer(store)
-    for message in (say("a"), stop(), prompt("q"), say("b"), prompt("r", id=2), stop(id=2), say("late")):
-        observe(
-            StreamEvent(
-                StreamDirection("outgoing" if "prompt" in str(message.get("method")) else "incoming"), message
-            )
-        )
-    assert said(store) == [("q", ["a"]), ("r", ["b"])]
-    store.close()
-    assert said(store)[1] == ("r", ["b", "late"])
+    sdk_observer(store)(StreamEvent(StreamDirection.INCOMING, say("a")))
+    assert said(store) == [(None, ["a"])]
+
+
+def test_our_answer_waits_behind_the_request_that_it_answers():
+    class Asking(SlowTransport):
+        async def send(self, message):
+            if "method" in message:
+                params = {"sessionId": "s1", "toolCall": {"toolCallId": "t"}, "options": []}
+                self.inbox.put_nowait(
+                    {"jsonrpc": "2.0", "id": 7, "method": "session/request_permission", "params": params}
+                )
+                await asyncio.sleep(0.05)
+                self.inbox.put_nowait(stop(id=message["id"]))
+
+    async def allow(*_):
+        return {"outcome": {"outcome": "selected", "optionId": "yes"}}
+
+    async def main():
+        async with Connection(allow, Asking(0), observers=[sdk_observer(store)]) as connection:
+            await connection.send_request("session/prompt", {"sessionId": "s1", "prompt": [text("go")]})
+
+    store = Store()
+    asyncio.run(main())
+    (turn,) = store.state.sessions[0].turns
+    assert turn.items[-1].option_id == "yes"

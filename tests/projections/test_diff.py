@@ -57,6 +57,19 @@ def test_a_tools_parts_are_ignored_one_by_one():
         diff(a, b, ignore=["tools"])
 
 
+def test_a_terminals_command_and_exit_and_an_embedded_file_are_compared():
+    def ran(command, code):
+        return turn(update("terminal_update", terminalId="t", command=command, exitStatus={"exitCode": code}))
+
+    def read(words):
+        block = {"type": "resource", "resource": {"uri": "file:///a", "text": words}}
+        return turn(tool_call("c", content=[{"type": "content", "content": block}]))
+
+    assert changes(ran("make", 0), ran("rm", 0)) == ["-terminal command: make", "+terminal command: rm"]
+    assert len(changes(ran("make", 0), ran("make", 1))) == 2
+    assert changes(read("a"), read("b")) == ["-tool resource: a", "+tool resource: b"]
+
+
 def test_masks_cover_prompts_and_text_across_chunks():
     a, b = (timeline(prompt(f"run{n}"), say("in ru"), say(f"n{n}"), stop()) for n in (1, 22))
     assert diff(a, b) != [] == diff(a, b, mask=[r"run\d+"])

@@ -272,6 +272,11 @@ def test_a_trace_has_errors_but_words_only_in_full(recorded):
         assert word not in str(spans(path)) and word in str(spans(path, full=True))
 
 
+def test_a_trace_in_full_names_a_file_that_was_the_whole_answer(recorded):
+    path = recorded(prompt("q"), say({"type": "resource_link", "uri": "file:///a.png", "name": "a"}), stop())
+    assert "file:///a.png" in spans(path, full=True)[0]["gen_ai.output.messages"]
+
+
 def test_a_trace_needs_times(tmp_path):
     done = run("replay", save(tmp_path / "in", prompt("q"), stop()), "--format", "otlp", "-o", tmp_path / "o")
     assert (done.returncode, (tmp_path / "o").exists()) == (2, False)

@@ -26,6 +26,14 @@ def test_the_final_answer_leaves_out_narration_thoughts_and_restatements():
     assert final_answer(turn(say("Looking."), tool_call("c"))) == ""
 
 
+def test_a_refused_edit_changed_nothing_though_it_completed():
+    edit = tool_call("c", content=[{"type": "diff", "path": "/a", "newText": ""}], status="completed")
+    asked = permission()
+    asked["params"]["options"][0]["kind"] = "reject_once"
+    assert changed_files(turn(edit, permission(), allow())) == ["/a"]
+    assert changed_files(turn(edit, asked, allow())) == []
+
+
 def test_changed_files_come_from_completed_tools():
     edit = {"type": "diff", "path": "/a", "newText": ""}
     move = {"type": "diff", "changes": [{"operation": "move", "oldPath": "/b", "path": "/c"}]}
