@@ -33,7 +33,7 @@ class _Observer:
 
     def __init__(self, store: Store, side: Side) -> None:
         self._store, self._side = store, side
-        self._held: list[tuple[Any, Side]] = []
+        self._held: list[tuple[Any, Side | None]] = []
         # The ids of our requests that we were shown, and of those whose answer came before that.
         self._shown: list[object] = []
         self._answered_early: list[object] = []
