@@ -1,6 +1,7 @@
 """Work over many recordings."""
 
 import functools
+import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
@@ -58,12 +59,12 @@ def find_recordings(paths: Iterable[StrPath]) -> list[str]:
 
 
 def corpus_stats(
-    paths: Iterable[StrPath], executor: Executor | None = None, *, by: By = "session"
+    paths: StrPath | Iterable[StrPath], executor: Executor | None = None, *, by: By = "session"
 ) -> Iterator[FileStats]:
     """One result for each file, in order. An executor's workers must see the files at the same paths."""
     if by not in COLUMNS:
         raise ValueError(f"by must be one of {', '.join(COLUMNS)}, got {by!r}")
-    files = find_recordings(paths)
+    files = find_recordings([paths] if isinstance(paths, str | os.PathLike) else paths)
     if executor is None:
         return (_file_stats(path, by) for path in files)
     size = _FILES_PER_TASK if len(files) > 64 else 1

@@ -62,3 +62,9 @@ def test_a_file_too_large_for_memory_gets_one_line(tmp_path, monkeypatch, capsys
     out, warned = capsys.readouterr()
     assert [row["file"] for row in json.loads(out)] == ["a.jsonl", "c.jsonl", "d.jsonl"]
     assert (code, warned.count("\n")) == (2, 1) and "b.jsonl" in warned and "memory" in warned
+
+
+def test_one_path_may_stand_alone_and_an_export_is_no_recording(tmp_path):
+    run("replay", save(tmp_path / "a.jsonl", prompt("q"), tool_call("c"), stop()), "-o", tmp_path / "b.json")
+    recording, export = corpus_stats(tmp_path)
+    assert (len(recording.rows), export.rows) == (1, ()) and "not a recording" in export.error

@@ -72,7 +72,7 @@ def run(options: Options) -> int:
         messages = redacted(cut, Redactor(options.redact_patterns))
     else:
         messages = [each.frame.message for each in cut]
-    destination.write(options.output, _lines(cut, messages))
+    destination.write(options.output, _lines(cut, messages), zipped=str(options.output).endswith(".gz"))
     return 0
 
 

@@ -1,5 +1,6 @@
 """Where a command's result goes: to standard output, or whole into a file that is no input."""
 
+import gzip
 import os
 import sys
 from collections.abc import Iterable
@@ -9,13 +10,14 @@ from .._files import InputError, StrPath, write_whole
 from .._read import files_of
 
 
-def write(output: str | None, parts: Iterable[str]) -> None:
+def write(output: str | None, parts: Iterable[str], *, zipped: bool = False) -> None:
     if output is None:
         sys.stdout.writelines(parts)
         sys.stdout.flush()
         return
     try:
-        write_whole(output, (part.encode(errors="replace") for part in parts))
+        data = (part.encode(errors="replace") for part in parts)
+        write_whole(output, [gzip.compress(b"".join(data), mtime=0)] if zipped else data)
     except OSError as error:
         raise InputError(f"{output}: {error.strerror}; any earlier file is as it was") from error
 

@@ -1,5 +1,6 @@
 """Our own form of recording, which `record`, `cut` and the journal write with credentials masked."""
 
+import errno
 import json
 import os
 import stat
@@ -8,7 +9,7 @@ from typing import Any
 from acp_timeline.events._base import Side
 from acp_timeline.events._json import json_bytes, parse_json
 
-from .._files import StrPath
+from .._files import GZIP_MAGIC, StrPath
 
 LOGIN_METHODS = ("authenticate", "auth/login", "providers/set")
 
@@ -26,6 +27,10 @@ class Tape:
         facts = os.fstat(self._file.fileno())
         self._is_file = stat.S_ISREG(facts.st_mode)
         if self._is_file:
+            self._file.seek(0)
+            if self._file.read(2) == GZIP_MAGIC:
+                self._file.close()
+                raise OSError(errno.EINVAL, "it is gzipped, and lines added to it could not be read")
             os.chmod(name, 0o600)
             self._file.seek(max(facts.st_size - 1, 0))
             if self._file.read(1) not in (b"", b"\n"):  # An earlier writer was killed in mid-line.

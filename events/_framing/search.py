@@ -9,13 +9,14 @@ from typing import Any
 from .._dialects import RECORD_READERS
 from .._json import dig, dig_text, parse_json
 from .._rpc import SENDERS
-from .frame import Frame, Unread, broken
+from .frame import Fault, Frame, Unread, broken
 from .stamps import epoch_seconds, label_and_time
 
 # Our own recorder's line. Its `dir` is the sender, and its `msg` is what was sent, whatever that is.
 OWN_KEYS = frozenset({"ts", "dir", "msg"})
 OWN_SENDERS = ("client", "agent", None)
 
+_EXPORT_KEYS = frozenset({"format", "client", "agent", "sessions", "diagnostics"})
 _MAX_WRAPPING = 4
 _CONTENT_KEYS = ("params", "result", "error", "update")
 
@@ -27,6 +28,8 @@ def search(record: Any) -> list[Frame]:
         if isinstance(message, str) and '"jsonrpc"' in message:
             return _stamped(_in_value(message, 1) or [broken(message)], record)
         return _stamped([Frame(message)], record)
+    if isinstance(record, dict) and record.keys() >= _EXPORT_KEYS:
+        return [Frame(Fault("unread-records", "this is a timeline's export, not a recording"))]
     return _in_record(record, 0)
 
 

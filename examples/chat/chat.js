@@ -22,7 +22,7 @@ function draw() {
   const turns = timeline.sessions.flatMap((session) => session.turns);
   const lines = turns.flatMap((turn) => [
     ["prompt", turn.prompt?.text],
-    ...turn.items.map((item) => [item.kind, item.text ?? `${item.title} (${item.status ?? item.outcome})`]),
+    ...turn.items.map((item) => [item.kind, item.text ?? `${item.kind}: ${item.title} (${item.status ?? item.option_id ?? "asked"})`]),
     ["error", turn.error?.message],
   ]);
   const paragraph = ([className, textContent]) => Object.assign(document.createElement("p"), { className, textContent });

@@ -92,7 +92,9 @@ async def main(port, journal):
         runner = web.AppRunner(application(client), shutdown_timeout=0.1)
         await runner.setup()
         try:
-            await client.call("initialize", protocolVersion=1, clientCapabilities={})
+            await client.call(
+                "initialize", protocolVersion=1, clientCapabilities={"fs": {"writeTextFile": True}}
+            )
             client.session = (await client.call("session/new", cwd="/w", mcpServers=[]))["sessionId"]
             await web.TCPSite(runner, "127.0.0.1", port).start()
             print(f"http://127.0.0.1:{runner.addresses[0][1]}/", flush=True)

@@ -43,6 +43,9 @@ _PLACES = [
         rf"""(?:sshpass|login(?=[ "'])|mongosh)[^\n|;&]{{0,200}}?[ "']-p{_GAP}({_ARGUMENT})""",
         rf"""redis-cli[^\n|;&]{{0,200}}?[ "']-a{_GAP}({_ARGUMENT})""",
         r"""(?:/home/|/Users/|\\Users\\{1,2})([^\s\0-\x1f/\\"'`:,;)\]]++)""",
+        r"""(?<![^\s"'`])(?:home|Users)/([\w.-]++)/""",  # A title may give a path with no leading slash.
+        r"(?i:with[ ]password|identified[ ]by)[ ]'([^'\n]{1,200}+)'",
+        rf"machine[ ]{_WORD}{{1,200}}+[ ]login[ ]{_WORD}{{1,200}}+[ ]password[ ]({_WORD}++)",
         r"/-(?:home|Users)-(\w++)",  # Some agents name a folder after the project's path.
     )
 ]

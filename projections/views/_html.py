@@ -41,6 +41,7 @@ def to_html(data: Data) -> str:
             style=Markup(style),
             hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         )
+        .lstrip()
     )
 
 

@@ -1,4 +1,5 @@
 import base64
+import gzip
 import json
 
 import pytest
@@ -247,3 +248,9 @@ def _work(sessions, names):
     return {
         each["id"]: [lines_of(turn) for turn in each["turns"]] for each in sessions if each["id"] in names
     }
+
+
+def test_a_name_that_ends_in_gz_gives_gzip(tmp_path):
+    path = save(tmp_path / "a.jsonl", prompt("q"), stop())
+    run("cut", path, "-o", tmp_path / "b.gz")
+    assert gzip.decompress((tmp_path / "b.gz").read_bytes()).decode() == run("cut", path).stdout

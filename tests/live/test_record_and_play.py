@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import json
 import os
 import select
@@ -90,6 +91,12 @@ def test_bytes_stderr_and_the_exit_code_pass_through(tmp_path):
         "no line end",
     ]
     assert (tmp_path / "r").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_gzipped_recording_is_left_alone(tmp_path):
+    (tmp_path / "r").write_bytes(zipped := gzip.compress(b"{}"))
+    done = record(tmp_path / "r", sent := as_lines(say("a")).encode())
+    assert (done.stdout, (tmp_path / "r").read_bytes()) == (sent, zipped) and b"gzipped" in done.stderr
 
 
 def test_an_existing_recording_is_appended_to_even_after_a_cut(tmp_path):
