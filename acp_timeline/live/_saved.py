@@ -1,6 +1,7 @@
 """State as JSON and back, with cattrs. A session's history goes by the page, and is read on demand."""
 
 import functools
+import json
 from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeAlias, TypeVar, Union, get_args, get_origin
@@ -10,7 +11,7 @@ from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
 from acp_timeline.events import Json
-from acp_timeline.events._json import json_bytes, parse_json
+from acp_timeline.events._json import parse_json
 from acp_timeline.reducer import Item, Message, Prompt, Session, State, Terminal
 from acp_timeline.reducer._cursors import Cursors
 from acp_timeline.reducer._index import Index
@@ -26,10 +27,12 @@ _SEQUENCES: dict[Any, _Hook] = {Vector: vector, Sequence: tuple, tuple: tuple, l
 _PAGED = ("turns", "superseded", "activity", "extensions")
 
 _converter = Converter(detailed_validation=False)
+# ASCII, since one emoji makes Python spend four bytes on each character of a text.
+_as_text = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def dump(value: Any) -> bytes:
-    return json_bytes(_converter.unstructure(value))
+    return _as_text(_converter.unstructure(value)).encode()
 
 
 def load(data: bytes, cls: type[T]) -> T:
@@ -92,7 +95,7 @@ def _paged(annotation: Any) -> _Hooks:
 
     def save(page: Sequence[Any]) -> tuple[int, str]:
         source = page._source if isinstance(page, Deferred) else None
-        return len(page), source.text if isinstance(source, _Page) else json_bytes(out(page)).decode()
+        return len(page), source.text if isinstance(source, _Page) else _as_text(out(page))
 
     def restore(pages: Any, _: Any) -> Any:
         return from_pages([Deferred(size, _Page(text, back)) for size, text in pages]) if pages else EMPTY
@@ -153,7 +156,7 @@ def _register(applies: Callable[[Any], bool], make: Callable[[Any], _Hooks]) -> 
 
 
 _register(attrs.has, _record)
-_register(lambda each: each is Json, lambda _: (lambda json: json.text, lambda text, _: Json(text)))
+_register(lambda each: each is Json, lambda _: (lambda each: each.text, lambda text, _: Json(text)))
 _register(lambda each: get_origin(each) in _SEQUENCES, _sequence)
 _register(lambda each: get_origin(each) in (Index, dict), _map)
 _register(_is_union, _union)
