@@ -1,5 +1,6 @@
 """Patches say what changed, and no more."""
 
+import itertools
 import json
 
 import jsonpatch
@@ -10,6 +11,8 @@ from hypothesis import given
 
 from acp_timeline import Attachment, MediaSupplement, State, export, patches, reduce, replay, steps
 from acp_timeline.projections._document import items
+from acp_timeline.reducer._text import LongText
+from acp_timeline.reducer._vector import PAGE, Deferred, from_pages
 from acp_timeline.testing import event_lists
 from acp_timeline.testing._applying import applied
 from acp_timeline.testing.wire import (
@@ -99,6 +102,49 @@ def test_only_what_differs_in_a_payload_is_sent():
         ("add", "/new", {}),
         ("replace", "/s", "x"),
         ("remove", "/gone"),
+    ]
+
+
+@pytest.mark.parametrize(("old", "new"), list(itertools.permutations([{"a": 1}, [1], "a", 1, None], 2)))
+def test_a_value_of_another_type_is_replaced_whole(old, new):
+    got = last(tool_call("c", rawInput={"k": old, "n": 0.5}), tool_update("c", rawInput={"k": new, "n": 0.5}))
+    assert got == [("replace", "/items/0/raw_input/k", new)]
+
+
+def test_a_log_grows_by_its_new_entry_and_its_old_pages_are_not_read():
+    def notice(title):
+        return update("notice", severity="info", title=title)
+
+    ((op, path, value),) = last(notice("a"), notice("b"))
+    assert (op, path, value["title"]) == ("add", "/sessions/0/notices/1", "b")
+    state = timeline(notice("a"))
+    (session,) = state.sessions
+    unread = Deferred(PAGE, lambda: pytest.fail("an old page was read"))
+    session = evolve(session, notices=from_pages([unread, session.notices]))
+    old = evolve(state, sessions=state.sessions.set(0, session))
+    (added,) = patches(old, replay(events(notice("b")), old))
+    assert added["path"] == f"/sessions/0/notices/{PAGE + 1}"
+
+
+def test_logs_that_differ_are_compared_entry_by_entry():
+    old, new = (timeline(update("notice", severity="info", title=title)) for title in "ab")
+    assert patches(old, new) == [{"op": "replace", "path": "/sessions/0/notices/0/title", "value": "b"}]
+
+
+def test_a_long_text_is_not_joined_to_find_what_it_gained(monkeypatch):
+    old = timeline([say("a" * 1024)] * 3)
+    monkeypatch.setattr(LongText, "__str__", None)
+    assert patches(old, replay(events(say("b")), old)) == [
+        {"op": "append", "path": f"{TURN}/items/0/text", "value": "b"}
+    ]
+
+
+def test_a_file_that_changes_as_an_item_comes_before_it_is_patched_in_its_new_place():
+    old = reduce(timeline(prompt("q"), say("a")), file())
+    new = replay([*events(tool_call("c")), file(caption="Here")], old)
+    assert [(each["op"], each["path"]) for each in patches(old, new) if "/items/" in each["path"]] == [
+        ("add", f"{TURN}/items/1"),
+        ("add", f"{TURN}/items/2/caption"),
     ]
 
 

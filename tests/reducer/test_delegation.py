@@ -3,7 +3,7 @@
 import pytest
 from helpers import IMAGE, V2, allow, brief, briefs, items, permission, session, state_update, turns
 
-from acp_timeline import export
+from acp_timeline import Decoder, export, replay
 from acp_timeline.projections import final_answer, session_children, tool_children
 from acp_timeline.testing.wire import (
     events,
@@ -328,3 +328,56 @@ def test_background_work_outlives_its_turn_and_a_cancel(work, content, cancels):
     assert (other["status"], unspared["outcome"]) == (("cancelled",) * 2 if cancels else ("unfinished", None))
     assert items(traffic, allow())[2]["outcome"] == "selected"
     assert (items(traffic, V2)[0]["status"], session(traffic, V2)["background"]) == (other["status"], None)
+
+
+def test_all_that_a_child_sends_late_stands_in_its_calls_turn():
+    later = [
+        say("la", **of("a")),
+        say("te", **of("a")),
+        update("agent_message", messageId="m", content=[text("whole")], **of("a")),
+        update("plan", entries=[], **of("a")),
+        update("compaction_update", compactionId="x", **of("a")),
+    ]
+    assert briefs(prompt("q"), tool_call("a"), stop(), prompt("r", id=2), later) == [
+        ["a:unfinished", "late", "whole", "plan", "compaction"],
+        [],
+    ]
+
+
+def test_a_child_whose_call_was_not_seen_writes_to_the_running_turn():
+    first, second = turns(prompt("q"), prompt("r", id=2), say("a", **of("gone")))
+    assert (streams(first), second["items"]) == ([("a", "gone")], [])
+
+
+def test_leave_may_be_asked_for_an_earlier_turns_background_call():
+    work = listed(("toolCallId", "c"))
+    start = [*V2, prompt("q"), tool_update("c"), state_update("running", **work)]
+    start += [state_update("idle", "end_turn", **work), prompt("r", id=2)]
+    assert briefs(start, permission()) == [["c:pending"], ["permission"]]
+
+
+def test_each_child_has_its_own_pointer_and_in_v2_its_meta_is_merged():
+    got = items(V2, child(_meta={"a": 1}), child(name="other", _meta={"b": 2}), child(_meta={"c": 3}))
+    assert [(item["session_id"], item["meta"]) for item in got] == [
+        ("kid", {"a": 1, "c": 3}),
+        ("other", {"b": 2}),
+    ]
+
+
+def test_a_link_does_not_end_the_childs_load():
+    first, history, answer = load(user("q", session="kid"), session="kid")
+    kid = timeline(first, child(), history, answer).session("kid")
+    assert (kid.parent_id, [turn.replayed for turn in kid.turns]) == ("s1", [True])
+
+
+def test_a_childs_turn_has_the_times_of_its_states_and_no_code_but_a_number():
+    failed = {"state": "idle", "stopReason": "error", "error": {"code": "E1", "message": "no"}}
+    decoder = Decoder()
+    state = replay([*decoder.feed(child(RUNNING), time=10), *decoder.feed(child(failed), time=15)])
+    (turn,) = state.session("kid").turns
+    assert (turn.started_at, turn.ended_at, turn.error.code, turn.error.message) == (10, 15, None, "no")
+
+
+def test_a_task_or_steering_with_no_turn_opens_one():
+    assert [(brief(turn), turn["line"]) for turn in turns(task("spawned"))] == [(["task"], 1)]
+    assert [(brief(turn), turn["line"]) for turn in turns(steer("more", "injected"))] == [(["more"], 2)]

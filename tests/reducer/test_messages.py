@@ -255,3 +255,69 @@ def test_a_v2_echo_finds_the_prompt_with_its_text():
         V2, prompt("one"), prompt("two", id=2), update("user_message", messageId="u", content=[text("two")])
     )
     assert [turn.prompt.message_id for turn in state.sessions[0].turns] == [None, "u"]
+
+
+def test_a_tool_call_or_a_plan_parts_a_message_whatever_comes_after_it():
+    assert briefs(say("a", "m"), tool_call("c"), think("t"), say("b", "m")) == [["a", "c:pending", "t", "b"]]
+    assert briefs(say("a", "m"), PLAN, say("b", "m"), PLAN, say("c", "m")) == [["a", "plan", "b", "c"]]
+
+
+def test_a_later_segment_takes_more_chunks_until_the_message_is_replaced():
+    start = [say("a", "m"), tool_call("c"), say("b", "m"), think("t")]
+    marked = update("agent_message", messageId="m", _meta={"k": 1})
+    whole = update("agent_message", messageId="m", content=[text("x")])
+    assert briefs(start, marked, say("y", "m")) == [["a", "c:pending", "by", "t"]]
+    assert briefs(start, whole, say("y", "m")) == [["x", "c:pending", "t", "y"]]
+
+
+def test_an_announced_and_an_emptied_message_are_both_hidden_but_one_with_meta_is_not():
+    announced, emptied = (
+        update("agent_message", messageId="n"),
+        update("agent_message", messageId="m", content=[]),
+    )
+    assert briefs(V2, say("a", "m"), announced, emptied) == [[]]
+    (item,) = items(V2, announced, update("agent_message", messageId="o", _meta={"k": 1}))
+    assert (item["message_id"], item["meta"]) == ("o", {"k": 1})
+
+
+def test_replaced_text_leaves_no_annotations_behind():
+    noted = {**text("a"), "annotations": {"priority": 1}}
+    image = update("agent_message", messageId="m", content=[IMAGE])
+    assert timeline(say(noted, "m"), image) == timeline(say("a", "m"), image)
+
+
+def test_a_block_for_the_assistant_alone_is_marked_hidden():
+    (item,) = items(say({**text("a"), "annotations": {"audience": ["assistant"]}}), say("b"))
+    assert [block.get("hidden") for block in item["content"]] == [True, None]
+
+
+def test_a_sent_prompt_keeps_its_blocks_apart():
+    assert turns(prompt("a", "b"))[0]["prompt"]["content"] == [text("a"), text("b")]
+
+
+def test_half_of_a_pair_that_is_never_completed_stays_beside_a_whole_one():
+    assert briefs(say("\ud83c"), say("\udf89\ud83c")) == [["🎉\ud83c"]]
+
+
+def test_a_stray_user_message_flags_the_running_turn():
+    got = turns(prompt("q"), stop(), prompt("r", id=2), user("other"))
+    assert [[each["code"] for each in turn["diagnostics"]] for turn in got] == [[], ["late-replay"]]
+
+
+@pytest.mark.parametrize("gap", ["", " ", "\n", "\n\n"])
+def test_an_echo_may_join_the_prompts_blocks(gap):
+    (turn,) = turns(prompt("one", "two"), user(f"one{gap}two"))
+    assert (turn["prompt"]["echo"], turn["items"]) == ([text(f"one{gap}two")], [])
+
+
+def test_a_user_message_may_be_announced_before_its_chunks():
+    def announced(**meta):
+        return update("user_message", messageId="u", _meta=meta)
+
+    (turn,) = turns(V2, announced(a=1), user("Hel", "u"), user("lo", "u"), announced(b=2))
+    assert (turn["prompt"]["text"], turn["prompt"]["meta"]) == ("Hello", {"a": 1, "b": 2})
+    assert turns(V2, prompt("q"), announced())[0]["prompt"]["message_id"] == "u"
+
+
+def test_a_prompt_of_one_chunk_is_streamed():
+    assert timeline(user("q")).sessions[0].turns[0].prompt.streamed

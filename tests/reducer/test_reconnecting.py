@@ -4,6 +4,7 @@ import pytest
 from helpers import V2, allow, brief, briefs, permission, session, state_update, turns
 
 from acp_timeline import Decoder, export, replay
+from acp_timeline.events import PromptEnded
 from acp_timeline.projections import session_stats
 from acp_timeline.testing.wire import (
     cancel,
@@ -241,3 +242,63 @@ def test_an_answer_goes_only_to_a_question_of_its_kind():
         None,
         "e",
     )
+
+
+def test_the_plans_go_with_the_turns_that_a_load_replaces():
+    start = [prompt("q"), update("plan", entries=[{"content": "Look"}]), stop()]
+    assert len(session(start, load())["plans"]) == 1
+    assert session(start, load(user("q")))["plans"] == session(start, load(), user("q"))["plans"] == []
+
+
+@pytest.mark.parametrize("told", [[], [state_update("idle")]])
+def test_a_replay_that_does_not_say_that_work_goes_on_ends_its_last_turn(told):
+    before = [*V2, prompt("q"), state_update("running")]
+    (turn,) = turns(before, REPLAY, told, user("q", "u"), say("a", "m"), result("r"))
+    assert turn["ended"]
+
+
+def test_work_after_a_replayed_turn_that_had_finished_is_a_new_turn():
+    assert briefs(V2, REPLAY, user("q", "u"), work("a"), result("r"), work("b")) == [["a"], ["b"]]
+
+
+def test_a_replay_may_still_come_after_an_older_prompt_is_answered():
+    data = session(prompt("q"), load(), stop(), user("old"))
+    assert [[turn["prompt"]["text"] for turn in data[key]] for key in ("superseded", "turns")] == [
+        ["q"],
+        ["old"],
+    ]
+
+
+def test_an_acknowledgement_of_a_prompt_that_a_load_replaced_changes_nothing():
+    start = [*V2, prompt("q"), REPLAY, user("old", "o"), result("r")]
+    assert turns(start, result(1, messageId="u")) == turns(start)
+
+
+def test_a_retry_is_still_known_for_one_after_a_load():
+    start = [*V2, keyed(1), result(1, messageId="u"), *work("a"), keyed(2)]
+    start += [REPLAY, user("q", "u"), result("r")]
+    assert turns(start, error(2)) == turns(start)
+
+
+def test_a_doubt_from_within_a_load_is_reported():
+    steering = [
+        request("_session/steering", 9, sessionId="s1", prompt=[text("more")]),
+        result(9, outcome="startedNewTurn"),
+    ]
+    (doubt,) = timeline(load(*steering, user("other"))).diagnostics
+    assert (doubt.code, doubt.line) == ("late-replay", 4)
+    assert "replayed history may be mixed" in doubt.message
+
+
+def test_a_restart_ends_the_background_work_of_an_earlier_turn():
+    listed = {"background": [{"toolCallId": "c"}]}
+    start = [*V2, prompt("q"), tool_update("c"), state_update("running", **listed)]
+    start += [state_update("idle", "end_turn", **listed)]
+    assert (briefs(start), briefs(start, V2)) == ([["c:pending"]], [["c:unfinished"]])
+
+
+def test_a_restored_state_forgets_its_request_ids_at_a_restart():
+    restarted = replay(events(handshake()), timeline(prompt("q")))
+    assert replay([PromptEnded("s1", 1, "refusal")], restarted).sessions[0].turns[0].stop_reason is None
+    retried = timeline(V2, keyed(1), result(1, messageId="u"), work("a"), keyed(2))
+    assert replay(events(V2, prompt("r", id=2), error(2)), retried).sessions[0].turns[1].error

@@ -2,7 +2,7 @@ import pytest
 from helpers import V2, brief, briefs, items, session, state_update, turns
 
 from acp_timeline import export, replay
-from acp_timeline.events import Diagnostic
+from acp_timeline.events import Diagnostic, ExtensionUpdate, Json, Response
 from acp_timeline.testing.wire import (
     cancel,
     error,
@@ -365,3 +365,55 @@ def test_diagnostics_are_bounded_and_ordered_by_line():
         "more-diagnostics",
         "1 more",
     )
+
+
+def test_each_plan_has_its_own_place_and_a_removed_one_may_come_back():
+    def plan(name):
+        return update("plan_update", plan={"planId": name, "entries": []})
+
+    start = [plan("a"), plan("b"), update("plan_removed", planId="a")]
+    assert list(timeline(start).sessions[0].plans) == ["b"]
+    (again,) = timeline(start, plan("a")).sessions
+    assert (list(again.plans), [item.removed for item in again.turns[0].items]) == (["a", "b"], [False] * 2)
+
+
+def test_each_compaction_has_its_own_place_and_in_v2_its_meta_is_merged():
+    def compaction(name, **meta):
+        return update("compaction_update", compactionId=name, status="completed", _meta=meta)
+
+    got = items(V2, compaction("x", a=1), compaction("y", b=2), compaction("x", c=3))
+    assert [(item["compaction_id"], item["meta"]) for item in got] == [
+        ("x", {"a": 1, "c": 3}),
+        ("y", {"b": 2}),
+    ]
+
+
+def test_a_new_title_keeps_the_time_of_the_last_update():
+    got = session(update("session_info_update", updatedAt="T"), update("session_info_update", title="A"))
+    assert (got["title"], got["updated_at"]) == ("A", "T")
+
+
+def test_usage_goes_to_the_running_turn_or_else_the_last():
+    used = update("usage_update", used=1, size=9)
+    context = {"used": 1, "size": 9}
+    ended = turns(LIVE, LIVE, LIVE, used)
+    overlapping = turns(prompt("q"), prompt("r", id=2), used)
+    assert [turn["context"] for turn in ended + overlapping] == [None, None, context, context, None]
+
+
+def test_what_a_result_holds_besides_is_logged_for_its_session():
+    (opened,) = timeline(new_session()[0], result("new-s1", sessionId="s1", vendor=1)).sessions
+    assert [(each.session_id, each.payload.value) for each in opened.extensions] == [("s1", {"vendor": 1})]
+
+
+def test_the_log_keeps_an_extensions_payload_and_not_the_callers_object():
+    event = ExtensionUpdate("s1", "_own", Json.of({"a": 1}), value=["mutable"])
+    (logged,) = replay([event]).sessions[0].extensions
+    assert (logged.payload, logged.value) == (event.payload, None)
+
+
+def test_a_write_is_logged_and_an_empty_answer_to_an_unknown_request_is_not():
+    write = request("fs/write_text_file", 5, sessionId="s1", path="/a", content="x")
+    assert [each["method"] for each in session(write)["activity"]] == ["fs/write_text_file"]
+    answers = [Response(None, Json.of(value)) for value in (None, {}, {"a": 1})]
+    assert list(replay(answers).activity) == answers[2:]

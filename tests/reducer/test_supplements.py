@@ -119,3 +119,30 @@ def test_the_disk_can_show_two_paths_to_be_one_file_and_unavailable_reserves_not
         ("unavailable", "missing"),
         ("available", None),
     ]
+
+
+def test_a_read_that_began_during_a_load_is_stale_after_it():
+    asked, begun, *rest = events(load())
+    token = evolve(TOKEN, generation=1)
+    started, found = ReadStarted("s1", token), supplement("a", token=token)
+    assert files(asked, begun, started, *rest, found) == []
+    assert files(asked, begun, *rest, started, found) == ["/w/a"]
+
+
+def test_a_directive_stays_hidden_in_a_turn_that_a_load_replaced():
+    state = timeline(new_session(), prompt("q"), say("Here\nMEDIA:/w/a"), stop())
+    (old,) = export(replay([supplement("a"), *events(load(user("q")))], state))["sessions"][0]["superseded"]
+    assert old["items"][0]["text"] == "Here"
+
+
+def test_a_supplement_for_an_unknown_session_opens_none():
+    assert reduce(START, evolve(supplement("a"), session_id="other")) is START
+
+
+def test_attempts_may_be_counted_from_zero():
+    token = evolve(TOKEN, attempt=0)
+    assert files(ReadStarted("s1", token), supplement("a", token=token)) == ["/w/a"]
+
+
+def test_selecting_a_session_shares_those_that_had_no_read():
+    assert reduce(START, SessionSelected("other")).sessions[0] is START.sessions[0]

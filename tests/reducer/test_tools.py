@@ -1,16 +1,20 @@
 import base64
 
 import pytest
-from helpers import V2, allow, briefs, items, output, permission, session, turns
+from helpers import V2, allow, briefs, items, output, permission, session, state_update, turns
 
+from acp_timeline import Decoder, replay
+from acp_timeline.events import ElicitationCompleted, Json, PermissionRequested, ToolUpdate
 from acp_timeline.testing.wire import (
     cancel,
     error,
+    events,
     prompt,
     request,
     result,
     say,
     stop,
+    timeline,
     tool_call,
     tool_update,
     update,
@@ -282,3 +286,50 @@ def test_file_calls_are_session_activity():
 
 def test_a_tools_meta_patches_by_key_in_v2():
     assert tool(V2, tool_update("c", _meta={"a": 1}), tool_update("c", _meta={"b": 2}))[9] == {"a": 1, "b": 2}
+
+
+def test_a_permission_that_only_names_a_call_does_not_take_its_title():
+    asked = PermissionRequested("s1", "r", extra=Json.of({"subject": {"toolCallId": "c"}}))
+    _, question = replay([*events(tool_call("c")), asked]).sessions[0].turns[0].items
+    assert (question.tool_call_id, question.title) == ("c", None)
+
+
+def test_completing_an_unknown_elicitation_changes_nothing():
+    state = timeline(prompt("q"))
+    assert replay([ElicitationCompleted("s1", "gone")], state) is state
+
+
+def test_a_terminal_and_a_call_that_begin_with_a_chunk_have_its_time():
+    decoder = Decoder()
+    chunks = [
+        update("terminal_output_chunk", terminalId="t", data="aGk="),
+        update("tool_call_content_chunk", toolCallId="c", content=output("x")),
+    ]
+    state = replay(event for time, each in enumerate(chunks, 10) for event in decoder.feed(each, time=time))
+    (turn,) = state.sessions[0].turns
+    assert (turn.terminals[0].time, turn.items[0].time) == (10, 11)
+
+
+def test_in_v2_a_terminals_meta_is_merged():
+    updates = [update("terminal_update", terminalId="t", _meta=meta) for meta in ({"a": 1}, {"b": 2})]
+    assert turns(V2, updates)[0]["terminals"][0]["meta"] == {"a": 1, "b": 2}
+
+
+def test_a_vendors_name_counts_until_the_call_has_its_own():
+    def name(**fields):
+        state = replay([ToolUpdate("s1", "c", known_as="Bash", **fields)])
+        return state.sessions[0].turns[0].items[0].name
+
+    assert (name(), name(name="shell")) == ("Bash", "shell")
+
+
+def test_late_progress_does_not_undo_a_final_status():
+    start = [prompt("q"), tool_call("c", status="completed"), stop()]
+    assert briefs(start, tool_update("c", status="in_progress")) == [["c:completed"]]
+
+
+def test_a_late_call_that_names_a_background_terminal_goes_on():
+    listed = {"background": [{"terminalId": "t"}]}
+    start = [*V2, prompt("q"), state_update("running"), state_update("idle", "end_turn", **listed)]
+    late = tool_update("c", status="in_progress", content=[{"type": "terminal", "terminalId": "t"}])
+    assert briefs(start, late) == [["c:in_progress"]]

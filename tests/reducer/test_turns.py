@@ -2,9 +2,11 @@ import pytest
 from helpers import V2, brief, briefs, permission, session, state_update, turns
 
 from acp_timeline import Decoder, State, export, reduce, replay
+from acp_timeline.events import PromptEnded, PromptSent
 from acp_timeline.testing.wire import (
     cancel,
     error,
+    events,
     handshake,
     new_session,
     prompt,
@@ -339,3 +341,71 @@ def test_in_v2_the_acknowledgement_alone_names_the_prompt_and_moves_the_work():
 
 def test_a_second_response_does_not_rewrite_a_turns_end():
     assert endings(prompt("q"), stop(), prompt("r", id=2), stop("refusal"))[0] == (True, "end_turn")
+
+
+def test_a_prompt_that_takes_over_keeps_its_text_and_says_why_it_is_flagged():
+    *_, last = turns(prompt("1"), prompt("2", id=2), stop(), prompt("3", id=3))
+    assert last["prompt"]["text"] == "3"
+    assert "sent while another was open" in last["diagnostics"][0]["message"]
+
+
+def test_a_prompt_whose_line_was_unreadable_still_opens_a_turn():
+    state = replay([PromptSent("s1", None, 1), *events(say("a")), PromptEnded("s1", 1, "end_turn")])
+    (turn,) = state.sessions[0].turns
+    assert (turn.prompt, turn.items[0].text, turn.stop_reason) == (None, "a", "end_turn")
+
+
+def test_an_unknown_response_ends_a_later_turn_whose_prompt_was_not_seen():
+    assert endings(prompt("q"), stop(), user("r"), say("a"), stop("refusal", id=9))[1] == (True, "refusal")
+
+
+def test_in_v2_an_acknowledgement_after_the_work_still_names_the_prompt():
+    (turn,) = turns(V2, prompt("q"), RUNNING, IDLE, result(1, messageId="u"))
+    assert (turn["prompt"]["message_id"], turn["ended"]) == ("u", True)
+
+
+def test_in_v2_a_third_prompt_waits_while_the_second_is_taken_in():
+    start = [*V2, prompt("1"), RUNNING, prompt("2", id=2), prompt("3", id=3), result(2, messageId="v")]
+    *_, last = turns(start, IDLE, RUNNING, say("c", "m"), IDLE)
+    assert (last["prompt"]["text"], brief(last), last["stop_reason"]) == ("3", ["c"], "end_turn")
+    assert briefs(start, IDLE, prompt("4", id=4), say("c", "m")) == [[], [], ["c"], []]
+
+
+def test_in_v2_a_prompt_that_the_agent_has_taken_in_does_not_look_abandoned():
+    start, after = [*V2, prompt("1"), prompt("2", id=2), error(1)], [prompt("x", id=9), say("b", "n")]
+    assert briefs(start, after) == [[], [], ["b"]]
+    assert briefs(start, result(2, messageId="v"), after) == [[], ["b"], []]
+    third = [say("a", "m"), prompt("3", id=3), result(3, messageId="w")]
+    assert briefs(start, third, after) == [[], ["a"], ["b"], []]
+
+
+def test_in_v2_taking_in_an_older_prompt_says_nothing_of_the_newest():
+    start = [*V2, prompt("1"), prompt("2", id=2), prompt("3", id=3), error(1), result(2, messageId="v")]
+    assert briefs(start, prompt("4", id=4), say("a", "m")) == [[], [], [], ["a"]]
+
+
+@pytest.mark.parametrize(("waiting", "taker"), [(64, 1), (65, 0)])
+def test_only_so_many_prompts_wait_for_updates(waiting, taker):
+    asked = [prompt("q", id=n) for n in range(waiting + 1)]
+    assert briefs(V2, asked, result(1, messageId="u"), say("a", "m")).index(["a"]) == taker
+
+
+def test_in_v2_an_idle_that_repeats_the_last_and_gives_no_reason_ends_nothing():
+    assert endings(V2, state_update("idle"), say("a", "m"), state_update("idle")) == [(False, None)]
+
+
+def test_in_v2_work_after_an_idle_with_no_reason_is_a_new_turn():
+    start = [*V2, prompt("q"), RUNNING, say("a", "m"), state_update("idle")]
+    assert briefs(start, RUNNING, say("b", "n")) == [["a"], ["b"]]
+
+
+def test_a_turn_whose_work_comes_after_its_response_keeps_the_responses_extra():
+    (turn,) = turns(prompt("q"), stop(_meta={"k": 1}), RUNNING, say("a"), IDLE)
+    assert (brief(turn), turn["extra"]) == (["a"], {"_meta": {"k": 1}})
+
+
+def test_a_turn_that_opens_again_has_no_end_time():
+    decoder = Decoder()
+    state = replay(event for each in (prompt("q"), stop(), RUNNING) for event in decoder.feed(each, time=10))
+    (turn,) = state.sessions[0].turns
+    assert (turn.ended, turn.ended_at) == (False, None)

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyrsistent import PVector
 
-from acp_timeline import replay, state_at, steps
-from acp_timeline.events import decode_lines
+from acp_timeline import State, replay, state_at, steps
+from acp_timeline.events import Diagnostic, decode_lines
 from acp_timeline.reducer._index import Index
 from acp_timeline.reducer._record import changed
 from acp_timeline.reducer._text import extend, growth
-from acp_timeline.reducer._vector import PAGE, appended, changed_places, vector
+from acp_timeline.reducer._vector import PAGE, Deferred, appended, changed_places, vector
 from acp_timeline.testing import event_lists
 from acp_timeline.testing.wire import events, load, prompt, say, stop, tool_call, tool_update, user
 
@@ -70,6 +70,20 @@ def test_a_paged_vectors_edges():
     for place in (300, -301):
         with pytest.raises(IndexError):
             paged[place]
+
+
+def test_a_deferred_page_is_built_once_when_first_read_and_is_then_a_vector():
+    reads = []
+    page, plain = Deferred(2, lambda: reads.append(1) or "ab"), vector("ab")
+    assert (len(page), reads) == (2, [])
+    assert (page[1], list(page), page.append("c"), page.set(0, "x")) == (
+        "b",
+        ["a", "b"],
+        vector("abc"),
+        vector("xb"),
+    )
+    assert (page, hash(page), repr(page), reads) == (plain, hash(plain), repr(plain), [1])
+    assert page != vector("ax") and pickle.loads(pickle.dumps(page)) == plain
 
 
 @given(st.lists(st.integers(0, 300), max_size=40), st.integers(0, 1500))
@@ -146,3 +160,15 @@ def test_steps_name_the_turns_that_changed():
 def test_a_session_finds_a_turn_by_its_id():
     (session,) = replay(events(prompt("q"), stop(), prompt("r"))).sessions
     assert (session.turn("g0-t1"), session.turn("g1-t1")) == (session.turns[1], None)
+
+
+def test_an_event_of_no_session_or_line_is_a_step_like_any_other():
+    fault = Diagnostic("fault", "No line")
+    (step,) = steps([fault])
+    assert (step.session_id, step.turn_ids, step.state.diagnostics) == (None, (), [fault])
+    assert state_at([fault], 0) == step.state != State()
+
+
+def test_long_texts_that_end_alike_may_differ():
+    one, other = (extend(letter * 1024, "z") for letter in "ab")
+    assert one != other and one != "z" and one == "a" * 1024 + "z"
