@@ -53,7 +53,7 @@ class _Tables:
         places: dict[Hashable, list[int]] = {}
         for j, key in enumerate(long):
             places.setdefault(key, []).append(j)
-        self._candidates = [places.get(key, []) for key in short]
+        self._candidates = [places[key] for key in short]
         self._fits, self._end = fits, len(long)
         self._work = MAX_WORK + _WORK_PER_ITEM * len(long)
         self._lower: list[list[int]] = []

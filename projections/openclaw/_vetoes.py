@@ -53,8 +53,8 @@ def _replies_agree(said: Said, reply: tuple[str, ...], stored: Stored, repeated:
     """ACP may drop words of a reply, or add a notice. Among repeats of a prompt, only dropping is allowed."""
     if stored.ending is None or reply == stored.reply or "".join(reply) == "".join(stored.reply):
         return True
-    if stored.ending == "abandoned" or not reply:
-        return not reply and not stored.last_words
+    if not reply:
+        return not stored.last_words
     nothing_added, ends_alike = _within(reply, stored.reply), _within(stored.last_words, reply)
     if repeated and not said.replayed:
         return nothing_added and ends_alike
