@@ -302,3 +302,9 @@ def test_a_restored_state_forgets_its_request_ids_at_a_restart():
     assert replay([PromptEnded("s1", 1, "refusal")], restarted).sessions[0].turns[0].stop_reason is None
     retried = timeline(V2, keyed(1), result(1, messageId="u"), work("a"), keyed(2))
     assert replay(events(V2, prompt("r", id=2), error(2)), retried).sessions[0].turns[1].error
+
+
+def test_a_restart_settles_questions_whose_ids_are_numbers_and_strings():
+    before = timeline(prompt("q"), permission(5), permission("r"))
+    _, *questions = replay(events(handshake()), before).sessions[0].turns[0].items
+    assert [each.outcome for each in questions] == ["unanswered"] * 2

@@ -15,7 +15,15 @@ from acp_timeline.events import Diagnostic, decode_lines
 from acp_timeline.reducer._index import Index
 from acp_timeline.reducer._record import changed
 from acp_timeline.reducer._text import extend, growth
-from acp_timeline.reducer._vector import PAGE, Deferred, appended, changed_places, vector
+from acp_timeline.reducer._vector import (
+    PAGE,
+    Deferred,
+    appended,
+    changed_places,
+    from_pages,
+    pages_of,
+    vector,
+)
 from acp_timeline.testing import event_lists
 from acp_timeline.testing.wire import events, load, prompt, say, stop, tool_call, tool_update, user
 
@@ -72,6 +80,13 @@ def test_a_paged_vectors_edges():
             paged[place]
 
 
+@pytest.mark.parametrize(("size", "pages"), [(1, [1]), (PAGE, [PAGE]), (PAGE + 1, [PAGE, 1])])
+def test_a_vector_is_made_again_from_its_pages(size, pages):
+    whole = vector(range(size))
+    again = from_pages(pages_of(whole))
+    assert ([len(page) for page in pages_of(whole)], again, type(again)) == (pages, whole, type(whole))
+
+
 def test_a_deferred_page_is_built_once_when_first_read_and_is_then_a_vector():
     reads = []
     page, plain = Deferred(2, lambda: reads.append(1) or "ab"), vector("ab")
@@ -104,6 +119,14 @@ def test_an_index_behaves_as_a_dict(keys, filler):
         assert all(index.find(key) == value for key, value in plain.items())
     backwards = Index(reversed(plain.items()))
     assert (backwards, hash(backwards), repr(backwards)) == (index, hash(index), repr(index))
+
+
+def test_an_indexs_edges():
+    index = Index().set("a", 1)
+    assert pickle.loads(pickle.dumps(index)) == {"a": 1}
+    assert not index.set("a", None)
+    with pytest.raises(KeyError, match="gone"):
+        index["gone"]
 
 
 @given(st.lists(st.sampled_from(["", "a", "好", "b" * 700, "c" * 1024]), max_size=12))
