@@ -57,6 +57,9 @@ class Vector(Sequence[T]):
     def __iter__(self) -> Iterator[T]:
         return chain.from_iterable(pages_of(self))
 
+    def __add__(self, other: Iterable[T]) -> "Vector[T]":
+        return vector([*self, *other])
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Vector | list) and list(self) == list(other)
 
@@ -104,6 +107,9 @@ class Deferred(Sequence[T]):
 
     def __iter__(self) -> Iterator[T]:
         yield from self._page()
+
+    def __add__(self, other: Iterable[T]) -> Vector[T]:
+        return vector([*self, *other])
 
     def __eq__(self, other: object) -> bool:
         return bool(self._page() == other)

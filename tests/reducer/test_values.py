@@ -36,7 +36,7 @@ def test_a_changed_record_is_the_one_that_attrs_would_make(given_events, data):
     record = data.draw(st.sampled_from(records + list(given_events)))
     before = attrs.evolve(record)
     names = list(attrs.fields_dict(type(record)))
-    fields = data.draw(st.dictionaries(st.sampled_from(names), st.integers()))
+    fields = data.draw(st.dictionaries(st.sampled_from(names), st.text("ab")))
     copy, public = changed(record, **fields), {name.lstrip("_"): value for name, value in fields.items()}
     assert (type(copy), copy, record) == (type(record), attrs.evolve(record, **public), before)
     with pytest.raises(attrs.exceptions.FrozenInstanceError):
@@ -62,6 +62,8 @@ def test_a_vector_behaves_as_a_list_and_tells_what_changed(size, edits, since):
         assert list(elements) == [elements[n] for n in range(len(elements))] == plain
         assert [elements[n] for n in range(-len(elements), 0)] == plain
         assert (elements, hash(elements), elements[1:-1]) == (vector(plain), hash(vector(plain)), plain[1:-1])
+        assert elements[1:] + plain[:1] == plain[1:] + plain[:1]
+        assert Deferred(len(plain), plain.copy) + plain[:1] == plain + plain[:1]
         assert isinstance(elements, PVector) == (len(plain) <= PAGE)
     far = (versions[since % len(versions)], versions[-1])
     longer = [*plain[: 2 * PAGE + 3], *(object() for _ in range(600))]
