@@ -29,8 +29,10 @@ def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
 
     Raises `InputError` if the file cannot be opened or, at its end, if it held no ACP.
     """
+    # A pipe may have to be waited for, and a caller's decoder must not run ahead of the caller.
+    at_hand = decoder is None and path != "-" and os.path.isfile(path)
     decoder = decoder or Decoder()
-    return EventStream(read_frames(path, decoder), decoder)
+    return EventStream(read_frames(path, decoder), decoder, at_hand=at_hand)
 
 
 def read_frames(

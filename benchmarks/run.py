@@ -118,12 +118,12 @@ class Bench:
         sdk = self.compare(Job("folding.sdk", w.usual, 1_000), parse).ratio * 100
         row("The official SDK's `SessionAccumulator`", "Synthetic, 1,000 events", self.cell("", sdk), "")
         evolve = self.compare(parse._replace(case="containers.with_evolve"), parse).ratio
-        row("`attrs.evolve` for the copiers", "Synthetic, step by step", self.cell("", evolve), 3.0)
+        row("attrs' own `evolve` and `__init__`", "Synthetic, step by step", self.cell("", evolve), 3.0)
         pmap = self.compare(parse._replace(case="containers.with_pmap"), parse).ratio
         row("`PMap` for `Index`", "Synthetic, `replay`", self.cell("", pmap), 1.5)
-        unpaged = Job("containers.unpaged", w.one_turn, 100_000 // self.shrink)
+        unpaged = Job("containers.unpaged", w.one_turn, 10_000 // self.shrink)
         growth = self.compare(unpaged, unpaged._replace(size=unpaged.size // 10)).ratio
-        row("One `PVector` with no pages", "Growth of one turn", self.cell("", growth), MAX_GROWTH)
+        row("One `PVector` with no pages", "Patches for one turn, growth", self.cell("", growth), MAX_GROWTH)
 
     def live(self) -> None:
         table("Work", "Events", "µs an event", "Baseline", "Ratio", "Peak MB")

@@ -2,10 +2,12 @@
 
 import json
 import math
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 from attrs import frozen
+
+from ._making import maker
 
 MAX_DEPTH = 200
 TOO_DEEP = f"the message is nested more than {MAX_DEPTH} levels deep, and was left out"
@@ -53,13 +55,13 @@ class Json:
 
     text: str
 
-    @classmethod
-    def of(cls, value: Any) -> Self:
+    @staticmethod
+    def of(value: Any) -> "Json":
         """Freeze `value`. Raises `RecursionError` past `MAX_DEPTH` levels of nesting."""
         data = json_bytes(value)
         if len(data) > 2 * MAX_DEPTH and data.count(b"[") + data.count(b"{") > MAX_DEPTH and _too_deep(value):
             raise RecursionError
-        return cls(data.decode())
+        return _json(data.decode())
 
     @property
     def value(self) -> Any:
@@ -72,6 +74,9 @@ class Json:
     def __hash__(self) -> int:
         value = self.value
         return hash(len(value) if isinstance(value, dict | list) else value)
+
+
+_json = maker(Json)
 
 
 def optional(value: Any) -> Json | None:

@@ -12,6 +12,7 @@ V = TypeVar("V")
 
 _SMALLEST = 16
 _GROWTH = 8
+_new = object.__new__
 
 
 class Index(Mapping[K, V]):
@@ -21,29 +22,26 @@ class Index(Mapping[K, V]):
     Iteration is sorted, so the order in which keys came never shows. Setting None removes a key.
     """
 
-    __slots__ = ("_levels",)
+    __slots__ = ("_newest", "_older")
 
     def __init__(self, pairs: Iterable[tuple[K, V]] = ()) -> None:
+        self._newest: dict[K, V | None] = {}
         every: dict[K, V | None] = dict(pairs)
-        self._levels: tuple[dict[K, V | None], ...] = ({}, every) if every else ({},)
+        self._older: tuple[dict[K, V | None], ...] = (every,) if every else ()
 
     def set(self, key: K, value: V | None) -> "Index[K, V]":
-        newest = self._levels[0].copy()
+        index: Index[K, V] = _new(Index)
+        index._newest = newest = self._newest.copy()
         newest[key] = value
-        index: Index[K, V] = object.__new__(Index)
-        index._levels = (newest, *self._levels[1:]) if len(newest) <= _SMALLEST else self._spilled(newest)
+        index._older = self._older
+        if len(newest) > _SMALLEST:
+            index._newest, index._older = {}, _spilled(newest, self._older, _SMALLEST * _GROWTH)
         return index
 
-    def _spilled(self, newest: dict[K, V | None]) -> tuple[dict[K, V | None], ...]:
-        levels, limit, depth = [newest, *self._levels[1:]], _SMALLEST, 0
-        while len(levels[depth]) > limit:
-            older = levels[depth + 1] if depth + 1 < len(levels) else {}
-            levels[depth : depth + 2] = {}, older | levels[depth]
-            limit, depth = limit * _GROWTH, depth + 1
-        return tuple(levels)
-
     def find(self, key: K) -> V | None:
-        for level in self._levels:
+        if key in self._newest:
+            return self._newest[key]
+        for level in self._older:
             if key in level:
                 return level[key]
         return None
@@ -55,7 +53,7 @@ class Index(Mapping[K, V]):
 
     def _merged(self) -> dict[K, V]:
         every: dict[K, V | None] = {}
-        for level in reversed(self._levels):
+        for level in (*reversed(self._older), self._newest):
             every |= level
         return {key: value for key, value in every.items() if value is not None}
 
@@ -66,9 +64,7 @@ class Index(Mapping[K, V]):
         return len(self._merged())
 
     def __bool__(self) -> bool:
-        return any(self._levels) and any(
-            self.find(key) is not None for level in self._levels for key in level
-        )
+        return any(self.find(key) is not None for level in (self._newest, *self._older) for key in level)
 
     def __hash__(self) -> int:
         return hash(tuple(self.items()))
@@ -78,3 +74,10 @@ class Index(Mapping[K, V]):
 
     def __repr__(self) -> str:
         return f"Index({list(self.items())!r})"
+
+
+def _spilled(full: dict[K, V], older: tuple[dict[K, V], ...], limit: int) -> tuple[dict[K, V], ...]:
+    merged = older[0] | full if older else full
+    if len(merged) <= limit:
+        return (merged, *older[1:])
+    return ({}, *_spilled(merged, older[1:], limit * _GROWTH))

@@ -12,14 +12,17 @@ from acp_timeline.events import (
 )
 from acp_timeline.events._base import RequestId
 from acp_timeline.events._json import dig_text
+from acp_timeline.events._making import maker
 
-from ._cursors import Key
+from ._cursors import Cursors, Key
 from ._items import OPEN_STATUSES, Elicitation, Permission, ToolCall
 from ._placing import add_item, find_item, parent_of, put_item, target
-from ._record import changed
+from ._record import changed, copier
 from ._state import Session
 from ._tools import update_tool
-from ._turns import moved
+from ._turns import with_cursors
+
+_new_permission, _with_questions = maker(Permission), copier(Cursors, "questions")
 
 
 def request_permission(session: Session, event: PermissionRequested) -> Session:
@@ -34,7 +37,7 @@ def request_permission(session: Session, event: PermissionRequested) -> Session:
     parent = known[2].parent_tool_call_id if known else None
     # The tool's own content may be replaced later, and then nothing else would tell what was refused.
     proposed = event.tool.content if event.tool and isinstance(event.tool.content, tuple) else ()
-    item = Permission(
+    item = _new_permission(
         title,
         event.options,
         tool_call_id,
@@ -58,8 +61,13 @@ def _ask(
     session: Session, item: Permission | Elicitation, event: Event, parent: str | None, key: Key | None = None
 ) -> Session:
     session, place = target(session, event, parent)
-    questions = session._cursors.questions.set(item.request_id, (place, len(session.turns[place].items)))
-    return add_item(moved(session, questions=questions), place, item, event, key, parent)
+    session = _noted(session, item.request_id, (place, len(session.turns[place].items)))
+    return add_item(session, place, item, event, key, parent)
+
+
+def _noted(session: Session, request_id: RequestId | None, where: tuple[int, int] | None) -> Session:
+    cursors = session._cursors
+    return with_cursors(session, _with_questions(cursors, cursors.questions.set(request_id, where)))
 
 
 def answer_permission(session: Session, event: PermissionAnswered) -> Session:
@@ -72,13 +80,10 @@ def answer_elicitation(session: Session, event: ElicitationAnswered) -> Session:
 
 
 def _answer(session: Session, request_id: RequestId | None, cls: type, answer: dict[str, Any]) -> Session:
-    questions = session._cursors.questions
-    found = questions.find(request_id)
+    found = session._cursors.questions.find(request_id)
     if found is None or type(item := session.turns[found[0]].items[found[1]]) is not cls:
         return session
-    return put_item(
-        moved(session, questions=questions.set(request_id, None)), *found, changed(item, **answer)
-    )
+    return put_item(_noted(session, request_id, None), *found, changed(item, **answer))
 
 
 def complete_elicitation(session: Session, event: ElicitationCompleted) -> Session:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import attrs
 
 from acp_timeline.events import KEEP, Json, Keep, Upsert
+from acp_timeline.events._making import written
 
 T = TypeVar("T")
 
@@ -27,21 +28,8 @@ def copier(cls: type[T], *names: str) -> Callable[..., T]:
 
 @functools.cache
 def _generated(cls: type, *names: str) -> Callable[..., Any]:
-    """Written out, as attrs does with `__init__`, because plain assignments beat any loop over fields."""
-    values = {name: f"record.{name}" for name in attrs.fields_dict(cls)} | {name: name for name in names}
-    body = "; ".join(f"copy.{name} = {value}" for name, value in values.items())
-    head = f"def copier(record, {', '.join(names)}):"
-    scope: dict[str, Any] = {"cls": cls, "Thawed": _thawed(cls)}
-    exec(f"{head} copy = Thawed(); {body}; copy.__class__ = cls; return copy", scope)
-    function: Callable[..., Any] = scope["copier"]
-    return function
-
-
-@functools.cache
-def _thawed(cls: type) -> type:
-    """A subclass that starts empty and can be assigned to. No instance of it leaves a copier."""
-    plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
-    return type(cls.__name__, (cls,), {"__slots__": (), **plain})
+    values = {name: f"record.{name}" for name in attrs.fields_dict(cls)}
+    return written(cls, ["record", *names], values | {name: name for name in names}, {})
 
 
 def kept(old: T, news: T | Keep) -> T:

@@ -17,6 +17,7 @@ from acp_timeline.events import (
     SettingsChanged,
     UsageUpdate,
 )
+from acp_timeline.events._making import maker
 
 from ._record import changed, copier, kept, patched_meta
 from ._state import Context, Session, State, Turn, chosen
@@ -29,7 +30,7 @@ _SETTINGS = ("current_mode_id", "available_modes", "config_options", "available_
 _turn_with_context, _with_context = copier(Turn, "context"), copier(Session, "context", "turns")
 _updated_during = copier(Turn, "updated_during")
 _with_info = copier(Session, "turns", "title", "updated_at", "meta")
-_with_extensions = copier(Session, "extensions")
+_with_extensions, _new_context = copier(Session, "extensions"), maker(Context)
 
 
 def open_session(session: Session, event: SessionOpened) -> Session:
@@ -73,11 +74,8 @@ def update_info(session: Session, event: SessionInfoUpdate) -> Session:
 
 def update_usage(session: Session, event: UsageUpdate) -> Session:
     cost = session.context.cost if session.context and not event.clears_cost else None
-    context, place, turns = (
-        Context(event.used, event.size, event.cost or cost),
-        latest_place(session),
-        session.turns,
-    )
+    context = _new_context(event.used, event.size, event.cost or cost)
+    place, turns = latest_place(session), session.turns
     if place is not None:
         turns = turns.set(place, _turn_with_context(turns[place], context))
     return _with_context(session, context, turns)

@@ -1,7 +1,7 @@
 """Sequences in state: a pyrsistent vector, or past 256 elements a vector of them.
 
-The garbage collector walks all of each version of a vector. Unpaged, a turn of 100,000 tool calls
-misses the bound on growth in `benchmarks/`.
+Pages let a patch skip what two states share, and a checkpoint open without its old turns. They also spare
+the garbage collector, which walks all of each version of a vector.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

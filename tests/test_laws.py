@@ -8,6 +8,7 @@ from attrs import asdict, evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from msgspec.structs import replace
 
 from acp_timeline import Decoder, MediaSupplement, State, check, export, reduce, replay, steps
 from acp_timeline import events as ev
@@ -67,7 +68,8 @@ def test_an_envelope_gives_the_frames_that_a_search_gives(messages, envelope):
     lines = in_envelope(messages, envelope)
     searched = Framer()
     searched._envelopes, searched._prefer = [lambda *_: None], lambda _: None
-    assert list(Framer().frames(lines)) == list(searched.frames(lines))
+    learnt = [replace(frame, is_small=False) for frame in Framer().frames(lines)]
+    assert learnt == list(searched.frames(lines))
 
 
 @given(any_traffic(), st.sampled_from(list(ENVELOPES)))

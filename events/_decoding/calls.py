@@ -10,6 +10,7 @@ from .._connection import Call, Connection
 from .._content import Block, Command, ConfigOption, PermissionOption, RpcError
 from .._dialects import DIALECTS
 from .._json import Json, dig, dig_list, dig_text, optional
+from .._making import maker
 from .._updates import TerminalUpdate, ToolUpdate
 from .structure import hook_for, structure
 from .updates import decode_update, unknown_blocks
@@ -21,6 +22,8 @@ _Reader: TypeAlias = Callable[[Call, str, _Fields, Connection], Iterator[Event]]
 REQUEST_CANCELLED = -32800
 OPENERS = ("session/new", "session/load", "session/resume", "session/fork")
 
+# The events that every turn has.
+_prompt_sent, _prompt_ended = maker(ev.PromptSent), maker(ev.PromptEnded)
 _blocks, _options = hook_for(tuple[Block, ...]), hook_for(tuple[PermissionOption, ...])
 
 
@@ -95,7 +98,7 @@ def _load(call: Call, session: str, params: _Fields, _: Connection) -> Iterator[
 def _prompt(call: Call, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
     content = _blocks(params["prompt"])
     key = _text(params.get("idempotencyKey")) if connection.v2 else None
-    yield ev.PromptSent(session, content, call.request_id, optional(params.get("_meta")), key)
+    yield _prompt_sent(session, content, call.request_id, optional(params.get("_meta")), key)
     if not connection.v2:
         yield from unknown_blocks(content)
     if len(content) < len(params["prompt"]):
@@ -192,7 +195,7 @@ def _prompt_answer(call: Call, session: str, result: _Fields, connection: Connec
         yield ev.PromptAccepted(session, call.request_id, message_id)
     else:
         usage, extra = optional(result.get("usage")), _rest(result, "stopReason", "usage")
-        yield ev.PromptEnded(session, call.request_id, reason, None, usage, extra)
+        yield _prompt_ended(session, call.request_id, reason, None, usage, extra)
 
 
 def _permission_answer(call: Call, session: str, result: _Fields, _: Connection) -> Iterator[Event]:

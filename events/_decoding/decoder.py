@@ -12,6 +12,7 @@ from .._connection import Call, Connection, OpenRequests
 from .._content import RpcError
 from .._framing.frame import Fault, Frame
 from .._json import TOO_DEEP, Json, dig_text
+from .._making import maker
 from .._rpc import OTHER_SIDE, SENDERS, flaw, method_by_shape
 from .._updates import ExtraFields
 from .calls import decode_error, decode_request, decode_result
@@ -19,6 +20,7 @@ from .structure import MALFORMED, structure
 from .updates import UPDATE_KINDS, decode_extension, decode_update
 
 _NO_PARAMS = Json("null")
+_new_request, _new_response = maker(Request), maker(Response)
 _ACP_ONLY = ("session/", "fs/", "terminal/")
 
 
@@ -144,7 +146,7 @@ class Decoder:
         call = Call(method, frame.sender, frame.message.get("id"), session, Json.of(raw))
         if call.request_id is not None:
             connection.requests.add(call)
-        events.append(Request(method, call.params, call.request_id, session, method not in SENDERS))
+        events.append(_new_request(method, call.params, call.request_id, session, method not in SENDERS))
         events.extend(decode_request(call, params, connection))
         for event in events if method == "session/request_permission" else ():
             if type(event) is PermissionRequested and event.tool:
@@ -185,10 +187,10 @@ class Decoder:
         extension = method is not None and method not in SENDERS
         if failure is not None:
             error = structure(failure if isinstance(failure, dict) else {"message": failure}, RpcError)
-            events.append(Response(method, None, error, request_id, session, extension))
+            events.append(_new_response(method, None, error, request_id, session, extension))
             events.extend(decode_error(call, error) if call else ())
         else:
-            events.append(Response(method, Json.of(raw), None, request_id, session, extension))
+            events.append(_new_response(method, Json.of(raw), None, request_id, session, extension))
             events.extend(
                 decode_result(call, raw if isinstance(raw, dict) else {}, connection) if call else ()
             )

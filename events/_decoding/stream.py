@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from .._base import Event
 from .._framing.frame import Frame
 from .._framing.lines import frames_of
 from .decoder import Decoder
-from .runs import joined
+from .runs import BATCH, joined
 
 
 def decode_lines(lines: Iterable[str], decoder: Decoder | None = None) -> Iterator[Event]:
@@ -17,14 +18,21 @@ def decode_lines(lines: Iterable[str], decoder: Decoder | None = None) -> Iterat
 
 
 class EventStream(Iterator[Event]):
-    def __init__(self, frames: Iterator[Frame], decoder: Decoder) -> None:
-        self._frames, self._decode = frames, decoder._decode
+    """With `at_hand`, asking for a frame never waits, so they are decoded in batches."""
+
+    def __init__(self, frames: Iterator[Frame], decoder: Decoder, *, at_hand: bool = False) -> None:
+        self._frames, self._decode, self._enough = frames, decoder._decode, BATCH if at_hand else 1
         self._ahead: deque[Event] = deque()
 
     def __next__(self) -> Event:
         ahead = self._ahead
-        while not ahead:
-            ahead += self._decode(next(self._frames))
+        if not ahead:
+            for frame in self._frames:
+                ahead += self._decode(frame)
+                if len(ahead) >= (self._enough if frame.is_small else 1):
+                    break
+            if not ahead:
+                raise StopIteration
         return ahead.popleft()
 
     def put_back(self, event: Event) -> None:
@@ -33,4 +41,4 @@ class EventStream(Iterator[Event]):
     def joined(self) -> Iterator[Event]:
         """The rest of the events, with each run of one message's text as one chunk."""
         ahead, self._ahead = self._ahead, deque()
-        return joined(ahead, self._frames, self._decode)
+        return chain.from_iterable(joined(list(ahead), self._frames, self._decode))

@@ -29,6 +29,7 @@ from .._content import (
     UnknownContent,
 )
 from .._json import Json
+from .._making import drafter
 
 T = TypeVar("T")
 Hook: TypeAlias = Callable[..., Any]
@@ -37,8 +38,6 @@ MALFORMED = (KeyError, TypeError, ValueError, OverflowError)
 
 _converter = Converter(detailed_validation=False)
 _PLACE = frozenset(attrs.fields_dict(SessionEvent))
-_EXTRA = "$extra"
-_new, _set = object.__new__, object.__setattr__
 
 
 def structure(value: Any, cls: type[T]) -> T:
@@ -51,26 +50,25 @@ def wire_names(cls: type) -> dict[str, str]:
     """Each attribute of `cls` that comes from the wire, and its key there."""
     names = {}
     for field in attrs.fields(cls):
-        if not (field.metadata.get("given") or (issubclass(cls, Event) and field.name in _PLACE)):
+        is_ours = field.name in _PLACE if issubclass(cls, Event) else field.name == "extra"
+        if not (is_ours or field.metadata.get("given")):
             first, *rest = field.name.split("_")
-            key = {"meta": "_meta", "extra": _EXTRA}.get(field.name, first + "".join(map(str.title, rest)))
+            key = "_meta" if field.name == "meta" else first + "".join(map(str.title, rest))
             names[field.name] = field.metadata.get("wire", key)
     return names
 
 
-def update_hook(cls: type, *, null_keeps: bool, **given: Any) -> Hook:
-    """Builds an update's event. The `given` fields are the same for each update of its kind."""
-    blank = {field.name: given.get(field.name, field.default) for field in attrs.fields(cls)}
-
-    def build(**fields: Any) -> Any:
-        """As `cls(**fields)`, which would set each of up to twenty fields on its own."""
-        event: Any = _new(cls)
-        _set(event, "__dict__", blank | fields)
-        return event
-
-    overrides = _overrides(cls, null_keeps)
-    fields = [field.evolve(kw_only=True) for field in attrs.fields(cls) if field.name in overrides]
-    hook: Hook = make_dict_structure_fn_from_attrs(fields, build, _converter, **overrides)  # type: ignore[arg-type]
+def draft_hook(cls: type, *, null_keeps: bool = False, **given: Any) -> Hook:
+    """Fills a draft of `cls` from an object's keys. The `given` fields are the same each time."""
+    fields = attrs.fields_dict(cls)
+    overrides: dict[str, Any] = {
+        name: override(omit=False, rename=key, struct_hook=_field_hook(fields[name], null_keeps))
+        for name, key in wire_names(cls).items()
+    }
+    # cattrs assigns the fields that `__init__` does not take.
+    assigned = [fields[name].evolve(init=False) for name in overrides]
+    draft: Any = drafter(cls, **given)
+    hook: Hook = make_dict_structure_fn_from_attrs(assigned, draft, _converter, **overrides)
     return hook
 
 
@@ -82,25 +80,19 @@ def hook_for(annotation: Any) -> Hook:
     return hook
 
 
-def _overrides(cls: type, null_keeps: bool = False) -> dict[str, Any]:
-    fields = attrs.fields_dict(cls)
-    return {
-        name: override(rename=key, struct_hook=_field_hook(fields[name], null_keeps))
-        for name, key in wire_names(cls).items()
-    }
-
-
 @functools.cache
 def _class_hook(cls: type) -> Hook:
-    build: Hook = make_dict_structure_fn(cls, _converter, **_overrides(cls))
-    known = frozenset({*wire_names(cls).values(), "type"} - {_EXTRA})
+    fill = draft_hook(cls)
+    known, keeps_extra = frozenset({*wire_names(cls).values(), "type"}), "extra" in attrs.fields_dict(cls)
 
     def hook(value: Any, _: Any = None) -> Any:
         if not isinstance(value, dict):
             raise TypeError("expected an object")
-        if known.issuperset(value):
-            return build(value)
-        return build({**value, _EXTRA: {key: field for key, field in value.items() if key not in known}})
+        record = fill(value)
+        if keeps_extra and not known.issuperset(value):
+            record.extra = Json.of({key: field for key, field in value.items() if key not in known})
+        record.__class__ = cls
+        return record
 
     return hook
 
@@ -202,7 +194,7 @@ _HOOKS: dict[Any, Hook] = {
     int: _integer,
     float: _number,
     bytes: _bytes,
-    Json: lambda value, _=None: Json.of(value),
+    Json: Json.of,
     Block: _block,
     ToolContent: _tool_content,
     ConfigOption: _config_option,

@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
-from attrs import evolve
+from attrs import frozen
 
 from .. import _updates as up
 from .._base import Diagnostic, Event
@@ -12,7 +12,8 @@ from .._connection import Connection
 from .._content import Block, UnknownContent
 from .._dialects import read_extension, read_meta
 from .._json import Json
-from .structure import Hook, structure_own, update_hook, wire_names
+from .._making import maker
+from .structure import Hook, draft_hook, structure_own, wire_names
 
 _Update: TypeAlias = dict[str, Any]
 
@@ -45,17 +46,20 @@ UPDATE_KINDS: dict[str, type[up.Update]] = {
     "subagent_update": up.SubagentUpdate,
     "replay_complete": up.ReplayComplete,
 }
+_new_extra = maker(up.ExtraFields)
 _ROUTE = ("senderSessionId", "recipientSessionId", "senderMessageId", "recipientMessageId")
 _TOOL_KINDS = frozenset("read edit delete move search execute think fetch switch_mode other".split())
 
 
-class _Form(NamedTuple):
-    """How one kind is read in one version. `rewrite` mends the update first, and `finish` the event."""
+@frozen
+class _Form:
+    """How one kind is read in one version. `rewrite` mends the update first, and `finish` the draft."""
 
-    build: Hook
+    cls: type
+    fill: Hook
     keys: frozenset[str]
     rewrite: Callable[[_Update], _Update] | None
-    finish: Callable[[Any, _Update], Any] | None
+    finish: Callable[[Any, _Update], None] | None
 
 
 def decode_update(
@@ -65,19 +69,22 @@ def decode_update(
     if kind not in UPDATE_KINDS:
         extension = decode_extension(session_id, update, own)
         return [extension, *read_extension(session_id, update, connection)]
-    build, keys, rewrite, finish = _form(kind, connection.v2)
-    if rewrite:
-        update = rewrite(update)
-    event = build(update)
-    event.__dict__["session_id"] = session_id
-    events = [finish(event, update) if finish else event]
+    form = _form(kind, connection.v2)
+    if form.rewrite:
+        update = form.rewrite(update)
+    event = form.fill(update)
+    event.session_id = session_id
+    if form.finish:
+        form.finish(event, update)
+    event.__class__ = form.cls
+    events = [event]
     if "_meta" in update:
-        events += read_meta(events[0], update["_meta"], connection)
+        events += read_meta(event, update["_meta"], connection)
     if type(event) is up.MessageChunk and type(event.content) is UnknownContent and not connection.v2:
         events += unknown_blocks([event.content])
-    if not keys.issuperset(update):
-        extra = {key: value for key, value in update.items() if key not in keys and value is not None}
-        events += [up.ExtraFields(session_id, kind, Json.of(extra))] if extra else []
+    if not form.keys.issuperset(update):
+        extra = {key: value for key, value in update.items() if key not in form.keys and value is not None}
+        events += [_new_extra(session_id, kind, Json.of(extra))] if extra else []
     return events
 
 
@@ -102,10 +109,9 @@ def unknown_blocks(blocks: Iterable[Block]) -> list[Event]:
 def _form(kind: str, v2: bool) -> _Form:
     cls = UPDATE_KINDS[kind]
     is_v1_tool = cls is up.ToolUpdate and not v2
-    build = update_hook(
+    fill = draft_hook(
         cls,
         null_keeps=is_v1_tool,
-        session_id="",
         role=_ROLES.get(kind.removesuffix("_chunk")),
         splits=not v2,
         merges_meta=v2,
@@ -114,11 +120,11 @@ def _form(kind: str, v2: bool) -> _Form:
     )
     keys = frozenset({"sessionUpdate", *wire_names(cls).values()})
     if cls is up.MessageUpdate:
-        return _Form(build, keys.union(_ROUTE), None, _with_route)
+        return _Form(cls, fill, keys.union(_ROUTE), None, _add_route)
     rewrite = (
         _known_tool_kind if is_v1_tool else {"plan": _keyed_plan, "current_mode_update": _mode}.get(kind)
     )
-    return _Form(build, keys, rewrite, _with_null_cost if cls is up.UsageUpdate and v2 else None)
+    return _Form(cls, fill, keys, rewrite, _note_null_cost if cls is up.UsageUpdate and v2 else None)
 
 
 def _known_tool_kind(update: _Update) -> _Update:
@@ -138,10 +144,10 @@ def _mode(update: _Update) -> _Update:
     return {"currentModeId" if key == "modeId" else key: value for key, value in update.items()}
 
 
-def _with_route(event: up.MessageUpdate, update: _Update) -> up.MessageUpdate:
+def _add_route(draft: Any, update: _Update) -> None:
     route = {key: update[key] for key in _ROUTE if update.get(key) is not None}
-    return evolve(event, route=Json.of(route)) if route else event
+    draft.route = Json.of(route) if route else None
 
 
-def _with_null_cost(event: up.UsageUpdate, update: _Update) -> up.UsageUpdate:
-    return evolve(event, clears_cost=True) if update.get("cost", ...) is None else event
+def _note_null_cost(draft: Any, update: _Update) -> None:
+    draft.clears_cost = update.get("cost", ...) is None

@@ -12,6 +12,7 @@ from .stamps import Directions
 
 MAX_LINE = 64 * 2**20
 
+_SMALL_LINE = 2**16
 _MAX_ENVELOPES = 4
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -44,6 +45,7 @@ class Framer:
                     yield from self._settled(self._search(text, number))
                     envelope = _fits_nothing if self._held.lines else self._envelopes[0]
                 elif frame.label is None or settle(frame):
+                    frame.is_small = len(text) < _SMALL_LINE
                     yield frame
             yield from self._settled(self._held.release())
         except TooLarge as refusal:

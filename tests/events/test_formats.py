@@ -2,13 +2,15 @@
 
 import gzip
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import allow, as_lines, permission
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acp_timeline import InputError, export, read, replay
+from acp_timeline import Decoder, InputError, export, read, replay
 from acp_timeline.events import decode_lines
 from acp_timeline.events._framing import pretty
 from acp_timeline.testing import outline
@@ -287,6 +289,33 @@ def test_a_replay_does_not_read_ahead_past_a_large_line():
     lines = iter(as_lines([tool_call("c", title="x" * 100_000)] * 5).splitlines())
     next(decode_lines(lines).joined())
     assert len(list(lines)) == 4
+
+
+def test_a_callers_decoder_does_not_run_ahead_in_a_file(tmp_path):
+    (tmp_path / "chat").write_text(as_lines([say("a")] * 5), encoding="utf-8")
+    decoder = Decoder()
+    next(read(tmp_path / "chat", decoder=decoder))
+    assert [event.line for event in decoder.feed(say("b"))] == [2]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_gives_each_event_without_waiting_for_the_next(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with open(tmp_path / "pipe", "r+b", buffering=0) as writer, ThreadPoolExecutor(1) as pool:
+        writer.write(as_lines([say("a")] * 2).encode())
+        stream = read(tmp_path / "pipe")
+        first_two = pool.submit(lambda: [next(stream).line, next(stream).line])
+        with writer:
+            assert first_two.result(timeout=30) == [1, 2]
+
+
+@pytest.mark.parametrize("count", [47, 48, 49, 200])
+def test_a_file_read_in_batches_gives_the_events_of_its_lines(tmp_path, count):
+    text = as_lines([tool_call(str(n), title="x" * 100_000 * (n == 20)) for n in range(count)])
+    (tmp_path / "chat").write_text(text, encoding="utf-8")
+    events = list(decode_lines(text.splitlines()))
+    assert (len(events), list(read(tmp_path / "chat"))) == (count, events)
+    assert replay(read(tmp_path / "chat")) == replay(events)
 
 
 def test_a_reading_that_has_begun_can_be_replayed_on(tmp_path):

@@ -1,0 +1,51 @@
+"""Making frozen records quickly.
+
+attrs sets each field of a frozen record through a call. Plain assignments to a draft take less than half as
+long. A draft is of a subclass that can be assigned to, and `draft.__class__ = cls` freezes it.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import attrs
+
+Class = TypeVar("Class", bound=type)
+
+
+def maker(cls: Class) -> Class:
+    """To be called as `cls` is, if that has no validators, converters or factories."""
+    defaults = _defaults(cls)
+    names = [field.name for field in sorted(attrs.fields(cls), key=lambda field: field.kw_only)]
+    parameters = [f"{name}={name}" if name in defaults else name for name in names]
+    return cast(Class, written(cls, parameters, {name: name for name in names}, defaults))
+
+
+def drafter(cls: type, **given: Any) -> Callable[[], Any]:
+    """A function that gives a draft of `cls`, which holds its defaults and those of `given` that it has."""
+    known = dict.fromkeys(attrs.fields_dict(cls)) | _defaults(cls) | given
+    blank = {name: known[name] for name in attrs.fields_dict(cls)}
+    values = {"__dict__": "blank.copy()"} if cls.__dictoffset__ else {name: name for name in blank}
+    return written(cls, [], values, {**blank, "blank": blank}, freeze=False)
+
+
+def written(
+    cls: type, parameters: list[str], values: dict[str, str], scope: dict[str, Any], *, freeze: bool = True
+) -> Callable[..., Any]:
+    """A function that sets each field to its expression. It is written out, as attrs does with `__init__`."""
+    steps = [f"new.{name} = {value}" for name, value in values.items()]
+    body = "; ".join(["new = Draft()", *steps, *["new.__class__ = cls"] * freeze, "return new"])
+    scope = {**scope, "cls": cls, "Draft": _draft_class(cls)}
+    exec(f"def make({', '.join(parameters)}): {body}", scope)
+    function: Callable[..., Any] = scope["make"]
+    return function
+
+
+def _defaults(cls: type) -> dict[str, Any]:
+    return {field.name: field.default for field in attrs.fields(cls) if field.default is not attrs.NOTHING}
+
+
+@functools.cache
+def _draft_class(cls: type) -> type:
+    plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
+    return type(cls.__name__, (cls,), {"__slots__": (), **plain})
