@@ -3,8 +3,6 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Levenshtein
-
 # The shortest script needs a bit for each pair. Past this many, a near one is found in linear space.
 _MAX_PAIRS = 2**29
 
@@ -33,6 +31,8 @@ def compare(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Span]:
 
 def _matches(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
     """What only one side holds can match nothing, so it is set aside first."""
+    from rapidfuzz.distance import Indel, Levenshtein  # Loaded on use: most commands compare nothing.
+
     in_b = set(b)
     numbers = {each: number for number, each in enumerate(dict.fromkeys(a)) if each in in_b}
     left, right = ([place for place, each in enumerate(side) if each in numbers] for side in (a, b))

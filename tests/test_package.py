@@ -21,3 +21,10 @@ def test_importing_loads_only_what_the_reducer_needs():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "acp_timeline.reducer" in loaded
     assert not loaded & {"acp_timeline.projections", "acp_timeline.live", "jinja2", "rich", "asyncio"}
+
+
+def test_the_commands_that_an_editor_starts_load_no_library_that_they_do_not_use():
+    code = "import sys; from acp_timeline._cli import main, play, record; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "acp_timeline.live._recorder" in loaded
+    assert not loaded & {"filelock", "rapidfuzz", "jinja2", "markdown_it"}

@@ -5,8 +5,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events._base import Side
 from acp_timeline.events._framing.lines import Framer
@@ -22,6 +20,8 @@ class Journal:
     """`progress.state` is for its owner to keep up: it is what the events of `append` lead to."""
 
     def __init__(self, path: StrPath, decoder: Decoder) -> None:
+        from filelock import FileLock, Timeout  # Loaded on use: `record` and `play` share this package.
+
         self._path, self._decoder, self._framer = Path(path).expanduser().resolve(), decoder, Framer()
         with ExitStack() as stack:
             try:
