@@ -16,13 +16,15 @@ _Text: TypeAlias = tuple[int, str]
 _Bytes: TypeAlias = tuple[int, bytes]
 
 _TEXT_CHUNKS = (ev.MessageChunk, ev.ToolContentChunk, ev.CompactionSummaryChunk)
+# Each of these may replace all so far, and chunks then go on from it.
+_TEXT_SNAPSHOTS = (ev.MessageUpdate, ev.ToolUpdate, ev.CompactionUpdate)
 
 
 def redacted(cut: Sequence[Owned], redactor: Redactor) -> list[Any]:
     messages = [each.frame.message for each in cut]
     # First all that one voice said in a turn, then each message alone, where a secret may begin it.
     for by_item in (False, True):
-        for stream in _text_streams(cut, messages, by_item):
+        for stream in (each for each in _text_streams(cut, messages, by_item) if len(each) > 1):
             pieces = redactor.pieces([text for _, text in stream])
             for (place, old), new in zip(stream, pieces, strict=True):
                 messages[place] = _replaced(messages[place], "text", old, new)
@@ -37,14 +39,23 @@ def redacted(cut: Sequence[Owned], redactor: Redactor) -> list[Any]:
 def _text_streams(cut: Sequence[Owned], messages: list[Any], by_item: bool) -> Iterator[list[_Text]]:
     streams: dict[Hashable, list[_Text]] = {}
     for place, owned in enumerate(cut):
-        chunk = next((each for each in owned.events if isinstance(each, _TEXT_CHUNKS)), None)
-        content = dig(messages[place], "params", "update", "content")
-        text = dig_text(content, "text") or dig_text(content, "content", "text")
-        if chunk and text:
-            names = (getattr(chunk, key, None) for key in ("role", "tool_call_id", "parent_tool_call_id"))
-            voice = (chunk.session_id, frozenset(owned.unit.owners), *names)
-            streams.setdefault((voice, owned.item if by_item else None), []).append((place, text))
-    return iter(streams.values())
+        event = next(
+            (each for each in owned.events if isinstance(each, _TEXT_CHUNKS + _TEXT_SNAPSHOTS)), None
+        )
+        update = dig(messages[place], "params", "update")
+        content = dig(update, "content") or dig(update, "summary")
+        blocks = content if isinstance(content, list) else [content]
+        texts = [
+            text for each in blocks if (text := dig_text(each, "text") or dig_text(each, "content", "text"))
+        ]
+        if event and texts:
+            names = (getattr(event, key, None) for key in ("role", "tool_call_id", "parent_tool_call_id"))
+            voice = (event.session_id, frozenset(owned.unit.owners), *names)
+            key = (voice, owned.item if by_item else None)
+            if isinstance(event, _TEXT_SNAPSHOTS):
+                yield streams.pop(key, [])
+            streams.setdefault(key, []).extend((place, text) for text in texts)
+    yield from streams.values()
 
 
 def _terminal_streams(cut: Sequence[Owned]) -> Iterator[list[_Bytes]]:
@@ -53,7 +64,10 @@ def _terminal_streams(cut: Sequence[Owned]) -> Iterator[list[_Bytes]]:
         for each in owned.events:
             if isinstance(each, ev.TerminalOutputChunk):
                 streams.setdefault((each.session_id, each.terminal_id), []).append((place, each.data))
-    return iter(streams.values())
+            elif isinstance(each, ev.TerminalUpdate) and isinstance(each.output, bytes) and each._sent:
+                yield streams.pop((each.session_id, each.terminal_id), [])
+                streams[each.session_id, each.terminal_id] = [(place, each.output)]
+    yield from streams.values()
 
 
 def _masked_bytes(chunks: list[bytes], redactor: Redactor) -> list[bytes]:
@@ -67,14 +81,16 @@ def _masked_bytes(chunks: list[bytes], redactor: Redactor) -> list[bytes]:
 def _with_output(message: Any, old: bytes, new: bytes) -> Any:
     """The protocol sends a terminal's bytes as base64. A dialect sends them as text."""
     update = message["params"]["update"]
-    if update["sessionUpdate"] == "terminal_output_chunk":
-        return _replaced(message, "data", update["data"], base64.b64encode(new).decode())
+    if encoded := dig_text(update, "data") or dig_text(update, "output", "data"):
+        return _replaced(message, "data", encoded, base64.b64encode(new).decode())
     return _replaced(message, "data", old.decode(errors="surrogatepass"), new.decode(errors="replace"))
 
 
 def _replaced(value: Any, key: str, old: str, new: str) -> Any:
-    if old == new or not isinstance(value, dict):
+    if old == new or not isinstance(value, dict | list):
         return value
+    if isinstance(value, list):
+        return [_replaced(each, key, old, new) for each in value]
     return {
         name: new if (name, each) == (key, old) else _replaced(each, key, old, new)
         for name, each in value.items()

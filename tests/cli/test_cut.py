@@ -172,6 +172,27 @@ def test_a_secret_split_over_chunks_is_masked(cut, chunk):
     ]
 
 
+SNAPSHOTS = {
+    "message": (update("agent_message", messageId="m", content=[text(PIECES[0])]), STREAMS["message"]),
+    "tool": (tool_update("c", content=[output(PIECES[0])]), STREAMS["tool"]),
+    "summary": (update("compaction_update", compactionId="c", summary=[text(PIECES[0])]), STREAMS["summary"]),
+    "terminal": (
+        update(
+            "terminal_update", terminalId="t", output={"data": base64.b64encode(PIECES[0].encode()).decode()}
+        ),
+        STREAMS["terminal"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("snapshot", "chunk"), SNAPSHOTS.values(), ids=SNAPSHOTS)
+def test_a_secret_that_begins_in_a_snapshot_and_goes_on_in_chunks_is_masked(cut, snapshot, chunk):
+    written, sessions = cut([V2, prompt("q"), snapshot, *map(chunk, PIECES[1:]), stop()], "--redact")
+    shown = written + json.dumps(sessions)
+    assert not any(each in shown for each in ("Qz7", "Xk4", "secretvalue"))
+    assert "Use api_key=[redacted]" in shown and " now" in shown
+
+
 def test_a_split_secret_that_begins_a_message_and_a_pattern_of_ones_own(cut):
     messages = [prompt("at Acme"), say("see"), tool_call("c"), say("Ac"), say("me is it"), stop()]
     _, (session,) = cut(messages, "--redact-pattern", r"\bAcme")
