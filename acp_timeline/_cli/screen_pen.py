@@ -127,7 +127,7 @@ class Stream:
         """
         settled = settled_length(self._rest)
         ready, self._rest = redactor.text(self._rest[:settled]), self._rest[settled:]
-        unsettled = redactor.text(self._rest) if is_whole else ""
+        unsettled = redactor.text(self._rest, may_go_on=True) if is_whole else ""
         new = (ready + unsettled)[shared_length(ready + unsettled, self._early) :]
         self._early = unsettled if is_whole else self._early[len(ready) :]
         return new

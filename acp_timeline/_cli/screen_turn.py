@@ -139,6 +139,7 @@ class TurnFollower:
         if self._pen.redactor and not self._final:
             if isinstance(item, ToolCall) and item.status in (*OPEN_STATUSES, "unfinished"):
                 data |= {"raw_input": None, "raw_output": None, "content": _settled_content(data["content"])}
+                data["title"] = item.title and self._pen.redactor.text(data["title"], may_go_on=True)
             elif isinstance(item, Compaction) and item.status in (None, *OPEN_STATUSES):
                 data["summary"] = []
         if isinstance(item, ToolCall) and not self._pen.full and self._has_terminal(data):

@@ -26,8 +26,8 @@ class Redactor:
         self._patterns = [re.compile(pattern) for pattern in listed]
         self._aliases: dict[str, dict[str, int]] = {}
 
-    def text(self, text: str) -> str:
-        return masked(text, secret_spans(text, self._patterns))
+    def text(self, text: str, *, may_go_on: bool = False) -> str:
+        return masked(text, secret_spans(text, self._patterns, may_go_on=may_go_on))
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
         """As many pieces, which join to the masked whole. One that lies inside a secret comes back empty."""

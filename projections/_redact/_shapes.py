@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_ANY_ENDING = ".".join(["0" * 30] * 3)
 _WORD = r"""[^\s\0-\x1f"'`\\]"""
 _ARGUMENT = rf"""(?:"[^"\n]{{1,200}}+"|'[^'\n]{{1,200}}+'|{_WORD}++)"""
 _GAP = r"""(?:[ ]++|["'],[ ]?["'])"""  # Between arguments, in a command or in a list.
@@ -59,6 +60,12 @@ def shaped_secrets(text: str) -> Iterator[tuple[int, int]]:
         for found in pattern.finditer(text):
             if not is_stand_in(found[1].strip("\"'")):
                 yield found.span(1)
+
+
+def cut_tokens(text: str) -> Iterator[tuple[int, int]]:
+    """Those that the text would hold if it went on."""
+    spans = (found.span() for found in _TOKEN.finditer(text + _ANY_ENDING))
+    return ((start, min(end, len(text))) for start, end in spans if start < len(text))
 
 
 def private_keys(text: str) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from .._safe import ESCAPE
 from ._assignments import assigned_secrets, open_assignments
-from ._shapes import private_keys, shaped_secrets
+from ._shapes import cut_tokens, private_keys, shaped_secrets
 
 MASK = "[redacted]"
 CHANGED = "[redacted: changed]"
@@ -19,12 +19,14 @@ Span: TypeAlias = tuple[int, int]
 _PATCH_MARK = re.compile(r"\n[ +-]?")
 
 
-def secret_spans(text: str, patterns: Iterable[re.Pattern[str]] = ()) -> list[Span]:
-    """In order, and with no overlap."""
+def secret_spans(
+    text: str, patterns: Iterable[re.Pattern[str]] = (), *, may_go_on: bool = False
+) -> list[Span]:
+    """In order, and with no overlap. If the text `may_go_on`, the start of a token at its end counts."""
 
     def find(text: str) -> Iterable[Span]:
         own = (found.span() for pattern in patterns for found in pattern.finditer(text))
-        return chain(own, shaped_secrets(text), assigned_secrets(text))
+        return chain(own, shaped_secrets(text), assigned_secrets(text), cut_tokens(text) if may_go_on else ())
 
     return merged(_through_escapes(find, text))
 

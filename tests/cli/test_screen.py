@@ -159,6 +159,20 @@ def test_no_first_part_of_a_key_is_printed(stream, secret):
         assert "[redacted]" in shown and " now" in shown
 
 
+CUT_OFF = {
+    "by a call": lambda start: [prompt("q"), say(start), tool_call("c")],
+    "by a cancel": lambda start: [prompt("q"), say(start), stop("cancelled")],
+    "in a title": lambda start: [prompt("q"), tool_call("c", title=start)],
+}
+
+
+@pytest.mark.parametrize("messages", CUT_OFF.values(), ids=CUT_OFF)
+@pytest.mark.parametrize("start", [KEY[:9], "sk-ant-Zq8", "AKIAZQ8", "eyJZq8madeUp3.eyJ"])
+def test_the_start_of_a_key_that_is_cut_off_is_masked(messages, start):
+    shown = follow(*messages(f"use {start}"), masks=[], final=False)
+    assert "use [redacted]" in shown and start[:3] not in shown
+
+
 @pytest.mark.parametrize("after", [[stop()], [tool_call("c")], [think("hm")]])
 def test_a_held_line_is_shown_once_its_message_is_over(after):
     assert "Done." not in follow(prompt("q"), say("Done."), masks=[], final=False)
