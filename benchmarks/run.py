@@ -113,17 +113,18 @@ class Bench:
             row(title, f"{usual.seconds / usual.ratio * 10:.1f}", *cells)
 
     def alternatives(self) -> None:
-        table("In place of ours", "Measured as", "Ratio", "Bound")
-        parse = Job("folding.parse", w.usual, 100_000)
-        sdk = self.compare(Job("folding.sdk", w.usual, 1_000), parse).ratio * 100
-        row("The official SDK's `SessionAccumulator`", "Synthetic, 1,000 events", self.cell("", sdk), "")
-        evolve = self.compare(parse._replace(case="containers.with_evolve"), parse).ratio
-        row("attrs' own `evolve` and `__init__`", "Synthetic, step by step", self.cell("", evolve), 3.0)
-        pmap = self.compare(parse._replace(case="containers.with_pmap"), parse).ratio
-        row("`PMap` for `Index`", "Synthetic, `replay`", self.cell("", pmap), 1.5)
-        unpaged = Job("containers.unpaged", w.one_turn, 10_000 // self.shrink)
-        growth = self.compare(unpaged, unpaged._replace(size=unpaged.size // 10)).ratio
-        row("One `PVector` with no pages", "Patches for one turn, growth", self.cell("", growth), MAX_GROWTH)
+        table("In place of ours", "Measured on", "× ours")
+        step, fold = (Job(f"folding.{case}", w.usual, 100_000) for case in ("step_by_step", "fast_fold"))
+        sdk = self.compare(Job("folding.sdk", w.usual, 1_000), step).ratio * 100
+        row("The official SDK's `SessionAccumulator`", "Synthetic, step by step", self.cell("", sdk))
+        patching = Job("streaming.patching", w.one_turn, 10_000 // self.shrink)
+        for title, case, work, ours in [
+            ("attrs' own `evolve` and `__init__`", "with_evolve", "Synthetic, step by step", step),
+            ("`PMap` for `Index`", "with_pmap", "Synthetic, `replay`", fold),
+            ("One `PVector` with no pages", "unpaged", f"Patches for {patching.size:,} tool calls", patching),
+        ]:
+            ratio = self.compare(ours._replace(case=f"containers.{case}"), ours).ratio
+            row(title, work, self.cell("", ratio))
 
     def live(self) -> None:
         table("Work", "Events", "µs an event", "Baseline", "Ratio", "Peak MB")
