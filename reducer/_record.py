@@ -5,7 +5,7 @@ Each event copies four records. With `attrs.evolve`, that alone would miss the b
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import attrs
 
@@ -17,19 +17,21 @@ T = TypeVar("T")
 
 def changed(record: T, /, **fields: Any) -> T:
     """A faster `attrs.evolve`, for records with no validators or converters."""
-    copy: T = _generated(type(record), *fields)(record, *fields.values())  # type: ignore[arg-type]
+    cls: Any = type(record)
+    copy: T = _drafter(cls)(record)
+    for name in fields:
+        setattr(copy, name, fields[name])
+    copy.__class__ = cls
     return copy
 
 
-def copier(cls: type[T], *names: str) -> Callable[..., T]:
+def copier(cls: type[T], *names: str, freeze: bool = True) -> Callable[..., T]:
     """`changed` for fixed fields: a function from a record and values for `names` to the copy."""
-    return _generated(cls, *names)  # type: ignore[arg-type]
+    values = {name: f"record.{name}" for name in attrs.fields_dict(cast(type, cls))}
+    return written(cls, ["record", *names], values | {name: name for name in names}, {}, freeze=freeze)
 
 
-@functools.cache
-def _generated(cls: type, *names: str) -> Callable[..., Any]:
-    values = {name: f"record.{name}" for name in attrs.fields_dict(cls)}
-    return written(cls, ["record", *names], values | {name: name for name in names}, {})
+_drafter = functools.cache(functools.partial(copier, freeze=False))
 
 
 def kept(old: T, news: T | Keep) -> T:

@@ -10,10 +10,9 @@ from ._turns import is_in_background, settled_status
 from ._vector import appended, vector
 
 _BLANK = ToolCall("")
-_named = copier(ToolCall, "tool_call_id")
 _with_all = copier(
     ToolCall,
-    *"title name kind status content locations raw_input raw_output capabilities meta".split(),
+    *"tool_call_id title name kind status content locations raw_input raw_output capabilities meta".split(),
     *("parent_tool_call_id", "ended_at"),
 )
 
@@ -27,7 +26,7 @@ def update_tool(session: Session, event: ToolUpdate) -> Session:
             session, event, parent or (found[2].parent_tool_call_id if found and goes_on else None)
         )
         if found is None or found[0] != place:
-            tool = _patched(_named(_BLANK, event.tool_call_id), event, session, place)
+            tool = _patched(_BLANK, event, session, place)
             return add_item(session, place, tool, event, (ToolCall, event.tool_call_id), parent, seals=True)
     place, index, tool = found
     return put_item(session, place, index, _patched(tool, event, session, place))
@@ -61,6 +60,7 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
             )
     return _with_all(
         tool,
+        event.tool_call_id,
         tool.title if event.title is KEEP else event.title,
         event.known_as if name is None else name,
         tool.kind if event.kind is KEEP else "other" if event.kind is None else event.kind,

@@ -68,7 +68,7 @@ def test_an_envelope_gives_the_frames_that_a_search_gives(messages, envelope):
     lines = in_envelope(messages, envelope)
     searched = Framer()
     searched._envelopes, searched._prefer = [lambda *_: None], lambda _: None
-    learnt = [replace(frame, is_small=False) for frame in Framer().frames(lines)]
+    learnt = [replace(frame, may_be_large=True) for frame in Framer().frames(lines)]
     assert learnt == list(searched.frames(lines))
 
 

@@ -26,7 +26,7 @@ def joined(
         is_run = events and type(events[0]) is MessageChunk and _can_grow(events[0], events)
         ahead = _grow(events, frame.message, frames) if is_run else None
         batch += events
-        if len(batch) >= BATCH or not frame.is_small:
+        if len(batch) >= BATCH or frame.may_be_large:
             yield batch
             batch = []
     yield batch

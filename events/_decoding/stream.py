@@ -29,7 +29,7 @@ class EventStream(Iterator[Event]):
         if not ahead:
             for frame in self._frames:
                 ahead += self._decode(frame)
-                if len(ahead) >= (self._enough if frame.is_small else 1):
+                if len(ahead) >= (1 if frame.may_be_large else self._enough):
                     break
             if not ahead:
                 raise StopIteration

@@ -5,7 +5,7 @@ From a line and its number, an envelope gives the frame that a search would give
 
 import functools
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
 
@@ -23,8 +23,9 @@ _UNREADABLE = (ValueError, RecursionError)
 _Word = Annotated[str, msgspec.Meta(pattern=r"^[^{\[]*$")]
 _Scalar = int | float | bool | None | _Word
 
-_parse_object = msgspec.json.Decoder(dict).decode
-_has_no_other_keys = MESSAGE_KEYS.issuperset
+_Message: Any = dict[Literal[*sorted(MESSAGE_KEYS)], Any]  # type: ignore[misc]
+
+_parse_message = msgspec.json.Decoder(_Message).decode
 
 
 class _Shape(NamedTuple):
@@ -38,10 +39,10 @@ class _Shape(NamedTuple):
 
 def bare(text: str, line: int) -> Frame | None:
     try:
-        message = _parse_object(text)
+        message = _parse_message(text)
     except _UNREADABLE:
         return None
-    return Frame(message, line) if "jsonrpc" in message and _has_no_other_keys(message) else None
+    return Frame(message, line) if "jsonrpc" in message else None
 
 
 def learn(text: str) -> Envelope | None:
@@ -98,10 +99,10 @@ def _wrapped(shape: _Shape) -> Envelope:
     def read(text: str, line: int) -> Frame | None:
         try:
             record = parse(text)
-            message = _parse_object(record.message) if holds_text else record.message
+            message = _parse_message(record.message) if holds_text else record.message
         except _UNREADABLE:
             return None
-        if "jsonrpc" not in message or not _has_no_other_keys(message):
+        if "jsonrpc" not in message:
             return None
         time, label = record.time / unit if unit else epoch_seconds(record.time), record.label
         if is_ours:
@@ -115,7 +116,7 @@ def _parser(shape: _Shape) -> Callable[[str], Any]:
     keys, unit = dict(shape.keys), shape.unit or 1
     in_unit = msgspec.Meta(gt=TIME_LIMIT * unit / 1000 if unit > 1 else 0, le=TIME_LIMIT * unit)
     types: dict[str, Any] = {
-        "message": str if shape.holds_text else dict,
+        "message": str if shape.holds_text else _Message,
         "label": Side | None if shape.is_own else str,
         "time": Annotated[float, in_unit] if shape.unit else _Word,
     }

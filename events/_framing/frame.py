@@ -12,7 +12,7 @@ class Frame(Struct, gc=False):
     """A message or a batch, or a `Fault` in its place.
 
     The rest is what the recorder said of it: its `label` for the direction, the `hop` of a proxy, and
-    whether it is `listed` in an array. It `is_small` if its line is known to be, so that many can be held.
+    whether it is `listed` in an array. If it `may_be_large`, no more are read while it is held.
     """
 
     message: Any
@@ -22,7 +22,7 @@ class Frame(Struct, gc=False):
     label: str | None = None
     hop: str | None = None
     listed: bool = False
-    is_small: bool = False
+    may_be_large: bool = False
 
 
 class Fault(Struct):

@@ -40,12 +40,11 @@ class Framer:
         envelope, settle = self._envelopes[0], self._directions.settle
         try:
             for number, text in enumerate(lines, first):
-                frame = envelope(text, number) if len(text) <= MAX_LINE else None
+                frame = envelope(text, number) if len(text) < _SMALL_LINE else None
                 if frame is None:
                     yield from self._settled(self._search(text, number))
                     envelope = _fits_nothing if self._held.lines else self._envelopes[0]
                 elif frame.label is None or settle(frame):
-                    frame.is_small = len(text) < _SMALL_LINE
                     yield frame
             yield from self._settled(self._held.release())
         except TooLarge as refusal:
@@ -58,7 +57,7 @@ class Framer:
             cause = f"the line is longer than {MAX_LINE // 2**20} Mi characters, and was left out"
             yield Frame(Fault("line-too-long", cause, text[:2000]), number)
             return
-        for envelope in () if self._held.lines else self._envelopes[1:]:
+        for envelope in () if self._held.lines else self._envelopes:
             if frame := envelope(text, number):
                 self._prefer(envelope)
                 yield frame
@@ -85,6 +84,7 @@ class Framer:
                 self._unread[frame.message.session_id] += 1
                 self._first_unread.setdefault(frame.message.session_id, frame.line or 0)
             elif frame.label is None or self._directions.settle(frame):
+                frame.may_be_large = True
                 yield frame
 
     def _report_unread(self) -> Iterator[Frame]:
