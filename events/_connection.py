@@ -85,6 +85,8 @@ class Connection:
     unsure: list[Call] = Factory(list)
     # The session of each URL elicitation, whose completion names none.
     elicitations: dict[str, str] = Factory(dict)
+    # Each session whose load is under way, and the subagents that it has named so far.
+    loads: dict[str, list[str]] = Factory(dict)
     # The dialects' own memory, under a topic each.
     notes: dict[str, dict[str, str]] = Factory(dict)
 

@@ -211,8 +211,8 @@ def _totals(steps: list[Data], subagents: list[Data]) -> Data:
     """As the format asks, the cost includes the subagents' and the tokens do not."""
     names = ("prompt_tokens", "completion_tokens", "cached_tokens", "cost_usd")
     totals = {f"total_{name}": _sum(dig(step, "metrics", name) for step in steps) for name in names}
-    theirs = (dig(each, "final_metrics", "total_cost_usd") for each in subagents)
-    totals["total_cost_usd"] = _sum([totals["total_cost_usd"], *theirs])
+    if totals["total_cost_usd"] is None:  # In ACP, a session's own total already has its children's.
+        totals["total_cost_usd"] = _sum(dig(each, "final_metrics", "total_cost_usd") for each in subagents)
     return present({**totals, "total_steps": len(steps)})
 
 

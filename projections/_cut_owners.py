@@ -8,6 +8,7 @@ from attrs import Factory, define
 from acp_timeline import events as ev
 from acp_timeline.events import Event
 from acp_timeline.events._decoding.calls import OPENERS
+from acp_timeline.events._decoding.child_loads import session_of
 from acp_timeline.events._framing.frame import Frame
 from acp_timeline.events._json import dig, dig_text
 from acp_timeline.reducer import Session, State, Subagent, reduce
@@ -18,7 +19,7 @@ from acp_timeline.reducer._vector import changed_places
 TurnKey: TypeAlias = tuple[str, str]
 
 _SETUP_METHODS = ("initialize", "authenticate", "auth/login", *OPENERS)
-_SETTINGS = (ev.SettingsChanged, ev.CommandsUpdate, ev.ConfigOptionsUpdate, ev.ModeUpdate, ev.ReplayComplete)
+_SETTINGS = (ev.SettingsChanged, ev.CommandsUpdate, ev.ConfigOptionsUpdate, ev.ModeUpdate)
 
 
 @define(eq=False)
@@ -72,8 +73,7 @@ class Ownership:
             return earlier
         if call and call.method == "initialize":
             self._connection += 1
-        named = (getattr(each, "session_id", None) for each in events)
-        unit = Unit(len(self.messages), self._connection, next((n for n in named if n is not None), None))
+        unit = Unit(len(self.messages), self._connection, session_of(events))
         unit.is_setup = call is not None and call.method in _SETUP_METHODS
         unit.during = None if unit.is_setup else self._running(unit.session_id)
         if isinstance(call, ev.Request) and call.request_id is not None:
@@ -86,8 +86,8 @@ class Ownership:
         if call and call.method == "$/cancel_request":
             about = dig(call.params, "requestId")
             return next((unit for key, unit in reversed(self._open.items()) if key[0] == about), None)
-        ends = (each.session_id for each in events if isinstance(each, ev.ReplayComplete))
-        return next((self._loads[name] for name in ends if name in self._loads), None)
+        first = events[0] if events else None
+        return self._loads.get(first.session_id) if isinstance(first, ev.ReplayComplete) else None
 
     def _apply(self, event: Event, message: Owned) -> None:
         before, unit = self.state, message.unit
@@ -104,6 +104,8 @@ class Ownership:
             self._loads[name] = unit
         elif isinstance(event, ev.SessionOpened):
             unit.session_id = name
+        elif isinstance(event, ev.ReplayComplete):
+            unit.is_setup |= name not in self._loads
         elif isinstance(event, _SETTINGS):
             unit.is_setup = True
         elif isinstance(event, ev.SubagentUpdate):

@@ -32,7 +32,9 @@ def finish_load(session: Session) -> Session:
     if loaded is None:
         return session
     loaded = changed(loaded, updated_at=loaded.updated_at or session.updated_at)
-    if not loaded.turns:
+    # Of a subagent, the agent may remember no more than that it ran.
+    is_hollow = not any(turn.prompt or turn.items or turn.terminals for turn in loaded.turns)
+    if not loaded.turns or (is_hollow and session.turns):
         cursors = changed(session._cursors, replay_due=True, attempts=Index())
         return changed(loaded, turns=session.turns, plans=session.plans, _cursors=cursors)
     cursors = loaded._cursors

@@ -29,12 +29,13 @@ def closes_cycle(state: State, event: SubagentUpdate) -> bool:
 
 
 def link_child(child: Session, event: SubagentUpdate, parent_cwd: str | None) -> Session:
-    """The first link stands. A load that is under way must not lose it."""
+    """The first link stands. A load that is under way must not lose it, and takes the state."""
     if child.parent_id not in (None, event.session_id):
         return child
     cwd = event.cwd if isinstance(event.cwd, str) else child.cwd or parent_cwd
-    loading = child.loading and changed(child.loading, parent_id=event.session_id, cwd=cwd)
-    child = changed(child, parent_id=event.session_id, cwd=cwd, loading=loading)
+    child = changed(child, parent_id=event.session_id, cwd=cwd)
+    if child.loading:
+        return changed(child, loading=link_child(child.loading, event, cwd))
     return update_state(child, _state_update(event, event.state)) if isinstance(event.state, Json) else child
 
 

@@ -8,6 +8,7 @@ from attrs import Factory, define
 from acp_timeline.events import Event, PromptAccepted, Request, Response, StateUpdate, SubagentUpdate
 from acp_timeline.events._base import Side
 from acp_timeline.events._decoding.calls import OPENERS
+from acp_timeline.events._decoding.child_loads import session_of
 from acp_timeline.events._dialects.dialect import REBUILT
 from acp_timeline.events._framing.frame import Frame
 from acp_timeline.events._json import dig, dig_text
@@ -60,7 +61,7 @@ class Script:
 
     def _add(self, frame: Frame, events: list[Event]) -> None:
         call = next((each for each in events if isinstance(each, Request | Response)), None)
-        session = next((name for each in events if (name := getattr(each, "session_id", None))), None)
+        session = session_of(events) or None
         if isinstance(call, Response):
             if self._sender_of_response(call) == "client":
                 self._client_answers(frame, call)

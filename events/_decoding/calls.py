@@ -90,8 +90,9 @@ def _handshake(fields: _Fields, connection: Connection) -> ev.Handshake:
 # Requests.
 
 
-def _load(call: Call, session: str, params: _Fields, _: Connection) -> Iterator[Event]:
+def _load(call: Call, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
     if _replays(call.method, params):
+        connection.loads.setdefault(session, [])
         yield ev.LoadStarted(session)
 
 

@@ -16,6 +16,7 @@ from .._making import maker
 from .._rpc import OTHER_SIDE, SENDERS, flaw, method_by_shape
 from .._updates import ExtraFields
 from .calls import decode_error, decode_request, decode_result
+from .child_loads import with_child_loads
 from .structure import MALFORMED, structure
 from .updates import UPDATE_KINDS, decode_extension, decode_update
 
@@ -74,6 +75,8 @@ class Decoder:
             events.append(_malformed(message, error))
         except RecursionError:
             events.append(Diagnostic("too-deep", TOO_DEEP))
+        if connection.loads:
+            events = list(with_child_loads(events, connection.loads))
         line, sender, time = frame.line, frame.sender, frame.time
         for event in events:  # The last step in building each, before anyone has seen it.
             fields = event.__dict__

@@ -275,3 +275,14 @@ def test_a_name_that_ends_in_gz_gives_gzip(tmp_path):
     path = save(tmp_path / "a.jsonl", prompt("q"), stop())
     run("cut", path, "-o", tmp_path / "b.gz")
     assert gzip.decompress((tmp_path / "b.gz").read_bytes()).decode() == run("cut", path).stdout
+
+
+@pytest.mark.parametrize("marked", [False, True])
+def test_a_childs_replayed_history_goes_with_its_turn(cut, marked):
+    def asked(words):
+        return [user(words), update("subagent_update", sessionId=words), say(words, session=words)]
+
+    markers = [update("replay_complete", session=name) for name in ("private", "kept", "s1")] * marked
+    history = load(*asked("private"), *asked("kept"), *markers)
+    written, (_, child) = cut([V2] * marked + [history], "--turns", "2")
+    assert "private" not in written and (said(child), child["loading"]) == ([["kept"]], None)

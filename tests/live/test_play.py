@@ -26,6 +26,7 @@ from acp_timeline.testing.wire import (
     cancel,
     error,
     handshake,
+    load,
     new_session,
     prompt,
     request,
@@ -228,3 +229,9 @@ def test_a_harbor_runs_calls_are_requests(tmp_path):
         request("terminal/output", "play-1", sessionId="s1", terminalId="new"),
         stop(),
     ]
+
+
+def test_a_childs_history_is_played_in_its_parents_load(tmp_path):
+    asked, *agent = load(update("subagent_update", sessionId="kid"), say("k", session="kid"))
+    path = timed(tmp_path / "r", (0, "client", asked), *[(0, "agent", each) for each in agent])
+    assert play(path, asked, flags=["--strict"])[1] == agent

@@ -345,3 +345,13 @@ def test_any_traffic_can_be_exported_and_the_tables_agree(messages):
     assert sum(turn.tool_calls for turn in turns) == len(list(tool_rows(data)))
     in_sessions = sum(session_stats(session).seconds or 0 for session in state.sessions)
     assert sum(turn.seconds or 0 for turn in turns) == in_sessions
+
+
+@pytest.mark.parametrize(("parents", "total"), [([spent(1.25)], 1.25), ([], 0.25)])
+def test_a_childs_cost_is_not_added_to_its_parents(recorded, parents, total):
+    childs = update("usage_update", used=1, size=9, cost={"amount": 0.25, "currency": "USD"}, session="kid")
+    work = [update("subagent_update", sessionId="kid"), say("a", session="kid"), childs, *parents]
+    data = atif(recorded(prompt("q"), *work, stop(), *load(user("q"), *work)))
+    (child,) = data["subagent_trajectories"]
+    assert [each["final_metrics"]["total_cost_usd"] for each in (data, child)] == [total, 0.25]
+    assert [step["message"] for step in child["steps"]] == ["a"]

@@ -3,9 +3,10 @@
 import pytest
 from helpers import IMAGE, V2, allow, brief, briefs, items, permission, session, state_update, turns
 
-from acp_timeline import Decoder, export, replay
+from acp_timeline import Decoder, export, replay, steps
 from acp_timeline.projections import final_answer, session_children, tool_children
 from acp_timeline.testing.wire import (
+    error,
     events,
     load,
     new_session,
@@ -381,3 +382,55 @@ def test_a_childs_turn_has_the_times_of_its_states_and_no_code_but_a_number():
 def test_a_task_or_steering_with_no_turn_opens_one():
     assert [(brief(turn), turn["line"]) for turn in turns(task("spawned"))] == [(["task"], 1)]
     assert [(brief(turn), turn["line"]) for turn in turns(steer("more", "injected"))] == [(["more"], 2)]
+
+
+def work(words="found it", name="kid", **where):
+    return [child(RUNNING, name, **where), say(words, session=name), child(DONE, name, **where)]
+
+
+def history_of(state, name="kid"):
+    kid = state.session(name)
+    assert kid.loading is None
+    return [([item.text for item in turn.items], turn.replayed, turn.stop_reason) for turn in kid.turns]
+
+
+FIRST_RUN = [prompt("q"), *work(), stop()]
+
+
+@pytest.mark.parametrize("reloads", [1, 2])
+def test_a_parents_load_replaces_its_childs_history_at_any_depth(reloads):
+    both = [child(RUNNING), *work("deep", "grandchild", session="kid"), child(DONE)]
+    state = timeline(prompt("q"), both, stop(), load(user("q"), *both) * reloads)
+    assert history_of(state, "grandchild") == [(["deep"], True, "end_turn")]
+    assert [(len(each.turns), len(each.superseded)) for each in state.sessions] == [(1, reloads)] * 3
+
+
+@pytest.mark.parametrize("told", [[], [child()], [child(RUNNING), child(DONE)]])
+def test_a_child_keeps_the_history_that_a_load_does_not_tell(told):
+    state = timeline(FIRST_RUN, load(user("q"), *told), prompt("more", id=2), work("again"))
+    assert history_of(state) == [(["found it"], False, "end_turn"), (["again"], False, "end_turn")]
+
+
+def test_a_childs_replay_is_dropped_with_its_parents():
+    *started, _ = load(user("q"), *work("fou"))
+    assert history_of(timeline(FIRST_RUN, started, error("load"))) == [(["found it"], False, "end_turn")]
+
+
+def test_a_childs_replay_may_go_on_past_its_parents_marker():
+    marker, kids_marker = update("replay_complete"), update("replay_complete", session="kid")
+    *started, _ = load(user("q"), child(), marker, say("found it", session="kid"), kids_marker)
+    assert history_of(timeline(V2, FIRST_RUN, started)) == [(["found it"], True, None)]
+
+
+@pytest.mark.parametrize("next_", [[prompt("more", id=2)], load(id="second")])
+def test_a_load_that_is_never_answered_does_not_hold_its_children(next_):
+    *started, _ = load(user("q"), *work())
+    state = timeline(FIRST_RUN, started, next_, work("again"))
+    assert history_of(state) == [(["found it"], True, "end_turn"), (["again"], False, "end_turn")]
+
+
+def test_a_childs_reload_is_a_step_of_that_child():
+    replaced = [
+        each.session_id for each in steps(events(FIRST_RUN, load(user("q"), *work()))) if each.replaced
+    ]
+    assert replaced == ["s1", "kid"]
