@@ -41,6 +41,8 @@ class Cursors:
     prompt_keys: Index[str, str] = Index()
     # Prompts that were sent again. Only their answer tells whether they are new.
     retries: Index[RequestId | None, PromptSent] = Index()
+    # The subagents that were named since the session was last closed.
+    children: Index[str, bool] = Index()
     # The latest attempt of each transcript read.
     attempts: Index[str, int] = Index()
     # All turns' recovered files, by turn and evidence id, and their diagnostics: to spare a walk over them.

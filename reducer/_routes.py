@@ -108,7 +108,6 @@ def _call(state: State, call: ev.Request | ev.Response) -> State:
 
 
 def _subagent(state: State, event: ev.SubagentUpdate) -> State:
-    """The one event that changes two sessions."""
     state = _point_to_child(state, event)
     if _subagents.closes_cycle(state, event):
         doubt = (
@@ -118,6 +117,13 @@ def _subagent(state: State, event: ev.SubagentUpdate) -> State:
     cwd = state.sessions[state._places[event.session_id]].cwd
     link = _to_session(lambda child, _: _subagents.link_child(child, event, cwd))
     return link(state, ev.SessionEvent(event.child_id))
+
+
+def _close(state: State, event: ev.SessionClosed) -> State:
+    """The subagents' work stops too, and the agent need not say so."""
+    for child in _subagents.descendants(state, event.session_id):
+        state = _to_session(_sessions.stop_work)(state, changed(event, session_id=child))
+    return _to_session(_sessions.close_session)(state, event)
 
 
 def _diagnostic(state: State, event: ev.Diagnostic) -> State:
@@ -180,7 +186,7 @@ ROUTES: dict[type, Route] = {
     ev.LoadStarted: _to_session(_loads.start_load),
     ev.LoadFailed: _to_session(_loads.fail_load),
     ev.ReplayComplete: _to_session(_loads.complete_replay),
-    ev.SessionClosed: _to_session(_sessions.close_session),
+    ev.SessionClosed: _close,
     ev.MediaSupplement: _to_known_session(_supplements.upsert_supplement),
     ev.AccessResolved: _to_known_session(_supplements.resolve_access),
     ev.ReadStarted: _to_known_session(_supplements.start_read),

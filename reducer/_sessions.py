@@ -19,6 +19,7 @@ from acp_timeline.events import (
 )
 from acp_timeline.events._making import maker
 
+from ._index import Index
 from ._record import changed, copier, kept, patched_meta
 from ._state import Context, Session, State, Turn, chosen
 from ._turns import change_turn, end_turn, latest_place, moved
@@ -42,11 +43,15 @@ def open_session(session: Session, event: SessionOpened) -> Session:
     )
 
 
-def close_session(session: Session, _: SessionClosed) -> Session:
+def close_session(session: Session, event: SessionClosed) -> Session:
+    return changed(stop_work(session, event), closed=True)
+
+
+def stop_work(session: Session, _: SessionClosed) -> Session:
     while session._cursors.running is not None:
         place = session._cursors.running
         session = end_turn(session, place, changed(session.turns[place], ended=True, cancelled=True))
-    return changed(session, closed=True)
+    return moved(session, children=Index())
 
 
 def change_settings(

@@ -8,6 +8,7 @@ from ._placing import add_item, ensure_item, find_item, parent_of, put_item, tar
 from ._prompts import update_state
 from ._record import changed, patch_of
 from ._state import Session, State
+from ._turns import moved
 
 _POINTER_FIELDS = ("title", "description", "state", "cwd", "capabilities", "additional_directories")
 _TASK_FIELDS = ("name", "task_type", "description", "tool_call_id", "state", "summary")
@@ -15,6 +16,8 @@ _TASK_FIELDS = ("name", "task_type", "description", "tool_call_id", "state", "su
 
 def update_pointer(session: Session, event: SubagentUpdate) -> Session:
     blank, parent = Subagent(event.child_id), event.parent_tool_call_id
+    if not session._cursors.children.find(event.child_id):
+        session = moved(session, children=session._cursors.children.set(event.child_id, True))
     session, place, index, item = ensure_item(session, event.child_id, blank, event, parent)
     return put_item(session, place, index, changed(item, **patch_of(event, item.meta, *_POINTER_FIELDS)))
 
@@ -26,6 +29,14 @@ def closes_cycle(state: State, event: SubagentUpdate) -> bool:
     while ancestor is not None and ancestor is not child:
         ancestor = None if ancestor.parent_id is None else state.session(ancestor.parent_id)
     return ancestor is child
+
+
+def descendants(state: State, session_id: str) -> list[str]:
+    family = [state.session(session_id) or Session(session_id)]
+    for parent in family:
+        named = map(state.session, parent._cursors.children)
+        family += [child for child in named if child and child.parent_id == parent.id]
+    return [each.id for each in family[1:]]
 
 
 def link_child(child: Session, event: SubagentUpdate, parent_cwd: str | None) -> Session:

@@ -105,9 +105,18 @@ def _entries(nodes: list[Node], around: Surroundings, family: Family, depth: int
             entry.children = _entries(node.children, around, family, depth + 1)
             if node.item["kind"] == "subagent" and (child := family.child(node.item)):
                 entry.children += _flattened(_session(child, family, depth + 1))
+                entry.status = _status(entry.status, child)
         if entry:
             entries.append(entry)
     return entries
+
+
+def _status(reported: str, child: doc.Session) -> str:
+    """A close or a restart ends a subagent's work with no report."""
+    last = child["turns"][-1] if child["turns"] else None
+    if reported not in ("running", "requires_action") or not last or not last["ended"] or last["stop_reason"]:
+        return reported
+    return "cancelled" if last["cancelled"] else "unfinished"
 
 
 def _flattened(child: ToldSession) -> Iterator[Entry]:

@@ -243,3 +243,17 @@ def test_no_turns_is_said(show):
 def test_the_newest_turns_keep_their_numbers(view):
     state = timeline([each for n in range(7) for each in (prompt("q", id=n), stop(id=n))])
     assert re.findall(r"(?:──|Turn) (\d+)", view(export(last_turns(state, 2)))) == ["6", "7"]
+
+
+@pytest.mark.parametrize(
+    ("end", "status"),
+    [
+        ([], "running"),
+        (wire.handshake(), "unfinished"),
+        ([wire.request("session/close", 9, sessionId="s1"), wire.result(9)], "cancelled"),
+    ],
+)
+def test_a_subagent_runs_no_longer_than_its_connection_or_its_parent(show, end, status):
+    started = update("subagent_update", sessionId="kid", state={"state": "running"})
+    shown = show(prompt("q"), started, stop(), end)
+    assert [word for word in ("running", "unfinished", "cancelled") if word in shown] == [status]

@@ -434,3 +434,22 @@ def test_a_childs_reload_is_a_step_of_that_child():
         each.session_id for each in steps(events(FIRST_RUN, load(user("q"), *work()))) if each.replaced
     ]
     assert replaced == ["s1", "kid"]
+
+
+def test_a_close_stops_the_work_of_its_own_subagents_at_any_depth():
+    family = [
+        child(RUNNING),
+        child(RUNNING, "grandchild", session="kid"),
+        tool_call("c", session="grandchild"),
+    ]
+    strangers = [child(RUNNING, "cousin", session="other"), child(name="cousin")]
+    state = timeline(family, strangers, request("session/close", 9, sessionId="s1"), result(9))
+    ends = {each.id: (each.turns[0].ended, each.turns[0].cancelled, each.closed) for each in state.sessions}
+    assert ends == {
+        "s1": (True, True, True),
+        "kid": (True, True, False),
+        "grandchild": (True, True, False),
+        "other": (False, False, False),
+        "cousin": (False, False, False),
+    }
+    assert state.session("grandchild").turns[0].items[0].status == "cancelled"
