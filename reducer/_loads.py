@@ -8,6 +8,7 @@ from ._cursors import Cursors
 from ._index import Index
 from ._record import changed
 from ._state import Session, Turn
+from ._turn_ids import generation_and_place
 from ._turns import end_turn, moved
 from ._vector import EMPTY, Vector, appended, vector
 
@@ -51,7 +52,7 @@ def start_late_replay(session: Session) -> Session:
     if not session._cursors.replay_due:
         return session
     # A turn that came in between has used an id of this generation.
-    is_used = bool(session.turns) and session.turns[-1].id.startswith(f"g{session.generation}-")
+    is_used = bool(session.turns) and generation_and_place(session.turns[-1].id)[0] == session.generation
     return changed(
         session,
         turns=EMPTY,

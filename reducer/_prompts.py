@@ -6,7 +6,7 @@ from ._cursors import Cursors
 from ._items import Prompt
 from ._placing import note_place
 from ._record import changed, copier
-from ._state import Session, Turn
+from ._state import WORKING, Session, Turn
 from ._turns import (
     change_turn,
     end_turn,
@@ -23,7 +23,6 @@ from ._vector import EMPTY, appended, vector
 
 # Only so many open prompts wait to take updates. An older one still gets its response.
 _MAX_QUEUED = 64
-_WORKING = ("running", "requires_action")
 _BLANK = Prompt(EMPTY, sent=True)
 _sent, _with_requests = copier(Prompt, "content", "meta"), copier(Cursors, "requests", "replay_due")
 _with_ending = copier(Turn, "ended", "stop_reason", "error", "usage", "ended_at", "extra")
@@ -152,7 +151,7 @@ def cancel(session: Session, _: CancelRequested) -> Session:
 def update_state(session: Session, event: StateUpdate) -> Session:
     was, running = session.state, session._cursors.running
     session = _with_state(session, event.state, event.background)
-    if event.state in _WORKING and running is None:
+    if event.state in WORKING and running is None:
         return _resume_work(session, event)
     if event.state != "idle" or running is None:
         return session

@@ -22,9 +22,11 @@ from acp_timeline.events import (
 from ._cursors import Cursors
 from ._index import Index
 from ._items import Item, Prompt, Supplement, Terminal
+from ._turn_ids import generation_and_place
 from ._vector import EMPTY, Vector
 
 MAX_DIAGNOSTICS = 1000
+WORKING = ("running", "requires_action")
 
 
 def chosen(options: tuple[ConfigOption, ...], category: str) -> str | None:
@@ -110,9 +112,8 @@ class Session:
         return chosen(self.config_options, "mode") or self.current_mode_id
 
     def place_of(self, turn_id: str) -> int | None:
-        digits = turn_id.rpartition("-t")[2]
-        place = int(digits) if digits.isdecimal() and len(digits) < 20 else len(self.turns)
-        return place if place < len(self.turns) and self.turns[place].id == turn_id else None
+        _, place = generation_and_place(turn_id)
+        return place if 0 <= place < len(self.turns) and self.turns[place].id == turn_id else None
 
     def turn(self, turn_id: str) -> Turn | None:
         place = self.place_of(turn_id)

@@ -9,6 +9,7 @@ from ._cursors import Cursors
 from ._items import OPEN_STATUSES, Elicitation, Permission, Prompt, ToolCall
 from ._record import changed, copier
 from ._state import Session, Turn
+from ._turn_ids import turn_id
 from ._vector import appended
 
 _BLANK = Turn("")
@@ -31,8 +32,8 @@ def change_turn(session: Session, place: int, **fields: Any) -> Session:
 def new_turn(session: Session, prompt: Prompt | None, event: Event) -> Turn:
     # While a load runs, the new generation's ids are for the history that it rebuilds.
     generation = session.generation - (session.loading is not None)
-    turn_id = f"g{generation}-t{len(session.turns)}"
-    return _opened(_BLANK, turn_id, prompt, event.line, event.time, session.updated_at, session.model)
+    name = turn_id(generation, len(session.turns))
+    return _opened(_BLANK, name, prompt, event.line, event.time, session.updated_at, session.model)
 
 
 def start_turn(session: Session, prompt: Prompt | None, event: Event) -> Session:

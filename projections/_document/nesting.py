@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from attrs import Factory, define
 
+from acp_timeline.reducer._turn_ids import generation_and_place
+
 from .types import Document, Item, Session, Subagent, Turn
 
 # Deeper work stands at this depth, so that no output recurses without end.
@@ -74,5 +76,4 @@ def _pointers(session: Session) -> Iterator[Subagent]:
 
 def turn_number(turn: Turn) -> int:
     """From 1, in its session, however many of the turns are shown."""
-    digits = turn["id"].rpartition("-t")[2]
-    return int(digits) + 1 if digits.isdecimal() else 0
+    return generation_and_place(turn["id"])[1] + 1

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from acp_timeline.reducer._turn_ids import generation_and_place
+
 
 class Mark(NamedTuple):
     """What decides of a turn. It is `heard` if its prompt came from the agent, and not from the client."""
@@ -20,11 +22,11 @@ def worked_places(marks: Sequence[Mark]) -> list[tuple[int, int]]:
     """
     retold = list(_retold(marks))
     first_live = retold.index(False) if False in retold else len(marks)
-    history = marks[first_live - 1].id.partition("-")[0] if first_live else None
+    history = generation_and_place(marks[first_live - 1].id)[0] if first_live else None
     endings: dict[int, int] = {}
-    running: dict[str, int] = {}
+    running: dict[int, int] = {}
     for place, mark in enumerate(marks):
-        generation, _, number = mark.id.partition("-")
+        generation, number = generation_and_place(mark.id)
         if not retold[place] or generation == history:
             endings[place] = place
             running = {} if mark.answered else {number: place}
@@ -35,9 +37,9 @@ def worked_places(marks: Sequence[Mark]) -> list[tuple[int, int]]:
 
 def _retold(marks: Sequence[Mark]) -> Iterator[bool]:
     """History that comes after the load's answer is not marked, but opens its generation all the same."""
-    generation, is_history = "g0", False
+    generation, is_history = 0, False
     for mark in marks:
-        before, generation = generation, mark.id.partition("-")[0]
+        before, generation = generation, generation_and_place(mark.id)[0]
         may_be = is_history or generation != before
         is_history = mark.replayed or (may_be and mark.heard and not mark.answered)
         yield is_history

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from acp_timeline import events as ev
 from acp_timeline.reducer import Permission, ToolCall
 from acp_timeline.reducer._placing import find_item
+from acp_timeline.reducer._state import WORKING
 
-from ._seen import WORKING, Broke, Note, Seen, Verdicts
+from ._seen import Broke, Note, Seen, Verdicts
 
 _OUTPUT = (ev.MessageChunk, ev.MessageUpdate, ev.ToolUpdate, ev.ToolContentChunk, ev.PlanUpdate)
 _OF_TOOL = (ev.ToolUpdate, ev.ToolContentChunk)

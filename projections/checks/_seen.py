@@ -14,8 +14,6 @@ from acp_timeline.reducer import Session, State, Turn, reduce
 from acp_timeline.reducer._index import Index
 from acp_timeline.reducer._turns import latest_place
 
-WORKING = ("running", "requires_action")
-
 _REBUILT_PROMPT = prompt("", None)["id"]
 
 

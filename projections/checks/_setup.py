@@ -5,8 +5,9 @@ from attrs import evolve, frozen
 from acp_timeline import events as ev
 from acp_timeline.events._base import RequestId
 from acp_timeline.events._json import dig, dig_text
+from acp_timeline.reducer._state import WORKING
 
-from ._seen import WORKING, Broke, Note, Seen, Verdicts
+from ._seen import Broke, Note, Seen, Verdicts
 
 _OPENERS = ("session/new", "session/load", "session/resume")
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from attrs import define
 
+from acp_timeline.reducer._state import WORKING
+
 from .._document import types as doc
 from .._document.nesting import Family, Node, nested, turn_number
 from . import _parts as parts
@@ -114,7 +116,7 @@ def _entries(nodes: list[Node], around: Surroundings, family: Family, depth: int
 def _status(reported: str, child: doc.Session) -> str:
     """A close or a restart ends a subagent's work with no report."""
     last = child["turns"][-1] if child["turns"] else None
-    if reported not in ("running", "requires_action") or not last or not last["ended"] or last["stop_reason"]:
+    if reported not in WORKING or not last or not last["ended"] or last["stop_reason"]:
         return reported
     return "cancelled" if last["cancelled"] else "unfinished"
 
