@@ -1,21 +1,25 @@
 """Search in the joined text of prompts, messages, thoughts, tools' input and output, and errors."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 from attrs import frozen
 
 from acp_timeline.events._json import dig
 
 from ._document.nesting import turn_number
-from ._document.types import ToolContent, Turn
+from ._document.types import Session, ToolContent, Turn
 from ._export import Data, as_document
 from ._safe import one_line, without_escapes
 from ._texts import block_text, said
+from .views._parts import failures
 
 _AROUND, _MAX_MATCH = 40, 200
+# A line, what stands there, and its texts.
+_Place: TypeAlias = tuple[int | None, str, Iterable[str]]
 
 
 @frozen
@@ -33,18 +37,23 @@ def search(data: Data, pattern: re.Pattern[str]) -> list[Hit]:
     hits = [
         Hit(line, turn_number(turn), where, words)
         for session in as_document(data)["sessions"]
-        for turn in _turns(session["superseded"], session["turns"], session["loading"] or [])
-        for line, where, texts in _places(turn)
+        for turn, (line, where, texts) in _places_in(session)
         for words in _found(texts, pattern)
     ]
     return sorted(hits, key=lambda hit: hit.line or 0)
 
 
-def _turns(*groups: list[Turn]) -> Iterable[Turn]:
-    return {turn["id"]: turn for group in groups for turn in group}.values()
+def _places_in(session: Session) -> Iterator[tuple[Turn, _Place]]:
+    every = (*session["superseded"], *session["turns"], *(session["loading"] or ()))
+    turns = list({turn["id"]: turn for turn in every}.values())
+    yield from ((turn, place) for turn in turns for place in _places(turn))
+    for failure in failures(session["activity"], {}):
+        before = bisect_right(turns, failure.line, key=lambda turn: turn["line"] or 0)
+        if failure.path is not None and before:
+            yield turns[before - 1], (failure.line, "error", [failure.text])
 
 
-def _places(turn: Turn) -> Iterator[tuple[int | None, str, Iterable[str]]]:
+def _places(turn: Turn) -> Iterator[_Place]:
     if turn["prompt"]:
         yield turn["line"], "prompt", [said(turn["prompt"])]
     for item in turn["items"]:

@@ -1,6 +1,6 @@
 from helpers import output, permission, run, save
 
-from acp_timeline.testing.wire import error, load, prompt, say, stop, think, tool_call, user
+from acp_timeline.testing.wire import error, load, prompt, request, say, stop, think, tool_call, user
 
 
 def hits(*arguments, cwd):
@@ -35,6 +35,13 @@ def test_proposed_changes_and_errors_are_searched(tmp_path):
     save(tmp_path / "a.jsonl", prompt("q"), permission(content=[edit]), error(1, "rate limit"))
     found = {line.split(", ")[1] for line in hits("limit", ".", cwd=tmp_path)[1]}
     assert found >= {"permission: /limit.py", "permission: no limit", "error: rate limit"}
+
+
+def test_a_file_request_that_failed_is_found_in_its_turn(tmp_path):
+    failed = [request("fs/read_text_file", "r", sessionId="s1", path="/a.py"), error("r", "no such file")]
+    save(tmp_path / "a.jsonl", prompt("1"), stop(), prompt("2"), failed, stop(), prompt("3"))
+    found = "a.jsonl:5: turn 2, error: fs/read_text_file /a.py failed: no such file"
+    assert hits("no such", ".", cwd=tmp_path) == (0, [found])
 
 
 def test_turns_that_a_load_replaced_are_searched(tmp_path):
