@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import cast
 
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
+from acp_timeline.events._json import dig
 
 from ._cursors import Key
 from ._items import Message
@@ -11,7 +12,7 @@ from ._placing import add_item, current_place, find_message, note_place, target
 from ._record import changed, copier, patch_of
 from ._state import Session, Turn
 from ._text import extend
-from ._turns import change_turn, with_turns
+from ._turns import change_turn, start_turn, with_turns
 from ._vector import EMPTY, appended
 
 _BLANK = Message("agent")
@@ -59,6 +60,7 @@ def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
 def update_message(session: Session, event: MessageUpdate) -> Session:
     key, parent = _key(event), event.parent_tool_call_id
     if find_message(session, key) is None:
+        session = start_turn(session, None, event) if _is_new_task(session, event) else session
         session, place = target(session, event, parent)
         session = add_item(session, place, Message(event.role, event.message_id), event, key, parent)
         session = change_turn(session, place, _blanks=session.turns[place]._blanks + 1)
@@ -73,6 +75,14 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
             new = changed(new, route=_routed(new.route, event.route), **patch_of(event, new.meta))
         session = _replaced(session, place, session.turns[place], index, new)
     return session if event.content is KEEP else note_place(session, key, place, first)
+
+
+def _is_new_task(session: Session, event: MessageUpdate) -> bool:
+    """A subagent at rest gets its next message before it says that it runs again."""
+    if session.parent_id is None or session._cursors.running is not None:
+        return False
+    sender, recipient = (dig(event.route, key) for key in ("senderSessionId", "recipientSessionId"))
+    return recipient == session.id or sender not in (None, session.id)
 
 
 def filled(message: Message, blocks: Iterable[Block]) -> Message:

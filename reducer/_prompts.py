@@ -152,7 +152,7 @@ def update_state(session: Session, event: StateUpdate) -> Session:
     was, running = session.state, session._cursors.running
     session = _with_state(session, event.state, event.background)
     if event.state in WORKING and running is None:
-        return _resume_work(session, event)
+        return _resume_work(session, event, was)
     if event.state != "idle" or running is None:
         return session
     # A repeated idle completes nothing, unless work went on unannounced.
@@ -168,10 +168,10 @@ def update_state(session: Session, event: StateUpdate) -> Session:
     return session if session._cursors.stalled_at is None else moved(session, stalled_at=None)
 
 
-def _resume_work(session: Session, event: StateUpdate) -> Session:
+def _resume_work(session: Session, event: StateUpdate, was: str | None) -> Session:
     """Work with no open prompt: a turn that an earlier one's idle or a load cut short, or else a new one."""
     last = session.turns[-1] if session.turns else None
-    was_cut_short = last and (not last.items or (last.replayed and not last.stop_reason))
+    was_cut_short = last and (not last.items or (last.replayed and not last.stop_reason and was != "idle"))
     if last and was_cut_short and not (last.cancelled or last.error):
         return reopen_turn(session, len(session.turns) - 1)
     return start_turn(session, None, event)

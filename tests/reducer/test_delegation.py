@@ -453,3 +453,29 @@ def test_a_close_stops_the_work_of_its_own_subagents_at_any_depth():
         "cousin": (False, False, False),
     }
     assert state.session("grandchild").turns[0].items[0].status == "cancelled"
+
+
+@pytest.mark.parametrize(
+    ("route", "expected"),
+    [
+        ({"senderSessionId": "s1"}, [["found it"], ["note"]]),
+        ({"recipientSessionId": "kid"}, [["found it"], ["note"]]),
+        ({"senderSessionId": "kid", "recipientSessionId": "s1"}, [["found it", "note"]]),
+        ({}, [["found it", "note"]]),
+    ],
+)
+def test_a_message_to_a_child_at_rest_opens_its_next_run(route, expected):
+    note = update("session_message", session="kid", messageId="m", content=[text("note")], **route)
+    assert [said for said, *_ in history_of(timeline(work(), note))] == expected
+    *_, (said, _, reason) = history_of(timeline(work(), note, work("again")))
+    assert (said, reason) == (["note", "again"] if expected[1:] else ["again"], "end_turn")
+
+
+def test_a_message_opens_no_turn_for_a_child_at_work_or_for_a_parent():
+    def note(to):
+        return update(
+            "session_message", session=to, messageId="m", content=[text("a")], recipientSessionId=to
+        )
+
+    state = timeline(prompt("q"), child(RUNNING), note("kid"), stop(), note("s1"))
+    assert [len(each.turns) for each in state.sessions] == [1, 1]

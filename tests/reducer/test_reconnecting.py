@@ -261,6 +261,12 @@ def test_work_after_a_replayed_turn_that_had_finished_is_a_new_turn():
     assert briefs(V2, REPLAY, user("q", "u"), work("a"), result("r"), work("b")) == [["a"], ["b"]]
 
 
+@pytest.mark.parametrize(("snapshot", "expected"), [("idle", [["a"], ["b"]]), ("running", [["a", "b"]])])
+def test_the_state_after_a_replay_tells_whether_its_last_turn_goes_on(snapshot, expected):
+    history = [REPLAY, user("q", "u"), say("a", "m"), update("replay_complete")]
+    assert briefs(V2, history, state_update(snapshot), result("r"), work("b")) == expected
+
+
 def test_a_replay_may_still_come_after_an_older_prompt_is_answered():
     data = session(prompt("q"), load(), stop(), user("old"))
     assert [[turn["prompt"]["text"] for turn in data[key]] for key in ("superseded", "turns")] == [
