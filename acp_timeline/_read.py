@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -68,21 +68,35 @@ def _frames(
     path: StrPath, connection: Connection, opener: Opener, on_long_line: Callable[[int], object]
 ) -> Iterator[Frame]:
     damage: list[object] = []
+    lines = Lines(_opened(path, opener, damage), damage, on_long_line)
+    frames = frames_of(lines, connection.sessions)
+    return chain(_until_acp(path, frames, connection, damage), frames, _cut(lines, damage))
+
+
+@contextmanager
+def _opened(path: StrPath, opener: Opener, damage: list[object]) -> Iterator[IO[str]]:
     with opener(path) as file, as_text(file, path, damage.append) as text:
         if not text.buffer.peek(1):  # type: ignore[attr-defined]
             raise InputError(f"{path}: no ACP messages found ({damage[0] if damage else 'it is empty'})")
-        lines = Lines(text, damage, on_long_line)
-        frames = frames_of(lines, connection.sessions)
-        cause = None
-        for frame in frames:
-            yield frame
-            if connection.is_acp:
-                yield from frames
-            elif cause is None and isinstance(frame.message, Fault):
-                cause = f"line {frame.line}: {frame.message.cause}"
+        yield text
+
+
+def _until_acp(
+    path: StrPath, frames: Iterator[Frame], connection: Connection, damage: list[object]
+) -> Iterator[Frame]:
+    cause = None
+    for frame in frames:
+        yield frame
+        if connection.is_acp:
+            return
+        if cause is None and isinstance(frame.message, Fault):
+            cause = f"line {frame.line}: {frame.message.cause}"
     if not connection.is_acp:
         cause = cause or str(damage[0] if damage else "expected JSON-RPC such as session/update")
         raise InputError(f"{path}: no ACP messages found ({cause})")
+
+
+def _cut(lines: "Lines", damage: list[object]) -> Iterator[Frame]:
     if damage:
         cut = Fault("cut-file", f"the file cannot be read from here on: {damage[0]}", "")
         yield Frame(cut, lines.count + 1)
@@ -92,26 +106,27 @@ class Lines:
     """A line past the limit is given at once, cut there, and the rest of it is skipped."""
 
     def __init__(
-        self, text: IO[str], damage: list[object], on_long_line: Callable[[int], object] = id
+        self, text: AbstractContextManager[IO[str]], damage: list[object], on_long_line: Callable[[int], object] = id
     ) -> None:
-        self._readline, self._damage, self._on_long_line = text.readline, damage, on_long_line
+        self._text, self._damage, self._on_long_line = text, damage, on_long_line
         self.count = 0
 
     def __iter__(self) -> Iterator[str]:
         count = 0
-        try:
-            for count, line in enumerate(iter(functools.partial(self._readline, MAX_LINE + 1), ""), 1):
-                yield line
-                if len(line) > MAX_LINE and line[-1] != "\n" and not self._skip_rest(count):
-                    self._damage.append(f"a line went on for more than {_ENDLESS // 2**20} Mi characters")
-                    break
-        except UnicodeError as error:
-            self._damage.append(error)
+        with self._text as text:
+            try:
+                for count, line in enumerate(iter(functools.partial(text.readline, MAX_LINE + 1), ""), 1):
+                    yield line
+                    if len(line) > MAX_LINE and line[-1] != "\n" and not self._skip_rest(text, count):
+                        self._damage.append(f"a line went on for more than {_ENDLESS // 2**20} Mi characters")
+                        break
+            except UnicodeError as error:
+                self._damage.append(error)
         self.count = count
 
-    def _skip_rest(self, number: int) -> bool:
+    def _skip_rest(self, text: IO[str], number: int) -> bool:
         self._on_long_line(number)
-        pieces = (self._readline(2**20) for _ in range((_ENDLESS - MAX_LINE) // 2**20))
+        pieces = (text.readline(2**20) for _ in range((_ENDLESS - MAX_LINE) // 2**20))
         return any(not piece or piece[-1] == "\n" for piece in pieces)
 
 

@@ -37,8 +37,10 @@ _with_sessions, _named = copier(State, "sessions"), copier(Session, "id")
 
 def reduce(state: State, event: Event) -> State:
     """The state after `event`. `state` stays as it was, and whatever is untouched is shared."""
-    if route := ROUTES.get(type(event)):
-        return route(state, event)
+    return ROUTES.get(type(event), _unrouted)(state, event)
+
+
+def _unrouted(state: State, event: object) -> State:
     if not isinstance(event, Event):
         raise TypeError(
             f"expected an event, got {type(event).__name__}; Decoder().feed(message) makes events"
@@ -48,7 +50,9 @@ def reduce(state: State, event: Event) -> State:
 
 def replay(events: Iterable[Event], state: State = State()) -> State:
     """The same value as folding with `reduce`. From a recording, each run of text is folded at once."""
-    return functools.reduce(reduce, events.joined() if isinstance(events, EventStream) else events, state)
+    for event in events.joined() if isinstance(events, EventStream) else events:
+        state = reduce(state, event)
+    return state
 
 
 def _to_session(handle: Handler, *, history: bool = False) -> Route:

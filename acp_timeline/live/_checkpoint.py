@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import zlib
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -49,7 +50,7 @@ def restore(journal: Path, decoder: Decoder) -> tuple[Progress, int]:
         spared, decoder._connection = progress.size, progress.connection
         file.seek(spared)
         with as_text(file, journal) as text:
-            lines = Lines(text, [])
+            lines = Lines(nullcontext(text), [])
             frames = Framer(progress.connection.sessions).frames(lines, progress.lines + 1)
             progress.state = replay(EventStream(frames, decoder), progress.state)
         end = file.tell()

@@ -150,10 +150,11 @@ class Decoder:
         if call.request_id is not None:
             connection.requests.add(call)
         events.append(_new_request(method, call.params, call.request_id, session, method not in SENDERS))
-        events.extend(decode_request(call, params, connection))
-        for event in events if method == "session/request_permission" else ():
-            if type(event) is PermissionRequested and event.tool:
-                event.tool.__dict__.update(line=frame.line, sender=frame.sender, time=frame.time)
+        events += decode_request(call, params, connection)
+        if method == "session/request_permission":
+            for event in events:
+                if type(event) is PermissionRequested and event.tool:
+                    event.tool.__dict__.update(line=frame.line, sender=frame.sender, time=frame.time)
         # Vendors also send their kinds under their own method.
         if self._own and session is not None and dig_text(params, "update", "sessionUpdate") in self._own:
             events.append(decode_extension(session, params["update"], self._own))

@@ -185,6 +185,9 @@ def test_steps_name_the_turns_that_changed():
 def test_a_session_finds_a_turn_by_its_id():
     (session,) = replay(events(prompt("q"), stop(), prompt("r"))).sessions
     assert (session.turn("g0-t1"), session.turn("g1-t1")) == (session.turns[1], None)
+    assert [session.turn(each) for each in ("", "1", "g0-t01", "g0-t-1", "g0-t²", "g0-t" + "1" * 5000)] == [
+        None
+    ] * 6
 
 
 def test_an_event_of_no_session_or_line_is_a_step_like_any_other():
