@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from acp_timeline.events._dialects import harbor
 from acp_timeline.events._framing.frame import Fault, Frame
 from acp_timeline.events._framing.lines import MAX_LINE, frames_of
 from acp_timeline.events._json import dig_text, parse_json
+from acp_timeline.events._message import as_message, as_plain
 
 from ._files import InputError, StrPath, as_text, open_binary
 
@@ -45,12 +46,18 @@ def read_frames(
 
 
 def read_messages(path: StrPath) -> Iterator[tuple[Frame, list[Event]]]:
-    """Each message as it was on the wire, beside its events. A batch is taken apart."""
     decoder = Decoder()
-    for frame in read_frames(path, decoder):
+    return messages_of(read_frames(path, decoder), decoder)
+
+
+def messages_of(frames: Iterable[Frame], decoder: Decoder) -> Iterator[tuple[Frame, list[Event]]]:
+    """Each message as plain data, beside its events. A batch is taken apart."""
+    for frame in frames:
         for member in frame.message if isinstance(frame.message, list) else [frame.message]:
-            single = Frame(member, frame.line, frame.sender, frame.time)
-            yield single, decoder._decode(single)
+            single = Frame(as_message(member), frame.line, frame.sender, frame.time)
+            events = decoder._decode(single)
+            single.message = as_plain(single.message)
+            yield single, events
 
 
 def files_of(path: StrPath) -> list[StrPath]:
@@ -106,7 +113,10 @@ class Lines:
     """A line past the limit is given at once, cut there, and the rest of it is skipped."""
 
     def __init__(
-        self, text: AbstractContextManager[IO[str]], damage: list[object], on_long_line: Callable[[int], object] = id
+        self,
+        text: AbstractContextManager[IO[str]],
+        damage: list[object],
+        on_long_line: Callable[[int], object] = id,
     ) -> None:
         self._text, self._damage, self._on_long_line = text, damage, on_long_line
         self.count = 0
@@ -139,6 +149,6 @@ def _with_summary(frames: Iterator[Frame], path: Path) -> Iterator[Frame]:
             summary = None
     first = [] if dig_text(summary, "session", "sessionId") else list(islice(frames, 1))
     before, after = harbor.around(
-        summary, dig_text(first[0].message, "params", "sessionId") if first else None
+        summary, dig_text(as_plain(first[0].message), "params", "sessionId") if first else None
     )
-    yield from chain(map(Frame, before), first, frames, map(Frame, after))
+    yield from chain(map(Frame, map(as_message, before)), first, frames, map(Frame, map(as_message, after)))

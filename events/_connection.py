@@ -3,9 +3,11 @@
 from typing import Any
 
 from attrs import Factory, define
+from msgspec import UNSET
 
 from ._base import RequestId, Side
 from ._json import Json
+from ._message import Message
 from ._rpc import RESULT_KEYS, SENDERS, method_by_shape
 
 
@@ -46,13 +48,13 @@ class OpenRequests:
         if not group:
             del self.by_id[request.request_id]
 
-    def answer(self, response: dict[str, Any], sender: Side | None) -> Call | None:
+    def answer(self, response: Message, sender: Side | None) -> Call | None:
         """Take the request that `response` answers: by its sender, else its shape, else the latest."""
-        shape = method_by_shape(response.get("result"))
+        shape = method_by_shape(response.result)
         if sender is None and shape is None and self.agent_only and not self.heard_client:
             sender = "agent"
         best = None
-        for each in self.with_id(response.get("id")):
+        for each in self.with_id(response.id):
             possible = each.sender != sender if sender else not shape or each.sender in (SENDERS[shape], None)
             if possible and (best is None or _fits(each, response, shape) >= _fits(best, response, shape)):
                 best = each
@@ -63,10 +65,10 @@ class OpenRequests:
         return best
 
 
-def _fits(request: Call, response: dict[str, Any], shape: str | None) -> bool:
+def _fits(request: Call, response: Message, shape: str | None) -> bool:
     if shape:
         return request.method == shape
-    return "error" in response or request.method not in RESULT_KEYS.values()
+    return response.error is not UNSET or request.method not in RESULT_KEYS.values()
 
 
 @define

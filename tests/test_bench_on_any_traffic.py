@@ -5,9 +5,10 @@ import json
 from hypothesis import given
 
 from acp_timeline import diff, export, replay
+from acp_timeline._read import messages_of
 from acp_timeline.events import Decoder
 from acp_timeline.events._framing.frame import Frame
-from acp_timeline.events._rpc import flaw
+from acp_timeline.events._message import as_message, flaw
 from acp_timeline.live._player import Player
 from acp_timeline.live._script import Script
 from acp_timeline.projections._cut import of_turns
@@ -22,8 +23,8 @@ lines_of = Lens(frozenset(), ()).lines
 
 def decoded(messages):
     decoder = Decoder()
-    frames = [Frame(each, line) for line, each in enumerate(messages, 1) if isinstance(each, dict)]
-    return [(frame, decoder._decode(frame)) for frame in frames]
+    objects = [(line, each) for line, each in enumerate(messages, 1) if isinstance(each, dict)]
+    return list(messages_of([Frame(each, line) for line, each in objects], decoder))
 
 
 def turns_of(state):
@@ -48,4 +49,4 @@ def test_damaged_traffic_is_cut_compared_and_played(damaged):
     assert diff(recording.state, replay(event for _, events in messages for event in events)) == []
     sent = [json.dumps(frame.message).encode() for frame, _ in messages if frame.sender == "client"]
     Player(Script(messages), sent, written.append).run()
-    assert [each for each in map(json.loads, written) if flaw(each)] == []
+    assert [each for each in map(json.loads, written) if flaw(as_message(each))] == []

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from acp_timeline.events._json import json_bytes
-from acp_timeline.events._rpc import as_sent
+from acp_timeline.events._message import as_sent
 from acp_timeline.projections._cut import of_sessions, of_turns
 from acp_timeline.projections._cut_owners import Owned, Ownership, TurnKey
 from acp_timeline.projections._cut_secrets import redacted

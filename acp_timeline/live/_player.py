@@ -7,7 +7,7 @@ from typing import Any
 
 from acp_timeline.events._decoding.calls import REQUEST_CANCELLED
 from acp_timeline.events._json import dig, dig_text
-from acp_timeline.events._rpc import flaw
+from acp_timeline.events._message import as_message, flaw
 
 from ._departures import Departure, check_answer, check_request, place, plain
 from ._inbox import Inbox
@@ -47,7 +47,7 @@ class Player:
             while (message := self._inbox.take(lambda _: True)) is not None:
                 if _is_request(message):
                     self._serve(message)
-                elif fault := flaw(message):
+                elif fault := flaw(as_message(message)):
                     self._refuse(_INVALID_REQUEST, f"the client's message is not JSON-RPC: {fault}")
         except _ClientGone:
             return

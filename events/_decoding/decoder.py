@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
+from msgspec import UNSET
 
 from .._base import Diagnostic, Event, Side
 from .._calls import Batch, PermissionRequested, PromptEnded, PromptSent, Request, Response
@@ -13,14 +14,15 @@ from .._content import RpcError
 from .._framing.frame import Fault, Frame
 from .._json import TOO_DEEP, Json, dig_text
 from .._making import maker
-from .._rpc import OTHER_SIDE, SENDERS, flaw, method_by_shape
+from .._message import Message, as_message, as_plain, flaw, given
+from .._rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .._updates import ExtraFields
 from .calls import decode_error, decode_request, decode_result
 from .child_loads import with_child_loads
 from .structure import MALFORMED, structure
 from .updates import UPDATE_KINDS, decode_extension, decode_update
 
-_NO_PARAMS = Json("null")
+_NO_PARAMS, _NOTHING = Json("null"), Message("2.0")
 _new_request, _new_response = maker(Request), maker(Response)
 _ACP_ONLY = ("session/", "fs/", "terminal/")
 
@@ -48,7 +50,8 @@ class Decoder:
 
         Without `line`, messages are counted from 1. Without `sender`, it is inferred.
         """
-        return self._decode(Frame(message, self._connection.line + 1 if line is None else line, sender, time))
+        line = self._connection.line + 1 if line is None else line
+        return self._decode(Frame(as_message(message), line, sender, time))
 
     def _decode(self, frame: Frame) -> list[Event]:
         """The readers below know nothing of lines and times, and leave the sender in `frame`."""
@@ -58,16 +61,18 @@ class Decoder:
         if fault := flaw(message):
             if isinstance(message, list | Fault):
                 return self._batch(frame) if isinstance(message, list) else self._lose(message, frame.line)
-            frame.sender = SENDERS.get(dig_text(message, "method") or "") or frame.sender
+            frame.sender = SENDERS.get(dig_text(as_plain(message), "method") or "") or frame.sender
             events.append(Diagnostic("invalid-message", f"not valid JSON-RPC: {fault}"))
-            if not isinstance(message, dict) or not isinstance(message.get("id"), str | int | float | None):
-                message = {}
+            if not isinstance(message, Message) or not isinstance(
+                given(message.id), str | int | float | None
+            ):
+                message = _NOTHING
         try:
-            method = message.get("method")
+            method = message.method
             if method == "session/update":
                 frame.sender = "agent"
-                self._update(message.get("params"), events)
-            elif "result" in message or "error" in message:
+                self._update(message.params, events)
+            elif message.result is not UNSET or message.error is not UNSET:
                 self._response(frame, events)
             elif isinstance(method, str):
                 self._request(frame, method, events)
@@ -87,7 +92,7 @@ class Decoder:
 
     def _batch(self, frame: Frame) -> list[Event]:
         # A batch holds no batches, and None is as invalid.
-        members = (None if isinstance(each, list) else each for each in frame.message)
+        members = (None if isinstance(each, list) else as_message(each) for each in frame.message)
         frames = (Frame(member, frame.line, frame.sender, frame.time) for member in members)
         events = [event for each in frames for event in self._decode(each)]
         senders = {event.sender for event in events} - {None}
@@ -126,7 +131,7 @@ class Decoder:
             events.append(ExtraFields(session, "session/update", Json.of(extra)))
 
     def _request(self, frame: Frame, method: str, events: list[Event]) -> None:
-        connection, raw = self._connection, frame.message.get("params")
+        connection, raw = self._connection, frame.message.params
         params = raw if isinstance(raw, dict) else {}
         frame.sender = SENDERS.get(method) or frame.sender
         session = named if isinstance(named := params.get("sessionId"), str) and named else None
@@ -146,7 +151,7 @@ class Decoder:
             connection.is_acp = method in SENDERS and (session is not None or method.startswith(_ACP_ONLY))
         if session is not None:
             connection.sessions.add(session)
-        call = Call(method, frame.sender, frame.message.get("id"), session, Json.of(raw))
+        call = Call(method, frame.sender, given(frame.message.id), session, Json.of(raw))
         if call.request_id is not None:
             connection.requests.add(call)
         events.append(_new_request(method, call.params, call.request_id, session, method not in SENDERS))
@@ -184,7 +189,7 @@ class Decoder:
 
     def _response(self, frame: Frame, events: list[Event]) -> None:
         message, connection = frame.message, self._connection
-        raw, failure, request_id = message.get("result"), message.get("error"), message.get("id")
+        raw, failure, request_id = given(message.result), given(message.error), given(message.id)
         call = connection.requests.answer(message, frame.sender) or self._unseen_call(message, frame.sender)
         method, session = (call.method, call.session_id) if call else (None, None)
         frame.sender = frame.sender or OTHER_SIDE[call.sender if call else None]
@@ -199,21 +204,21 @@ class Decoder:
                 decode_result(call, raw if isinstance(raw, dict) else {}, connection) if call else ()
             )
 
-    def _unseen_call(self, response: dict[str, Any], sender: Side | None) -> Call | None:
+    def _unseen_call(self, response: Message, sender: Side | None) -> Call | None:
         """In a recording of one side, a response's shape tells its method. Its session is the latest."""
         latest = self._connection.session
-        method = method_by_shape(response.get("result"))
-        if response.get("error") and response.get("id") is not None and sender != "client" and latest:
+        method = method_by_shape(response.result)
+        if given(response.error) and given(response.id) is not None and sender != "client" and latest:
             method = None if self._connection.requests.heard_client else "session/prompt"
         if method is None:
             return None
         session = None if method in ("initialize", "session/new") else latest
         if method == "session/prompt":
             self._connection.enter(session := session or "")
-        return Call(method, SENDERS[method], response.get("id"), session, _NO_PARAMS)
+        return Call(method, SENDERS[method], given(response.id), session, _NO_PARAMS)
 
 
-def _malformed(message: dict[str, Any], error: Exception) -> Diagnostic:
+def _malformed(message: Message, error: Exception) -> Diagnostic:
     cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-    what = dig_text(message, "params", "update", "sessionUpdate") or dig_text(message, "method") or "response"
+    what = dig_text(message.params, "update", "sessionUpdate") or dig_text(message.method) or "response"
     return Diagnostic("malformed", f"unreadable {what[:80]}: {cause[:200]}")

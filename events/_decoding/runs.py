@@ -38,14 +38,14 @@ def _grow(events: list[Any], model: Any, frames: Iterator[Frame]) -> Frame | Non
     A frame that equals the last in all but its text would decode alike, so only its text is read.
     """
     chunk, *extras = events
-    content, texts = model["params"]["update"]["content"], [chunk.content.text]
+    content, texts = model.params["update"]["content"], [chunk.content.text]
     frame: Frame | None
     for frame in islice(frames, _MAX_RUN):
         try:
-            content["text"] = text = frame.message["params"]["update"]["content"]["text"]
+            content["text"] = text = frame.message.params["update"]["content"]["text"]
             if frame.message != model or type(text) is not str:
                 break
-        except (KeyError, TypeError, RecursionError):
+        except (AttributeError, KeyError, TypeError, RecursionError):
             break
         texts.append(text)
         if extras:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from .._message import Message, given
 from .._rpc import SENDERS
 from .frame import Fault, Frame
 
@@ -33,7 +34,7 @@ def _watched(frames: Iterator[Frame]) -> Iterator[Frame]:
     line = None
     for frame in frames:
         line, is_own = frame.line, frame.sender and not frame.label
-        if isinstance(frame.message, dict) and not is_own and (seen := _seen(frame.message)):
+        if isinstance(frame.message, Message) and not is_own and (seen := _seen(frame.message)):
             sample.append(seen)
         yield frame
     if _each_in_a_run(sample) or _all_again(sample):
@@ -41,13 +42,13 @@ def _watched(frames: Iterator[Frame]) -> Iterator[Frame]:
         yield Frame(Fault("doubled-frames", cause), line)
 
 
-def _seen(message: dict[str, Any]) -> _Seen | None:
+def _seen(message: Message) -> _Seen | None:
     try:
-        content = _encode([message.get(key) for key in ("method", "params", "result", "error")])
+        content = _encode([message.method, message.params, given(message.result), given(message.error)])
     except (ValueError, RecursionError):
         return None
-    method = str(message["method"]) if "method" in message else None
-    return _Seen(content, method, message.get("id"), b'_chunk"' in content)
+    method = None if message.method is None else str(message.method)
+    return _Seen(content, method, given(message.id), b'_chunk"' in content)
 
 
 def _of_agent(sample: list[_Seen]) -> list[_Seen]:

@@ -5,13 +5,13 @@ From a line and its number, an envelope gives the frame that a search would give
 
 import functools
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import msgspec
 
 from .._base import Side
 from .._json import parse_strictly
-from .._rpc import MESSAGE_KEYS
+from .._message import MESSAGE_KEYS, Message
 from .frame import Frame
 from .search import OWN_KEYS, OWN_SENDERS, is_own
 from .stamps import TIME_LIMIT, epoch_seconds, role_of, stamp_from_prefix, unit_of
@@ -23,9 +23,7 @@ _UNREADABLE = (ValueError, RecursionError)
 _Word = Annotated[str, msgspec.Meta(pattern=r"^[^{\[]*$")]
 _Scalar = int | float | bool | None | _Word
 
-_Message: Any = dict[Literal[*sorted(MESSAGE_KEYS)], Any]  # type: ignore[misc]
-
-_parse_message = msgspec.json.Decoder(_Message).decode
+_parse_message = msgspec.json.Decoder(Message).decode
 
 
 class _Shape(NamedTuple):
@@ -39,10 +37,9 @@ class _Shape(NamedTuple):
 
 def bare(text: str, line: int) -> Frame | None:
     try:
-        message = _parse_message(text)
+        return Frame(_parse_message(text), line)
     except _UNREADABLE:
         return None
-    return Frame(message, line) if "jsonrpc" in message else None
 
 
 def learn(text: str) -> Envelope | None:
@@ -102,8 +99,6 @@ def _wrapped(shape: _Shape) -> Envelope:
             message = _parse_message(record.message) if holds_text else record.message
         except _UNREADABLE:
             return None
-        if "jsonrpc" not in message:
-            return None
         time, label = record.time / unit if unit else epoch_seconds(record.time), record.label
         if is_ours:
             return Frame(message, line, label, time)
@@ -116,7 +111,7 @@ def _parser(shape: _Shape) -> Callable[[str], Any]:
     keys, unit = dict(shape.keys), shape.unit or 1
     in_unit = msgspec.Meta(gt=TIME_LIMIT * unit / 1000 if unit > 1 else 0, le=TIME_LIMIT * unit)
     types: dict[str, Any] = {
-        "message": str if shape.holds_text else _Message,
+        "message": str if shape.holds_text else Message,
         "label": Side | None if shape.is_own else str,
         "time": Annotated[float, in_unit] if shape.unit else _Word,
     }

@@ -9,7 +9,7 @@ from .._base import Side
 
 # Not attrs: one is made for each line, and a struct costs a fifth as much.
 class Frame(Struct, gc=False):
-    """A message or a batch, or a `Fault` in its place.
+    """A `Message` or a batch, or a `Fault` in its place.
 
     The rest is what the recorder said of it: its `label` for the direction, the `hop` of a proxy, and
     whether it is `listed` in an array. If it `may_be_large`, no more are read while it is held.

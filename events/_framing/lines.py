@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 
+from .._message import as_message
 from .doubles import flag_doubles
 from .envelope import Envelope, bare, learn
 from .frame import Fault, Frame, Unread
@@ -80,6 +81,7 @@ class Framer:
 
     def _settled(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         for frame in frames:
+            frame.message = as_message(frame.message)
             if isinstance(frame.message, Unread):
                 self._unread[frame.message.session_id] += 1
                 self._first_unread.setdefault(frame.message.session_id, frame.line or 0)

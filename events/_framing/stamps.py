@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from .._base import Side
-from .._json import dig
+from .._message import Message
 from .._rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .frame import Frame
 
@@ -90,10 +90,10 @@ class Directions:
             if frame.hop != self._hop:
                 return False
         message, side = frame.message, self._sides.get(frame.label)
-        method = message.get("method") if type(message) is dict else None
+        method = message.method if type(message) is Message else None
         told = SENDERS.get(method) if type(method) is str else None
         if told is None and frame.label not in self._sides:
-            told = OTHER_SIDE[SENDERS.get(method_by_shape(dig(message, "result")) or "")]
+            told = OTHER_SIDE[SENDERS.get(method_by_shape(getattr(message, "result", None)) or "")]
         if told is not None and told != side and len(self._sides) < _MAX_LABELS:
             # A label that both sides carry is no direction.
             side = self._sides[frame.label] = None if frame.label in self._sides else told

@@ -19,7 +19,7 @@ from helpers import (
 )
 
 from acp_timeline._read import read_messages
-from acp_timeline.events._rpc import as_sent, flaw
+from acp_timeline.events._message import as_message, as_sent, flaw
 from acp_timeline.live._player import Player
 from acp_timeline.live._script import Script
 from acp_timeline.testing.wire import (
@@ -191,7 +191,7 @@ def test_the_recorded_client_passes_and_gets_valid_messages(path):
     ]
     Player(script, as_lines(*sent).encode().splitlines(), written.append, strict=True).run()
     answers = [json.loads(line) for line in written]
-    assert answers and not [each for each in answers if flaw(each) or each.get("id", 0) is None]
+    assert answers and not [each for each in answers if flaw(as_message(each)) or each.get("id", 0) is None]
     updates = [
         frame for frame, _ in messages if isinstance(frame.message, dict) and _is_update(frame.message)
     ]
