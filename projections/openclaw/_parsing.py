@@ -121,8 +121,6 @@ class _Parser:
         """More from the model after its last word: a retry of that reply, or a subagent's report."""
         silent, whole = self._silent_subagents, self.transcript.whole
         in_reply = ended.is_sequel or (ended.turn is not None and ended is ended.turn.runs[0])
-        if not silent and not in_reply:
-            return ended
         if silent and whole and all(turn is ended.turn for turn in silent.values()):
             run = self._start(record, None, ended.turn, (silent.popitem()[0],))
         else:

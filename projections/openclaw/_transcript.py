@@ -8,10 +8,10 @@ from ._tasks import Task
 
 @define
 class Doubt:
-    """`rows` come `after` a reply had ended and name no run, which is how 2026.7 would store a report.
+    """`rows` come `after` a run had ended and name none, which is how 2026.7 would store a report.
 
-    They are `contested` if a subagent has yet to report. Unless the transcript is `whole`, one may have
-    been started before it begins.
+    They are `contested` if a subagent has yet to report, or if what ended was no reply. Unless the
+    transcript is `whole`, a subagent may have been started before it begins.
     """
 
     rows: list[Record]

@@ -142,6 +142,18 @@ def test_a_report_that_names_no_run_counts_only_in_the_turn_that_awaits_it(words
     assert (names([GO, GO], records), reasons([GO, GO], records)[-1]) == ([["a"], ["b"]], "after-reply")
 
 
+@pytest.mark.parametrize("words", ["It is ready.", ""])
+@pytest.mark.parametrize("later_turns", [[], [stored("go", "b")]])
+def test_a_row_after_a_finished_report_is_no_part_of_it(words, later_turns):
+    question, answer = stored("go", "a")
+    start = tool_result("s", "image_generate", {"taskId": "T"})
+    done = wake(kind="inter_session", sourceSessionKey="image_generate:T")
+    records = [HEADER, question, start, answer, *later_turns, done, late("image"), late("x", words)]
+    acp = [GO] * (1 + len(later_turns))
+    assert names(acp, records) == [["a", "late-image"], ["b"]][: len(acp)]
+    assert "after-reply" in reasons(acp, records)
+
+
 def test_more_after_a_reply_counts_if_acp_shows_it():
     records = [stored("go", "a"), late("x", "And more.")]
     assert names([said("go", reply="Done. And more.")], records) == [["a", "late-x"]]
