@@ -12,7 +12,7 @@ _ID_TYPES, _PARAMS_TYPES = frozenset({int, str, float, NoneType, UnsetType}), (d
 class Message(Struct, gc=False, forbid_unknown_fields=True):
     """The fields hold whatever was sent. `UNSET` is one that was left out, where null means another thing."""
 
-    jsonrpc: Literal["2.0"]
+    jsonrpc: Literal["2.0"]  # Only the parser insists. Any other comes by `as_message`, and is a flaw.
     id: Any = UNSET
     method: Any = None
     params: Any = None
@@ -70,8 +70,8 @@ def flaw(message: Any) -> str | None:
 
 
 def _flaw_of_response(message: Message) -> str | None:
-    if (error := message.error) is not UNSET and error is not None:
-        if message.result is not UNSET and message.result is not None:
+    if (error := given(message.error)) is not None:
+        if given(message.result) is not None:
             return "a response has both result and error"
         fields = error if isinstance(error, dict) else {}
         if type(fields.get("code")) is not int or not isinstance(fields.get("message"), str):

@@ -22,7 +22,7 @@ from acp_timeline.events import (
 from ._cursors import Cursors
 from ._index import Index
 from ._items import Item, Prompt, Supplement, Terminal
-from ._turn_ids import place_in
+from ._turn_ids import generation_and_place
 from ._vector import EMPTY, Vector
 
 MAX_DIAGNOSTICS = 1000
@@ -112,7 +112,7 @@ class Session:
         return chosen(self.config_options, "mode") or self.current_mode_id
 
     def place_of(self, turn_id: str) -> int | None:
-        place = place_in(turn_id)
+        _, place = generation_and_place(turn_id)
         return place if 0 <= place < len(self.turns) and self.turns[place].id == turn_id else None
 
     def turn(self, turn_id: str) -> Turn | None:

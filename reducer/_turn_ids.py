@@ -9,12 +9,6 @@ def turn_id(generation: int, place: int) -> str:
     return f"g{generation}-t{place}"
 
 
-def place_in(turn_id: str) -> int:
-    """Where to look for a turn of that id. Text that is no id may give any place, or -1."""
-    digits = turn_id.rpartition("t")[2]
-    return int(digits) if digits.isdecimal() and len(digits) <= 18 else -1
-
-
 def generation_and_place(turn_id: str) -> tuple[int, int]:
     """Both are -1 for text that is no turn's id."""
     parts = _PARTS.fullmatch(turn_id)
