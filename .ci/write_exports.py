@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from acp_timeline import InputError, export, read, replay
-from acp_timeline._corpus import find_recordings
-from acp_timeline.projections._formats import FORMATS, Style
-from acp_timeline.projections._work import Unfit
+from acp_timeline.corpus import find_recordings
+from acp_timeline.projections.formats.table import FORMATS, Style
+from acp_timeline.projections.metrics.work import Unfit
 
 
 def with_times(recording: str, copy: Path) -> str:

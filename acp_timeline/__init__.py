@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING
 from acp_timeline.events import Attachment, Decoder, MediaSupplement
 from acp_timeline.reducer import State, reduce, replay, state_at, steps
 
-from ._files import InputError
-from ._read import read
+from .files import InputError
+from .reading import read
 
 if TYPE_CHECKING:
     from acp_timeline.projections import TIMELINE, Projection, diff, export, fold, patches
     from acp_timeline.projections.checks import check
 
-    from ._corpus import corpus_stats
-    from ._openclaw.recover import explain_recovery, recover
-    from ._openclaw.resolver import Resolver, Unavailable
+    from .corpus import corpus_stats
+    from .openclaw.recover import explain_recovery, recover
+    from .openclaw.resolver import Resolver, Unavailable
 
 # Loaded on first use, so that importing the package costs only what the reducer needs.
 _LAZY = {
     **dict.fromkeys(("TIMELINE", "Projection", "diff", "export", "fold", "patches"), ".projections"),
     "check": ".projections.checks",
-    "corpus_stats": "._corpus",
-    **dict.fromkeys(("explain_recovery", "recover"), "._openclaw.recover"),
-    **dict.fromkeys(("Resolver", "Unavailable"), "._openclaw.resolver"),
+    "corpus_stats": ".corpus",
+    **dict.fromkeys(("explain_recovery", "recover"), ".openclaw.recover"),
+    **dict.fromkeys(("Resolver", "Unavailable"), ".openclaw.resolver"),
 }
 
 __all__ = [

@@ -11,7 +11,7 @@ import streaming
 from case import Work
 from pyrsistent import pmap
 
-from acp_timeline.reducer import _index, _vector
+from acp_timeline.reducer.containers import index, vector
 
 
 def with_evolve(path: Path, size: int) -> Work:
@@ -30,16 +30,16 @@ def with_evolve(path: Path, size: int) -> Work:
 
 
 def with_pmap(path: Path, size: int) -> Work:
-    def set_in_pmap(index: _index.Index, key: object, value: object) -> _index.Index:
-        new = object.__new__(_index.Index)
+    def set_in_pmap(index: index.Index, key: object, value: object) -> index.Index:
+        new = object.__new__(index.Index)
         new._newest, new._older = (index._newest or pmap()).set(key, value), ()
         return new
 
-    _index.Index.set = set_in_pmap
-    _index.Index.find = lambda index, key: index._newest.get(key)
+    index.Index.set = set_in_pmap
+    index.Index.find = lambda index, key: index._newest.get(key)
     return folding.fast_fold(path, size)
 
 
 def unpaged(path: Path, size: int) -> Work:
-    _vector.PAGE = sys.maxsize
+    vector.PAGE = sys.maxsize
     return streaming.patching(path, size)

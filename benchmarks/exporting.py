@@ -16,21 +16,21 @@ def text_export(path: Path, _: int) -> Work:
 
 
 def json_export(path: Path, _: int) -> Work:
-    from acp_timeline.projections._safe import json_text
+    from acp_timeline.projections.safe_text import json_text
 
     state = replay(read(path))
     return lambda: json_text(export(state))
 
 
 def atif_export(path: Path, _: int) -> Work:
-    from acp_timeline.projections._atif import to_atif
+    from acp_timeline.projections.formats.atif import to_atif
 
     state = replay(read(path))
     return lambda: to_atif(export(state))
 
 
 def otlp_export(path: Path, _: int) -> Work:
-    from acp_timeline.projections._otlp import to_otlp
+    from acp_timeline.projections.formats.otlp import to_otlp
 
     state = replay(read(path))
     return lambda: to_otlp(export(state), full=True)
@@ -45,7 +45,7 @@ def tool_table(path: Path, _: int) -> Work:
 
 
 def finding(path: Path, _: int) -> Work:
-    from acp_timeline.projections._search import search
+    from acp_timeline.projections.search import search
 
     state, pattern = replay(read(path)), re.compile("reducer takes|x = 1")
     return lambda: search(export(state), pattern)

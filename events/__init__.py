@@ -1,7 +1,7 @@
 """Typed, frozen events, and the decoding of ACP traffic into them."""
 
-from ._base import KEEP, Diagnostic, Event, Keep, SessionEvent
-from ._calls import (
+from .base import KEEP, Diagnostic, Event, Keep, SessionEvent
+from .calls import (
     Batch,
     CancelRequested,
     ElicitationAnswered,
@@ -22,7 +22,7 @@ from ._calls import (
     SettingsChanged,
     Steered,
 )
-from ._content import (
+from .content import (
     AudioBlock,
     Block,
     BlockContent,
@@ -47,10 +47,10 @@ from ._content import (
     ToolContent,
     UnknownContent,
 )
-from ._decoding.decoder import Decoder
-from ._decoding.stream import decode_lines
-from ._json import Json
-from ._synthetic import (
+from .decoding.decoder import Decoder
+from .decoding.stream import decode_lines
+from .json_values import Json
+from .synthetic import (
     Access,
     AccessResolved,
     Attachment,
@@ -59,7 +59,7 @@ from ._synthetic import (
     ReadToken,
     SessionSelected,
 )
-from ._updates import (
+from .updates import (
     CommandsUpdate,
     CompactionSummaryChunk,
     CompactionUpdate,

@@ -1,12 +1,13 @@
 """Pure functions of state, and folds over events."""
 
-from ._attachments import TurnFile, attachments
-from ._diff import Difference, diff
-from ._export import export
-from ._fold import TIMELINE, Projection, fold
-from ._patches import patches
-from ._redact import redact
-from ._selectors import (
+from .diffing.turns import Difference, diff
+from .document.attachments import TurnFile, attachments
+from .document.export import export
+from .document.patches import patches
+from .folding import TIMELINE, Projection, fold
+from .metrics.stats import SessionStats, session_stats
+from .redaction import redact
+from .selectors import (
     changed_files,
     cost,
     final_answer,
@@ -17,7 +18,6 @@ from ._selectors import (
     tool_output,
     usage,
 )
-from ._stats import SessionStats, session_stats
 
 __all__ = [
     "TIMELINE",

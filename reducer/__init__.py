@@ -1,6 +1,6 @@
 """The immutable timeline, and the pure functions that fold events into it."""
 
-from ._items import (
+from .items import (
     Compaction,
     Elicitation,
     Item,
@@ -14,9 +14,9 @@ from ._items import (
     Terminal,
     ToolCall,
 )
-from ._routes import reduce, replay
-from ._state import Context, Session, State, Turn
-from ._steps import Step, state_at, steps
+from .routes import reduce, replay
+from .state import Context, Session, State, Turn
+from .stepping import Step, state_at, steps
 
 __all__ = [
     "Compaction",

@@ -5,17 +5,17 @@ import json
 from hypothesis import given
 
 from acp_timeline import diff, export, replay
-from acp_timeline._read import messages_of
 from acp_timeline.events import Decoder
-from acp_timeline.events._framing.frame import Frame
-from acp_timeline.events._message import as_message, flaw
-from acp_timeline.live._player import Player
-from acp_timeline.live._script import Script
-from acp_timeline.projections._cut import of_turns
-from acp_timeline.projections._cut_owners import Ownership
-from acp_timeline.projections._cut_secrets import redacted
-from acp_timeline.projections._diff_lines import Lens
-from acp_timeline.projections._redact._redactor import Redactor
+from acp_timeline.events.framing.frame import Frame
+from acp_timeline.events.message import as_message, flaw
+from acp_timeline.projections.cutting.choosing import of_turns
+from acp_timeline.projections.cutting.owners import Ownership
+from acp_timeline.projections.cutting.secrets import redacted
+from acp_timeline.projections.diffing.lines import Lens
+from acp_timeline.projections.redaction.redactor import Redactor
+from acp_timeline.reading import messages_of
+from acp_timeline.stdio.player import Player
+from acp_timeline.stdio.script import Script
 from acp_timeline.testing import conversations, damaged_conversations, wire
 
 lines_of = Lens(frozenset(), ()).lines

@@ -7,8 +7,8 @@ import pytest
 from distributed import Client, Future, LocalCluster, wait
 from helpers import run, save
 
-from acp_timeline import _corpus, corpus_stats, read
-from acp_timeline._cli.main import main
+from acp_timeline import corpus, corpus_stats, read
+from acp_timeline.cli.main import main
 from acp_timeline.testing.wire import prompt, stop, tool_call
 
 
@@ -57,7 +57,7 @@ def test_a_file_too_large_for_memory_gets_one_line(tmp_path, monkeypatch, capsys
     for name in "abcd":
         save(tmp_path / f"{name}.jsonl", prompt("q"))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_corpus, "read", lambda path: fail() if path == "b.jsonl" else read(path))
+    monkeypatch.setattr(corpus, "read", lambda path: fail() if path == "b.jsonl" else read(path))
     code = main(["stats", ".", "--by", "turn", "--format", "json", "--jobs", str(jobs)])
     out, warned = capsys.readouterr()
     assert [row["file"] for row in json.loads(out)] == ["a.jsonl", "c.jsonl", "d.jsonl"]

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from acp_timeline import Decoder, MediaSupplement, State, check, export, reduce, replay, steps
 from acp_timeline import events as ev
-from acp_timeline.events._framing.lines import Framer
+from acp_timeline.events.framing.lines import Framer
 from acp_timeline.projections import redact
 from acp_timeline.projections.views import to_html, to_markdown, to_text
-from acp_timeline.reducer._routes import ROUTES
+from acp_timeline.reducer.routes import ROUTES
 from acp_timeline.testing import (
     BUILT_IN,
     Subject,
@@ -27,10 +27,10 @@ from acp_timeline.testing import (
     outline,
     wire,
 )
-from acp_timeline.testing._anything import ENVELOPES, in_envelope
-from acp_timeline.testing._model import Model, without_ids
-from acp_timeline.testing._strategies import moves, opening
-from acp_timeline.testing._writer import Writer
+from acp_timeline.testing.anything import ENVELOPES, in_envelope
+from acp_timeline.testing.model import Model, without_ids
+from acp_timeline.testing.strategies import moves, opening
+from acp_timeline.testing.writer import Writer
 
 
 @pytest.mark.parametrize("name", sorted(set(laws.__all__) - {"LawBroken"}))

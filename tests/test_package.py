@@ -1,8 +1,10 @@
 """What a user's type checker, and a plain import, make of the package."""
 
+import re
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT
 
 
@@ -24,7 +26,24 @@ def test_importing_loads_only_what_the_reducer_needs():
 
 
 def test_the_commands_that_an_editor_starts_load_no_library_that_they_do_not_use():
-    code = "import sys; from acp_timeline._cli import main, play, record; print(*sys.modules)"
+    code = "import sys; from acp_timeline.cli import main, play, record; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "acp_timeline.live._recorder" in loaded
+    assert "acp_timeline.stdio.recorder" in loaded
     assert not loaded & {"filelock", "rapidfuzz", "jinja2", "markdown_it"}
+
+
+def test_an_export_loads_nothing_of_openclaw():
+    code = "import sys; from acp_timeline import export; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "acp_timeline.projections.document.export" in loaded
+    assert [name for name in loaded if "openclaw" in name] == []
+
+
+@pytest.mark.parametrize("room", ["events", "reducer"])
+def test_other_folders_come_in_by_the_public_names_or_the_shared_internals(room):
+    others = {"acp_timeline", "reducer", "projections"} - {room}
+    files = [path for folder in others for path in (ROOT / folder).rglob("*.py")]
+    modules = {
+        name for path in files for name in re.findall(rf"from acp_timeline\.{room}(\S*)", path.read_text())
+    }
+    assert modules == {"", ".internals"}

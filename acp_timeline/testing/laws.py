@@ -24,12 +24,12 @@ from hypothesis import strategies as st
 from acp_timeline.events import Attachment, MediaSupplement, ReadToken
 
 from . import wire
-from ._anything import ENVELOPES, any_traffic
-from ._applying import applied
-from ._model import Model, without_ids
-from ._openclaw import OpenClawCase, openclaw_cases
-from ._strategies import conversations, damaged_conversations, event_lists, opening
-from ._subject import Subject
+from .anything import ENVELOPES, any_traffic
+from .applying import applied
+from .model import Model, without_ids
+from .openclaw import OpenClawCase, openclaw_cases
+from .strategies import conversations, damaged_conversations, event_lists, opening
+from .subject import Subject
 
 __all__ = [
     "LawBroken",

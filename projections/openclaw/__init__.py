@@ -1,13 +1,13 @@
 """The pure steps of recovering the files that OpenClaw's ACP adapter drops."""
 
-from ._alignment import Match, align
-from ._directives import Directive, find_directives
-from ._evidence import Evidence, extract_evidence
-from ._keys import TurnKey, prompt_text_blocks, turn_keys
-from ._parsing import parse_transcript
-from ._recovery import Decision, plan_recovery
-from ._sessions import session_key
-from ._transcript import Transcript
+from ..document.directives import Directive, find_directives
+from .alignment import Match, align
+from .evidence import Evidence, extract_evidence
+from .keys import TurnKey, prompt_text_blocks, turn_keys
+from .parsing import parse_transcript
+from .recovery import Decision, plan_recovery
+from .sessions import session_key
+from .transcript import Transcript
 
 __all__ = [
     "Decision",

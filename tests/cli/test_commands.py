@@ -10,7 +10,7 @@ import sys
 import pytest
 from helpers import COMMAND, EXAMPLES, ROOT, as_lines, link, run, save
 
-from acp_timeline._cli.main import main
+from acp_timeline.cli.main import main
 from acp_timeline.testing.wire import new_session, prompt, say, stop, tool_call, tool_update, update
 
 OPENCLAW = [EXAMPLES / "openclaw.jsonl", "--transcript", EXAMPLES / "transcript.jsonl"]

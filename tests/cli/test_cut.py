@@ -16,11 +16,11 @@ from helpers import (
 )
 
 from acp_timeline import check, export, read, replay
-from acp_timeline._cli import cut as command
-from acp_timeline._read import read_messages
-from acp_timeline.projections._cut import of_turns
-from acp_timeline.projections._cut_owners import Ownership
-from acp_timeline.projections._diff_lines import Lens
+from acp_timeline.cli import cut as command
+from acp_timeline.projections.cutting.choosing import of_turns
+from acp_timeline.projections.cutting.owners import Ownership
+from acp_timeline.projections.diffing.lines import Lens
+from acp_timeline.reading import read_messages
 from acp_timeline.testing.wire import (
     handshake,
     load,

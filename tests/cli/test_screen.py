@@ -4,7 +4,6 @@ import base64
 import io
 import re
 from collections import Counter
-from contextlib import redirect_stdout
 
 import pytest
 from helpers import EXAMPLES, V2, link, output
@@ -13,14 +12,14 @@ from hypothesis import strategies as st
 from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import Attachment, MediaSupplement, State, export, read, reduce, replay
-from acp_timeline._cli import screen_turn
-from acp_timeline._cli.screen import Screen
 from acp_timeline.projections import redact
-from acp_timeline.projections._formats import Style
-from acp_timeline.projections._safe import printable
+from acp_timeline.projections.formats.table import Style
+from acp_timeline.projections.safe_text import printable
 from acp_timeline.projections.views import to_text
+from acp_timeline.projections.views.following import turn
+from acp_timeline.projections.views.following.screen import Screen
 from acp_timeline.testing import wire
-from acp_timeline.testing._strategies import damaged_conversations, event_lists
+from acp_timeline.testing.strategies import damaged_conversations, event_lists
 from acp_timeline.testing.wire import prompt, say, stop, think, tool_call, tool_update, update
 
 KEY = "ghp_" + "Zq8madeUp3" * 4
@@ -28,12 +27,12 @@ CHILD = {"_meta": {"claudeCode": {"parentToolUseId": "task"}}}
 
 
 def followed(events, *, masks=None, session=None, full=False, final=True):
-    screen, state, printed = Screen(Style(full=full), masks, session), State(), io.StringIO()
-    with redirect_stdout(printed):
-        for event in events:
-            screen.show(state := reduce(state, event))
-        screen.show(state, final=final)
-        screen.end_line()
+    printed = io.StringIO()
+    screen, state = Screen(printed.write, Style(full=full), masks, session), State()
+    for event in events:
+        screen.show(state := reduce(state, event))
+    screen.show(state, final=final)
+    screen.end_line()
     return printed.getvalue()
 
 
@@ -187,8 +186,8 @@ def test_a_childs_held_line_is_shown_when_its_call_returns():
 
 @pytest.mark.parametrize("masks", [None, []])
 def test_only_what_changed_is_built(masks, monkeypatch):
-    rows, row = [], screen_turn._row
-    monkeypatch.setattr(screen_turn, "_row", lambda *given: rows.append(1) or row(*given))
+    rows, row = [], turn._row
+    monkeypatch.setattr(turn, "_row", lambda *given: rows.append(1) or row(*given))
     events = wire.events(prompt("q"), *(tool_call(f"c{n}") for n in range(300)), *[say("word ")] * 300)
     followed([*events, *wire.events(say("")) * 50], masks=masks, final=False)
     assert len(rows) == 301

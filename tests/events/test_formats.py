@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from acp_timeline import Decoder, InputError, export, read, replay
 from acp_timeline.events import decode_lines
-from acp_timeline.events._framing import pretty
+from acp_timeline.events.framing import pretty
 from acp_timeline.testing import outline
 from acp_timeline.testing.wire import (
     error,

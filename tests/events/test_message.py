@@ -6,7 +6,7 @@ import pytest
 
 from acp_timeline import Decoder, read
 from acp_timeline.events import Diagnostic
-from acp_timeline.events._message import as_message, as_plain
+from acp_timeline.events.message import as_message, as_plain
 
 START = {"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": "s"}}
 FLAWS = [

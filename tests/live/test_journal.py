@@ -13,7 +13,7 @@ import pytest
 from helpers import EXAMPLES, allow, as_lines, permission, read_lines, run
 
 from acp_timeline import Attachment, InputError, MediaSupplement, export, read, replay
-from acp_timeline.live import OpenClawCoordinator, Store, _checkpoint
+from acp_timeline.live import OpenClawCoordinator, Store, checkpoint
 from acp_timeline.projections import attachments
 from acp_timeline.testing.wire import (
     handshake,
@@ -172,7 +172,7 @@ def test_a_clock_that_began_lately_keeps_its_unit(path):
 
 def test_repeated_chunks_open_as_they_were_fed(path):
     state = fill(path, *map(say, "aabbccdd"))
-    _checkpoint.checkpoint_of(path).unlink()
+    checkpoint.checkpoint_of(path).unlink()
     assert fill(path).diagnostics == state.diagnostics
 
 
@@ -188,14 +188,14 @@ def test_a_checkpoint_that_does_not_fit_is_passed_over(path, harm, monkeypatch):
     fill(path, say("aaaa"), say("cc"))
     cache = path.with_name("chat.jsonl.checkpoint")
     if harm == "another release":
-        cache.write_bytes(cache.read_bytes().replace(_checkpoint._code().encode(), b"0" * 32))
+        cache.write_bytes(cache.read_bytes().replace(checkpoint._code().encode(), b"0" * 32))
     elif harm in ("other bytes", "a shorter journal"):
         text = path.read_text()
         path.write_text(text.replace("aaaa", "bbbb") if harm == "other bytes" else text.splitlines(True)[0])
     else:
         damaged = cache.read_bytes().replace(b"aaaa", b"zzzz")
         cache.write_bytes({"damaged": damaged, "empty": b"", "a pickle": pickle.dumps(1)}[harm])
-    assert _checkpoint.restore(path, Store()._decoder)[1] == 0 and fill(path) == replay(read(path))
+    assert checkpoint.restore(path, Store()._decoder)[1] == 0 and fill(path) == replay(read(path))
 
 
 def test_a_checkpoint_spares_the_lines_before_it_and_holds_long_histories(path):
@@ -203,7 +203,7 @@ def test_a_checkpoint_spares_the_lines_before_it_and_holds_long_histories(path):
     size = (fill(path, *turns), path.stat().st_size)[1]
     with path.open("a") as file:
         file.write(as_lines({"ts": 1, "dir": "agent", "msg": tool_update("c3", status="failed")}))
-    progress, spared = _checkpoint.restore(path, Store()._decoder)
+    progress, spared = checkpoint.restore(path, Store()._decoder)
     assert (spared, progress.lines, progress.state) == (size, 1801, replay(read(path)))
     state = fill(path, *handshake(), user("more"))
     assert export(fill(path)) == export(state) == export(replay(read(path)))

@@ -18,10 +18,10 @@ from helpers import (
     state_update,
 )
 
-from acp_timeline._read import read_messages
-from acp_timeline.events._message import as_message, as_sent, flaw
-from acp_timeline.live._player import Player
-from acp_timeline.live._script import Script
+from acp_timeline.events.message import as_message, as_sent, flaw
+from acp_timeline.reading import read_messages
+from acp_timeline.stdio.player import Player
+from acp_timeline.stdio.script import Script
 from acp_timeline.testing.wire import (
     cancel,
     error,

@@ -15,7 +15,8 @@ import pytest
 from helpers import COMMAND, EXAMPLES, V2, as_lines, read_lines, run, save, state_update
 
 from acp_timeline import diff, read, replay
-from acp_timeline.live import Store, _recorder, sdk_observer
+from acp_timeline.live import Store, sdk_observer
+from acp_timeline.stdio import recorder
 from acp_timeline.testing import outline
 from acp_timeline.testing.wire import new_session, prompt, request, result, say, stop, tool_call
 
@@ -172,7 +173,7 @@ def test_ctrl_c_is_left_to_the_console_on_windows(monkeypatch):
     agent = Mock()
     monkeypatch.setattr(sys, "platform", "win32")
     for number in (signal.SIGINT, signal.SIGTERM):
-        _recorder._forward(number, agent)
+        recorder._forward(number, agent)
     agent.send_signal.assert_called_once_with(signal.SIGTERM)
 
 

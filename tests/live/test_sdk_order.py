@@ -6,7 +6,7 @@ import contextlib
 import pytest
 from acp.connection import Connection, StreamDirection, StreamEvent
 
-from acp_timeline.live import Store, _sdk, sdk_observer
+from acp_timeline.live import Store, sdk, sdk_observer
 from acp_timeline.testing import outline
 from acp_timeline.testing.wire import say, stop, text
 
@@ -68,7 +68,7 @@ def test_what_truly_comes_late_stays_with_its_own_turn():
 
 
 def test_what_was_held_for_a_request_that_failed_is_not_lost(monkeypatch):
-    monkeypatch.setattr(_sdk, "_PATIENCE_SECONDS", 0.002)
+    monkeypatch.setattr(sdk, "_PATIENCE_SECONDS", 0.002)
     assert converse(1, "fail") == [(None, ["fail"])]
 
 

@@ -3,7 +3,7 @@ import asyncio
 from acp_timeline import Attachment, MediaSupplement, export, replay
 from acp_timeline.events import PromptSent
 from acp_timeline.live import Store
-from acp_timeline.testing._applying import applied
+from acp_timeline.testing.applying import applied
 from acp_timeline.testing.wire import load, prompt, say, stop, timeline, user
 
 

@@ -8,7 +8,7 @@ from helpers import needs_shared
 from schemas import schema_of, values
 
 from acp_timeline import check
-from acp_timeline.projections.checks._capabilities import _OF_AGENT, _OF_CLIENT
+from acp_timeline.projections.checks.capabilities import _OF_AGENT, _OF_CLIENT
 from acp_timeline.testing import wire
 
 pytestmark = [needs_shared, pytest.mark.parametrize("version", [1, 2])]

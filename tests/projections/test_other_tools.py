@@ -11,11 +11,11 @@ from hypothesis import given
 
 from acp_timeline import corpus_stats, export, read, replay
 from acp_timeline.projections import cost, open_permissions, session_stats, tool_calls, tool_output
-from acp_timeline.projections._atif import to_atif
-from acp_timeline.projections._otlp import to_otlp
-from acp_timeline.projections._rows import tool_rows, turn_rows
-from acp_timeline.projections._search import search
-from acp_timeline.projections._work import Unfit
+from acp_timeline.projections.formats.atif import to_atif
+from acp_timeline.projections.formats.otlp import to_otlp
+from acp_timeline.projections.metrics.rows import tool_rows, turn_rows
+from acp_timeline.projections.metrics.work import Unfit
+from acp_timeline.projections.search import search
 from acp_timeline.testing import damaged_conversations
 from acp_timeline.testing.wire import (
     cancel,

@@ -10,11 +10,11 @@ from helpers import EXAMPLES, V2, link, output, run
 from hypothesis import given
 
 from acp_timeline import Attachment, MediaSupplement, State, export, patches, reduce, replay, steps
-from acp_timeline.projections._document import items
-from acp_timeline.reducer._text import LongText
-from acp_timeline.reducer._vector import PAGE, Deferred, from_pages
+from acp_timeline.projections.document import items
+from acp_timeline.reducer.containers.text import LongText
+from acp_timeline.reducer.containers.vector import PAGE, Deferred, from_pages
 from acp_timeline.testing import event_lists
-from acp_timeline.testing._applying import applied
+from acp_timeline.testing.applying import applied
 from acp_timeline.testing.wire import (
     events,
     load,
@@ -201,7 +201,7 @@ def test_what_is_shared_is_not_read(before, monkeypatch):
     old, built = timeline(before, prompt("r", id=-1) if len(before) > 601 else [], say("a")), []
     row = items._row
     monkeypatch.setattr(items, "_row", lambda *given: built.append(given[1]) or row(*given))
-    monkeypatch.setattr("acp_timeline.projections._document.outline.attachments", None)
+    monkeypatch.setattr("acp_timeline.projections.document.outline.attachments", None)
     monkeypatch.setattr(State, "diagnostics", None)
     assert len(patches(old, replay(events(say("b")), old))) == 1 and len(built) == 2
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from acp_timeline import export
 from acp_timeline.projections import redact
-from acp_timeline.projections._redact import MASK, Redactor, settled_length
-from acp_timeline.projections._safe import json_text
+from acp_timeline.projections.redaction import MASK, Redactor, settled_length
+from acp_timeline.projections.safe_text import json_text
 from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.testing.wire import (
     prompt,

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from acp_timeline.projections._safe import json_text, printable
+from acp_timeline.projections.safe_text import json_text, printable
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import export
-from acp_timeline.projections._safe import json_text
+from acp_timeline.projections.safe_text import json_text
 from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call
 

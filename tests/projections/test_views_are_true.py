@@ -9,11 +9,11 @@ import pytest
 from helpers import ROOT, link, output, run, save
 
 from acp_timeline import export
-from acp_timeline.projections._document import types
-from acp_timeline.projections._excerpts import last_turns
+from acp_timeline.projections.document import types
+from acp_timeline.projections.document.excerpts import last_turns
 from acp_timeline.projections.views import to_html, to_markdown, to_text
-from acp_timeline.projections.views._entries import DRAWINGS
-from acp_timeline.projections.views._sections import fenced_parts, file_diff
+from acp_timeline.projections.views.entries import DRAWINGS
+from acp_timeline.projections.views.sections import fenced_parts, file_diff
 from acp_timeline.testing import wire
 from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call, tool_update, update
 

@@ -12,10 +12,10 @@ from pyrsistent import PVector
 
 from acp_timeline import State, replay, state_at, steps
 from acp_timeline.events import Diagnostic, decode_lines
-from acp_timeline.reducer._index import Index
-from acp_timeline.reducer._record import changed
-from acp_timeline.reducer._text import extend, growth
-from acp_timeline.reducer._vector import (
+from acp_timeline.reducer.containers.copying import changed
+from acp_timeline.reducer.containers.index import Index
+from acp_timeline.reducer.containers.text import extend, growth
+from acp_timeline.reducer.containers.vector import (
     PAGE,
     Deferred,
     appended,

@@ -1,0 +1,215 @@
+"""`acp-timeline replay`."""
+
+import re
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import attrs
+from attrs import field, frozen
+
+from acp_timeline.events import Decoder
+from acp_timeline.projections import export, patches, redact
+from acp_timeline.projections.document.excerpts import last_turns, one_session
+from acp_timeline.projections.formats.table import FORMATS, Style
+from acp_timeline.projections.metrics.work import Unfit
+from acp_timeline.projections.safe_text import json_text
+from acp_timeline.projections.views.following.screen import Screen
+from acp_timeline.reducer import State, reduce, replay, state_at
+
+from ..files import InputError
+from ..live.checkpoint import checkpoint_of, restore
+from ..openclaw.source import store_paths
+from . import flags
+from .attachments import Disk, Transcript, check_files, embed_files, folder_mapping, recover_files
+from .destination import refuse_inputs, write
+from .follow import Follower, PatchPrinter
+from .output import wants_colour, warn, warn_of
+from .reading import read_aloud
+
+EXAMPLES = [
+    "replay chat.jsonl --last 3",
+    "replay chat.jsonl --transcript ~/.openclaw --explain",
+    "replay chat.jsonl --redact -o chat.html",
+]
+_LINES_OF_JSON = (".jsonl", ".ndjson")
+
+
+@frozen(kw_only=True)
+class Options:
+    recording: str
+    format: str | None
+    output: str | None = field(converter=flags.file_or_stdout)
+    session: str | None
+    at: int | None
+    last: int | None
+    full: bool
+    follow: bool
+    redact: bool
+    redact_patterns: list[re.Pattern[str]]
+    transcript: str | None
+    session_key: str | None
+    ends_together: bool | None
+    explain: bool
+    check_files: bool
+    map_folder: list[tuple[str, str]]
+    embed: list[str]
+
+    @property
+    def ending(self) -> str:
+        return Path(self.output or "").suffix.lower()
+
+    @property
+    def form(self) -> str:
+        by_ending = (name for name, each in FORMATS.items() if self.ending in each.endings)
+        return self.format or next(by_ending, "text")
+
+    @property
+    def masks(self) -> list[re.Pattern[str]] | None:
+        """None where nothing is to be masked."""
+        return self.redact_patterns if self.redact or self.redact_patterns else None
+
+    @property
+    def style(self) -> Style:
+        return Style(self.full, wants_colour() and not self.output, one_line=self.ending in _LINES_OF_JSON)
+
+    @property
+    def source(self) -> Transcript | None:
+        if self.transcript is None:
+            return None
+        return Transcript(self.transcript, self.session, self.session_key, self.ends_together, self.explain)
+
+    @property
+    def disk(self) -> Disk | None:
+        wanted = self.check_files or self.map_folder or self.embed
+        return Disk(dict(self.map_folder), self.embed, self.transcript) if wanted else None
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recording", metavar="RECORDING", help=flags.RECORDING_HELP)
+    add("--format", choices=list(FORMATS), help="default: by the ending of -o, else text")
+    add("-o", "--output", metavar="FILE", help="write here and not to standard output")
+    add("--session", metavar="ID", help="show only this session, with its subagents")
+    add("--at", metavar="LINE", type=flags.positive, help="stop after this line of the recording")
+    add("--last", metavar="N", type=flags.positive, help="show only the newest N turns")
+    add("--full", action="store_true", help="fold nothing, and leave no input or output out")
+    add("--follow", action="store_true", help="keep showing the recording as it grows (text or patches)")
+    flags.add_redaction(parser)
+
+    add = parser.add_argument_group("recovering OpenClaw's files").add_argument
+    add(
+        "--transcript", metavar="PATH", help="OpenClaw's state folder, a file in it, or a saved gateway reply"
+    )
+    add("--session-key", metavar="KEY", help="the stored session, if the recording does not name it")
+    add("--ends-together", action=BooleanOptionalAction, help="both sides end at the same prompt")
+    add("--explain", action="store_true", help="say on stderr what became of each piece of evidence")
+
+    add = parser.add_argument_group("local files, which are otherwise left alone").add_argument
+    add("--check-files", action="store_true", help="look whether each attached file is there")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add(
+        "--map-folder",
+        metavar="RECORDED=LOCAL",
+        type=folder_mapping,
+        help="look in LOCAL instead",
+        **repeated,
+    )
+    add("--embed", metavar="FOLDER", help="put attached files from FOLDER into the page", **repeated)
+
+
+def run(options: Options) -> int:
+    _refuse_conflicts(options)
+    write_format = FORMATS[options.form].write
+    if options.follow:
+        screen = (
+            Screen(sys.stdout.write, options.style, options.masks, options.session)
+            if write_format
+            else PatchPrinter()
+        )
+        Follower(screen, options.source, options.disk, options.masks).follow(options.recording)
+        return 0
+    if write_format is None:
+        write(options.output, _patch_lines(options))
+        return 0
+
+    whole = _timeline(options)
+    if options.session is not None and whole.session(options.session) is None:
+        known = ", ".join(session.id for session in whole.sessions[:20]) or "none"
+        raise InputError(f"{options.recording}: no session {options.session}; it has: {known}")
+    state = whole = _with_files(whole, options)
+    state = state if options.session is None else one_session(state, options.session)
+    data = export(state if options.last is None else last_turns(state, options.last))
+    if options.disk:
+        embed_files(data, whole, options.disk)
+    if options.masks is not None:
+        data = redact(data, options.masks)
+    try:
+        write(options.output, [write_format(data, options.style)])
+    except Unfit as error:
+        raise InputError(f"{options.recording}: {error}") from error
+    if (options.output or options.form != "text") and not any(
+        session["turns"] for session in data["sessions"]
+    ):
+        warn(f"{options.recording}: the recording holds no turns")
+    warn_of(options.recording, data["diagnostics"])
+    return 0
+
+
+def _timeline(options: Options) -> State:
+    if options.at is not None:
+        return state_at(read_aloud(options.recording), options.at)
+    journal = Path(options.recording).expanduser().resolve()
+    if options.last and journal.is_file() and checkpoint_of(journal).is_file():
+        return restore(journal, Decoder())[0].state
+    return replay(read_aloud(options.recording))
+
+
+def _with_files(state: State, options: Options) -> State:
+    state = recover_files(state, options.source, options.masks)
+    return replay(check_files(state, options.disk), state) if options.disk else state
+
+
+def _patch_lines(options: Options) -> Iterator[str]:
+    state, end = State(), options.at
+    events = takewhile(lambda event: end is None or (event.line or 0) <= end, read_aloud(options.recording))
+    first = [json_text(export(state), compact=True) + "\n"]  # Not before the file has opened.
+    for event in events:
+        before, state = state, reduce(state, event)
+        yield from (*first, *_patch_line(before, state))
+        first = []
+    yield from (*first, *_patch_line(state, _with_files(state, options)))
+    warn_of(options.recording, [attrs.asdict(each) for each in state.diagnostics])
+
+
+def _patch_line(old: State, new: State) -> list[str]:
+    operations = [] if old is new else patches(old, new)
+    return [json_text(operations, compact=True) + "\n"] if operations else []
+
+
+def _refuse_conflicts(options: Options) -> None:
+    if options.follow and (
+        options.form not in ("text", "patches") or options.output or options.at or options.last
+    ):
+        raise InputError("--follow prints text or patches, and takes no -o, --at or --last")
+    if options.ending in _LINES_OF_JSON and options.form in ("text", "markdown", "html"):
+        raise InputError(f"{options.output}: this name is for lines of JSON, which {options.form} is not")
+    if options.form == "patches" and (options.masks is not None or options.session or options.last):
+        raise InputError(
+            "patches carry the whole timeline as it came, and take no --redact, --session or --last"
+        )
+    if not options.transcript and (
+        options.explain or options.session_key or options.ends_together is not None
+    ):
+        raise InputError("--explain, --session-key and --ends-together need --transcript")
+    if options.embed and options.form != "html":
+        raise InputError("--embed works only for a page: add --format html")
+    for folder in (*options.embed, *dict(options.map_folder).values()):
+        if not Path(folder).expanduser().is_dir():
+            raise InputError(f"{folder}: no such folder")
+    refuse_inputs(
+        options.output, options.recording, store_paths(options.transcript) if options.transcript else ()
+    )

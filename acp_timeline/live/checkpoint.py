@@ -1,0 +1,89 @@
+"""How far a journal has been read, and the cache beside it that saves reading it all again."""
+
+import functools
+import hashlib
+import zlib
+from contextlib import nullcontext
+from pathlib import Path
+from typing import IO
+
+from attrs import Factory, define
+
+from acp_timeline.events import Decoder
+from acp_timeline.events.internals import Connection, EventStream, Framer
+from acp_timeline.reducer import State, replay
+
+from .. import events, reducer
+from ..files import as_text, write_whole
+from ..reading import Lines
+from . import saved
+
+
+@define
+class Progress:
+    """What the first `size` bytes of a journal, in so many `lines`, have led to."""
+
+    state: State = Factory(State)
+    connection: Connection = Factory(Connection)
+    size: int = 0
+    lines: int = 0
+    checksum: int = 0
+
+
+def checkpoint_of(journal: Path) -> Path:
+    return journal.with_name(f"{journal.name}.checkpoint")
+
+
+def save(journal: Path, progress: Progress, decoder: Decoder) -> None:
+    body = saved.dump(progress)
+    write_whole(checkpoint_of(journal), [_seal(body, decoder), b"\n", body], private=True)
+
+
+def restore(journal: Path, decoder: Decoder) -> tuple[Progress, int]:
+    """All that the journal holds, and the size that a checkpoint covered. `decoder` goes on from there."""
+    with journal.open("rb") as file:
+        progress = _checkpoint(journal, decoder) or Progress()
+        if _checksum(file, progress.size, 0) != (progress.checksum, progress.size):
+            progress = Progress()
+        spared, decoder._connection = progress.size, progress.connection
+        file.seek(spared)
+        with as_text(file, journal) as text:
+            lines = Lines(nullcontext(text), [])
+            frames = Framer(progress.connection.sessions).frames(lines, progress.lines + 1)
+            progress.state = replay(EventStream(frames, decoder), progress.state)
+        end = file.tell()
+        file.seek(spared)
+        progress.checksum, _ = _checksum(file, end - spared, progress.checksum)
+    progress.size, progress.lines = end, progress.lines + lines.count
+    return progress, spared
+
+
+def _checkpoint(journal: Path, decoder: Decoder) -> Progress | None:
+    try:
+        seal, _, body = checkpoint_of(journal).read_bytes().partition(b"\n")
+    except OSError:
+        return None
+    return saved.load(body, Progress) if seal == _seal(body, decoder) else None
+
+
+def _seal(body: bytes, decoder: Decoder) -> bytes:
+    """It differs for a checkpoint that is damaged, or that other code wrote."""
+    return (
+        f"acp-timeline checkpoint {_code()} {sorted(decoder._own)!a} {len(body)} {zlib.crc32(body)}".encode()
+    )
+
+
+@functools.cache
+def _code() -> str:
+    """Releases may share a version number, so the code that makes a state stands for the release."""
+    folders = [Path(module.__file__ or "").parent for module in (events, reducer, saved)]
+    sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:32]
+
+
+def _checksum(file: IO[bytes], size: int, checksum: int) -> tuple[int, int]:
+    """Go on over the next `size` bytes. Also gives how many there were."""
+    count = 0
+    while block := file.read(min(size - count, 2**20)):
+        checksum, count = zlib.crc32(block, checksum), count + len(block)
+    return checksum, count

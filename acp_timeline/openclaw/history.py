@@ -1,0 +1,49 @@
+"""One session's records, from whichever store."""
+
+from typing import Any
+
+from attrs import frozen
+
+from acp_timeline.events.internals import dig_text, parse_json
+
+
+@frozen
+class History:
+    """One session's records. A `window` holds only the newest messages."""
+
+    records: list[Any]
+    window: bool = False
+    warnings: tuple[str, ...] = ()
+
+    def newest(self, limit: int | None) -> "History":
+        places = [place for place, record in enumerate(self.records) if is_message(record)]
+        if limit is None or len(places) <= limit:
+            return self
+        start = places[-limit]
+        # The header is cut off, but relative paths still start from the workspace that it names.
+        headers = [each for each in self.records[:start] if dig_text(each, "type") == "session"]
+        opening = [{"type": "window", "cwd": each.get("cwd")} for each in headers[-1:]]
+        return History(opening + self.records[start:], True, self.warnings)
+
+
+def is_message(record: Any) -> bool:
+    return dig_text(record, "role") is not None or dig_text(record, "message", "role") is not None
+
+
+def parsed(text: str) -> Any:
+    try:
+        return parse_json(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def history_of(rows: list[tuple[str, Any]]) -> History:
+    """An unreadable row leaves a marker, since it may have been a prompt."""
+    lost = [where for where, record in rows if record is None]
+    records = [{"type": "unreadable"} if record is None else record for _, record in rows]
+    warning = (
+        f"{lost[0]} is unreadable ({len(lost)} in all); files up to the next prompt are skipped"
+        if lost
+        else None
+    )
+    return History(records, warnings=(warning,) if warning else ())

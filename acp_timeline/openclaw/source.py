@@ -1,0 +1,82 @@
+"""What a path holds, and which session in it is meant."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from attrs import Factory, frozen
+
+from ..files import InputError, StrPath, open_binary
+from .database import database_sessions
+from .files import indexed_sessions, read_file
+from .history import History
+
+_DATABASE, _INDEX = "openclaw-agent.sqlite", "sessions.json"
+_KEYS_LISTED = 20
+
+
+@frozen
+class Source:
+    """The sessions at a path, by key. `single` is a lone file's, whose key may be unknown."""
+
+    name: str
+    by_key: dict[str, Callable[[], History]] = Factory(dict)
+    single: History | None = None
+
+    def find(self, key: str | None) -> History | None:
+        """OpenClaw stores a key in lower case, under `agent:<name>:` unless it has that already."""
+        wanted = (key or "").lower()
+        keys = [each for each in self.by_key if each.lower() == wanted]
+        keys = keys or [each for each in self.by_key if each.lower().split(":", 2)[2:] == [wanted]]
+        return self.by_key[keys[0]]() if len(keys) == 1 else None
+
+    def cannot_tell(self, cause: str) -> InputError:
+        keys = sorted(self.by_key)
+        listed = ", ".join(keys[:_KEYS_LISTED]) + (
+            f" and {len(keys) - _KEYS_LISTED} more" if keys[_KEYS_LISTED:] else ""
+        )
+        return InputError(
+            f"{self.name}: {cause}; pick one with --session-key: {listed or 'it holds no session'}"
+        )
+
+
+def open_source(location: StrPath) -> Source:
+    path = Path(location).expanduser()
+    if path.name in (f"{_DATABASE}-wal", f"{_DATABASE}-shm", "openclaw.json"):
+        path = path.parent
+    if path.is_dir():
+        return _folder(path)
+    with open_binary(path) as file:
+        is_database = file.read(16) == b"SQLite format 3\0"
+    if is_database or path.name == _INDEX:
+        return Source(str(path), database_sessions(path) if is_database else indexed_sessions(path))
+    history, key = read_file(path)
+    index = path.with_name(_INDEX)
+    if index.is_file() and path.name.partition(".jsonl")[0] in index.read_text("utf-8", "replace"):
+        return Source(str(path), indexed_sessions(index), history)
+    return Source(str(path), {key: lambda: history} if key else {}, history)
+
+
+def store_paths(location: StrPath) -> list[Path]:
+    """What belongs to the transcript at `location`: a lone file, or the folder of a store."""
+    path = Path(location).expanduser()
+    if path.is_dir():
+        return [path / ".openclaw" if (path / ".openclaw").is_dir() else path]
+    is_in_store = path.name.startswith((_DATABASE, "openclaw.json")) or path.with_name(_INDEX).is_file()
+    beside = [Path(f"{path}{ending}") for ending in ("-wal", "-shm", "-journal")]
+    return [path, *beside, *([path.parent] if is_in_store else [])]
+
+
+def _folder(path: Path) -> Source:
+    def find(folder: str, name: str) -> list[Path]:
+        parents = ("", f"{folder}/", f"*/{folder}/", f"agents/*/{folder}/", f".openclaw/agents/*/{folder}/")
+        return next(filter(None, (sorted(path.glob(parent + name)) for parent in parents)), [])
+
+    indexes, databases = find("sessions", _INDEX), find("agent", _DATABASE)
+    sessions = {key: load for index in indexes for key, load in indexed_sessions(index).items()}
+    # An upgrade leaves the old files behind, so the database wins. Release 7 keeps other things in one.
+    for database in databases:
+        sessions |= database_sessions(database, required=not indexes)
+    if not indexes and not databases:
+        expected = f"agents/*/agent/{_DATABASE} or agents/*/sessions/{_INDEX}"
+        raise InputError(f"{path}: no OpenClaw store in this folder (expected {expected})")
+    return Source(str(path), sessions)

@@ -1,0 +1,160 @@
+"""A recording's file into frames and events."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, TypeAlias
+
+from acp_timeline.events import Decoder, Event
+from acp_timeline.events.internals import (
+    MAX_LINE,
+    Connection,
+    EventStream,
+    Fault,
+    Frame,
+    as_message,
+    as_plain,
+    dig_text,
+    frames_of,
+    harbor,
+    parse_json,
+)
+
+from .files import InputError, StrPath, as_text, open_binary
+
+Opener: TypeAlias = Callable[[StrPath], AbstractContextManager[IO[bytes]]]
+
+# A line that goes on for this long will never end.
+_ENDLESS = 8 * MAX_LINE
+
+
+def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
+    """The events of a recording, read as they are asked for. `-` is standard input.
+
+    Raises `InputError` if the file cannot be opened or, at its end, if it held no ACP.
+    """
+    # A pipe may have to be waited for, and a caller's decoder must not run ahead of the caller.
+    at_hand = decoder is None and path != "-" and os.path.isfile(path)
+    decoder = decoder or Decoder()
+    return EventStream(read_frames(path, decoder), decoder, at_hand=at_hand)
+
+
+def read_frames(
+    path: StrPath, decoder: Decoder, opener: Opener = open_binary, on_long_line: Callable[[int], object] = id
+) -> Iterator[Frame]:
+    """The frames of a recording. `decoder` must decode each before the next is asked for."""
+    recording, *summary = files_of(path)
+    frames = _frames(recording, decoder._connection, opener, on_long_line)
+    return _with_summary(frames, Path(summary[0])) if summary else frames
+
+
+def read_messages(path: StrPath) -> Iterator[tuple[Frame, list[Event]]]:
+    decoder = Decoder()
+    return messages_of(read_frames(path, decoder), decoder)
+
+
+def messages_of(frames: Iterable[Frame], decoder: Decoder) -> Iterator[tuple[Frame, list[Event]]]:
+    """Each message as plain data, beside its events. A batch is taken apart."""
+    for frame in frames:
+        for member in frame.message if isinstance(frame.message, list) else [frame.message]:
+            single = Frame(as_message(member), frame.line, frame.sender, frame.time)
+            events = decoder._decode(single)
+            single.message = as_plain(single.message)
+            yield single, events
+
+
+def files_of(path: StrPath) -> list[StrPath]:
+    """The recording that `path` stands for. For a Harbor run, its summary follows."""
+    place = Path(path).expanduser()
+    inside = [] if path == "-" else [place / folder / harbor.EVENTS_FILE for folder in harbor.FOLDERS]
+    for events in (place, *inside):
+        if events.name == harbor.EVENTS_FILE and os.path.isfile(events):
+            summary = events.with_name(harbor.SUMMARY_FILE)
+            return [events, summary] if summary.is_file() else [events]
+    return [path]
+
+
+def _frames(
+    path: StrPath, connection: Connection, opener: Opener, on_long_line: Callable[[int], object]
+) -> Iterator[Frame]:
+    damage: list[object] = []
+    lines = Lines(_opened(path, opener, damage), damage, on_long_line)
+    frames = frames_of(lines, connection.sessions)
+    return chain(_until_acp(path, frames, connection, damage), frames, _cut(lines, damage))
+
+
+@contextmanager
+def _opened(path: StrPath, opener: Opener, damage: list[object]) -> Iterator[IO[str]]:
+    with opener(path) as file, as_text(file, path, damage.append) as text:
+        if not text.buffer.peek(1):  # type: ignore[attr-defined]
+            raise InputError(f"{path}: no ACP messages found ({damage[0] if damage else 'it is empty'})")
+        yield text
+
+
+def _until_acp(
+    path: StrPath, frames: Iterator[Frame], connection: Connection, damage: list[object]
+) -> Iterator[Frame]:
+    cause = None
+    for frame in frames:
+        yield frame
+        if connection.is_acp:
+            return
+        if cause is None and isinstance(frame.message, Fault):
+            cause = f"line {frame.line}: {frame.message.cause}"
+    if not connection.is_acp:
+        cause = cause or str(damage[0] if damage else "expected JSON-RPC such as session/update")
+        raise InputError(f"{path}: no ACP messages found ({cause})")
+
+
+def _cut(lines: "Lines", damage: list[object]) -> Iterator[Frame]:
+    if damage:
+        cut = Fault("cut-file", f"the file cannot be read from here on: {damage[0]}", "")
+        yield Frame(cut, lines.count + 1)
+
+
+class Lines:
+    """A line past the limit is given at once, cut there, and the rest of it is skipped."""
+
+    def __init__(
+        self,
+        text: AbstractContextManager[IO[str]],
+        damage: list[object],
+        on_long_line: Callable[[int], object] = id,
+    ) -> None:
+        self._text, self._damage, self._on_long_line = text, damage, on_long_line
+        self.count = 0
+
+    def __iter__(self) -> Iterator[str]:
+        count = 0
+        with self._text as text:
+            try:
+                for count, line in enumerate(iter(functools.partial(text.readline, MAX_LINE + 1), ""), 1):
+                    yield line
+                    if len(line) > MAX_LINE and line[-1] != "\n" and not self._skip_rest(text, count):
+                        self._damage.append(f"a line went on for more than {_ENDLESS // 2**20} Mi characters")
+                        break
+            except UnicodeError as error:
+                self._damage.append(error)
+        self.count = count
+
+    def _skip_rest(self, text: IO[str], number: int) -> bool:
+        self._on_long_line(number)
+        pieces = (text.readline(2**20) for _ in range((_ENDLESS - MAX_LINE) // 2**20))
+        return any(not piece or piece[-1] == "\n" for piece in pieces)
+
+
+def _with_summary(frames: Iterator[Frame], path: Path) -> Iterator[Frame]:
+    with open_binary(path) as file, as_text(file, path) as text:
+        try:
+            summary = parse_json(text.read())
+        except (ValueError, RecursionError) as error:
+            yield Frame(Fault("broken-line", f"{path.name} is not JSON, so the prompt is missing: {error}"))
+            summary = None
+    first = [] if dig_text(summary, "session", "sessionId") else list(islice(frames, 1))
+    before, after = harbor.around(
+        summary, dig_text(as_plain(first[0].message), "params", "sessionId") if first else None
+    )
+    yield from chain(map(Frame, map(as_message, before)), first, frames, map(Frame, map(as_message, after)))

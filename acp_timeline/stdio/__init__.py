@@ -1,0 +1,1 @@
+"""What talks to another process: the recorder and the player."""

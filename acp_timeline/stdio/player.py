@@ -1,0 +1,177 @@
+"""A stand-in agent that answers from a recording."""
+
+import json
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from acp_timeline.events.internals import REQUEST_CANCELLED, as_message, dig, dig_text, flaw
+
+from .departures import Departure, check_answer, check_request, place, plain
+from .inbox import Inbox
+from .script import Exchange, Script, Step
+
+_CANNOT_ANSWER, _INVALID_REQUEST, _PARSE_ERROR = -32601, -32600, -32700
+# A client may never cancel or steer as the recorded one did. Where that is a failure, it gets longer.
+_PATIENCE, _STRICT_PATIENCE = 2.0, 10.0
+
+
+class _ClientGone(Exception):
+    pass
+
+
+class Player:
+    """Plays one exchange at a time. What the client sends meanwhile waits its turn."""
+
+    def __init__(
+        self,
+        script: Script,
+        lines: Iterable[bytes],
+        write: Callable[[bytes], object],
+        *,
+        strict: bool = False,
+        speed: float | None = None,
+    ) -> None:
+        self.unplayed = list(script.exchanges)
+        self._is_v2, self._write, self._strict, self._speed = script.is_v2, write, strict, speed
+        self._patience = _STRICT_PATIENCE if strict else _PATIENCE
+        self._inbox = Inbox(lines, lambda: self._refuse(_PARSE_ERROR, "the client's line is not JSON"))
+        self._open: list[object] = []
+        self._terminals: dict[str | None, str | None] = {}
+
+    def run(self) -> None:
+        """Answer until the client closes its end. If strict, a `Departure` ends it at once."""
+        try:
+            while (message := self._inbox.take(lambda _: True)) is not None:
+                if _is_request(message):
+                    self._serve(message)
+                elif fault := flaw(as_message(message)):
+                    self._refuse(_INVALID_REQUEST, f"the client's message is not JSON-RPC: {fault}")
+        except _ClientGone:
+            return
+        except Departure as departure:
+            for request_id in self._open:
+                self._fail(request_id, _INVALID_REQUEST, str(departure))
+            raise
+
+    def _serve(self, request: dict[str, Any]) -> None:
+        self._open.append(request["id"])
+        if exchange := self._exchange_for(request):
+            self.unplayed.remove(exchange)
+            self._play(exchange, request)
+        if request["id"] in self._open:
+            session = dig_text(request, "params", "sessionId")
+            where = f" in session {session}" if session else ""
+            cause = f"the recording has no answer left for {request['method']}{where}"
+            self._answer(request, {"error": _error(_CANNOT_ANSWER, cause)})
+
+    def _exchange_for(self, request: dict[str, Any]) -> Exchange | None:
+        method, session = request["method"], dig_text(request, "params", "sessionId")
+        possible = [each for each in self.unplayed if each.session_id in (None, "", session)]
+        if self._strict:
+            expected = next(
+                (each for each in possible if each.method == method or each.params is not None), None
+            )
+            check_request(request, expected)
+            return expected
+        fitting = [each for each in possible if each.method == method]
+        prompt = plain(dig(request, "params", "prompt"))
+        alike = (each for each in fitting if plain(dig(each.params, "prompt")) == prompt)
+        return next(alike, fitting[0] if fitting else None)
+
+    def _play(self, exchange: Exchange, request: dict[str, Any]) -> None:
+        # A recorded time, and the moment of this run that stands for it.
+        then, now = exchange.time, time.monotonic()
+        has_cancel = any(step.action == "cancel" for step in exchange.steps)
+        for number, step in enumerate(exchange.steps):
+            if then is None or step.action not in ("send", "answer"):
+                self._act(step, request)
+                then, now = step.time, time.monotonic()
+                continue
+            if self._speed and step.time is not None:
+                is_cancelled = self._pause(now + (step.time - then) / self._speed, request)
+                # Where the recording has a cancel of its own, the play hurries on to that.
+                if is_cancelled and not has_cancel and self._end_cancelled(exchange.steps[number:], request):
+                    return
+            self._act(step, request)
+
+    def _pause(self, until: float, request: dict[str, Any]) -> bool:
+        """Wait, unless the client cancels this prompt. A cancel that follows another prompt is not for it."""
+        if request["method"] == "session/prompt":
+            wanted = _of_session(request, "session/cancel", "session/prompt")
+            if dig(self._inbox.find(wanted, max(until - time.monotonic(), 0)), "method") == "session/cancel":
+                return True
+        time.sleep(max(until - time.monotonic(), 0))
+        return False
+
+    def _end_cancelled(self, rest: list[Step], request: dict[str, Any]) -> bool:
+        """End the turn as an agent must, unless it is over."""
+        if request["id"] in self._open:
+            v2 = {"error": _error(REQUEST_CANCELLED, "the prompt was cancelled")}
+            self._answer(request, v2 if self._is_v2 else {"result": {"stopReason": "cancelled"}})
+        elif any(dig(each.message, "params", "update", "state") == "idle" for each in rest):
+            update = {"sessionUpdate": "state_update", "state": "idle", "stopReason": "cancelled"}
+            params = {"sessionId": dig(request, "params", "sessionId"), "update": update}
+            self._send({"method": "session/update", "params": params})
+        else:
+            return False
+        return True
+
+    def _act(self, step: Step, request: dict[str, Any]) -> None:
+        if step.action == "send":
+            self._send(step.message)
+        elif step.action == "answer":
+            self._answer(request, step.message)
+        elif step.action == "response":
+            self._await_response(step)
+        elif step.action == "cancel" or any(each.line == step.line for each in self.unplayed):
+            method = step.message["method"]
+            message = self._inbox.take(_of_session(request, method), self._patience)
+            if message is None and self._strict:
+                raise Departure(f"the client did not send {method}, as {place(step.line)} does")
+            if message and _is_request(message):
+                self._serve(message)
+
+    def _await_response(self, step: Step) -> None:
+        answer = self._inbox.take(
+            lambda each: "method" not in each and each.get("id") == step.message.get("id")
+        )
+        if answer is None:
+            cause = f"the client left without answering {step.message['method']}"
+            raise Departure(cause) if self._strict else _ClientGone
+        if self._strict:
+            check_answer(answer, step)
+        if recorded := dig_text(step.message, "result", "terminalId"):
+            self._terminals[recorded] = dig_text(answer, "result", "terminalId")
+
+    def _answer(self, request: dict[str, Any], outcome: dict[str, Any]) -> None:
+        if request["id"] in self._open:
+            self._open.remove(request["id"])
+        self._send({"id": request["id"], **outcome})
+
+    def _refuse(self, code: int, cause: str) -> None:
+        self._fail(None, code, cause)
+        if self._strict:
+            raise Departure(cause)
+
+    def _fail(self, request_id: object, code: int, cause: str) -> None:
+        self._send({"id": request_id, "error": _error(code, cause)})
+
+    def _send(self, frame: dict[str, Any]) -> None:
+        text = json.dumps({"jsonrpc": "2.0", **frame}, separators=(",", ":"))
+        for recorded, live in self._terminals.items():  # The client names its terminals, anew each time.
+            text = text.replace(f'"terminalId":{json.dumps(recorded)}', f'"terminalId":\0{json.dumps(live)}')
+        self._write(text.replace("\0", "").encode() + b"\n")
+
+
+def _is_request(message: dict[str, Any]) -> bool:
+    return bool(dig_text(message, "method")) and type(message.get("id")) in (int, float, str)
+
+
+def _of_session(request: dict[str, Any], *methods: str) -> Callable[[Any], bool]:
+    session = dig(request, "params", "sessionId")
+    return lambda each: each.get("method") in methods and dig(each, "params", "sessionId") == session
+
+
+def _error(code: int, cause: str) -> dict[str, Any]:
+    return {"code": code, "message": f"acp-timeline play: {cause}"}

@@ -1,0 +1,163 @@
+"""A plain-dict reducer for the traffic of `conversations`: slow, mutable, and easy to check by eye."""
+
+from collections import defaultdict
+from typing import Any
+
+from acp_timeline.events.internals import dig
+from acp_timeline.reducer.internals import mend_pairs
+
+from .subject import Outline
+from .wire import Message
+
+_KINDS = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
+_OPEN = ("pending", "in_progress")
+
+
+class Model:
+    """One session. `children` has the outline of each session that works for it."""
+
+    def __init__(self) -> None:
+        self._v2 = False
+        self._turns: list[dict[str, Any]] = []
+        self._before_load: list[dict[str, Any]] | None = None
+        self._open: list[dict[str, Any]] = []
+        self._steering = ""
+        self.children: dict[str, list[dict[str, Any]]] = {}
+
+    def outline(self) -> list[dict[str, Any]]:
+        """As one session of an `Outline`, less the ids."""
+
+        def shown(item: dict[str, Any]) -> dict[str, Any]:
+            fields = {key: value for key, value in item.items() if key != "files"}
+            return fields | {"text": mend_pairs(item["text"])} if "text" in item else fields
+
+        return [
+            {
+                "prompt": turn["prompt"],
+                "items": [
+                    shown(item) for item in turn["items"] if item["kind"] == "tool" or item.get("text")
+                ],
+                "stop_reason": turn["stop_reason"],
+                "files": list(dict.fromkeys(uri for item in turn["items"] for uri in item.get("files", []))),
+            }
+            for turn in (self._turns if self._before_load is None else self._before_load)
+        ]
+
+    def feed(self, message: Message) -> None:
+        method, params, result = message.get("method"), message.get("params", {}), message.get("result", {})
+        if params.get("sessionId") in self.children:
+            said = {"kind": "message", "text": mend_pairs(params["update"]["content"]["text"])}
+            self.children[params["sessionId"]][0]["items"].append(said)
+        elif method == "session/update" and params["update"]["sessionUpdate"] != "replay_complete":
+            self._update(params["update"])
+        elif method == "_session/steering":
+            self._steering = params["prompt"][0]["text"]
+        elif result.get("outcome") == "injected":
+            self._open[0]["items"].append({"kind": "user", "text": self._steering})
+            self._part(self._open[0], None)
+        elif result.get("outcome") == "startedNewTurn":
+            self._add_turn(self._steering)
+        elif method == "session/prompt":
+            self._open.append(self._add_turn(params["prompt"][0]["text"], message["id"]))
+        elif method == "session/cancel":
+            self._settle(self._open[0], "cancelled")
+        elif method == "session/request_permission":
+            self._open[0]["items"].append({"kind": "permission"})
+        elif method in ("session/load", "session/resume"):
+            self._before_load, self._turns = self._turns, []
+        elif "protocolVersion" in result:
+            self._v2 = result["protocolVersion"] == 2
+        elif method in (None, "session/update") and self._before_load is not None:
+            self._turns = self._turns if self._turns and "error" not in message else self._before_load
+            self._before_load = None
+        elif method is None and not self._v2 and self._open and self._open[0]["request"] == message["id"]:
+            self._end(result.get("stopReason"))
+
+    def _add_turn(self, prompt: str, request: object = None) -> dict[str, Any]:
+        # `growing` holds the messages of each stream that a chunk may extend: by id, and under None the last.
+        turn = {
+            "prompt": prompt,
+            "request": request,
+            "items": [],
+            "stop_reason": None,
+            "growing": defaultdict(dict),
+        }
+        self._turns.append(turn)
+        return turn
+
+    def _end(self, reason: str | None) -> None:
+        turn = self._open.pop(0)
+        turn["stop_reason"] = reason
+        for growing in turn["growing"].values():
+            growing.pop(None, None)
+        self._settle(turn, "unfinished")
+
+    def _settle(self, turn: dict[str, Any], status: str) -> None:
+        for item in turn["items"]:
+            if item.get("status") in _OPEN:
+                item["status"] = status
+
+    def _update(self, update: dict[str, Any]) -> None:
+        kind = update["sessionUpdate"]
+        if kind == "user_message_chunk" and not self._open:
+            self._add_turn(update["content"]["text"])
+        if not self._turns:
+            return
+        parent = dig(update, "_meta", "claudeCode", "parentToolUseId")
+        homes = [turn for turn in self._turns if parent and self._find(turn, parent)]
+        turn = (homes or self._open or self._turns[-1:])[0]
+        if kind in _KINDS and update["content"].get("text") != "":
+            item = self._message(turn, parent, _KINDS[kind], update.get("messageId"))
+            item["text"] += update["content"].get("text", "")
+            item["files"] += [update["content"]["uri"]] if "uri" in update["content"] else []
+        elif kind == "agent_message":
+            item = self._message(turn, parent, "message", update["messageId"])
+            item.update(text=update["content"][0]["text"], files=[])
+        elif kind in ("tool_call", "tool_call_update"):
+            self._tool(turn, parent, update)
+        elif kind in ("plan", "plan_update"):
+            self._part(turn, parent)
+        elif kind == "subagent_update":
+            blank: dict[str, Any] = {"prompt": None, "items": [], "files": []}
+            (childs_turn,) = self.children.setdefault(update["sessionId"], [blank])
+            childs_turn["stop_reason"] = update["state"].get("stopReason")
+            turn["growing"][None].pop(None, None)
+        elif kind == "state_update" and "stopReason" in update:
+            self._end(update["stopReason"])
+
+    def _part(self, turn: dict[str, Any], parent: str | None) -> None:
+        if not self._v2:
+            turn["growing"][parent].clear()
+
+    def _add(self, turn: dict[str, Any], parent: str | None, item: dict[str, Any]) -> dict[str, Any]:
+        turn["items"].append(placed := item | ({"parent": parent} if parent else {}))
+        return placed
+
+    def _message(
+        self, turn: dict[str, Any], parent: str | None, kind: str, name: str | None
+    ) -> dict[str, Any]:
+        key, growing = name and (kind, name), turn["growing"][parent]
+        item: dict[str, Any] | None = growing.get(key)
+        if item is None or item["kind"] != kind:
+            item = growing[key] = growing[None] = self._add(
+                turn, parent, {"kind": kind, "text": "", "files": []}
+            )
+        return item
+
+    def _find(self, turn: dict[str, Any], tool_call_id: str) -> dict[str, Any] | None:
+        return next((item for item in turn["items"] if item.get("tool_call_id") == tool_call_id), None)
+
+    def _tool(self, turn: dict[str, Any], parent: str | None, update: dict[str, Any]) -> None:
+        blank = {"kind": "tool", "tool_call_id": update["toolCallId"], "title": None, "status": "pending"}
+        if (tool := self._find(turn, update["toolCallId"])) is None:
+            tool = self._add(turn, parent, blank)
+            self._part(turn, parent)
+        for name in ("title", "status"):
+            if update.get(name) is not None:
+                tool[name] = update[name]
+            elif name in update and self._v2:
+                tool[name] = blank[name]
+
+
+def without_ids(outline: Outline, session: str) -> list[dict[str, Any]]:
+    return [{key: value for key, value in turn.items() if key != "id"} for turn in outline.get(session, [])]

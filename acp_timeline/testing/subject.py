@@ -1,0 +1,93 @@
+"""The reducer under test."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+from attrs import frozen
+
+from acp_timeline.events import Event, decode_lines
+from acp_timeline.projections import attachments, export, patches
+from acp_timeline.reducer import Item, Message, State, ToolCall, reduce, replay
+
+from ..live import Store
+from ..openclaw.recover import recover
+from . import wire
+from .anything import in_envelope
+
+Outline: TypeAlias = dict[str, list[dict[str, Any]]]
+
+
+@frozen
+class Subject:
+    """A reducer to hold to the laws. States must compare with `==` and survive `copy.deepcopy`.
+
+    `step` takes typed events or, with `takes_messages`, wire messages. `view` gives what a user would
+    see of a state, free of lines and times; some laws need it shaped as `outline` shapes ours.
+    `replay(inputs, state)` is a faster fold, and `recover(state, records)` applies a transcript.
+    `export(state)` and `patches(old, new)` are as ours, and `open_store(path, clock=)` is as `Store.open`.
+    """
+
+    initial: Any
+    step: Callable[[Any, Any], Any]
+    view: Callable[[Any], Any] = copy.deepcopy
+    takes_messages: bool = False
+    replay: Callable[[Iterable[Any], Any], Any] | None = None
+    recover: Callable[[Any, list[Any]], Any] | None = None
+    export: Callable[[Any], Any] | None = None
+    patches: Callable[[Any, Any], list[Any]] | None = None
+    open_store: Callable[..., Any] | None = None
+
+    def inputs(self, messages: list[Any], envelope: str = "bare") -> Iterator[Any]:
+        """Fresh copies of the messages, or their events as a recording gives them."""
+        if self.takes_messages:
+            return iter(copy.deepcopy(messages))
+        return decode_lines(in_envelope(messages, envelope))
+
+    def fold(self, inputs: Iterable[Any], state: Any = None) -> Any:
+        state = copy.deepcopy(self.initial) if state is None else state
+        for each in inputs:
+            state = self.step(state, each)
+        return state
+
+    def run(self, messages: list[wire.Message], *events: Event) -> Any:
+        return self.fold([*self.inputs(messages), *events])
+
+
+def outline(state: State) -> Outline:
+    """Each session's turns: `id`, `prompt`, `items` (text and tools), `stop_reason` and `files`."""
+
+    def items(turn_items: Iterable[Item]) -> Iterator[dict[str, Any]]:
+        for item in turn_items:
+            parent = {} if item.parent_tool_call_id is None else {"parent": item.parent_tool_call_id}
+            if isinstance(item, ToolCall):
+                facts = {"tool_call_id": item.tool_call_id, "title": item.title, "status": item.status}
+                yield {"kind": "tool", **facts, **parent}
+            elif isinstance(item, Message) and item.text:
+                yield {"kind": "message" if item.role == "agent" else item.role, "text": item.text, **parent}
+
+    return {
+        session.id: [
+            {
+                "id": turn.id,
+                "prompt": turn.prompt and turn.prompt.text,
+                "items": list(items(turn.items)),
+                "stop_reason": turn.stop_reason,
+                "files": [file.uri for file in attachments(turn, session.cwd)],
+            }
+            for turn in session.turns
+        ]
+        for session in state.sessions
+    }
+
+
+BUILT_IN = Subject(
+    State(),
+    reduce,
+    outline,
+    replay=replay,
+    recover=recover,
+    export=export,
+    patches=patches,
+    open_store=Store.open,
+)

@@ -1,0 +1,172 @@
+"""Requests, responses and notifications other than `session/update`.
+
+Each gives a `Request` or a `Response`. One that shapes the timeline is followed by a typed event.
+"""
+
+from attrs import frozen
+
+from .base import Event, RequestId, SessionEvent
+from .content import Block, Command, ConfigOption, PermissionOption, RpcError
+from .json_values import Json
+from .updates import ToolUpdate
+
+
+@frozen(slots=False)
+class Request(Event):
+    """A call. A notification has no `request_id`. `extension` is true of a method outside stable ACP."""
+
+    method: str
+    params: Json
+    request_id: RequestId | None = None
+    session_id: str | None = None
+    extension: bool = False
+
+
+@frozen(slots=False)
+class Response(Event):
+    """An answer. `method` is None where the recording lacks the request and the result does not tell."""
+
+    method: str | None
+    result: Json | None
+    error: RpcError | None = None
+    request_id: RequestId | None = None
+    session_id: str | None = None
+    extension: bool = False
+
+
+@frozen(slots=False)
+class Batch(Event):
+    """Stands before the events of a JSON-RPC batch, which are the next `size`."""
+
+    size: int
+
+
+@frozen(slots=False)
+class Handshake(Event):
+    """One side's half of `initialize`. `details` is all that it sent."""
+
+    protocol_version: int | None
+    name: str | None
+    details: Json
+
+
+@frozen(slots=False)
+class LoadStarted(SessionEvent):
+    """History is about to be replayed: `session/load`, or `session/resume` from the start."""
+
+
+@frozen(slots=False)
+class LoadFailed(SessionEvent):
+    error: RpcError
+
+
+@frozen(slots=False)
+class SessionOpened(SessionEvent):
+    """A new, load, resume or fork succeeded. `request_meta` is the request's `_meta`."""
+
+    cwd: str | None = None
+    request_meta: Json | None = None
+    forked_from: str | None = None
+
+
+@frozen(slots=False)
+class SettingsChanged(SessionEvent):
+    """The settings that a response gave or confirmed. None is a setting that it left alone."""
+
+    current_mode_id: str | None = None
+    available_modes: Json | None = None
+    config_options: tuple[ConfigOption, ...] | None = None
+    available_commands: tuple[Command, ...] | None = None
+    extra: Json | None = None
+    model: str | None = None
+
+
+@frozen(slots=False)
+class SessionClosed(SessionEvent):
+    pass
+
+
+@frozen(slots=False)
+class PromptSent(SessionEvent):
+    """`content` is None where the prompt's line was unreadable."""
+
+    content: tuple[Block, ...] | None
+    request_id: RequestId | None = None
+    meta: Json | None = None
+    idempotency_key: str | None = None
+
+
+@frozen(slots=False)
+class Steered(SessionEvent):
+    """The agent took what the user said in mid-turn. With `starts_turn`, as a prompt that gets no answer."""
+
+    content: tuple[Block, ...]
+    starts_turn: bool = False
+
+
+@frozen(slots=False)
+class PromptAccepted(SessionEvent):
+    """The agent took the prompt into the conversation; a `StateUpdate` will end the work."""
+
+    request_id: RequestId | None
+    message_id: str | None
+
+
+@frozen(slots=False)
+class PromptEnded(SessionEvent):
+    """With neither `stop_reason` nor `error`, the answer was lost."""
+
+    request_id: RequestId | None
+    stop_reason: str | None = None
+    error: RpcError | None = None
+    usage: Json | None = None
+    extra: Json | None = None
+
+
+@frozen(slots=False)
+class CancelRequested(SessionEvent):
+    pass
+
+
+@frozen(slots=False)
+class PermissionRequested(SessionEvent):
+    request_id: RequestId | None
+    options: tuple[PermissionOption, ...] = ()
+    tool: ToolUpdate | None = None
+    title: str | None = None
+    description: str | None = None
+    extra: Json | None = None
+
+
+@frozen(slots=False)
+class PermissionAnswered(SessionEvent):
+    """`outcome` is `selected`, `cancelled`, `error`, or a newer wire value."""
+
+    request_id: RequestId | None
+    outcome: str
+    option_id: str | None = None
+
+
+@frozen(slots=False)
+class ElicitationRequested(SessionEvent):
+    """A question to the user, as a form or a URL."""
+
+    request_id: RequestId | None
+    message: str
+    mode: str | None = None
+    elicitation_id: str | None = None
+    tool_call_id: str | None = None
+    url: str | None = None
+    extra: Json | None = None
+
+
+@frozen(slots=False)
+class ElicitationAnswered(SessionEvent):
+    request_id: RequestId | None
+    action: str
+    content: Json | None = None
+
+
+@frozen(slots=False)
+class ElicitationCompleted(SessionEvent):
+    elicitation_id: str

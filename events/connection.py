@@ -1,0 +1,97 @@
+"""What a decoder remembers between messages."""
+
+from typing import Any
+
+from attrs import Factory, define
+from msgspec import UNSET
+
+from .base import RequestId, Side
+from .json_values import Json
+from .message import Message
+from .rpc import RESULT_KEYS, SENDERS, method_by_shape
+
+
+@define
+class Call:
+    """A request or a notification."""
+
+    method: str
+    sender: Side | None
+    request_id: RequestId | None
+    session_id: str | None
+    params: Json
+
+
+@define
+class OpenRequests:
+    """Each side numbers its own requests, so one id can be open in both directions."""
+
+    by_id: dict[RequestId | None, list[Call]] = Factory(dict)
+    heard_client: bool = False
+    agent_only: bool = False
+
+    def add(self, request: Call) -> None:
+        self.heard_client |= request.sender == "client"
+        if others := self.by_id.get(request.request_id):
+            others[:] = [each for each in others if each.sender != request.sender]
+        self.by_id.setdefault(request.request_id, []).append(request)
+
+    def with_id(self, request_id: Any) -> list[Call]:
+        return self.by_id.get(request_id, []) if isinstance(request_id, (int, str, float)) else []
+
+    def of_method(self, method: str) -> list[Call]:
+        return [each for group in self.by_id.values() for each in group if each.method == method]
+
+    def remove(self, request: Call) -> None:
+        group = self.by_id[request.request_id]
+        group.remove(request)
+        if not group:
+            del self.by_id[request.request_id]
+
+    def answer(self, response: Message, sender: Side | None) -> Call | None:
+        """Take the request that `response` answers: by its sender, else its shape, else the latest."""
+        shape = method_by_shape(response.result)
+        if sender is None and shape is None and self.agent_only and not self.heard_client:
+            sender = "agent"
+        best = None
+        for each in self.with_id(response.id):
+            possible = each.sender != sender if sender else not shape or each.sender in (SENDERS[shape], None)
+            if possible and (best is None or _fits(each, response, shape) >= _fits(best, response, shape)):
+                best = each
+        if best is None:
+            self.agent_only |= shape is not None and SENDERS[shape] == "client"
+        else:
+            self.remove(best)
+        return best
+
+
+def _fits(request: Call, response: Message, shape: str | None) -> bool:
+    if shape:
+        return request.method == shape
+    return response.error is not UNSET or request.method not in RESULT_KEYS.values()
+
+
+@define
+class Connection:
+    """Plain data, so that a checkpoint can hold it."""
+
+    v2: bool = False
+    line: int = 0
+    # MCP and LSP are JSON-RPC too, and have an `initialize` of their own.
+    is_acp: bool = False
+    # The latest session, which takes traffic that names none, and all that were seen.
+    session: str | None = None
+    sessions: set[str] = Factory(set)
+    requests: OpenRequests = Factory(OpenRequests)
+    # Open prompts whose answer may have been on an unreadable line.
+    unsure: list[Call] = Factory(list)
+    # The session of each URL elicitation, whose completion names none.
+    elicitations: dict[str, str] = Factory(dict)
+    # Each session whose load is under way, and the subagents that it has named so far.
+    loads: dict[str, list[str]] = Factory(dict)
+    # The dialects' own memory, under a topic each.
+    notes: dict[str, dict[str, str]] = Factory(dict)
+
+    def enter(self, session: str) -> None:
+        self.session, self.is_acp = session, True
+        self.sessions.add(session)

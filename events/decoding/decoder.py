@@ -1,0 +1,224 @@
+"""The public `Decoder`: JSON-RPC messages in, events out."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+from msgspec import UNSET
+
+from ..base import Diagnostic, Event, Side
+from ..calls import Batch, PermissionRequested, PromptEnded, PromptSent, Request, Response
+from ..connection import Call, Connection, OpenRequests
+from ..content import RpcError
+from ..framing.frame import Fault, Frame
+from ..json_values import TOO_DEEP, Json, dig_text
+from ..making import maker
+from ..message import Message, as_message, as_plain, flaw, given
+from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
+from ..updates import ExtraFields
+from .calls import decode_error, decode_request, decode_result
+from .child_loads import with_child_loads
+from .structure import MALFORMED, structure
+from .updates import UPDATE_KINDS, decode_extension, decode_update
+
+_NO_PARAMS, _NOTHING = Json("null"), Message("2.0")
+_new_request, _new_response = maker(Request), maker(Response)
+_ACP_ONLY = ("session/", "fs/", "terminal/")
+
+
+class Decoder:
+    """Decodes the messages of one connection, in the order that they passed.
+
+    `updates` maps a vendor's update kinds to your own attrs classes; see `ExtensionUpdate`.
+    """
+
+    def __init__(self, *, updates: Mapping[str, type] | None = None) -> None:
+        self._own = dict(updates or {})
+        for kind, cls in self._own.items():
+            if kind in UPDATE_KINDS or not attrs.has(cls):
+                raise ValueError(
+                    f"updates must map kinds outside stable ACP to attrs classes, got {kind!r}: {cls!r}"
+                )
+        self._connection = Connection()
+        self._given_up: list[Call] = []
+
+    def feed(
+        self, message: Any, *, line: int | None = None, sender: Side | None = None, time: float | None = None
+    ) -> list[Event]:
+        """Decode one message, or a list of them. Bad traffic gives a `Diagnostic` and never raises.
+
+        Without `line`, messages are counted from 1. Without `sender`, it is inferred.
+        """
+        line = self._connection.line + 1 if line is None else line
+        return self._decode(Frame(as_message(message), line, sender, time))
+
+    def _decode(self, frame: Frame) -> list[Event]:
+        """The readers below know nothing of lines and times, and leave the sender in `frame`."""
+        message, connection = frame.message, self._connection
+        events: list[Event] = []
+        connection.line = frame.line or connection.line
+        if fault := flaw(message):
+            if isinstance(message, list | Fault):
+                return self._batch(frame) if isinstance(message, list) else self._lose(message, frame.line)
+            frame.sender = SENDERS.get(dig_text(as_plain(message), "method") or "") or frame.sender
+            events.append(Diagnostic("invalid-message", f"not valid JSON-RPC: {fault}"))
+            if not isinstance(message, Message) or not isinstance(
+                given(message.id), str | int | float | None
+            ):
+                message = _NOTHING
+        try:
+            method = message.method
+            if method == "session/update":
+                frame.sender = "agent"
+                self._update(message.params, events)
+            elif message.result is not UNSET or message.error is not UNSET:
+                self._response(frame, events)
+            elif isinstance(method, str):
+                self._request(frame, method, events)
+        except MALFORMED as error:
+            events.append(_malformed(message, error))
+        except RecursionError:
+            events.append(Diagnostic("too-deep", TOO_DEEP))
+        if connection.loads:
+            events = list(with_child_loads(events, connection.loads))
+        line, sender, time = frame.line, frame.sender, frame.time
+        for event in events:  # The last step in building each, before anyone has seen it.
+            fields = event.__dict__
+            fields["line"], fields["sender"], fields["time"] = line, sender, time
+        if self._given_up:
+            return [*self._ends_of_given_up(line), *events]
+        return events
+
+    def _batch(self, frame: Frame) -> list[Event]:
+        # A batch holds no batches, and None is as invalid.
+        members = (None if isinstance(each, list) else as_message(each) for each in frame.message)
+        frames = (Frame(member, frame.line, frame.sender, frame.time) for member in members)
+        events = [event for each in frames for event in self._decode(each)]
+        senders = {event.sender for event in events} - {None}
+        if len(senders) != 1:  # An array that holds both directions is a saved conversation.
+            return events
+        return [Batch(len(events), line=frame.line, sender=senders.pop(), time=frame.time), *events]
+
+    def _lose(self, fault: Fault, line: int | None) -> list[Event]:
+        """Keep an unreadable line from costing the turns around it, if it was a prompt or its answer."""
+        connection, diagnostic = self._connection, Diagnostic(fault.code, fault.cause, line=line)
+        if fault.lost is None or '"sessionUpdate"' in fault.lost:
+            return [diagnostic]
+        if '"session/prompt"' not in fault.lost:
+            connection.unsure = connection.requests.of_method("session/prompt")
+            return [diagnostic]
+        named = re.search(r'"sessionId":\s*"([^"\\]+)"', fault.lost)
+        return [
+            diagnostic,
+            PromptSent(named[1] if named else connection.session or "", None, line=line, sender="client"),
+        ]
+
+    def _update(self, params: Any, events: list[Event]) -> None:
+        connection, update = self._connection, params["update"]
+        session = params.get("sessionId", connection.session or "")
+        if session != connection.session or session is None:
+            connection.enter(structure(session, str))
+        try:
+            decoded = decode_update(session, update, connection, self._own)
+        except MALFORMED:
+            events.append(ExtraFields(session, "malformed", Json.of(update)))  # Keep what was sent.
+            raise
+        decoded[0].__dict__["_sent"] = params
+        events += decoded
+        if len(params) > 2:
+            extra = {key: value for key, value in params.items() if key not in ("sessionId", "update")}
+            events.append(ExtraFields(session, "session/update", Json.of(extra)))
+
+    def _request(self, frame: Frame, method: str, events: list[Event]) -> None:
+        connection, raw = self._connection, frame.message.params
+        params = raw if isinstance(raw, dict) else {}
+        frame.sender = SENDERS.get(method) or frame.sender
+        session = named if isinstance(named := params.get("sessionId"), str) and named else None
+        if method == "session/prompt":
+            connection.enter(session := session or connection.session or "")
+            if connection.unsure:
+                self._give_up([each for each in connection.unsure if each.session_id == session])
+        elif method == "initialize":
+            self._give_up(connection.requests.of_method("session/prompt"))
+            connection.requests, connection.unsure = OpenRequests(), []
+        elif method == "$/cancel_request" and (about := connection.requests.with_id(params.get("requestId"))):
+            frame.sender = frame.sender or about[-1].sender
+        elif method.startswith("elicitation/"):
+            session = self._elicitation_session(method, params, session)
+
+        if not connection.is_acp:
+            connection.is_acp = method in SENDERS and (session is not None or method.startswith(_ACP_ONLY))
+        if session is not None:
+            connection.sessions.add(session)
+        call = Call(method, frame.sender, given(frame.message.id), session, Json.of(raw))
+        if call.request_id is not None:
+            connection.requests.add(call)
+        events.append(_new_request(method, call.params, call.request_id, session, method not in SENDERS))
+        events += decode_request(call, params, connection)
+        if method == "session/request_permission":
+            for event in events:
+                if type(event) is PermissionRequested and event.tool:
+                    event.tool.__dict__.update(line=frame.line, sender=frame.sender, time=frame.time)
+        # Vendors also send their kinds under their own method.
+        if self._own and session is not None and dig_text(params, "update", "sessionUpdate") in self._own:
+            events.append(decode_extension(session, params["update"], self._own))
+
+    def _elicitation_session(self, method: str, params: dict[str, Any], session: str | None) -> str | None:
+        """An elicitation may name only the request that it is about, and its completion only itself."""
+        connection, name = self._connection, dig_text(params, "elicitationId")
+        if method != "elicitation/create":
+            return session or connection.elicitations.pop(name or "", None)
+        about = connection.requests.with_id(params.get("requestId"))
+        session = session or next((each.session_id for each in about if each.sender == "client"), None)
+        if session and name:
+            connection.elicitations[name] = session
+        return session
+
+    def _give_up(self, prompts: list[Call]) -> None:
+        requests = self._connection.requests
+        for prompt in prompts:
+            if prompt in requests.with_id(prompt.request_id):
+                requests.remove(prompt)
+                self._given_up.append(prompt)
+
+    def _ends_of_given_up(self, line: int | None) -> list[Event]:
+        """Nobody sent these, and nobody knows when they were."""
+        prompts, self._given_up = self._given_up, []
+        return [PromptEnded(prompt.session_id or "", prompt.request_id, line=line) for prompt in prompts]
+
+    def _response(self, frame: Frame, events: list[Event]) -> None:
+        message, connection = frame.message, self._connection
+        raw, failure, request_id = given(message.result), given(message.error), given(message.id)
+        call = connection.requests.answer(message, frame.sender) or self._unseen_call(message, frame.sender)
+        method, session = (call.method, call.session_id) if call else (None, None)
+        frame.sender = frame.sender or OTHER_SIDE[call.sender if call else None]
+        extension = method is not None and method not in SENDERS
+        if failure is not None:
+            error = structure(failure if isinstance(failure, dict) else {"message": failure}, RpcError)
+            events.append(_new_response(method, None, error, request_id, session, extension))
+            events.extend(decode_error(call, error) if call else ())
+        else:
+            events.append(_new_response(method, Json.of(raw), None, request_id, session, extension))
+            events.extend(
+                decode_result(call, raw if isinstance(raw, dict) else {}, connection) if call else ()
+            )
+
+    def _unseen_call(self, response: Message, sender: Side | None) -> Call | None:
+        """In a recording of one side, a response's shape tells its method. Its session is the latest."""
+        latest = self._connection.session
+        method = method_by_shape(response.result)
+        if given(response.error) and given(response.id) is not None and sender != "client" and latest:
+            method = None if self._connection.requests.heard_client else "session/prompt"
+        if method is None:
+            return None
+        session = None if method in ("initialize", "session/new") else latest
+        if method == "session/prompt":
+            self._connection.enter(session := session or "")
+        return Call(method, SENDERS[method], given(response.id), session, _NO_PARAMS)
+
+
+def _malformed(message: Message, error: Exception) -> Diagnostic:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    what = dig_text(message.params, "update", "sessionUpdate") or dig_text(message.method) or "response"
+    return Diagnostic("malformed", f"unreadable {what[:80]}: {cause[:200]}")

@@ -1,0 +1,69 @@
+"""Joins runs of chunks, for a fold that needs no state between them."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+from ..base import Event
+from ..content import TextBlock
+from ..framing.frame import Frame
+from ..making import maker
+from ..updates import ExtraFields, MessageChunk
+
+# Decoding many events and then folding them is a tenth faster, as each stage stays in the processor's cache.
+BATCH = 48
+_MAX_RUN = 4096
+_new_text, _new_extra = maker(TextBlock), maker(ExtraFields)
+
+
+def joined(
+    batch: list[Event], frames: Iterator[Frame], decode: Callable[[Frame], list[Event]]
+) -> Iterator[list[Event]]:
+    """`batch` and the events of `frames`, in batches. A large frame ends one, which bounds the memory."""
+    ahead = None
+    while (frame := ahead or next(frames, None)) is not None:
+        events = decode(frame)
+        is_run = events and type(events[0]) is MessageChunk and _can_grow(events[0], events)
+        ahead = _grow(events, frame.message, frames) if is_run else None
+        batch += events
+        if len(batch) >= BATCH or frame.may_be_large:
+            yield batch
+            batch = []
+    yield batch
+
+
+def _grow(events: list[Any], model: Any, frames: Iterator[Frame]) -> Frame | None:
+    """Add the run's text to the chunk that begins `events`, and give the frame that ended the run.
+
+    A frame that equals the last in all but its text would decode alike, so only its text is read.
+    """
+    chunk, *extras = events
+    content, texts = model.params["update"]["content"], [chunk.content.text]
+    frame: Frame | None
+    for frame in islice(frames, _MAX_RUN):
+        try:
+            content["text"] = text = frame.message.params["update"]["content"]["text"]
+            if frame.message != model or type(text) is not str:
+                break
+        except (AttributeError, KeyError, TypeError, RecursionError):
+            break
+        texts.append(text)
+        if extras:
+            events += [_again(each, frame) for each in extras]
+    else:
+        frame = None
+    if len(texts) > 1:
+        chunk.__dict__["content"] = _new_text("".join(texts), chunk.content.extra)
+    return frame
+
+
+def _again(extra: ExtraFields, frame: Frame) -> ExtraFields:
+    where: Any = {"line": frame.line, "sender": extra.sender, "time": frame.time}
+    return _new_extra(extra.session_id, extra.kind, extra.payload, **where)
+
+
+def _can_grow(chunk: MessageChunk, events: list[Event]) -> bool:
+    """A message begins at its first text. A user's chunks are judged one by one, as echoes."""
+    has_text = type(chunk.content) is TextBlock and chunk.content.text != ""
+    only_extras = len(events) == 1 or all(type(each) is ExtraFields for each in events[1:])
+    return has_text and chunk.role != "user" and only_extras

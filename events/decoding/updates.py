@@ -1,0 +1,153 @@
+"""One `session/update` into events. The differences between v1 and v2 end here."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+from attrs import frozen
+
+from .. import updates as up
+from ..base import Diagnostic, Event
+from ..connection import Connection
+from ..content import Block, UnknownContent
+from ..dialects import read_extension, read_meta
+from ..json_values import Json
+from ..making import maker
+from .structure import Hook, draft_hook, structure_own, wire_names
+
+_Update: TypeAlias = dict[str, Any]
+
+_ROLES: dict[str, up.Role] = {
+    "user_message": "user",
+    "agent_message": "agent",
+    "agent_thought": "thought",
+    "session_message": "session",
+}
+UPDATE_KINDS: dict[str, type[up.Update]] = {
+    **{f"{kind}_chunk": up.MessageChunk for kind in _ROLES},
+    **dict.fromkeys(_ROLES, up.MessageUpdate),
+    "tool_call": up.ToolUpdate,
+    "tool_call_update": up.ToolUpdate,
+    "tool_call_content_chunk": up.ToolContentChunk,
+    "terminal_update": up.TerminalUpdate,
+    "terminal_output_chunk": up.TerminalOutputChunk,
+    "plan": up.PlanUpdate,
+    "plan_update": up.PlanUpdate,
+    "plan_removed": up.PlanRemoved,
+    "state_update": up.StateUpdate,
+    "available_commands_update": up.CommandsUpdate,
+    "config_option_update": up.ConfigOptionsUpdate,
+    "current_mode_update": up.ModeUpdate,
+    "session_info_update": up.SessionInfoUpdate,
+    "usage_update": up.UsageUpdate,
+    "notice": up.Notice,
+    "compaction_update": up.CompactionUpdate,
+    "compaction_summary_chunk": up.CompactionSummaryChunk,
+    "subagent_update": up.SubagentUpdate,
+    "replay_complete": up.ReplayComplete,
+}
+_new_extra = maker(up.ExtraFields)
+_ROUTE = ("senderSessionId", "recipientSessionId", "senderMessageId", "recipientMessageId")
+_TOOL_KINDS = frozenset("read edit delete move search execute think fetch switch_mode other".split())
+
+
+@frozen
+class _Form:
+    """How one kind is read in one version. `rewrite` mends the update first, and `finish` the draft."""
+
+    cls: type
+    fill: Hook
+    keys: frozenset[str]
+    rewrite: Callable[[_Update], _Update] | None
+    finish: Callable[[Any, _Update], None] | None
+
+
+def decode_update(
+    session_id: str, update: _Update, connection: Connection, own: Mapping[str, type]
+) -> list[Event]:
+    kind = update["sessionUpdate"]
+    if kind not in UPDATE_KINDS:
+        extension = decode_extension(session_id, update, own)
+        return [extension, *read_extension(session_id, update, connection)]
+    form = _form(kind, connection.v2)
+    if form.rewrite:
+        update = form.rewrite(update)
+    event = form.fill(update)
+    event.session_id = session_id
+    if form.finish:
+        form.finish(event, update)
+    event.__class__ = form.cls
+    events = [event]
+    if "_meta" in update:
+        events += read_meta(event, update["_meta"], connection)
+    if type(event) is up.MessageChunk and type(event.content) is UnknownContent and not connection.v2:
+        events += unknown_blocks([event.content])
+    if not form.keys.issuperset(update):
+        extra = {key: value for key, value in update.items() if key not in form.keys and value is not None}
+        events += [_new_extra(session_id, kind, Json.of(extra))] if extra else []
+    return events
+
+
+def decode_extension(session_id: str, update: _Update, own: Mapping[str, type]) -> up.ExtensionUpdate:
+    kind = update["sessionUpdate"]
+    if not isinstance(kind, str):
+        raise TypeError("expected a string")
+    value = structure_own(update, own[kind]) if kind in own else None
+    return up.ExtensionUpdate(session_id, kind, Json.of(update), value)
+
+
+def unknown_blocks(blocks: Iterable[Block]) -> list[Event]:
+    """v1's set of blocks is closed, so one outside it may be text that no view would show."""
+    for block in blocks:
+        if isinstance(block, UnknownContent) and not block.type.startswith("_"):
+            doubt = "a block of the unknown type {!r} is kept, but only the JSON export shows what it holds"
+            return [Diagnostic("unknown-content", doubt.format(block.type[:80]))]
+    return []
+
+
+@functools.cache
+def _form(kind: str, v2: bool) -> _Form:
+    cls = UPDATE_KINDS[kind]
+    is_v1_tool = cls is up.ToolUpdate and not v2
+    fill = draft_hook(
+        cls,
+        null_keeps=is_v1_tool,
+        role=_ROLES.get(kind.removesuffix("_chunk")),
+        splits=not v2,
+        merges_meta=v2,
+        announced=kind == "tool_call",
+        keyed=kind != "plan",
+    )
+    keys = frozenset({"sessionUpdate", *wire_names(cls).values()})
+    if cls is up.MessageUpdate:
+        return _Form(cls, fill, keys.union(_ROUTE), None, _add_route)
+    rewrite = (
+        _known_tool_kind if is_v1_tool else {"plan": _keyed_plan, "current_mode_update": _mode}.get(kind)
+    )
+    return _Form(cls, fill, keys, rewrite, _note_null_cost if cls is up.UsageUpdate and v2 else None)
+
+
+def _known_tool_kind(update: _Update) -> _Update:
+    kind = update.get("kind")
+    if isinstance(kind, str) and kind not in _TOOL_KINDS:
+        return {**update, "kind": "other", "unknownKind": kind}
+    return update
+
+
+def _keyed_plan(update: _Update) -> _Update:
+    rest = {key: value for key, value in update.items() if key != "entries"}
+    return {**rest, "plan": {"planId": "main", "entries": update.get("entries")}}
+
+
+def _mode(update: _Update) -> _Update:
+    """The spec's own example says `modeId`."""
+    return {"currentModeId" if key == "modeId" else key: value for key, value in update.items()}
+
+
+def _add_route(draft: Any, update: _Update) -> None:
+    route = {key: update[key] for key in _ROUTE if update.get(key) is not None}
+    draft.route = Json.of(route) if route else None
+
+
+def _note_null_cost(draft: Any, update: _Update) -> None:
+    draft.clears_cost = update.get("cost", ...) is None

@@ -1,0 +1,43 @@
+"""Codex, and those that followed it: a terminal streams in its tool's `_meta`."""
+
+from collections.abc import Callable
+
+from ..base import KEEP, Event
+from ..connection import Connection
+from ..json_values import Json, dig_text
+from ..updates import TerminalOutputChunk, TerminalUpdate, ToolUpdate, Update
+from .dialect import Dialect, Fields
+
+
+def _started(session: str, terminal: str, fields: Fields) -> list[Event]:
+    return [TerminalUpdate(session, terminal, cwd=dig_text(fields, "cwd") or KEEP, announced=True)]
+
+
+def _printed(session: str, terminal: str, fields: Fields) -> list[Event]:
+    data = dig_text(fields, "data")
+    return [TerminalOutputChunk(session, terminal, data.encode(errors="surrogatepass"))] if data else []
+
+
+def _exited(session: str, terminal: str, fields: Fields) -> list[Event]:
+    status = {"exitCode": fields.get("exit_code"), "signal": fields.get("signal")}
+    return [TerminalUpdate(session, terminal, exit_status=Json.of(status))]
+
+
+def _of_terminal(
+    read: Callable[[str, str, Fields], list[Event]],
+) -> Callable[[Update, Fields, Connection], list[Event]]:
+    def read_meta(event: Update, fields: Fields, _: Connection) -> list[Event]:
+        terminal = dig_text(fields, "terminal_id") if isinstance(event, ToolUpdate) else None
+        return read(event.session_id, terminal, fields) if terminal else []
+
+    return read_meta
+
+
+DIALECT = Dialect(
+    meta={
+        "terminal_info": _of_terminal(_started),
+        "terminal_output": _of_terminal(_printed),
+        "terminal_output_delta": _of_terminal(_printed),
+        "terminal_exit": _of_terminal(_exited),
+    }
+)

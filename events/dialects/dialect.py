@@ -1,0 +1,53 @@
+"""What a dialect is: tables of small functions that give common events, or plain messages."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+from attrs import Factory, frozen
+
+from ..base import Event
+from ..connection import Call, Connection
+from ..updates import ToolUpdate, Update
+
+Fields: TypeAlias = dict[str, Any]
+
+# Marks a call that was made up from a record of it, so that `check` does not judge its form.
+REBUILT = {"rebuiltFrom": "a callback record"}
+
+
+@frozen
+class Dialect:
+    """A dialect is known by its keys. Its functions get whatever was sent, and never raise."""
+
+    # By a key of an update's `_meta`: from the event and that key's object, the events that follow it.
+    meta: Mapping[str, Callable[[Update, Fields, Connection], Iterable[Event]]] = Factory(dict)
+    # By an update's kind: from its session and its fields, the events that follow the extension.
+    updates: Mapping[str, Callable[[str, Fields, Connection], Iterable[Event]]] = Factory(dict)
+    # By method: from the call and its params, or its result, the events that follow it.
+    requests: Mapping[str, Callable[[Call, Fields, Connection], Iterable[Event]]] = Factory(dict)
+    results: Mapping[str, Callable[[Call, Fields, Connection], Iterable[Event]]] = Factory(dict)
+    # From a record of a log that holds no JSON-RPC, the messages that it stands for.
+    records: Callable[[Fields], list[Fields]] | None = None
+
+
+def complete(event: Update, *, parent: str | None = None, name: str | None = None) -> None:
+    """Give an event that is still being built its parent tool call, and a tool its name."""
+    if parent:
+        event.__dict__["parent_tool_call_id"] = parent
+    if name and isinstance(event, ToolUpdate):
+        event.__dict__["known_as"] = name
+
+
+def rebuilt(method: str, params: Fields, result: Any = None) -> list[Fields]:
+    """The messages of a call. With no `result`, its answer was not logged, so it has no id to await one."""
+    call = {"method": method, "params": {**params, "_meta": REBUILT}}
+    return [call] if result is None else [{"id": method, **call}, {"id": method, "result": result}]
+
+
+def prompt(session: Any, blocks: Any) -> Fields:
+    params = {"sessionId": session, "prompt": blocks}
+    return {"id": f"prompt of {session}", "method": "session/prompt", "params": params}
+
+
+def prompt_answer(session: Any, **answer: Any) -> Fields:
+    return {"id": f"prompt of {session}", **answer}

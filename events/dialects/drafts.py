@@ -1,0 +1,57 @@
+"""Drafts that Claude and Codex share: subagents, background tasks and steering."""
+
+from collections.abc import Iterator
+
+from ..base import KEEP, Event
+from ..calls import Steered
+from ..connection import Call, Connection
+from ..content import Block
+from ..decoding.structure import structure
+from ..json_values import Json, dig_list, dig_text
+from ..updates import SubagentUpdate, TaskUpdate
+from .dialect import Dialect, Fields
+
+_STOP_REASONS = {
+    "completed": "end_turn",
+    "failed": "error",
+    "cancelled": "cancelled",
+    "disconnected": "error",
+}
+
+
+def _subagent_spawned(session: str, update: Fields, _: Connection) -> Iterator[Event]:
+    if child := dig_text(update, "subagentSessionId"):
+        title, task = dig_text(update, "name") or KEEP, dig_text(update, "task") or KEEP
+        yield SubagentUpdate(session, child, title, task, Json.of({"state": "running"}))
+
+
+def _subagent_state(session: str, update: Fields, _: Connection) -> Iterator[Event]:
+    child, word = dig_text(update, "subagentSessionId"), dig_text(update, "state")
+    if child and word:
+        ended = {"state": "idle", "stopReason": _STOP_REASONS.get(word), "outcome": word}
+        yield SubagentUpdate(
+            session, child, state=Json.of(ended if word in _STOP_REASONS else {"state": word})
+        )
+
+
+def _task(session: str, update: Fields, _: Connection) -> Iterator[Event]:
+    if task := dig_text(update, "asyncTaskId"):
+        keys = ("name", "taskType", "description", "toolCallId", "state", "summary")
+        yield TaskUpdate(session, task, *(dig_text(update, key) for key in keys))
+
+
+def _steering(call: Call, result: Fields, _: Connection) -> Iterator[Event]:
+    outcome = result.get("outcome")
+    if call.session_id is not None and outcome in ("injected", "startedNewTurn"):
+        content = structure(dig_list(call.params, "prompt"), tuple[Block, ...])
+        yield Steered(call.session_id, content, starts_turn=outcome == "startedNewTurn")
+
+
+DIALECT = Dialect(
+    updates={
+        "subagent_spawned": _subagent_spawned,
+        "subagent_state_update": _subagent_state,
+        **dict.fromkeys(("async_task_spawned", "async_task_progress", "async_task_state_update"), _task),
+    },
+    results={"_session/steering": _steering},
+)

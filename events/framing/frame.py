@@ -1,0 +1,43 @@
+"""What framing gives."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ..base import Side
+
+
+# Not attrs: one is made for each line, and a struct costs a fifth as much.
+class Frame(Struct, gc=False):
+    """A `Message` or a batch, or a `Fault` in its place.
+
+    The rest is what the recorder said of it: its `label` for the direction, the `hop` of a proxy, and
+    whether it is `listed` in an array. If it `may_be_large`, no more are read while it is held.
+    """
+
+    message: Any
+    line: int | None = None
+    sender: Side | None = None
+    time: float | None = None
+    label: str | None = None
+    hop: str | None = None
+    listed: bool = False
+    may_be_large: bool = False
+
+
+class Fault(Struct):
+    """What is wrong with a recording. Where a message was lost, `lost` is what is left of it."""
+
+    code: str
+    cause: str
+    lost: str | None = None
+
+
+class Unread(Struct):
+    """A record that holds no message, though it names a session. It never leaves framing."""
+
+    session_id: str
+
+
+def broken(text: str, line: int | None = None) -> Frame:
+    return Frame(Fault("broken-line", "the JSON is cut short or damaged, and was left out", text), line)

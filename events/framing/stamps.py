@@ -1,0 +1,102 @@
+"""What recorders write beside a message: a time, and a label for its direction."""
+
+import functools
+import re
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from ..base import Side
+from ..message import Message
+from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
+from .frame import Frame
+
+# In seconds. A larger number counts a smaller unit.
+TIME_LIMIT = 1e11
+
+_MAX_LABELS = 16
+_LABEL_KEY = re.compile(r"dir|direction|from|sender|side|source|stream|way|who", re.IGNORECASE)
+_TIME_KEY = re.compile(
+    r"t|ts|at|date|time|timestamp|(?:time|ts|t|at|timestamp)_?(?:ms|ns|us)|\w+(?:_at|At)", re.I
+)
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+_NUMBERS = re.compile(r"[\d.,]+")
+# A proxy numbers its hops, after the client's `C`. Any other word there is a direction.
+_HOP = re.compile(r"(C|\d+) (?:[→←]|->|<-) \+[\d.]+ ?ms ")
+
+
+@functools.lru_cache(maxsize=256)
+def role_of(key: str) -> Literal["label", "time"] | None:
+    name = key.lstrip("_@")
+    return "label" if _LABEL_KEY.fullmatch(name) else "time" if _TIME_KEY.fullmatch(name) else None
+
+
+def label_and_time(record: dict[str, Any]) -> tuple[str | None, float | None]:
+    label = time = None
+    for key, value in record.items():
+        role = role_of(key[:40])
+        if role == "label" and isinstance(value, str):
+            label = label or value
+        elif role == "time" and not time:
+            time = epoch_seconds(value)
+    return label, time
+
+
+def stamp_from_prefix(frame: Frame, prefix: str) -> None:
+    """Fill in from the text before a message. The label is its last words, less any numbers."""
+    if not _NUMBERS.search(prefix):
+        frame.label = frame.label or " ".join(prefix.split()[-2:]) or None
+        return
+    if stamp := _ISO_TIME.search(prefix):
+        frame.time = frame.time or epoch_seconds(stamp[0])
+        prefix = prefix.replace(stamp[0], "").lstrip()
+    if hop := _HOP.match(prefix):
+        frame.hop = hop[1]
+    frame.label = frame.label or " ".join(_NUMBERS.sub(" ", prefix).split()[-2:]) or None
+
+
+def unit_of(value: Any) -> float | None:
+    """Whether a number counts s, ms, µs or ns is told by its size."""
+    if type(value) in (int, float):
+        for unit in (1.0, 1e3, 1e6, 1e9):
+            if 0 <= value <= TIME_LIMIT * unit:
+                return unit
+    return None
+
+
+def epoch_seconds(value: Any) -> float | None:
+    """From a number, or from ISO 8601, which is UTC unless it says otherwise."""
+    if isinstance(value, str):
+        try:
+            moment = datetime.fromisoformat(value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        except (ValueError, OverflowError):
+            return None
+    unit = unit_of(value)
+    return unit and float(value) / unit
+
+
+class Directions:
+    """Labels differ in every tool, so known methods teach us what they mean."""
+
+    def __init__(self) -> None:
+        self._sides: dict[str | None, Side | None] = {}
+        self._trusted = False
+        self._hop: str | None = None
+
+    def settle(self, frame: Frame) -> bool:
+        """Give a labelled frame its sender. False for a proxy's copy: any one hop has each frame once."""
+        if frame.hop is not None:
+            self._hop = self._hop or frame.hop
+            if frame.hop != self._hop:
+                return False
+        message, side = frame.message, self._sides.get(frame.label)
+        method = message.method if type(message) is Message else None
+        told = SENDERS.get(method) if type(method) is str else None
+        if told is None and frame.label not in self._sides:
+            told = OTHER_SIDE[SENDERS.get(method_by_shape(getattr(message, "result", None)) or "")]
+        if told is not None and told != side and len(self._sides) < _MAX_LABELS:
+            # A label that both sides carry is no direction.
+            side = self._sides[frame.label] = None if frame.label in self._sides else told
+            self._trusted = {"client", "agent"} <= set(self._sides.values())
+        frame.sender = side if self._trusted else None
+        return True

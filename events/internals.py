@@ -1,0 +1,64 @@
+"""What the other folders need of `events` beyond its public names. None of it is promised to users."""
+
+from .base import RequestId, Side
+from .connection import Connection
+from .content import BLOCK_TYPES, TOOL_CONTENT_TYPES
+from .decoding.calls import OPENERS, REQUEST_CANCELLED
+from .decoding.child_loads import session_of
+from .decoding.stream import EventStream
+from .decoding.structure import MALFORMED, structure
+from .dialects import harbor
+from .dialects.dialect import REBUILT, prompt
+from .dialects.harbor import SUMMARY_FILE
+from .framing.frame import Fault, Frame
+from .framing.lines import MAX_LINE, Framer, frames_of
+from .framing.stamps import TIME_LIMIT, epoch_seconds
+from .json_values import TOO_DEEP, dig, dig_list, dig_text, json_bytes, optional, parse_json
+from .making import maker, written
+from .message import as_message, as_plain, as_sent, flaw
+from .rpc import OTHER_SIDE, SENDERS, method_by_shape
+from .synthetic import Source
+from .updates import Role
+
+__all__ = [
+    "BLOCK_TYPES",
+    "MALFORMED",
+    "MAX_LINE",
+    "OPENERS",
+    "OTHER_SIDE",
+    "REBUILT",
+    "REQUEST_CANCELLED",
+    "SENDERS",
+    "SUMMARY_FILE",
+    "TIME_LIMIT",
+    "TOOL_CONTENT_TYPES",
+    "TOO_DEEP",
+    "Connection",
+    "EventStream",
+    "Fault",
+    "Frame",
+    "Framer",
+    "RequestId",
+    "Role",
+    "Side",
+    "Source",
+    "as_message",
+    "as_plain",
+    "as_sent",
+    "dig",
+    "dig_list",
+    "dig_text",
+    "epoch_seconds",
+    "flaw",
+    "frames_of",
+    "harbor",
+    "json_bytes",
+    "maker",
+    "method_by_shape",
+    "optional",
+    "parse_json",
+    "prompt",
+    "session_of",
+    "structure",
+    "written",
+]

@@ -1,0 +1,107 @@
+"""JSON parsing, and the immutable form in which opaque payloads are kept."""
+
+import json
+import math
+from typing import Any
+
+import msgspec
+from attrs import frozen
+
+from .making import maker
+
+MAX_DEPTH = 200
+TOO_DEEP = f"the message is nested more than {MAX_DEPTH} levels deep, and was left out"
+
+parse_strictly = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
+
+
+def _finite(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
+
+
+lenient_parser = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
+def parse_json(text: str) -> Any:
+    """Parse one value. Agents do send lone surrogates, which only the slower parser reads."""
+    try:
+        return parse_strictly(text)
+    except ValueError:
+        return lenient_parser.decode(text)
+
+
+def json_bytes(value: Any) -> bytes:
+    """Compact JSON from which `parse_json` gives `value` again, lone surrogates included."""
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+def _too_deep(value: Any, data: bytes) -> bool:
+    # Few values have that many brackets in all, and `replace` finds them ten times as fast as `count`.
+    if len(data) - len(data.replace(b"[", b"").replace(b"{", b"")) <= MAX_DEPTH:
+        return False
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        groups = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [child for group in groups for child in group if isinstance(child, dict | list)]
+        if not level:
+            return False
+    return True
+
+
+@frozen(weakref_slot=False, eq=False)
+class Json:
+    """A JSON value held as text, so that nobody can change it. It compares as its value does."""
+
+    text: str
+
+    @staticmethod
+    def of(value: Any) -> "Json":
+        """Freeze `value`. Raises `RecursionError` past `MAX_DEPTH` levels of nesting."""
+        data = json_bytes(value)
+        if len(data) > 2 * MAX_DEPTH and _too_deep(value, data):
+            raise RecursionError
+        return _json(data.decode())
+
+    @property
+    def value(self) -> Any:
+        """A fresh copy, as plain data."""
+        return parse_json(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Json) and (self.text == other.text or self.value == other.value)
+
+    def __hash__(self) -> int:
+        value = self.value
+        return hash(len(value) if isinstance(value, dict | list) else value)
+
+
+_json = maker(Json)
+
+
+def optional(value: Any) -> Json | None:
+    return None if value is None else Json.of(value)
+
+
+def dig(value: Any, *path: str) -> Any:
+    """The value under `path` in nested objects, or None where the path leads nowhere."""
+    if type(value) is Json:
+        value = value.value
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def dig_text(value: Any, *path: str) -> str | None:
+    """As `dig`, where only a string will do."""
+    return found if isinstance(found := dig(value, *path), str) else None
+
+
+def dig_list(value: Any, *path: str) -> list[Any]:
+    """As `dig`, where only a list will do."""
+    return found if isinstance(found := dig(value, *path), list) else []

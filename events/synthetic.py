@@ -1,0 +1,85 @@
+"""Events that never cross the wire: recovered files, and what the disk said about them."""
+
+from typing import Literal, TypeAlias
+
+from attrs import field, frozen
+
+from .base import Event, SessionEvent
+
+Source: TypeAlias = Literal["acp", "openclaw-media", "image-generation"]
+
+
+@frozen(slots=False)
+class Attachment:
+    """A reference to a file, with whatever was declared about it.
+
+    A relative `uri` starts from `workspace`, where that is not the session's cwd. `stored_copy` is the
+    gateway's URL for the copy that it kept.
+    """
+
+    uri: str
+    name: str | None = None
+    mime_type: str | None = None
+    size: int | None = None
+    workspace: str | None = None
+    stored_copy: str | None = None
+
+
+@frozen(slots=False)
+class ReadToken:
+    """Names one attempt to read a transcript. `operation` is a turn's id, or `load`."""
+
+    generation: int
+    operation: str
+    attempt: int
+
+
+@frozen(slots=False)
+class ReadStarted(SessionEvent):
+    """From now on, results of the operation's earlier attempts are stale."""
+
+    token: ReadToken
+
+
+@frozen(slots=False)
+class SessionSelected(Event):
+    """The user looks at this session now, so reads for the others are stale."""
+
+    session_id: str
+
+
+def _as_tuple(attachments: "tuple[Attachment, ...] | list[Attachment]") -> tuple[Attachment, ...]:
+    return tuple(attachments)
+
+
+@frozen(slots=False)
+class MediaSupplement(SessionEvent):
+    """Files recovered for a turn. Applying an `evidence_id` again replaces its item where it stands.
+
+    `position` orders a turn's supplements. One with a `token` counts only while that read is current.
+    """
+
+    turn_id: str
+    evidence_id: str
+    position: int
+    attachments: tuple[Attachment, ...] = field(converter=_as_tuple)
+    source: Source = "openclaw-media"
+    caption: str | None = None
+    after_tool: str | None = None
+    token: ReadToken | None = None
+
+
+@frozen(slots=False)
+class Access:
+    """The answer about one reference: an opaque `identity` if it is available, else a `reason`."""
+
+    identity: str | None = None
+    reason: str | None = None
+
+
+@frozen(slots=False)
+class AccessResolved(SessionEvent):
+    turn_id: str
+    uri: str
+    access: Access
+    token: ReadToken | None = None

@@ -1,0 +1,222 @@
+"""Session updates. Both protocol versions decode into these; flags carry what differs between them."""
+
+from typing import Any, ClassVar, Literal, TypeAlias
+
+from attrs import field, frozen
+
+from .base import KEEP, Keep, SessionEvent
+from .content import Block, Command, ConfigOption, Cost, Location, PlanContent, RpcError, ToolContent
+from .json_values import Json
+
+Role: TypeAlias = Literal["user", "agent", "thought", "session"]
+
+# Marks a field that the decoder works out, where others are read from the wire.
+_GIVEN = {"given": True}
+
+
+@frozen(slots=False)
+class Update(SessionEvent):
+    """Any `session/update`. A subagent's has the `parent_tool_call_id` of the call that started it."""
+
+    parent_tool_call_id: str | None = field(default=None, kw_only=True, metadata=_GIVEN)
+    # The params as they came, which the decoder sets for `check`. It is no field, so no copy has it.
+    _sent: ClassVar[Any] = None
+
+
+@frozen(slots=False, kw_only=True)
+class Upsert(Update):
+    """An update that creates or patches one thing. With `merges_meta`, `meta` patches key by key."""
+
+    meta: Json | Keep | None = KEEP
+    merges_meta: bool = field(default=False, metadata=_GIVEN)
+
+
+@frozen(slots=False)
+class MessageChunk(Update):
+    """One more block of a message. With `splits`, a tool call or plan parts the message into segments."""
+
+    role: Role = field(metadata=_GIVEN)
+    content: Block
+    message_id: str | None = None
+    splits: bool = field(default=True, metadata=_GIVEN)
+
+
+@frozen(slots=False)
+class MessageUpdate(Upsert):
+    """A whole message. `route` names the two ends of a message between sessions."""
+
+    role: Role = field(metadata=_GIVEN)
+    message_id: str
+    content: tuple[Block, ...] | Keep | None = KEEP
+    route: Json | None = field(default=None, metadata=_GIVEN)
+
+
+@frozen(slots=False)
+class ToolUpdate(Upsert):
+    """A patch of a tool call. `announced` is v1's `tool_call`, which may reuse an earlier turn's id.
+
+    `known_as` is a vendor's name for the tool, which counts while it has no `name`.
+    """
+
+    tool_call_id: str
+    title: str | Keep | None = KEEP
+    name: str | Keep | None = KEEP
+    kind: str | Keep | None = KEEP
+    status: str | Keep | None = KEEP
+    content: tuple[ToolContent, ...] | Keep | None = KEEP
+    locations: tuple[Location, ...] | Keep | None = KEEP
+    raw_input: Json | Keep | None = KEEP
+    raw_output: Json | Keep | None = KEEP
+    capabilities: Json | Keep | None = KEEP
+    announced: bool = field(default=False, metadata=_GIVEN)
+    known_as: str | None = field(default=None, metadata=_GIVEN)
+
+
+@frozen(slots=False)
+class ToolContentChunk(Update):
+    tool_call_id: str
+    content: ToolContent
+
+
+@frozen(slots=False)
+class TerminalUpdate(Upsert):
+    """A patch of a terminal. `output` replaces all output so far."""
+
+    terminal_id: str
+    command: str | Keep | None = KEEP
+    cwd: str | Keep | None = KEEP
+    output: bytes | Keep | None = KEEP
+    exit_status: Json | Keep | None = KEEP
+    size: Json | Keep | None = KEEP
+    capabilities: Json | Keep | None = KEEP
+    truncated: bool | Keep = field(default=KEEP, metadata=_GIVEN)
+    released: bool | Keep = field(default=KEEP, metadata=_GIVEN)
+    announced: bool = field(default=False, metadata=_GIVEN)
+
+
+@frozen(slots=False)
+class TerminalOutputChunk(Update):
+    terminal_id: str
+    data: bytes
+
+
+@frozen(slots=False)
+class PlanUpdate(Update):
+    """`keyed` is false for v1's only plan, which is called `main`."""
+
+    plan: PlanContent
+    keyed: bool = field(default=True, metadata=_GIVEN)
+
+
+@frozen(slots=False)
+class PlanRemoved(Update):
+    plan_id: str
+
+
+@frozen(slots=False)
+class StateUpdate(Update):
+    state: str
+    stop_reason: str | None = None
+    error: RpcError | None = None
+    usage: Json | None = None
+    background: Json | None = None
+
+
+@frozen(slots=False)
+class CommandsUpdate(Update):
+    available_commands: tuple[Command, ...] = ()
+
+
+@frozen(slots=False)
+class ConfigOptionsUpdate(Update):
+    config_options: tuple[ConfigOption, ...] = ()
+
+
+@frozen(slots=False)
+class ModeUpdate(Update):
+    current_mode_id: str
+
+
+@frozen(slots=False)
+class SessionInfoUpdate(Upsert):
+    title: str | Keep | None = KEEP
+    updated_at: str | Keep | None = KEEP
+
+
+@frozen(slots=False)
+class UsageUpdate(Update):
+    """With no `cost` the last one stands, unless it `clears_cost`, as v2's null does."""
+
+    used: int
+    size: int
+    cost: Cost | None = None
+    clears_cost: bool = field(default=False, metadata=_GIVEN)
+
+
+@frozen(slots=False)
+class Notice(Update):
+    severity: str
+    title: str
+    description: str | None = None
+
+
+@frozen(slots=False)
+class CompactionUpdate(Upsert):
+    compaction_id: str
+    status: str | Keep | None = KEEP
+    summary: tuple[Block, ...] | Keep | None = KEEP
+    error: str | Keep | None = KEEP
+
+
+@frozen(slots=False)
+class CompactionSummaryChunk(Update):
+    compaction_id: str
+    content: Block
+
+
+@frozen(slots=False)
+class SubagentUpdate(Upsert):
+    """News of the session `child_id`, which works for this one."""
+
+    child_id: str = field(metadata={"wire": "sessionId"})
+    title: str | Keep | None = KEEP
+    description: str | Keep | None = KEEP
+    state: Json | Keep | None = KEEP
+    cwd: str | Keep | None = KEEP
+    capabilities: Json | Keep | None = KEEP
+    additional_directories: Json | Keep | None = KEEP
+
+
+@frozen(slots=False)
+class TaskUpdate(Update):
+    """News of a task that runs in the background. None is a field that stays as it was."""
+
+    task_id: str
+    name: str | None = None
+    task_type: str | None = None
+    description: str | None = None
+    tool_call_id: str | None = None
+    state: str | None = None
+    summary: str | None = None
+
+
+@frozen(slots=False)
+class ReplayComplete(Update):
+    pass
+
+
+@frozen(slots=False)
+class ExtensionUpdate(Update):
+    """An unstable or vendor's kind. `value` is your own class, if you gave the decoder one for `kind`."""
+
+    kind: str
+    payload: Json
+    value: Any = None
+
+
+@frozen(slots=False)
+class ExtraFields(SessionEvent):
+    """What the update before this event held besides: a chunk's `_meta`, say, or a vendor's field."""
+
+    kind: str
+    payload: Json

@@ -1,6 +1,0 @@
-"""Best-effort masking of secrets in text, exported data and wire messages."""
-
-from ._redactor import Redactor, redact
-from ._text import MASK, settled_length
-
-__all__ = ["MASK", "Redactor", "redact", "settled_length"]

@@ -1,0 +1,108 @@
+"""Rules on what one message holds, by the tables in `_required.py`."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from acp_timeline import events as ev
+from acp_timeline.events.internals import dig, dig_text
+
+from .required import REQUIRED, Required
+from .seen import Broke, Note, Seen, Verdicts, is_rebuilt
+from .shapes import MISSING, Flaw, Shape, flaws
+
+# MCP has an `initialize` too, and some logs hold both protocols.
+_MCP_VERSION = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def calls(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
+    is_request = isinstance(event, ev.Request)
+    sent = event.params if isinstance(event, ev.Request) else event.result
+    method, found = event.method or "", []
+    if sent is not None and not event.extension and _can_be_judged(seen, event):
+        # The spec's own examples answer with null where nothing is required.
+        value = {} if sent.text == "null" else sent.value
+        version = dig(value, "protocolVersion") if method == "initialize" else seen.version
+        if not (isinstance(version, str) and _MCP_VERSION.fullmatch(version)):
+            forms = (each.calls[method] for each in _tables(version) if method in each.calls)
+            found = _flaws_in_all(value, (params if is_request else result for params, result in forms))
+    yield from _broken(method if is_request else f"the result of {method}", found)
+    yield Note(("judged",), (event.line, bool(found)))
+
+
+def _can_be_judged(seen: Seen, event: ev.Request | ev.Response) -> bool:
+    if is_rebuilt(event):
+        return False
+    if isinstance(event, ev.Request):
+        return True
+    if asked := seen.request_of(event):
+        return asked.is_plain and asked.method == event.method and seen.is_believable(event)
+    # With no request, the method is a guess from one key, which only these two make safely.
+    is_handshake = event.method == "initialize" and isinstance(event.request_id, int)
+    return is_handshake or dig(event.result, "stopReason") is not None
+
+
+def updates(seen: Seen, event: ev.Update) -> Verdicts:
+    if event._sent is None:
+        return
+    update = event._sent["update"]
+    yield from _broken(update["sessionUpdate"], _flaws_of_update(seen, update))
+    # Some logs keep the updates alone, with nothing around them.
+    if "sessionId" in event._sent:
+        yield from () if seen.note("whole updates") else [Note(("whole updates",))]
+    elif seen.connection or seen.note("whole updates"):
+        yield Broke("malformed", f"session/update: sessionId {MISSING}")
+
+
+def unread_updates(seen: Seen, event: ev.ExtraFields) -> Verdicts:
+    if event.kind != "malformed":
+        return
+    update = event.payload.value
+    kind = dig_text(update, "sessionUpdate")
+    found = _flaws_of_update(seen, update) if kind else list(flaws(update, {"sessionUpdate": str}))
+    if kind == "terminal_output_chunk" and not found:
+        found = [Flaw("terminal-chunk-encoding", ("data",), "is not base64 on its own")]
+    yield from _broken(kind or "the update", found)
+    yield Note(("judged",), (event.line, bool(found)))
+
+
+def diagnostics(seen: Seen, event: ev.Diagnostic) -> Verdicts:
+    line, was_flawed = seen.note("judged") or (-1, False)
+    if event.code == "malformed" and line == event.line:
+        # The tables have had their say. What they pass is no fault of the sender's.
+        yield from () if was_flawed else [Broke("unreadable-line", event.message)]
+    elif event.code in ("invalid-message", "malformed"):
+        yield Broke(event.code, event.message)
+    elif event.code != "unknown-content":
+        yield Broke("unreadable-line", event.message)
+
+
+def _tables(version: object) -> list[Required]:
+    return [table for number, table in REQUIRED.items() if number == version] or list(REQUIRED.values())
+
+
+def _flaws_of_update(seen: Seen, update: dict[str, Any]) -> list[Flaw]:
+    return _flaws_in_all(
+        update, (each.updates.get(update["sessionUpdate"]) for each in _tables(seen.version))
+    )
+
+
+def _flaws_in_all(value: Any, shapes: Iterable[Shape]) -> list[Flaw]:
+    """Where the version is unknown, a message is held to the one that it fits best."""
+    return min((list(flaws(value, shape)) for shape in shapes if shape is not None), key=len, default=[])
+
+
+def _broken(what: str, found: list[Flaw]) -> Verdicts:
+    """A flaw that runs through a list is told once."""
+    told = set()
+    for code, place, problem in found:
+        keys = tuple(step for step in place if isinstance(step, str))
+        if (keys, problem) in told:
+            continue
+        told.add((keys, problem))
+        if problem == MISSING and keys == ("stopReason",):
+            code = "missing-stop-reason"
+        elif problem == MISSING and keys == ("messageId",):
+            code = "missing-message-id"
+        name = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in place)
+        yield Broke(code, f"{what}: {name.removeprefix('.')} {problem}" if place else f"{what} {problem}")

@@ -1,0 +1,1 @@
+"""A small recording, cut from a long one."""

@@ -1,0 +1,100 @@
+"""A turn's files. Each shows once, while state keeps all the evidence."""
+
+from collections.abc import Iterator
+
+from attrs import evolve, frozen
+
+from acp_timeline.events import Attachment, Block, ImageBlock, ResourceBlock, ResourceLink
+from acp_timeline.events.internals import Source
+from acp_timeline.reducer import Message, Turn
+from acp_timeline.reducer.internals import is_for_user
+
+from .references import label, normalized, refusal
+
+
+@frozen(slots=False)
+class TurnFile:
+    """`access` is `unchecked`, `available`, or `unavailable` with a `reason`. `inline` is for an image."""
+
+    uri: str
+    name: str
+    source: Source
+    evidence_id: str | None
+    access: str
+    reason: str | None = None
+    mime_type: str | None = None
+    size: int | None = None
+    inline: bool = False
+
+
+def attachment_in(block: Block) -> Attachment | None:
+    """The file that a content block names, if it names one."""
+    if isinstance(block, ResourceLink):
+        return Attachment(block.uri, block.name, block.mime_type, block.size)
+    named = (
+        block.resource
+        if isinstance(block, ResourceBlock)
+        else block
+        if isinstance(block, ImageBlock)
+        else None
+    )
+    return Attachment(named.uri, None, named.mime_type) if named and named.uri else None
+
+
+def all_files(turn: Turn) -> Iterator[TurnFile]:
+    """Native files in declared order, then recovered ones in transcript order, repeats included."""
+    for item in turn.items:
+        if isinstance(item, Message) and item.role == "agent":
+            for block in item.blocks:
+                if is_for_user(block) and (attachment := attachment_in(block)):
+                    yield _file(turn, attachment, "acp", None, isinstance(block, ImageBlock))
+    for each in turn.supplements:
+        for attachment in each.attachments:
+            yield _file(turn, attachment, each.source, each.evidence_id, each.source == "image-generation")
+
+
+def attachments(turn: Turn, cwd: str | None = None) -> list[TurnFile]:
+    """The agent's files in a turn. An inline image beats a card, and a native file beats a recovered one."""
+    files = list(all_files(turn))
+    winners: dict[tuple[bool, str], int] = {}
+    shown: dict[int, TurnFile] = {}
+    for place, file in sorted(
+        enumerate(files), key=lambda pair: (not pair[1].inline, pair[1].source != "acp")
+    ):
+        answer = turn.access.find(file.uri)
+        # An unavailable file reserves nothing against one that may be there.
+        names = [
+            (file.access == "unavailable", name)
+            for name in (normalized(file.uri, cwd), answer and answer.identity)
+            if name
+        ]
+        winner = next((winners[name] for name in names if name in winners), place)
+        shown[winner] = _completed(shown[winner], file) if winner in shown else file
+        winners |= dict.fromkeys(names, winner)
+    return [shown[place] for place in sorted(shown)]
+
+
+def located(attachment: Attachment) -> str:
+    """The reference, made absolute if it starts from another folder than the session's cwd."""
+    return normalized(attachment.uri, attachment.workspace) if attachment.workspace else attachment.uri
+
+
+def _completed(file: TurnFile, repeat: TurnFile) -> TurnFile:
+    """A recovered file takes from its repeat what it lacks. A native one stays as the agent sent it."""
+    if file.source == "acp":
+        return file
+    size = repeat.size if file.size is None else file.size
+    return evolve(file, mime_type=file.mime_type or repeat.mime_type, size=size)
+
+
+def _file(
+    turn: Turn, attachment: Attachment, source: Source, evidence_id: str | None, inline: bool
+) -> TurnFile:
+    uri = located(attachment)
+    answer = turn.access.find(uri)
+    reason = refusal(uri) or (answer.reason if answer else None)
+    access = "unavailable" if reason else "available" if answer else "unchecked"
+    name = label(uri, attachment.name)
+    return TurnFile(
+        uri, name, source, evidence_id, access, reason, attachment.mime_type, attachment.size, inline
+    )

@@ -1,0 +1,104 @@
+"""Parts of the document that are not built until they are asked for.
+
+`export` builds them all. `patches` builds only those whose sources differ between two states.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from operator import is_
+from typing import Any
+
+import attrs
+from attrs import define
+
+from acp_timeline.events import ChangeSet, Json
+from acp_timeline.events.internals import BLOCK_TYPES, TOOL_CONTENT_TYPES
+from acp_timeline.reducer.internals import VECTOR_TYPES, Text, is_for_user
+
+_TYPES = {cls: name for name, cls in (BLOCK_TYPES | TOOL_CONTENT_TYPES).items()} | {ChangeSet: "changes"}
+_BLOCKS = frozenset(BLOCK_TYPES.values())
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
+def _identical(old: Sequence[Any], new: Sequence[Any]) -> bool:
+    return all(map(is_, old, new))
+
+
+@define(eq=False)
+class Lazy:
+    """`build(*sources, *context)`. It is unchanged if its context is equal and its sources are `same`."""
+
+    build: Callable[..., Any]
+    sources: tuple[Any, ...]
+    context: tuple[Any, ...] = ()
+    same: Callable[[Any, Any], bool] = _identical
+    id: str | None = None
+
+
+@define(eq=False)
+class Rows:
+    """A list with `row(elements, place, *context)` for each element. A row may look at the one before it."""
+
+    row: Callable[..., Any]
+    elements: Sequence[Any]
+    context: tuple[Any, ...] = ()
+
+    def at(self, place: int) -> Any:
+        return self.row(self.elements, place, *self.context)
+
+
+@define(eq=False)
+class Growing:
+    """Text that grows at its end. Where `can_cut` allows it after a character, it is rendered in parts."""
+
+    text: Text
+    render: Callable[[Text], str] = str
+    can_cut: Callable[[str], bool] = lambda _: True
+
+
+def opened(part: Any) -> Any:
+    """One level of a part: a scalar, or a list or dict of parts."""
+    kind: Any = type(part)
+    if kind in _SCALARS or kind is dict or kind is list:
+        return part
+    if kind is Lazy:
+        return opened(part.build(*part.sources, *part.context))
+    if kind is Rows:
+        return [part.at(place) for place in range(len(part.elements))]
+    if kind is Growing:
+        return part.render(part.text)
+    if kind is Json:
+        return part.value
+    if kind is tuple or kind in VECTOR_TYPES:
+        return list(part)
+    return _record(part) if attrs.has(kind) else part
+
+
+def built(part: Any) -> Any:
+    """All of a part, as plain data."""
+    if type(part) in _SCALARS:
+        return part
+    if type(part) is Json:
+        return part.value
+    value = opened(part)
+    if type(value) is dict:
+        return {key: built(field) for key, field in value.items()}
+    return [built(each) for each in value] if type(value) is list else value
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in _public_names(type(record))}  # type: ignore[arg-type]
+
+
+@functools.cache
+def _public_names(cls: type) -> list[str]:
+    return [field.name for field in attrs.fields(cls) if not field.name.startswith("_")]
+
+
+def _record(record: Any) -> dict[str, Any]:
+    """A value or a logged event becomes an object of its fields that are not None."""
+    fields = {name: value for name, value in fields_of(record).items() if value is not None}
+    if type(record) not in _TYPES:
+        return fields
+    hidden = {"hidden": True} if type(record) in _BLOCKS and not is_for_user(record) else {}
+    return {"type": _TYPES[type(record)], **fields, **hidden}

@@ -1,0 +1,97 @@
+"""The operations that turn one state's export into another's. What the two share is skipped unread."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from acp_timeline.reducer import State
+from acp_timeline.reducer.internals import VECTOR_TYPES, changed_places, growth, last_character
+
+from .lazy import Growing, Lazy, Rows, built, opened
+from .outline import outline
+from .types import Data
+
+
+def patches(old: State, new: State) -> list[Data]:
+    """JSON Patch's `add`, `remove` and `replace`, and `append`, which adds its `value` to a string."""
+    operations: list[Data] = []
+    _compare(outline(old), outline(new), "", operations)
+    return operations
+
+
+def _compare(old: Any, new: Any, path: str, operations: list[Data]) -> None:
+    if old is new or _compare_unopened(old, new, path, operations):
+        return
+    old, new = opened(old), opened(new)
+    if type(old) is dict and type(new) is dict:
+        _compare_objects(old, new, path, operations)
+    elif type(old) is list and type(new) is list:
+        _compare_lists(old, new, path, operations)
+    elif type(old) is str and type(new) is str and old and new.startswith(old):
+        _append(new[len(old) :], path, operations)
+    elif type(old) is not type(new) or old != new:
+        operations.append({"op": "replace", "path": path, "value": built(new)})
+
+
+def _compare_unopened(old: Any, new: Any, path: str, operations: list[Data]) -> bool:
+    """Whether the two could be compared by their sources alone."""
+    if type(old) is Lazy and type(new) is Lazy:
+        return old.id == new.id and old.context == new.context and new.same(old.sources, new.sources)
+    if type(old) in VECTOR_TYPES and type(new) in VECTOR_TYPES:
+        old, new = Rows(_element, old), Rows(_element, new)
+    if type(old) is Rows and type(new) is Rows and old.context == new.context:
+        before, after = len(old.elements), len(new.elements)
+        touched = {near for each in changed_places(old.elements, new.elements) for near in (each, each + 1)}
+        for place in sorted(each for each in touched if each < min(before, after)):
+            _compare(old.at(place), new.at(place), f"{path}/{place}", operations)
+        _resize(before, after, map(new.at, range(before, after)), path, operations)
+        return True
+    if type(old) is Growing and type(new) is Growing and old.can_cut(last_character(old.text)):
+        added = growth(old.text, new.text)
+        _append(new.render(added or ""), path, operations)
+        return added is not None
+    return False
+
+
+def _element(elements: Sequence[Any], place: int) -> Any:
+    return elements[place]
+
+
+def _compare_objects(old: Data, new: Data, path: str, operations: list[Data]) -> None:
+    for key, value in new.items():
+        if key not in old:
+            operations.append({"op": "add", "path": _under(path, key), "value": built(value)})
+        elif old[key] is not value:
+            _compare(old[key], value, _under(path, key), operations)
+    operations += [{"op": "remove", "path": _under(path, key)} for key in old if key not in new]
+
+
+def _compare_lists(old: list[Any], new: list[Any], path: str, operations: list[Data]) -> None:
+    """Place by place, but items with the same ids at the end stay paired, so one can come before them."""
+    before, after = len(old), len(new)
+    while before and after and _is_same_item(old[before - 1], new[after - 1]):
+        before, after = before - 1, after - 1
+    for place in range(min(before, after)):
+        _compare(old[place], new[place], f"{path}/{place}", operations)
+    _resize(before, after, new[before:after], path, operations)
+    for place, pair in enumerate(zip(old[before:], new[after:], strict=True), after):
+        _compare(*pair, f"{path}/{place}", operations)
+
+
+def _is_same_item(old: Any, new: Any) -> bool:
+    return type(old) is Lazy and type(new) is Lazy and old.id is not None and old.id == new.id
+
+
+def _resize(before: int, after: int, added: Iterable[Any], path: str, operations: list[Data]) -> None:
+    for place in reversed(range(after, before)):
+        operations.append({"op": "remove", "path": f"{path}/{place}"})
+    for place, value in enumerate(added, before):
+        operations.append({"op": "add", "path": f"{path}/{place}", "value": built(value)})
+
+
+def _append(text: str, path: str, operations: list[Data]) -> None:
+    if text:
+        operations.append({"op": "append", "path": path, "value": text})
+
+
+def _under(path: str, key: str) -> str:
+    return f"{path}/{key.replace('~', '~0').replace('/', '~1')}"

@@ -1,0 +1,39 @@
+"""Content as plain text, for outputs that have no place for blocks."""
+
+from collections.abc import Callable
+from typing import Any
+
+from acp_timeline.events.internals import dig_text
+
+from ..safe_text import json_text
+from .types import Block, Message, Prompt, ToolContent
+
+
+def block_text(block: Block) -> str:
+    return block.get("text") or dig_text(block, "resource", "text") or ""
+
+
+def said(message: Message | Prompt) -> str:
+    """The text, and a line that names each other block."""
+    lines = [message["text"]]
+    for block in message.get("content", ()):
+        if block["type"] != "text" and not block.get("hidden"):
+            name = block.get("uri") or dig_text(block, "resource", "uri") or block.get("mime_type")
+            lines += [f"[{block['type']}: {name}]" if name else f"[{block['type']}]", block_text(block)]
+    return "\n".join(filter(None, lines))
+
+
+def payload_text(value: Any) -> str:
+    if value in (None, {}):
+        return ""
+    return value if isinstance(value, str) else json_text(value, compact=True)
+
+
+def output_text(
+    tool_call_id: str, content: list[ToolContent], raw_output: Any, terminal: Callable[[str], str | None]
+) -> str:
+    """`terminal` gives a terminal's output by its id, which may be that of the call."""
+    texts = [block_text(each["content"]) for each in content if "content" in each]
+    names = [each["terminal_id"] for each in content if "terminal_id" in each]
+    outputs = map(terminal, dict.fromkeys([*names, tool_call_id]))
+    return "\n".join(filter(None, (*texts, *outputs))) or payload_text(raw_output)

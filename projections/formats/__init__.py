@@ -1,0 +1,1 @@
+"""The document in other tools' formats, and the table of all formats."""

@@ -1,0 +1,215 @@
+"""OpenTelemetry traces as OTLP JSON, after the GenAI conventions. Each turn of a root session is a trace."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
+
+from acp_timeline.events.internals import dig, json_bytes
+
+from ..document.export import Data
+from ..document.nesting import Family, Node, nested, turn_number
+from ..document.texts import payload_text, said
+from ..document.types import Document, Message, Session, Turn
+from ..metrics.work import (
+    UNKNOWN,
+    Call,
+    Unfit,
+    Work,
+    agent_name,
+    agent_version,
+    as_worked,
+    is_clock_time,
+    present,
+    verdict,
+    work_of,
+)
+from ..safe_text import json_text
+
+_INTERNAL, _ERROR = 1, 2
+_PARTS = {"message": "text", "thought": "reasoning"}
+
+
+class _Place(NamedTuple):
+    """Where a span stands."""
+
+    trace_id: str
+    span_id: str
+    start: float
+    end: float
+
+
+def to_otlp(data: Data, *, full: bool = False, one_line: bool = False) -> str:
+    """Only with `full` does it hold prompts, replies, and tools' titles, input and output."""
+    document = as_worked(data)
+    spans = list(_Tracer(document, full).spans())
+    if not spans:
+        raise Unfit(
+            "a trace needs times, and this recording has no live turn with times; "
+            "`acp-timeline record` makes one that has them"
+        )
+    service = {"service.name": agent_name(document) or UNKNOWN, "service.version": agent_version(document)}
+    resource = {
+        "resource": {"attributes": _attributes(service)},
+        "scopeSpans": [{"scope": {"name": "acp-timeline"}, "spans": spans}],
+    }
+    return json_text({"resourceSpans": [resource]}, compact=one_line) + "\n"
+
+
+class _Tracer:
+    def __init__(self, document: Document, full: bool) -> None:
+        self._document, self._full, self._family = document, full, Family(document)
+        self._sessions: list[tuple[Session, _Place | None]] = [(root, None) for root in self._family.roots]
+
+    def spans(self) -> Iterator[Data]:
+        for session, parent in self._sessions:  # It grows as subagents are met.
+            for work in work_of(session):
+                turn, place = work.turn, None
+                if times := _times(turn):
+                    name = _digest(session["id"], turn["id"], times[0])
+                    trace_id = parent.trace_id if parent else name[:32]
+                    place = _Place(trace_id, name[32:48], times[0], _clamped(turn["ended_at"], *times))
+                    yield self._turn_span(session, work, place, parent)
+                yield from self._inside(nested(turn), session, work, place)
+
+    def _inside(
+        self, nodes: list[Node], session: Session, work: Work, parent: _Place | None
+    ) -> Iterator[Data]:
+        """A turn with no span may still point to a subagent that has times."""
+        for node in nodes:
+            item = node.item
+            if item["kind"] == "subagent" and (child := self._family.child(item)):
+                self._sessions.append((child, parent))
+            elif item["kind"] == "tool":
+                place = None
+                if parent:
+                    start = _clamped(item["time"], 0, parent.start)
+                    end = _clamped(item["ended_at"], start, max(start, parent.end))
+                    place = _Place(parent.trace_id, _digest(parent.span_id, item.get("id"))[:16], start, end)
+                    yield self._tool_span(session, work.calls[item.get("id")], place, parent)
+                yield from self._inside(node.children, session, work, place)
+
+    def _turn_span(self, session: Session, work: Work, place: _Place, parent: _Place | None) -> Data:
+        turn, tokens, agent = work.turn, work.tokens, agent_name(self._document)
+        error = turn["error"]
+        failed = error is not None or turn["stop_reason"] == "error"
+        attributes = {
+            "gen_ai.operation.name": "invoke_agent",
+            "gen_ai.conversation.id": session["id"],
+            "gen_ai.agent.name": agent,
+            "gen_ai.agent.version": agent_version(self._document),
+            "gen_ai.request.model": turn.get("model"),
+            "gen_ai.response.finish_reasons": [turn["stop_reason"]] if turn["stop_reason"] else None,
+            "gen_ai.usage.input_tokens": tokens.input,
+            "gen_ai.usage.output_tokens": tokens.output,
+            "gen_ai.usage.cache_read.input_tokens": tokens.cache_read,
+            "gen_ai.usage.cache_creation.input_tokens": tokens.cache_write,
+            "error.type": str(dig(error, "code") or "_OTHER") if failed else None,
+            "acp.turn.number": turn_number(turn),
+            "acp.turn.ended": turn["ended"],
+            "acp.usage.total_tokens": tokens.total,
+            "acp.cost.amount": work.cost and float(work.cost.amount),
+            "acp.cost.currency": work.cost and work.cost.currency,
+            **(_conversation(turn) if self._full else {}),
+        }
+        span = _span(f"invoke_agent {agent}" if agent else "invoke_agent", place, parent, attributes)
+        return span | (_failure(dig(error, "message")) if failed else {})
+
+    def _tool_span(self, session: Session, call: Call, place: _Place, parent: _Place) -> Data:
+        tool = call.tool
+        failure = "rejected" if call.permission == "rejected" else "failed"
+        failed = tool["status"] == "failed"
+        attributes = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.conversation.id": session["id"],
+            "gen_ai.tool.name": call.name,
+            "gen_ai.tool.call.id": tool["tool_call_id"],
+            "error.type": failure if failed else None,
+            "acp.tool.kind": tool["tool_kind"],
+            "acp.tool.status": tool["status"],
+            "acp.permission.outcome": call.permission,
+            "acp.permission.wait_seconds": call.wait_seconds,
+        }
+        if self._full:
+            attributes["acp.tool.title"] = tool["title"]
+            attributes["gen_ai.tool.call.arguments"] = payload_text(tool["raw_input"])
+            attributes["gen_ai.tool.call.result"] = call.output
+        span = _span(f"execute_tool {call.name}", place, parent, attributes)
+        return (
+            span | present({"events": list(_permission_events(call))}) | (_failure(failure) if failed else {})
+        )
+
+
+def _times(turn: Turn) -> tuple[float, float] | None:
+    """The first and last time that is known of a live turn."""
+    inner = (dig(item, key) for item in turn["items"] for key in ("time", "ended_at", "answered_at"))
+    every = (turn["started_at"], *inner, turn["ended_at"])
+    known = [time for time in every if time is not None and is_clock_time(time)]
+    return (known[0], max(known)) if known and not turn["replayed"] else None
+
+
+def _clamped(time: float | None, earliest: float, otherwise: float) -> float:
+    return max(time, earliest) if time is not None and is_clock_time(time) else otherwise
+
+
+def _conversation(turn: Turn) -> Data:
+    asked = [said(turn["prompt"])] if turn["prompt"] else []
+    parts = []
+    for item in turn["items"]:
+        if item.get("parent_tool_call_id") is not None:
+            continue
+        role = str(item.get("role", item["kind"]))
+        if role == "user_message":
+            asked.append(said(cast(Message, item)))
+        elif role in _PARTS:
+            parts.append({"type": _PARTS[role], "content": said(cast(Message, item))})
+    inputs = [{"role": "user", "parts": [{"type": "text", "content": text}]} for text in asked]
+    outputs = [{"role": "assistant", "parts": parts, "finish_reason": turn["stop_reason"] or UNKNOWN}]
+    return {
+        "gen_ai.input.messages": payload_text(inputs) if inputs else None,
+        "gen_ai.output.messages": payload_text(outputs) if parts else None,
+    }
+
+
+def _permission_events(call: Call) -> Iterator[Data]:
+    for each in call.asked:
+        for name, time in (("requested", each["time"]), (verdict(each), each.get("answered_at"))):
+            if time is not None and is_clock_time(time):
+                yield {"timeUnixNano": _nanoseconds(time), "name": f"acp.permission.{name}"}
+
+
+def _span(name: str, place: _Place, parent: _Place | None, attributes: Data) -> Data:
+    return {
+        "traceId": place.trace_id,
+        "spanId": place.span_id,
+        **({"parentSpanId": parent.span_id} if parent else {}),
+        "name": name,
+        "kind": _INTERNAL,
+        "startTimeUnixNano": _nanoseconds(place.start),
+        "endTimeUnixNano": _nanoseconds(place.end),
+        "attributes": _attributes(attributes),
+    }
+
+
+def _failure(message: str | None) -> Data:
+    return {"status": present({"code": _ERROR, "message": message})}
+
+
+def _attributes(fields: Data) -> list[Data]:
+    return [{"key": key, "value": _value(value)} for key, value in present(fields).items()]
+
+
+def _value(value: Any) -> Data:
+    if isinstance(value, list):
+        return {"arrayValue": {"values": [_value(each) for each in value]}}
+    if type(value) is int:
+        return {"intValue": str(value)}
+    return {{bool: "boolValue", float: "doubleValue", str: "stringValue"}[type(value)]: value}
+
+
+def _nanoseconds(time: float) -> str:
+    """A float of this size holds only microseconds."""
+    return str(round(time * 10**6) * 1000)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json_bytes(parts)).hexdigest()

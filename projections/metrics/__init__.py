@@ -1,0 +1,1 @@
+"""What turns and calls took: tokens, cost and time, as rows."""

@@ -1,0 +1,52 @@
+"""One row of figures for a session."""
+
+from collections import Counter
+
+from attrs import frozen
+
+from acp_timeline.reducer import Session
+
+from ..document.attachments import attachments
+from ..document.rules import shown, turn_duration, worked_turns
+from ..selectors import changed_files, tool_calls, usage
+from .spending import token_count
+
+
+@frozen
+class SessionStats:
+    """`tokens` sums the `totalTokens` that ended the turns; `context_tokens` is the last `usage_update`'s."""
+
+    session_id: str
+    turns: int
+    tool_calls: dict[str, int]
+    stop_reasons: dict[str, int]
+    errors: int
+    tokens: int | None
+    context_tokens: int | None
+    cost: float | None
+    currency: str | None
+    seconds: float | None
+    files_changed: int
+    attachments: int
+
+
+def session_stats(session: Session) -> SessionStats:
+    session = shown(session)
+    turns, worked = list(session.turns), worked_turns(session)
+    tokens = [count for turn in worked if (count := token_count(usage(turn), "total")) is not None]
+    seconds = [taken for turn in worked if (taken := turn_duration(turn)) is not None]
+    cost = session.context.cost if session.context else None
+    return SessionStats(
+        session_id=session.id,
+        turns=len(turns),
+        tool_calls=dict(sorted(Counter(tool.status for turn in turns for tool in tool_calls(turn)).items())),
+        stop_reasons=dict(sorted(Counter(turn.stop_reason for turn in turns if turn.stop_reason).items())),
+        errors=sum(turn.error is not None or turn.stop_reason == "error" for turn in turns),
+        tokens=sum(tokens) if tokens else None,
+        context_tokens=session.context.used if session.context else None,
+        cost=cost.amount if cost else None,
+        currency=cost.currency if cost else None,
+        seconds=round(sum(seconds), 3) if seconds else None,
+        files_changed=len({path for turn in turns for path in changed_files(turn)}),
+        attachments=sum(len(attachments(turn, session.cwd)) for turn in turns),
+    )

@@ -1,0 +1,97 @@
+"""One transcript record, whether from a store or from a gateway reply."""
+
+import json
+from typing import Any
+
+from attrs import frozen
+
+from acp_timeline.events import Attachment
+from acp_timeline.events.internals import MALFORMED, dig, dig_list, dig_text, epoch_seconds, structure
+
+from ..document.references import OUTGOING, digest
+
+
+@frozen
+class Record:
+    """`received` is when the gateway got the message, and `stored` when it wrote it."""
+
+    id: str
+    role: str
+    text: str
+    message: dict[str, Any]
+    received: float | None
+    stored: float | None
+
+    @property
+    def is_copy(self) -> bool:
+        """The gateway's own note, or its mirror of a delivery that another record holds."""
+        return self.message.get("model") in ("gateway-injected", "delivery-mirror")
+
+    @property
+    def is_automation(self) -> bool:
+        """The result of a scheduled job or a heartbeat that ran elsewhere."""
+        return self.message.get("model") == "automation-result"
+
+    @property
+    def is_final(self) -> bool:
+        """An assistant record after which the model had no more to do."""
+        if self.role != "assistant" or self.message.get("model") == "delivery-mirror":
+            return False
+        calls = any(dig(block, "type") == "toolCall" for block in dig_list(self.message, "content"))
+        return not calls and self.message.get("stopReason") != "toolUse"
+
+    @property
+    def key(self) -> str:
+        """The key under which it was written once. Most are made from a run's id."""
+        own = dig_text(self.message, "idempotencyKey")
+        return own or dig_text(self.message, "__openclaw", "idempotencyKey") or ""
+
+    @property
+    def run_id(self) -> str | None:
+        """The run that it says it belongs to. On 2026.7 only a user record says."""
+        if self.role == "user" and self.key.endswith(":user"):
+            return self.key.removesuffix(":user")
+        return dig_text(self.message, "__openclaw", "runId")
+
+
+def as_record(raw: Any) -> Record | None:
+    """None for a control record. A gateway reply gives bare messages, with their id under `__openclaw`."""
+    wrapped = isinstance(dig(raw, "message"), dict)
+    message = raw["message"] if wrapped else raw
+    role = dig_text(message, "role")
+    if role is None:
+        return None
+    content = message.get("content")
+    texts = [dig_text(block, "text") or "" for block in dig_list(content) if dig(block, "type") == "text"]
+    identity = (
+        raw.get("id") or dig(message, "__openclaw", "id") or message.get("timestamp") or raw.get("timestamp")
+    )
+    stored = raw.get("timestamp") if wrapped else dig(message, "__openclaw", "recordTimestampMs")
+    return Record(
+        id=str(identity or digest(json.dumps(content, sort_keys=True))),
+        role=role.lower(),
+        text=content if isinstance(content, str) else "\n".join(texts),
+        message=message,
+        received=epoch_seconds(message.get("timestamp")),
+        stored=epoch_seconds(stored),
+    )
+
+
+def tool_result(record: Record) -> tuple[str | None, Any]:
+    """A tool's name and details, seen through the `tool_call` wrapper."""
+    name, details = dig_text(record.message, "toolName"), record.message.get("details")
+    if name == "tool_call":
+        return dig_text(details, "tool", "name"), dig(details, "result", "details")
+    return name, details
+
+
+def described(uri: str, facts: Any) -> Attachment:
+    """A file, with whatever `facts` declare about it."""
+    name = dig_text(facts, "fileName") or dig_text(facts, "label") or dig_text(facts, "name")
+    mime_type = dig_text(facts, "contentType") or dig_text(facts, "mimeType")
+    try:
+        size = structure(dig(facts, "sizeBytes"), int)
+    except MALFORMED:
+        size = None
+    url = dig_text(facts, "url") or ""
+    return Attachment(uri, name, mime_type, size, stored_copy=url if url.startswith(OUTGOING) else None)

@@ -1,0 +1,112 @@
+"""Secrets in text that a name gives away: variables, keys, headers, flags and a URL's parameters."""
+
+import re
+from collections.abc import Iterator
+
+from .names import Secrecy, is_secret, is_stand_in, looks_random, secrecy
+
+# A value is judged by its start, or a long line of names would be read once for each of them.
+_JUDGED = 200
+_NAME = re.compile(r"(?:\\[nrt])?((?:(?i:api|access|secret|private) (?=[Kk]ey))?[\w.-]+)", re.ASCII)
+_NEXT_LINE = r"(?: [ \t]*+ \r?\n [ \t]*+ )"
+_JOIN = re.compile(
+    rf"""(?:\\?["'`])? \]? \*{{0,2}}
+    (?: ,? {_NEXT_LINE}? [ ]*+ (?:\\?["'])? (?P<pair>value) (?:\\?["'])? [ ]?[:=][ ]?
+      | (?P<block> :[ ][|>]-? {_NEXT_LINE} )
+      | (?: :[ ]?[\w.&\[\]<>|' ]{{1,40}}?[ ] | [ ]string[ ] )?  # A type.
+        (?P<equals> [ \t]*+ (?:[:?]?=(?![=~])>?) [ \t]*+ )
+      | (?P<colon> [ \t]*+ :(?!:|//) (?:\*\*)? [ \t]*+ )
+      | (?P<tag> > (?=[^<\n]{{1,200}}+</) )
+      | (?: ,[ ]*+{_NEXT_LINE}? (?=\\?["']) | [ ]\\{_NEXT_LINE} | {_NEXT_LINE}-[ ] | [ \t]++(?:is:?[ ])? )
+    )
+    (?: [bfru]? (?P<quote> \"{{3}} | \\?["'`] ) )?
+    (?P<scheme> (?i:bearer|basic|token|digest) [ ]++ )?""",
+    re.VERBOSE,
+)
+# All that `_JOIN` can take before it passes a line's end.
+_OPEN_JOIN = re.compile(r"""[\\"'`\]*,:|> \t\r-]*+\n""")
+_QUOTED = {quote: re.compile(rf"(?:[^{quote}\\\r\n]++|\\.)*+") for quote in "\"'`"}
+_QUOTED_TWICE = re.compile(r"""(?:[^"'\\\r\n]++|\\[^"'\r\n])*+""")
+_IN_TAG = re.compile(r"[^<\n]*+")
+_IN_URL = re.compile(r"""[^\s\0-\x1f"'`\\&#<>)]*+""")
+# Punctuation is part of a bare value only if more of the value follows, and that is not the next name.
+_BARE = re.compile(r"""(?:[^\s\0-\x1f"'`\\,;&)}]++|[,;&)}]++(?=[\w!#$%*+@^~])(?![\w ]{1,30}=))*+""")
+# In `input("Password: ")` the quote ends a string, and code follows.
+_AFTER_A_STRING = re.compile(r"\)(?:\W|$)|, | [+%] ")
+_EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][A-Za-z_.:?]*+\d{0,3}[(\[<]|[(\[{]|[|>=-]-?$")
+_IDENTIFIER = re.compile(r"[&*!]?[A-Za-z_][A-Za-z_.?!]*+:?")
+_KEYWORD = re.compile(
+    r"(?i:str|string|bytes|bool|boolean|number|object|secretstr|await|lambda|function|self)"
+)
+_COMPOUND = re.compile(r"_|[a-z][A-Z]")
+_MEMBER = re.compile(r"\.[A-Za-z_]")
+
+
+def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    for name in _NAME.finditer(text):
+        if name.end() <= end or not secrecy(name[1]) or not (join := _JOIN.match(text, name.end())):
+            continue
+        start, extent = join.end(), _extent(name, join)
+        value = extent.match(text, start, start + _JUDGED)
+        if value and _holds_a_secret(name, join, value[0]) and (whole := extent.match(text, start)):
+            end = whole.end()
+            yield start, end
+
+
+def open_assignments(text: str) -> Iterator[tuple[int, int]]:
+    """From each name whose value may stand on the next line, to just inside that line."""
+    for name in _NAME.finditer(text):
+        if secrecy(name[1]) and (join := _OPEN_JOIN.match(text, name.end())):
+            yield name.start(), join.end() + 1
+
+
+def _extent(name: re.Match[str], join: re.Match[str]) -> re.Pattern[str]:
+    if quote := join["quote"]:
+        return _QUOTED.get(quote[0], _QUOTED_TWICE)
+    if join["tag"]:
+        return _IN_TAG
+    return _IN_URL if _is_parameter(name) else _BARE
+
+
+def _is_parameter(name: re.Match[str]) -> bool:
+    return name.string.endswith(("?", "&", "#"), 0, name.start())
+
+
+def _holds_a_secret(name: re.Match[str], join: re.Match[str], value: str) -> bool:
+    is_setting = join["equals"] == "=" and (name[1].isupper() or name[1][0] == "-" or _is_parameter(name))
+    if is_stand_in(value) or _is_expression(join, value, is_setting):
+        return False
+    is_assigned = any(join.group("pair", "block", "equals", "colon", "tag"))
+    if name[1].startswith("-") and not is_assigned:
+        return not value.startswith("-") and is_secret(name[1], value)
+    if not is_assigned:  # Mere neighbours, as in a sentence or a call's arguments.
+        return secrecy(name[1]) is Secrecy.CERTAIN and " " not in value and looks_random(value)
+    if is_setting or join["scheme"] or join["pair"]:
+        return is_secret(name[1], value)
+    if secrecy(name[1]) is Secrecy.POSSIBLE:
+        return looks_random(value)
+    return len(value) >= 4 and bool(join["quote"] or join["tag"] or not _is_code(name[1], join, value))
+
+
+def _is_expression(join: re.Match[str], value: str, is_setting: bool) -> bool:
+    if join["quote"]:
+        return _AFTER_A_STRING.match(value) is not None
+    # A generated password may hold a bracket, but seldom ends with one.
+    return _EXPRESSION.match(value) is not None and (not is_setting or value.endswith(("(", "[")))
+
+
+def _is_code(name: str, join: re.Match[str], value: str) -> bool:
+    """Whether a bare value is a variable, a type or a sentence's next word."""
+    if not _IDENTIFIER.fullmatch(value) or looks_random(value):
+        return False
+    if _KEYWORD.fullmatch(value) or _MEMBER.search(value) or value.lower() == name.lower():
+        return True
+    if name.startswith(("self.", "this.")):
+        return True
+    end = join.end() + len(value)
+    after = join.string[end : end + 2]
+    if after.startswith(")") or (len(value) < 6 and after[:1] == " " and after[1:].isalpha()):
+        return True
+    stands_in_code = after.startswith((",", ";", " }")) or (join["equals"] or "").startswith(" ")
+    return stands_in_code and bool(secrecy(value) or _COMPOUND.search(value))

@@ -1,0 +1,98 @@
+"""What the fields of exported data and of wire messages are to redaction."""
+
+import re
+from typing import Any
+
+from .names import Secrecy, is_secret, secrecy
+from .text import secret_spans
+
+# Under these keys nothing is ours or the protocol's, so anything may be masked.
+WIRE_PAYLOADS = frozenset({"rawInput", "rawOutput", "_meta", "data"})
+EXPORT_PAYLOADS = frozenset(
+    {
+        "raw_input",
+        "raw_output",
+        "meta",
+        "request_meta",
+        "extra",
+        "payload",
+        "params",
+        "result",
+        "details",
+        "data",
+    }
+)
+# In an export each holds only a terminal's last delta, which may be any piece of a secret.
+TERMINAL_DELTAS = frozenset({"terminal_output", "terminal_output_delta"})
+
+_VOCABULARY = re.compile(
+    r"""kind|type|role|source|access|status|state|outcome|action|code|mode|severity|priority|operation|position
+    | format|category|theme|currency|method|jsonrpc|sessionUpdate|tool_kind|stop_?[rR]eason
+    | mime_?[tT]ype|fileType|apiType|supported|archived""",
+    re.VERBOSE,
+)
+_TERM = re.compile(r"[\w./+$-]{1,80}")
+_OWN_LINK = re.compile(r"id|\w+(?:_id|Id)|forked_from|after_tool")
+_OUR_ID = re.compile(r"g\d+-t\d+|i\d+")
+_VENDOR_LINK = re.compile(r"(?i:(?:session|tool_?call|tool_?use|terminal)_?id)$|^sessionKey$")
+_PATH = re.compile(r"path|oldPath|cwd|uri|url|additionalDirectories")
+_ROOT = re.compile(r"/|\\\\|[A-Za-z]:[\\/]|[a-z]+:///?")
+_BASE64 = re.compile(r"[\w+/\r\n-]*+=*+\s*+", re.ASCII)
+
+
+def is_link(key: str, opaque: bool) -> bool:
+    """Whether a field holds an id, which other fields may name."""
+    return bool((not opaque and _OWN_LINK.fullmatch(key)) or _VENDOR_LINK.search(key))
+
+
+def is_structure(holder: dict[str, Any], key: str, text: str, opaque: bool) -> bool:
+    """Whether a field is an id that we gave, a term that readers branch on, or a file's bytes."""
+    if key in ("data", "blob"):
+        is_file = key == "blob" or "mime_type" in holder or "mimeType" in holder
+        return is_file and _BASE64.fullmatch(text) is not None
+    if key == "id" and not opaque:
+        return _OUR_ID.fullmatch(text) is not None
+    return bool(
+        not opaque and _VOCABULARY.fullmatch(key) and _TERM.fullmatch(text) and not secret_spans(text)
+    )
+
+
+def is_form_answer(holder: dict[str, Any], key: str) -> bool:
+    is_answer = holder.get("kind") == "elicitation" or holder.get("action") in ("accept", "decline", "cancel")
+    return key == "content" and is_answer
+
+
+def is_setting(parent: str, holder: dict[str, Any], key: str) -> bool:
+    """The value of a variable or header that is handed to a server or a command, under whatever name."""
+    return parent in ("env", "headers") and key == "value" and "name" in holder
+
+
+def name_of(parent: str, holder: dict[str, Any], key: str) -> str:
+    """A pair's value goes by the name beside it, and a wrapped value by its wrapper's."""
+    if key not in ("value", "Value", "default") or parent == "options":  # An option's name is its label.
+        return key
+    names = (holder.get(each) for each in ("name", "Name", "key", "Key"))
+    return next((name for name in names if isinstance(name, str)), parent)
+
+
+def is_named_secret(name: str, value: Any) -> bool:
+    if type(value) is int:
+        return secrecy(name) is Secrecy.CERTAIN
+    return isinstance(value, str) and is_secret(name, value)
+
+
+def is_terminal_bytes(parent: str, holder: dict[str, Any], key: str) -> bool:
+    return key == "data" and (parent == "output" or holder.get("sessionUpdate") == "terminal_output_chunk")
+
+
+def root_of(key: str, text: str) -> str:
+    """What makes a path or a URI absolute."""
+    found = _PATH.fullmatch(key) and _ROOT.match(text)
+    return found[0] if found else ""
+
+
+def text_of(value: Any) -> str | None:
+    """The text of a text block, bare or as a tool's content."""
+    block = value.get("content") if isinstance(value, dict) and value.get("type") == "content" else value
+    text = block.get("text") if isinstance(block, dict) and block.get("type") == "text" else None
+    return text if isinstance(text, str) else None

@@ -1,0 +1,180 @@
+"""The walk that masks exported data and wire messages."""
+
+import base64
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+from ..document.export import Data, exported
+from . import fields
+from .names import is_secret
+from .text import MASK, Span, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
+
+
+def redact(data: Data, patterns: Iterable[str | re.Pattern[str]] = ()) -> Data:
+    """A copy of exported data with secrets, home folder names and your own patterns masked."""
+    result: Data = Redactor(patterns).data(exported(data))
+    return result
+
+
+class Redactor:
+    """Masks secrets and your own patterns. It changes no argument, and remembers only the ids it masked."""
+
+    def __init__(self, patterns: Iterable[str | re.Pattern[str]] = ()) -> None:
+        listed = [patterns] if isinstance(patterns, str) else patterns
+        self._patterns = [re.compile(pattern) for pattern in listed]
+        self._aliases: dict[str, dict[str, int]] = {}
+
+    def text(self, text: str, *, may_go_on: bool = False) -> str:
+        return masked(text, secret_spans(text, self._patterns, may_go_on=may_go_on))
+
+    def pieces(self, pieces: Sequence[str]) -> list[str]:
+        """As many pieces, which join to the masked whole. One that lies inside a secret comes back empty."""
+        return masked_pieces(pieces, secret_spans("".join(pieces), self._patterns))
+
+    def data(self, value: Any) -> Any:
+        """An export, or a part such as a turn or an item. Pass a payload under its key."""
+        return _Walk(self._patterns, self._aliases, wire=False).value(value)
+
+    def message(self, message: Any) -> Any:
+        """A JSON-RPC message, which stays valid ACP."""
+        return _Walk(self._patterns, self._aliases, wire=True).value(message)
+
+
+class _Walk:
+    """`name` is what a value stands under, and `opaque` says that it lies inside a payload."""
+
+    def __init__(
+        self, patterns: list[re.Pattern[str]], aliases: dict[str, dict[str, int]], *, wire: bool
+    ) -> None:
+        self._patterns, self._aliases, self._wire = patterns, aliases, wire
+        self._payloads = fields.WIRE_PAYLOADS if wire else fields.EXPORT_PAYLOADS
+
+    def value(self, value: Any, name: str = "", opaque: bool = False) -> Any:
+        if fields.is_named_secret(name, value):
+            return MASK
+        if isinstance(value, str):
+            return self._string(value, name)
+        if isinstance(value, list):
+            return self._list(value, name, opaque)
+        if not isinstance(value, dict):
+            return value
+        result: Data = {}
+        repeats: dict[str, int] = {}
+        for key in value:
+            shown = self._string(key) if opaque or not key.isidentifier() else key
+            repeats[shown] = repeats.get(shown, 0) + 1
+            if repeats[shown] > 1:  # Two keys with one mask must not lose a value.
+                shown = f"{shown} ({repeats[shown]})"
+            result[shown] = self._field(name, value, key, opaque)
+        return result
+
+    def _field(self, parent: str, holder: Data, key: str, opaque: bool) -> Any:
+        value = holder[key]
+        if fields.is_form_answer(holder, key) or fields.is_setting(parent, holder, key):
+            return _blanked(value)
+        if key in fields.TERMINAL_DELTAS and opaque and not self._wire:
+            return MASK
+        if isinstance(value, str):
+            if fields.is_structure(holder, key, value, opaque):
+                return value
+            if fields.is_link(key, opaque):
+                return self._link(value)
+            if self._wire and not opaque and fields.is_terminal_bytes(parent, holder, key):
+                return self._terminal_bytes(value)
+            if key.startswith("new") and isinstance(old := holder.get(f"old{key[3:]}"), str):
+                return self._edited(key, old, value)
+            if (parent, key) == ("patch", "text"):
+                return masked(value, merged(within_patch_lines(value, self._spans(value))))
+        if key == "audience" and _are_words(value) and set(value) <= {"user", "assistant"}:
+            return list(value)
+        if key == "args" and _are_words(value) and isinstance(command := holder.get("command"), str):
+            return self._words([command, *value], key)[1:]
+        return self.value(value, fields.name_of(parent, holder, key), opaque or key in self._payloads)
+
+    def _link(self, name: str) -> str:
+        """Ids that are masked alike get a number each, so that what they link stays apart."""
+        shown = self._string(name)
+        if shown == name:
+            return name
+        alike = self._aliases.setdefault(shown, {})
+        number = alike.setdefault(name, len(alike) + 1)
+        return shown if number == 1 else f"{shown} ({number})"
+
+    def _spans(self, text: str) -> list[Span]:
+        return secret_spans(text, self._patterns)
+
+    def _string(self, text: str, name: str = "") -> str:
+        return self._rooted(name, text, masked(text, self._spans(text)))
+
+    def _rooted(self, name: str, text: str, shown: str) -> str:
+        root = fields.root_of(name, text) if self._wire else ""
+        return shown if shown.startswith(root) else root + shown
+
+    def _edited(self, name: str, old: str, new: str) -> str:
+        if is_secret(name, new):
+            return MASK
+        spans = self._spans(new)
+        return masked(new, spans, changed_spans(old, self._spans(old), new, spans))
+
+    def _terminal_bytes(self, encoded: str) -> str:
+        try:
+            text = base64.b64decode(encoded, validate=True).decode(errors="surrogateescape")
+        except ValueError:
+            return self._string(encoded)
+        return base64.b64encode(self._string(text).encode(errors="surrogateescape")).decode()
+
+    def _list(self, values: list[Any], name: str, opaque: bool) -> list[Any]:
+        if _are_words(values):
+            return self._words(values, name)
+        result = []
+        for is_text, group in groupby(values, lambda each: fields.text_of(each) is not None):
+            run = list(group)
+            copies = [self.value(each, name, opaque) for each in run]
+            if is_text and len(run) > 1:
+                texts = [fields.text_of(each) or "" for each in run]
+                for copy, text in zip(copies, self._together(texts), strict=True):
+                    _set_text(copy, text)
+            result += copies
+        return result
+
+    def _words(self, words: list[str], name: str) -> list[str]:
+        """Arguments or lines. A flag is read on one line with its neighbours."""
+        pieces, secret = [], []
+        for before, word in zip(["", *words], words, strict=False):
+            follows_flag = before.startswith("-") and "=" not in before and not word.startswith("-")
+            secret.append(is_secret(name, word) or (follows_flag and is_secret(before, word)))
+            pieces += [" " if follows_flag or word.startswith("-") else "\n", word]
+        shown = self._together(pieces)[1::2]
+        return [
+            MASK if is_hidden else self._rooted(name, word, each)
+            for word, each, is_hidden in zip(words, shown, secret, strict=True)
+        ]
+
+    def _together(self, pieces: list[str]) -> list[str]:
+        """Pieces that a reader may see apart or joined, masked for both."""
+        spans, offset = self._spans("".join(pieces)), 0
+        for piece in pieces:
+            spans += [(offset + start, offset + end) for start, end in self._spans(piece)]
+            offset += len(piece)
+        return masked_pieces(pieces, merged(spans))
+
+
+def _are_words(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+
+
+def _set_text(copy: Data, text: str) -> None:
+    if fields.text_of(copy) is not None:  # In a payload, a pattern may have masked the block's own keys.
+        block = copy["content"] if copy["type"] == "content" else copy
+        block["text"] = text
+
+
+def _blanked(value: Any) -> Any:
+    """Every text and number masked. A yes or no tells no secret."""
+    if isinstance(value, dict):
+        return {key: _blanked(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_blanked(each) for each in value]
+    return value if value is None or isinstance(value, bool) else MASK

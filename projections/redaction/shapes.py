@@ -1,0 +1,73 @@
+"""Secrets in text that their own shape, or their place in a URL, header or command, gives away.
+
+Each repeat is bounded or never gives back what it took, so that hostile text takes linear time.
+"""
+
+import re
+from collections.abc import Iterator
+
+from .names import is_stand_in
+
+_KEY_MARK = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+# Code that only looks for the first line holds no key.
+_PRIVATE_KEY = re.compile(rf"""-----BEGIN {_KEY_MARK}(?!["']\)|`)(?s:.*?)(?:-----END {_KEY_MARK}|\Z)""")
+_TOKEN = re.compile(
+    r"""(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
+    | (?=[sgrxAnhpdSy]) (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))  # Also after an escape.
+      (?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{16,}
+        | (?:xox[a-z]|xapp)-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16} | AIza[\w-]{30,} | ya29\.[\w-]{30,}
+        | (?:npm_|hf_|gsk_|xai-|shpat_|dop_v1_)[A-Za-z0-9]{30,} | pypi-[\w-]{30,}
+        | SG\.[\w-]{22}\.[\w-]{30,} )
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_ANY_ENDING = ".".join(["0" * 30] * 3)
+_WORD = r"""[^\s\0-\x1f"'`\\]"""
+_ARGUMENT = rf"""(?:"[^"\n]{{1,200}}+"|'[^'\n]{{1,200}}+'|{_WORD}++)"""
+_GAP = r"""(?:[ ]++|["'],[ ]?["'])"""  # Between arguments, in a command or in a list.
+_HEADER_END = r"""\\?["']?\]?[ ]?[:=][ ]*+\\?["']?"""
+_PAIR = rf"""[\w.%-]{{1,100}}+=(?:"[^"\s]{{1,500}}+"|{_WORD}*+)"""
+_PAIRS = rf"{_PAIR}(?:[;,]?[ ]?{_PAIR})*+"
+# In each, the group is the secret and the rest is its context.
+_PLACES = [
+    re.compile(pattern, re.VERBOSE)
+    for pattern in (
+        r"(?:[Bb]earer|BEARER|Basic)[ ](?=[A-Za-z]*+[\d._~+/=-]\S|[A-Za-z]{20})([\w.~+/=-]{8,})",
+        rf"(?i:authorization){_HEADER_END}[\w-]{{1,30}}+[ ]({_PAIRS}|(?=[A-Za-z]*+\d)[\w.~+/=:-]{{8,}})",
+        rf"(?:(?i:cookie){_HEADER_END}|[ ]-(?:b|-cookie)[ ][\"']?)({_PAIRS})",
+        r"://[^\s/:@]{0,200}+:([^\s/\"]{1,2000})@",
+        r"://((?=[A-Za-z_-]{0,200}+\d)[\w-]{12,}+|[\w-]{20,}+)(?::[^\s/@]{0,200}+)?@",
+        r"[?&](?i:code|session|session_?id|sid|ticket)=([\w.%~-]{12,})",
+        r"(?:hooks\.slack\.com/services/|discord\.com/api/webhooks/|api\.telegram\.org/bot)([\w/:-]{16,})",
+        rf"""-(?<![\w-]-)(?:u|-user|-proxy-user)(?:{_GAP}|=)?["']?(?!\d++:)[\w.@-]{{1,100}}+:(?!//)({_WORD}++)""",
+        rf"""(?:mysql|mariadb)[^\n|;&]{{0,200}}?[ "']-p(?!["'],)({_ARGUMENT})""",
+        rf"""(?:sshpass|login(?=[ "'])|mongosh)[^\n|;&]{{0,200}}?[ "']-p{_GAP}({_ARGUMENT})""",
+        rf"""redis-cli[^\n|;&]{{0,200}}?[ "']-a{_GAP}({_ARGUMENT})""",
+        r"""(?:/home/|/Users/|\\Users\\{1,2})([^\s\0-\x1f/\\"'`:,;)\]]++)""",
+        r"""(?<![^\s"'`])(?:home|Users)/([\w.-]++)/""",  # A title may give a path with no leading slash.
+        r"(?i:with[ ]password|identified[ ]by)[ ]'([^'\n]{1,200}+)'",
+        rf"machine[ ]{_WORD}{{1,200}}+[ ]login[ ]{_WORD}{{1,200}}+[ ]password[ ]({_WORD}++)",
+        r"/-(?:home|Users)-(\w++)",  # Some agents name a folder after the project's path.
+    )
+]
+
+
+def shaped_secrets(text: str) -> Iterator[tuple[int, int]]:
+    yield from private_keys(text)
+    for found in _TOKEN.finditer(text):
+        yield found.span()
+    for pattern in _PLACES:
+        for found in pattern.finditer(text):
+            if not is_stand_in(found[1].strip("\"'")):
+                yield found.span(1)
+
+
+def cut_tokens(text: str) -> Iterator[tuple[int, int]]:
+    """Those that the text would hold if it went on."""
+    spans = (found.span() for found in _TOKEN.finditer(text + _ANY_ENDING))
+    return ((start, min(end, len(text))) for start, end in spans if start < len(text))
+
+
+def private_keys(text: str) -> Iterator[tuple[int, int]]:
+    """One that does not end takes the rest of the text."""
+    return (found.span() for found in _PRIVATE_KEY.finditer(text))

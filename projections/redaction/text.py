@@ -1,0 +1,129 @@
+"""Where the secrets of a text are, and masks put in their places."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, chain
+from typing import TypeAlias
+
+from ..safe_text import ESCAPE
+from .assignments import assigned_secrets, open_assignments
+from .shapes import cut_tokens, private_keys, shaped_secrets
+
+MASK = "[redacted]"
+CHANGED = "[redacted: changed]"
+
+Span: TypeAlias = tuple[int, int]
+
+_PATCH_MARK = re.compile(r"\n[ +-]?")
+
+
+def secret_spans(
+    text: str, patterns: Iterable[re.Pattern[str]] = (), *, may_go_on: bool = False
+) -> list[Span]:
+    """In order, and with no overlap. If the text `may_go_on`, the start of a token at its end counts."""
+
+    def find(text: str) -> Iterable[Span]:
+        own = (found.span() for pattern in patterns for found in pattern.finditer(text))
+        return chain(own, shaped_secrets(text), assigned_secrets(text), cut_tokens(text) if may_go_on else ())
+
+    return merged(_through_escapes(find, text))
+
+
+def settled_length(text: str) -> int:
+    """How much of a growing text is safe to mask and show: whole lines, up to any secret that may go on.
+
+    That part and the rest, masked apart, give the same as the whole does, whatever comes next. So a caller
+    need only keep the rest. A pattern of the user's own is taken to match within a line.
+    """
+
+    def find(text: str) -> Iterable[Span]:
+        return chain(private_keys(text), open_assignments(text))
+
+    length = text.rfind("\n") + 1
+    # The space stands for what comes next, which an open secret takes in.
+    for start, end in reversed(merged(_through_escapes(find, text[:length] + " "))):
+        if start < length < end:
+            length = text.rfind("\n", 0, start) + 1
+    return length
+
+
+def _through_escapes(find: Callable[[str], Iterable[Span]], text: str) -> Iterator[Span]:
+    """Colour may cut a secret in two, and an escape such as a link may hold one. So look both ways."""
+    yield from find(text)
+    plain = ESCAPE.split(text)
+    if len(plain) == 1:
+        return
+    places = list(accumulate(map(len, plain[:-1])))
+    shifts = [0, *accumulate(len(escape) for escape in ESCAPE.findall(text))]
+    for start, end in find("".join(plain)):
+        yield start + shifts[bisect_right(places, start)], end + shifts[bisect_left(places, end)]
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start < result[-1][1]:
+            result[-1] = (result[-1][0], max(end, result[-1][1]))
+        elif start < end:
+            result.append((start, end))
+    return result
+
+
+def masked(text: str, spans: Iterable[Span], changed: Iterable[Span] = ()) -> str:
+    masks = dict.fromkeys(changed, CHANGED)
+    parts, done = [], 0
+    for span in spans:
+        parts += [text[done : span[0]], masks.get(span, MASK)]
+        done = span[1]
+    return "".join(parts) + text[done:]
+
+
+def masked_pieces(pieces: Sequence[str], spans: Sequence[Span]) -> list[str]:
+    """`spans` count in the joined text. A mask stands in the piece where its secret begins."""
+    result, offset, passed = [], 0, 0
+    for piece in pieces:
+        parts, done = [], 0
+        while passed < len(spans) and spans[passed][0] < offset + len(piece):
+            start, end = spans[passed]
+            if start >= offset:
+                parts += [piece[done : start - offset], MASK]
+            done = end - offset
+            if done > len(piece):
+                break
+            passed += 1
+        result.append("".join(parts) + piece[done:])
+        offset += len(piece)
+    return result
+
+
+def changed_spans(old: str, old_spans: list[Span], new: str, new_spans: list[Span]) -> Iterator[Span]:
+    """The secrets of `new` that took the place of others, which equal masks would hide."""
+    before = _by_lead(old, old_spans)
+    for lead, spans in _by_lead(new, new_spans).items():
+        secrets = [old[start:end] for start, end in before.get(lead, ())]
+        known = set(secrets)
+        for place, (start, end) in enumerate(spans if secrets else ()):
+            secret = new[start:end]
+            is_kept = secret == secrets[place] if len(secrets) == len(spans) else secret in known
+            if not is_kept:
+                yield start, end
+
+
+def _by_lead(text: str, spans: list[Span]) -> dict[str, list[Span]]:
+    """Secrets by the text that leads up to them on their line."""
+    groups, done = defaultdict(list), 0
+    for start, end in spans:
+        groups[text[done:start].rpartition("\n")[2]].append((start, end))
+        done = end
+    return groups
+
+
+def within_patch_lines(patch: str, spans: Iterable[Span]) -> Iterator[Span]:
+    """Spans cut so that each line of a patch keeps its mark."""
+    for start, end in spans:
+        for mark in _PATCH_MARK.finditer(patch, start, end):
+            yield start, mark.start()
+            start = mark.end()
+        yield start, end

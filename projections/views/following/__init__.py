@@ -1,0 +1,1 @@
+"""What `--follow` prints as a timeline grows."""

@@ -1,0 +1,108 @@
+"""What `--follow` prints. It never goes back over what is on the screen, and reads only what changed."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from acp_timeline.reducer import Session, State
+from acp_timeline.reducer.internals import changed_places
+
+from ...document.lazy import built
+from ...document.rules import shown
+from ...formats.table import Style
+from ...redaction import Redactor
+from .. import parts
+from .pen import Heading, Pen, Where
+from .turn import TurnFollower
+
+
+class Screen:
+    """Text that grew is continued. Anything else that changed, such as a tool's status, is printed again."""
+
+    def __init__(
+        self,
+        write: Callable[[str], object],
+        style: Style,
+        masks: list[re.Pattern[str]] | None,
+        session_id: str | None,
+    ) -> None:
+        self._pen, self._only = Pen(write, style, None if masks is None else Redactor(masks)), session_id
+        self._state = State()
+        self._sessions: dict[str, _SessionFollower] = {}
+        self._names: dict[str, str] = {}
+
+    def show(self, state: State, *, final: bool = False) -> None:
+        """With `final`, nothing more will come, so nothing is held back."""
+        old, self._state = self._state, state
+        if state is old and not final:
+            return
+        calls = (built(state.activity[place]) for place in changed_places(old.activity, state.activity))
+        for failure in parts.failures(calls, {}):
+            self._pen.aside(Where(), failure.text)
+        for place in range(len(state.sessions)) if final else changed_places(old.sessions, state.sessions):
+            session = state.sessions[place]
+            if session.id not in self._sessions and self._is_wanted(session):
+                self._sessions[session.id] = _SessionFollower(self._pen, self._names)
+            if follower := self._sessions.get(session.id):
+                follower.show(shown(session), final)
+        if final and not any(shown(state.session(name) or Session(name)).turns for name in self._sessions):
+            missing = self._only is not None and self._only not in self._sessions
+            self._pen.aside(Where(), f"There is no session {self._only}." if missing else parts.NO_TURNS)
+
+    def _is_wanted(self, session: Session) -> bool:
+        ancestor: Session | None = session
+        while ancestor and self._only not in (None, ancestor.id):
+            ancestor = None if ancestor.parent_id is None else self._state.session(ancestor.parent_id)
+        return ancestor is not None
+
+    def end_line(self) -> None:
+        self._pen.end_line()
+
+
+class _SessionFollower:
+    """`names` has what each subagent's parent calls it."""
+
+    def __init__(self, pen: Pen, names: dict[str, str]) -> None:
+        self._pen, self._names = pen, names
+        self._old = Session("")
+        self._title: str | None = None
+        self._turns: dict[str, TurnFollower] = {}
+        self._told: set[tuple[int, str]] = set()
+        self._paths: dict[object, str] = {}
+
+    def show(self, session: Session, final: bool) -> None:
+        old, self._old = self._old, session
+        where = Where((self._heading(session),), session.parent_id is not None)
+        if not self._turns:
+            self._title = session.title
+        asides = deque(sorted(set(self._asides(old, session)) - self._told))
+        self._told.update(asides)
+        if len(session.superseded) > len(old.superseded):
+            self._pen.aside(where, parts.replaced_turns(len(session.superseded)))
+        for place in range(len(session.turns)) if final else changed_places(old.turns, session.turns):
+            turn = session.turns[place]
+            while asides and asides[0][0] < (turn.line or 0):
+                self._pen.aside(where, asides.popleft()[1])
+            if turn.id not in self._turns:
+                self._turns[turn.id] = TurnFollower(self._pen, self._names, place + 1)
+            self._turns[turn.id].show(turn, session, where, final)
+        for _, text in asides:
+            self._pen.aside(where, text)
+        # A title often comes in the middle of a sentence, so it waits for the turn's end.
+        if session.title and session.title != self._title and (final or session._cursors.running is None):
+            self._title = session.title
+            self._pen.aside(where, f"The session is now called: {session.title}")
+        if final and session.loading:
+            self._pen.aside(where, parts.CUT_LOAD)
+
+    def _heading(self, session: Session) -> Heading:
+        title = session.title or f"Session {session.id}".strip()
+        if session.parent_id is not None:
+            title = f"{self._names.get(session.id, title)}, subagent of {session.parent_id}"
+        return Heading(session.id, lambda: ["", self._pen.view.title(self._pen.masked(title))])
+
+    def _asides(self, old: Session, new: Session) -> Iterator[tuple[int, str]]:
+        for place in changed_places(old.notices, new.notices):
+            yield new.notices[place].line or 0, parts.notice_text(built(new.notices[place]))
+        calls = (built(new.activity[place]) for place in changed_places(old.activity, new.activity))
+        yield from ((failure.line, failure.text) for failure in parts.failures(calls, self._paths))

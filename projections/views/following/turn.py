@@ -1,0 +1,271 @@
+"""One turn under `--follow`: which of its parts changed, and what of each is new on the screen."""
+
+import codecs
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from attrs import Factory, define
+
+from acp_timeline.reducer import Compaction, Item, Message, Session, Subagent, Terminal, ToolCall, Turn
+from acp_timeline.reducer.internals import EMPTY, OPEN_STATUSES, changed, changed_places, growth
+
+from ...document import types as doc
+from ...document.items import _row, _supplement
+from ...document.lazy import built
+from ...document.outline import turn_outline
+from ...document.rules import Directives
+from ...redaction import settled_length
+from ...safe_text import one_line
+from ..entries import Entry, Files, Note, Step, Surroundings, Words, entry_of, terminal_names, terminal_step
+from ..text import LEADS, OUTPUT_LEAD, OUTPUT_LINES
+from .pen import Heading, Pen, Stream, Where, shared_length
+
+# So much of a running call's content is drawn, and the rest at its end. Or each chunk would redraw them all.
+_RUNNING_CONTENT = 8
+
+
+@define(eq=False)
+class _Shown:
+    """What of one thing is on the screen."""
+
+    heading: str = ""
+    lines: list[str] = Factory(list)
+
+
+@define(eq=False)
+class _Output:
+    """A terminal's. Its bytes may be cut inside a character."""
+
+    stream: Stream
+    decoder: codecs.IncrementalDecoder = Factory(lambda: codecs.getincrementaldecoder("utf-8")("replace"))
+
+
+class TurnFollower:
+    def __init__(self, pen: Pen, names: dict[str, str], number: int) -> None:
+        self._pen, self._view, self._names, self._number = pen, pen.view, names, number
+        self._old = self._turn = Turn("")
+        self._around, self._where, self._final = Surroundings(), Where(), False
+        self._shown: dict[Hashable, _Shown] = {}
+        self._streams: dict[int, Stream] = {}
+        self._outputs: dict[str, _Output] = {}
+        self._changed: dict[str, None] = {}
+        # By the call that each stream works for: the place of its last item, and its messages that may go on.
+        self._last: dict[str | None, int] = {}
+        self._growing: dict[str | None, set[int]] = {}
+
+    def show(self, turn: Turn, session: Session, where: Where, final: bool) -> None:
+        self._old, self._turn, self._final = self._turn, turn, final
+        self._directives = Directives.of(session)
+        self._where = where.under(Heading(turn.id, lambda: ["", self._view.rule(self._number)]))
+        if where.is_childs and self._number == 1:
+            self._where = where
+        old, outline = self._old, turn_outline(turn, self._directives)
+        if turn.prompt is not old.prompt or not old.items:
+            self._prompt(outline["prompt"])
+        files = outline["attachments"]
+        if new_files := not files.same((old,), (turn,)):
+            self._around.files = self._pen.masked(built(files))
+        self._items(session)
+        for place in self._places(old.terminals, turn.terminals):
+            self._terminal(
+                old.terminals[place] if place < len(old.terminals) else None, turn.terminals[place]
+            )
+        if new_files:
+            self._files()
+        if final or _end_of(turn) != _end_of(old):
+            self._end(outline)
+
+    def _places(self, old: Any, new: Any) -> Iterable[int]:
+        return range(len(new)) if self._final else changed_places(old, new)
+
+    def _prompt(self, part: Any) -> None:
+        turn = self._turn
+        if turn.prompt:
+            prompt: doc.Prompt = built(part)
+            if self._pen.redactor and turn.prompt.streamed and not (turn.items or turn.ended or self._final):
+                prompt["text"] = _settled(prompt["text"])
+            self._print("prompt", self._where, "", self._view.prompt(self._pen.masked(prompt)))
+
+    def _items(self, session: Session) -> None:
+        old, items = self._old.items, self._turn.items
+        places = self._places(old, items)
+        drawn = {place: self._document(place) for place in places if not isinstance(items[place], Message)}
+        for each in drawn.values():
+            self._around.add(each)
+        speaking = {items[place].parent_tool_call_id for place in places if place not in drawn}
+        for place in places:
+            item, before = items[place], old[place] if place < len(old) else None
+            parent = item.parent_tool_call_id
+            self._last[parent] = max(place, self._last.get(parent, 0))
+            if before is None:
+                self._release(parent, session)
+            if isinstance(item, Message):
+                self._message(place, before, item)
+            if isinstance(item, ToolCall) and _returns(before, item) and item.tool_call_id not in speaking:
+                self._release(item.tool_call_id, session, returned=True)
+            if place in drawn and (entry := entry_of(drawn[place], self._around)):
+                self._entry(place, self._where_of(item), entry)
+                if isinstance(item, Subagent) and isinstance(entry, Step):
+                    self._names[item.session_id] = entry.title
+        for parent in list(self._growing) if self._final or self._turn.ended else [None]:
+            self._release(parent, session)
+
+    def _row(self, turn: Turn, place: int) -> Any:
+        return built(_row(turn.items, place, turn.replayed, self._directives))
+
+    def _document(self, place: int) -> doc.Item:
+        """An item that is no message, less what of it may still grow into a secret."""
+        item, turn = self._turn.items[place], self._turn
+        if (
+            isinstance(item, ToolCall)
+            and item.status in OPEN_STATUSES
+            and not (self._final or self._pen.full)
+        ):
+            item = changed(item, content=item.content[:_RUNNING_CONTENT])
+        data = built(_row([item], 0, turn.replayed, self._directives))
+        if self._pen.redactor and not self._final:
+            if isinstance(item, ToolCall) and item.status in (*OPEN_STATUSES, "unfinished"):
+                data |= {"raw_input": None, "raw_output": None, "content": _settled_content(data["content"])}
+                data["title"] = item.title and self._pen.redactor.text(data["title"], may_go_on=True)
+            elif isinstance(item, Compaction) and item.status in (None, *OPEN_STATUSES):
+                data["summary"] = []
+        if isinstance(item, ToolCall) and not self._pen.full and self._has_terminal(data):
+            data["raw_output"] = None
+        masked: doc.Item = self._pen.masked(data)
+        return masked
+
+    def _has_terminal(self, tool: doc.Tool) -> bool:
+        *named, own = terminal_names(tool)
+        return bool(named) or own in self._outputs
+
+    def _where_of(self, item: Item) -> Where:
+        parent = item.parent_tool_call_id
+        if parent is None:
+            return self._where
+        call = self._around.tools.get(parent)
+        title = (call and (call["title"] or call["name"])) or self._pen.masked(parent)
+        heading = Heading(parent, lambda: [self._view.paint(f"    ┏ {one_line(title, 200)}", "dim")])
+        return self._where.under(heading, is_childs=True)
+
+    def _entry(self, key: Hashable, where: Where, entry: Entry) -> None:
+        if entry.late:
+            self._print((key, "late"), where, self._view.late(), ())
+        if isinstance(entry, Step):
+            self._changed |= dict.fromkeys(entry.changed)
+        if isinstance(entry, Step | Note):
+            self._print(key, where, self._view.heading(entry), self._view.inside(entry))
+        else:
+            entry.late = False
+            self._print(key, where, "\n".join(self._view.entry(entry)), ())
+
+    def _print(self, key: Hashable, where: Where, heading: str, body: Iterable[str]) -> None:
+        """The heading if it changed, and the lines from the first that did."""
+        shown, lines = self._shown.setdefault(key, _Shown()), list(body)
+        new = lines[shared_length(lines, shown.lines) :]
+        if heading and (heading != shown.heading or (new and self._pen.last is not shown)):
+            self._pen.lines(where, shown, heading.split("\n"))
+        self._pen.lines(where, shown, new)
+        shown.heading, shown.lines = heading, lines
+
+    def _message(self, place: int, before: Item | None, message: Message) -> None:
+        stream, where = self._streams.get(place), self._where_of(message)
+        added, blocks = None, []
+        if stream and isinstance(before, Message) and self._only_grew(before, message):
+            added = growth(before.tail, message.tail)
+        if stream is None or added is None:
+            words = entry_of(self._row(self._turn, place), self._around)
+            if not isinstance(words, Words):
+                return
+            earlier = self._row(self._old, place)["text"] if stream else ""
+            stream = self._streams.setdefault(place, Stream(self._pen, *LEADS[words.role]))
+            if not words.text.startswith(earlier):
+                stream.restart()
+            added, blocks = words.text.removeprefix(earlier), self._pen.masked(words.blocks)
+            self._print((place, "late"), where, self._view.late() if words.late else "", ())
+        stream.write(where, stream.take(added, is_whole=False))
+        self._growing.setdefault(message.parent_tool_call_id, set()).add(place)
+        if blocks:
+            self._print(place, where, "", self._view.blocks(blocks, "  "))
+
+    def _only_grew(self, old: Message, new: Message) -> bool:
+        is_plain = old.tail_extra is None and new.tail_extra is None and not self._directives.may_hide(new)
+        return is_plain and old.blocks is new.blocks
+
+    def _release(self, parent: str | None, session: Session, *, returned: bool = False) -> None:
+        """Shows the held ends of a stream's messages that are over."""
+        turn, growing = self._turn, self._growing.get(parent, set())
+        _, sealed = session._cursors.streams.find((self._number - 1, parent)) or (0, 0)
+        for place in sorted(growing):
+            message: Any = turn.items[place]
+            stream = self._streams[place]
+            # A message with an id may go on after another message, but not after a call.
+            is_passed = place < self._last[parent] and (message.message_id is None or place < sealed)
+            # A subagent may work on after its turn, and nothing says when a late message is over.
+            is_own = not message.late and parent is None
+            has_ended = turn.ended and (is_own or stream.ends_a_sentence)
+            if is_passed or has_ended or returned or self._final:
+                stream.write(self._where_of(message), stream.take("", is_whole=True))
+                growing.remove(place)
+        if not growing:
+            self._growing.pop(parent, None)
+
+    def _terminal(self, old: Terminal | None, terminal: Terminal) -> None:
+        name = terminal.terminal_id
+        if name not in self._outputs:
+            limit = None if self._pen.full else OUTPUT_LINES
+            self._outputs[name] = _Output(Stream(self._pen, OUTPUT_LEAD, "dim", limit))
+        output, is_whole = self._outputs[name], self._final or terminal.released
+        if (added := growth(old.raw if old else "", terminal.raw)) is None:
+            added = str(terminal.raw)
+            output.stream.restart()
+            output.decoder.reset()
+        is_whole = is_whole or terminal.exit_status is not None
+        text = output.stream.take(output.decoder.decode(added.encode("latin-1"), is_whole), is_whole=is_whole)
+        bare = changed(self._turn, terminals=EMPTY.append(changed(terminal, raw="")))
+        (data,) = self._pen.masked(built(turn_outline(bare, self._directives)["terminals"]))
+        step = terminal_step(data)
+        step.status = "in_progress" if step.status == "unfinished" and not is_whole else step.status
+        is_interrupted = self._pen.last is not output.stream and not output.stream.left_out
+        if text.strip() and is_interrupted:
+            self._shown.pop(("terminal", name), None)
+        self._entry(("terminal", name), self._where, step)
+        output.stream.write(self._where, text)
+        if is_whole and (number := output.stream.left_out):
+            self._print(("more", name), self._where, self._view.more(number, OUTPUT_LEAD), ())
+
+    def _files(self) -> None:
+        for supplement in self._turn.supplements:
+            item = self._pen.masked(built(_supplement(supplement)))
+            if entry := entry_of(item, self._around):
+                self._entry(supplement.id, self._where, entry)
+        for file in self._around.files:
+            if not file["inline"]:
+                self._entry(("file", file["uri"]), self._where, Files([file]))
+
+    def _end(self, outline: dict[str, Any]) -> None:
+        keys = ("stop_reason", "error", "cancelled", "diagnostics")
+        turn: doc.Turn = self._pen.masked({key: built(outline[key]) for key in keys})
+        if self._turn.ended or self._final:
+            self._print("changed", self._where, "", self._view.changed(self._changed))
+        self._print("ending", self._where, "", self._view.ending(turn))
+
+
+def _end_of(turn: Turn) -> tuple[object, ...]:
+    return turn.ended, turn.stop_reason, turn.error, turn.cancelled, turn.diagnostics
+
+
+def _returns(before: Item | None, call: ToolCall) -> bool:
+    """Whether the call has just ended, and with it any subagent that it waited for."""
+    was_open = isinstance(before, ToolCall) and before.status in OPEN_STATUSES
+    return was_open and call.status in ("completed", "failed")
+
+
+def _settled(text: str) -> str:
+    return text[: settled_length(text)]
+
+
+def _settled_content(content: list[doc.ToolContent]) -> list[doc.ToolContent]:
+    """Of a running call, the lines of text that are safe, and what holds no text."""
+    text = "".join(each["content"].get("text", "") for each in content if "content" in each)
+    kept = [each for each in content if each["type"] in ("terminal", "session")]
+    return [{"type": "content", "content": {"type": "text", "text": _settled(text)}}, *kept]

@@ -1,0 +1,104 @@
+"""The conversation as one page. It has no script, and its policy lets it load nothing."""
+
+import base64
+import functools
+import hashlib
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count
+
+import jinja2
+from markupsafe import Markup
+
+from ..document import types as doc
+from ..document.export import Data, as_document
+from ..safe_text import one_line, printable
+from . import markup, parts
+from .entries import Step
+from .sections import fenced_parts
+from .story import ToldSession, general_asides, story, tally, trouble, walk
+
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
+
+
+def to_html(data: Data) -> str:
+    """Exported data as a page that works offline."""
+    document = as_document(data)
+    sessions = story(document)
+    style = _templates().get_template("page.css").render()
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            sessions=sessions,
+            asides=general_asides(document),
+            faults=_faults_by_turn(document, sessions),
+            anchor=_anchors(),
+            style=Markup(style),
+            hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        )
+        .lstrip()
+    )
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__ or "", "."),
+        autoescape=jinja2.select_autoescape(),
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(markdown=markup.markdown, code=markup.code, one_line=one_line)
+    environment.globals.update(
+        parts=parts,
+        is_link=markup.is_link,
+        fenced_parts=fenced_parts,
+        tally=tally,
+        has_failure=lambda entries: "failed" in map(trouble, walk(entries)),
+        shape=lambda entry: type(entry).__name__,
+        data_uri=_data_uri,
+        image_source=_image_source,
+        bar=_bar,
+    )
+    return environment
+
+
+def _anchors() -> Callable[[Step, str], str]:
+    """Names the place in the page where a step changes a file."""
+    numbers: dict[tuple[int, str], int] = defaultdict(count(1).__next__)
+    return lambda step, path: f"change-{numbers[id(step), path]}"
+
+
+def _faults_by_turn(
+    document: doc.Document, sessions: list[ToldSession]
+) -> dict[int | None, list[doc.Diagnostic]]:
+    """Each diagnostic under the first line of the turn that it fell in, or under None."""
+    starts = sorted({line for session in sessions for told in session.turns if (line := told.turn["line"])})
+    faults: dict[int | None, list[doc.Diagnostic]] = {}
+    for fault in document["diagnostics"]:
+        place = bisect_right(starts, fault["line"] or 0)
+        faults.setdefault(starts[place - 1] if place else None, []).append(fault)
+    return faults
+
+
+def _data_uri(data: object, mime_type: str = "application/octet-stream") -> str | None:
+    is_encoded = isinstance(data, str) and _BASE64.fullmatch(data)
+    return f"data:{mime_type};base64,{''.join(str(data).split())}" if is_encoded else None
+
+
+def _image_source(data: object, mime_type: object) -> str | None:
+    return _data_uri(data, str(mime_type)) if mime_type in _IMAGE_TYPES else None
+
+
+def _bar(turn: doc.Turn, step: Step) -> tuple[float, float] | None:
+    """Where a step falls in its turn: its start and width, in percent."""
+    whole, began = turn["duration"], turn["started_at"]
+    if step.duration is None or step.time is None or began is None or not whole:
+        return None
+    start = min(max((step.time - began) / whole * 100, 0), 98)
+    return round(start, 1), round(min(max(step.duration / whole * 100, 2), 100 - start), 1)

@@ -1,0 +1,194 @@
+"""The conversation for a terminal."""
+
+from collections.abc import Iterable, Iterator
+from typing import assert_never
+
+from rich.color import ColorSystem
+from rich.style import Style
+
+from ..document import types as doc
+from ..document.export import Data, as_document
+from ..safe_text import one_line, printable
+from . import parts
+from .entries import Checklist, Entry, Files, Note, Step, Words
+from .sections import Section, body
+from .story import ToldSession, ToldTurn, general_asides, in_brief, story, tally, trouble
+
+_PROMPT_LINES, _DIFF_LINES, OUTPUT_LINES, _LISTED = 30, 30, 6, 10
+_FOLD_WIDTH = 200
+_STATUS_STYLES = {
+    "completed": "green",
+    "failed": "red",
+    "refused": "red",
+    "cancelled": "yellow",
+    "unfinished": "yellow",
+}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+LEADS = {
+    "message": ("  ", ""),
+    "thought": ("  ┊ ", "dim italic"),
+    "user_message": ("  > ", "bold"),
+    "session_message": ("  ⇄ ", ""),
+}
+OUTPUT_LEAD, CHILD_LEAD = "    │ ", "    ┃"
+
+
+def to_text(data: Data, *, colour: bool = False, full: bool = False) -> str:
+    """Exported data as text. Unless `full`, output and subagents' work are folded, and input left out."""
+    document, view = as_document(data), TextView(colour=colour, full=full)
+    lines = [view.aside(aside) for aside in general_asides(document)]
+    for session in story(document):
+        lines += ["", *view.session(session)]
+    return "\n".join(lines).strip("\n") + "\n"
+
+
+class TextView:
+    def __init__(self, *, colour: bool, full: bool) -> None:
+        self._colours = ColorSystem.STANDARD if colour else None
+        self._full = full
+
+    def paint(self, text: str, style: str) -> str:
+        return (
+            Style.parse(style).render(text, color_system=self._colours) if self._colours and style else text
+        )
+
+    def aside(self, text: str) -> str:
+        return self.paint(f"! {one_line(text)}", "yellow")
+
+    def title(self, text: str) -> str:
+        return self.paint(self._short(text), "bold underline")
+
+    def rule(self, label: object) -> str:
+        return self.paint(f"── {label} " + "─" * 40, "dim")
+
+    def session(self, told: ToldSession) -> Iterator[str]:
+        yield self.title(parts.session_title(told.session))
+        yield self.paint(one_line(" · ".join(parts.session_facts(told.session))), "dim")
+        yield from map(self.aside, told.asides)
+        yield from self.changed(told.changes if len(told.turns) > 1 else (), "")
+        for turn in told.turns:
+            yield from self._turn(turn)
+
+    def _turn(self, told: ToldTurn) -> Iterator[str]:
+        yield from ("", self.rule(told.number), *self.prompt(told.turn["prompt"]))
+        for entry in told.entries:
+            yield from self.entry(entry)
+        yield from self.changed(told.changes)
+        yield from self.ending(told.turn)
+
+    def prompt(self, prompt: doc.Prompt | None) -> Iterator[str]:
+        if prompt:
+            yield from self._folded(self._lines(prompt["text"], "> ", "bold"), _PROMPT_LINES, "> ")
+            yield from self.blocks(parts.other_blocks(prompt["content"]), "> ")
+
+    def changed(self, paths: Iterable[str], lead: str = "  ") -> list[str]:
+        lines = [self.paint(f"{lead}± {one_line(path)}", "cyan") for path in paths]
+        return self._folded(lines, _LISTED, lead)
+
+    def ending(self, turn: doc.Turn) -> Iterator[str]:
+        yield from (f"  {self.aside(doubt)}" for doubt in parts.doubts(turn))
+        first, _, rest = printable(parts.ending(turn)).partition("\n")
+        style = "red" if "failed" in parts.ending_troubles(turn) else "yellow"
+        yield from (*self._lines(first, "  ■ ", style), *self._lines(rest, "    ", style))
+
+    def entry(self, entry: Entry) -> Iterator[str]:
+        if entry.late:
+            yield self.late()
+        match entry:
+            case Words():
+                yield from self._lines(entry.text, *LEADS[entry.role])
+                yield from self.blocks(entry.blocks, "  ")
+            case Step():
+                yield from (self.heading(entry), *self.inside(entry), *self._children(entry))
+            case Note():
+                yield from (self.heading(entry), *self.inside(entry))
+            case Checklist():
+                yield self.paint("  Plan", "magenta")
+                yield from (f"    {one_line(line)}" for line in parts.plan_lines(entry.plan))
+            case Files():
+                yield from self._lines(entry.caption, "  ")
+                yield from (line for file in entry.files for line in self._file(file))
+            case _:
+                assert_never(entry)
+
+    def late(self) -> str:
+        return self.paint("  (after the turn ended)", "dim")
+
+    def heading(self, entry: Step | Note) -> str:
+        if isinstance(entry, Note):
+            mark, style = parts.STATUS_MARKS.get(entry.trouble, "◆"), _STATUS_STYLES.get(entry.trouble)
+            return self.paint(f"  {mark} {self._short(entry.text)}", style or "magenta")
+        mark = self.paint(parts.STATUS_MARKS.get(entry.status, "…"), _STATUS_STYLES.get(entry.status, ""))
+        outcome = ", ".join(filter(None, (entry.status, parts.seconds(entry.duration))))
+        facts = one_line(" · ".join([f"({outcome})", *entry.facts]))
+        return f"  {mark} {self.paint(self._short(entry.heading), 'bold')} {self.paint(facts, 'dim')}"
+
+    def inside(self, entry: Step | Note) -> Iterator[str]:
+        sections = entry.sections
+        if isinstance(entry, Step):
+            named = {entry.title, *(path for section in sections for path in section.paths)}
+            places = [each for each in entry.locations if not any(each in name for name in named)]
+            lines = [self.paint(f"    at {self._short(each)}", "dim") for each in places]
+            yield from self._folded(lines, 2, "    ")
+        if not self._full:
+            results = [section for section in sections if section.kind != "input"]
+            sections = [section for section in results if section.kind != "raw output"] or results
+        for section in sections:
+            yield from self._section(section)
+
+    def _section(self, section: Section) -> Iterator[str]:
+        if heading := section.title or (section.kind if self._full and section.kind != "block" else ""):
+            yield "    " + self.paint(one_line(heading), "dim underline")
+        lines = text.split("\n") if (text := body(section)) else []
+        limit = _DIFF_LINES if section.kind == "diff" else OUTPUT_LINES
+        yield from self._folded([self._output_line(line, section) for line in lines], limit, OUTPUT_LEAD)
+
+    def _output_line(self, line: str, section: Section) -> str:
+        cut = line if self._full or len(line) <= _FOLD_WIDTH else line[:_FOLD_WIDTH] + "…"
+        styles = {"diff": _DIFF_STYLES.get(line[:1], ""), "error": "red"}
+        return self.paint((OUTPUT_LEAD + cut).rstrip(), styles.get(section.kind, "dim"))
+
+    def _children(self, step: Step) -> Iterator[str]:
+        if not step.children:
+            return
+        yield self.paint(f"    ┏ {tally(step.children)}{'' if self._full else ' (--full shows all)'}", "dim")
+        draw = self.entry if self._full else self._briefly
+        for child in step.children if self._full else in_brief(step.children):
+            yield from ((self.paint(CHILD_LEAD, "dim") + line).rstrip() for line in draw(child))
+
+    def _briefly(self, entry: Entry) -> Iterable[str]:
+        if isinstance(entry, Step):
+            inside = self.inside(entry) if trouble(entry) else self.changed(entry.changed, "    ")
+            return [self.heading(entry), *inside, *self._children(entry)]
+        if isinstance(entry, Words):
+            lines = [self._short(line) for line in printable(entry.text).split("\n") if line.strip()]
+            return self._folded([f"  {line}" for line in lines], OUTPUT_LINES, "  ")
+        return self.entry(entry)
+
+    def blocks(self, blocks: list[doc.Block], lead: str) -> Iterator[str]:
+        for block in blocks:
+            yield self.paint(f"{lead}+ {one_line(parts.describe_block(block))}", "cyan")
+            if text := parts.embedded_text(block):
+                yield from self._section(Section("block", text))
+
+    def _file(self, file: doc.File) -> Iterator[str]:
+        facts = self.paint(f"({one_line(', '.join(parts.file_facts(file)))})", "dim")
+        yield f"  ▣ {self.paint(one_line(file['name']), 'bold cyan')} {facts}"
+        yield self.paint(f"    {one_line(file['uri'], None if self._full else 300)}", "dim")
+
+    def _short(self, text: str) -> str:
+        return one_line(text, None if self._full else _FOLD_WIDTH)
+
+    def _lines(self, text: str, lead: str, style: str = "") -> list[str]:
+        lines = printable(text).strip("\n")
+        return (
+            [self.paint((lead + line).rstrip(), style) for line in lines.split("\n")] if lines.strip() else []
+        )
+
+    def _folded(self, lines: list[str], limit: int, lead: str) -> list[str]:
+        if self._full or len(lines) <= limit + 1:
+            return lines
+        return [*lines[:limit], self.more(len(lines) - limit, lead)]
+
+    def more(self, number: int, lead: str) -> str:
+        return self.paint(f"{lead}… {parts.count(number, 'more line')} (--full shows all)", "dim")

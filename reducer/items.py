@@ -1,0 +1,238 @@
+"""The things that stand in a turn."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import TypeAlias
+
+from attrs import field, frozen
+
+from acp_timeline.events import (
+    Attachment,
+    Block,
+    Json,
+    Location,
+    PermissionOption,
+    PlanContent,
+    TextBlock,
+    ToolContent,
+)
+from acp_timeline.events.internals import RequestId, Role, Source, dig
+
+from .containers.text import Text, mend_pairs
+from .containers.vector import EMPTY, Vector
+
+OPEN_STATUSES = ("pending", "in_progress", "paused")
+
+
+def is_for_user(block: Block) -> bool:
+    """False for a block that is addressed to the assistant alone. Views hide those."""
+    audience = block.extra and dig(block.extra, "annotations", "audience")
+    return not (isinstance(audience, list) and "assistant" in audience and "user" not in audience)
+
+
+def text_of(blocks: Iterable[Block], between: str = "") -> str:
+    texts = [block.text for block in blocks if isinstance(block, TextBlock) and is_for_user(block)]
+    return mend_pairs(between.join(texts))
+
+
+def joined_chunks(chunks: Iterable[Block]) -> tuple[Block, ...]:
+    """Each run of plain text chunks as one block."""
+    blocks: list[Block] = []
+    for is_plain, run in groupby(chunks, lambda block: isinstance(block, TextBlock) and block.extra is None):
+        group = list(run)
+        blocks += [TextBlock(text_of(group))] if is_plain else group
+    return tuple(blocks)
+
+
+@frozen(eq=False)
+class Prompt:
+    """`sent` if the client's request was seen; its `echo` is kept apart. `streamed` if made of chunks."""
+
+    content: Vector[Block]
+    sent: bool = False
+    streamed: bool = False
+    message_id: str | None = None
+    echo: Vector[Block] = EMPTY
+    meta: Json | None = None
+
+    def _blocks(self) -> tuple[Block, ...]:
+        return joined_chunks(self.content) if self.streamed else tuple(self.content)
+
+    def _compared(self) -> tuple[object, ...]:
+        """How it was cut into chunks makes it no other prompt."""
+        return self._blocks(), self.text, joined_chunks(self.echo), self.sent, self.message_id, self.meta
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prompt) and self._compared() == other._compared()
+
+    def __hash__(self) -> int:
+        return hash(self._compared())
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content, "" if self.streamed else "\n")
+
+
+@frozen(kw_only=True)
+class Placed:
+    """Where an item began. It is `late` if its turn had ended by then.
+
+    A subagent's item has the `parent_tool_call_id` of the call that started that subagent.
+    """
+
+    line: int | None = None
+    time: float | None = None
+    late: bool = False
+    parent_tool_call_id: str | None = None
+
+
+@frozen
+class Message(Placed):
+    """A message, a thought, or a segment of one. Read `text` and `content`; the rest is how it grows."""
+
+    role: Role
+    message_id: str | None = None
+    blocks: Vector[Block] = EMPTY
+    tail: Text = ""
+    tail_extra: Json | None = None
+    route: Json | None = None
+    meta: Json | None = None
+
+    @property
+    def content(self) -> tuple[Block, ...]:
+        return (*self.blocks, TextBlock(str(self.tail), self.tail_extra)) if self.tail else tuple(self.blocks)
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
+
+
+@frozen
+class ToolCall(Placed):
+    tool_call_id: str
+    title: str | None = None
+    name: str | None = None
+    kind: str = "other"
+    status: str = "pending"
+    # The tuple that was sent or, once chunks have added to it, a vector.
+    content: Sequence[ToolContent] = field(default=(), eq=tuple)
+    locations: tuple[Location, ...] = ()
+    raw_input: Json | None = None
+    raw_output: Json | None = None
+    capabilities: Json | None = None
+    meta: Json | None = None
+    ended_at: float | None = None
+
+
+def terminal_text(raw: Text) -> str:
+    return str(raw).encode("latin-1").decode(errors="replace")
+
+
+@frozen
+class Terminal(Placed):
+    """`raw` holds one character a byte, since a chunk may end inside a character."""
+
+    terminal_id: str
+    command: str | None = None
+    cwd: str | None = None
+    raw: Text = field(default="", eq=terminal_text)
+    exit_status: Json | None = None
+    size: Json | None = None
+    capabilities: Json | None = None
+    truncated: bool = False
+    released: bool = False
+    meta: Json | None = None
+
+    @property
+    def output(self) -> str:
+        return terminal_text(self.raw)
+
+
+@frozen
+class Plan(Placed):
+    plan: PlanContent
+    removed: bool = False
+
+
+@frozen
+class Permission(Placed):
+    """`outcome` is None until it is answered. `content` is what was proposed, such as a diff."""
+
+    title: str | None
+    options: tuple[PermissionOption, ...]
+    tool_call_id: str | None = None
+    description: str | None = None
+    extra: Json | None = None
+    outcome: str | None = None
+    option_id: str | None = None
+    request_id: RequestId | None = None
+    answered_at: float | None = None
+    content: tuple[ToolContent, ...] = ()
+
+
+@frozen
+class Elicitation(Placed):
+    message: str
+    mode: str | None = None
+    url: str | None = None
+    tool_call_id: str | None = None
+    extra: Json | None = None
+    action: str | None = None
+    content: Json | None = None
+    completed: bool = False
+    request_id: RequestId | None = None
+
+
+@frozen
+class Compaction(Placed):
+    compaction_id: str
+    status: str | None = None
+    summary: Vector[Block] = EMPTY
+    error: str | None = None
+    meta: Json | None = None
+
+
+@frozen
+class Subagent(Placed):
+    """Points to the session that does the work."""
+
+    session_id: str
+    title: str | None = None
+    description: str | None = None
+    state: Json | None = None
+    cwd: str | None = None
+    capabilities: Json | None = None
+    additional_directories: Json | None = None
+    meta: Json | None = None
+
+
+@frozen
+class Task(Placed):
+    """Work in the background, which may outlive its turn."""
+
+    task_id: str
+    name: str | None = None
+    task_type: str | None = None
+    description: str | None = None
+    tool_call_id: str | None = None
+    state: str = "running"
+    summary: str | None = None
+
+
+Item: TypeAlias = Message | ToolCall | Plan | Permission | Elicitation | Compaction | Subagent | Task
+
+
+@frozen
+class Supplement:
+    """Recovered files. Never sent by the agent, so kept apart from a turn's native items."""
+
+    evidence_id: str
+    position: int
+    attachments: tuple[Attachment, ...]
+    source: Source
+    caption: str | None = None
+    after_tool: str | None = None
+
+    @property
+    def id(self) -> str:
+        return f"compat:openclaw-media:{self.evidence_id}"

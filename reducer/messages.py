@@ -1,0 +1,131 @@
+"""The agent's messages and thoughts."""
+
+from collections.abc import Iterable
+from typing import cast
+
+from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
+from acp_timeline.events.internals import dig
+
+from .containers.copying import changed, copier, patch_of
+from .containers.text import extend
+from .containers.vector import EMPTY, appended
+from .cursors import Key
+from .items import Message
+from .placing import add_item, current_place, find_message, note_place, target
+from .state import Session, Turn
+from .turns import change_turn, start_turn, with_turns
+
+_BLANK = Message("agent")
+_with_identity, _with_tail = copier(Message, "role", "message_id"), copier(Message, "tail")
+_with_items = copier(Turn, "items", "_blanks")
+
+
+def append_chunk(session: Session, event: MessageChunk) -> Session:
+    block, message_id, parent = event.content, event.message_id, event.parent_tool_call_id
+    if type(block) is TextBlock and not block.text:
+        return session
+    place = session._cursors.running if parent is None else current_place(session, parent)
+    if place is None and message_id is None:
+        session, place = target(session, event)
+    if place is not None and (stream := session._cursors.streams.find((place, parent))):
+        (index, sealed), turn = stream, session.turns[place]
+        last = turn.items[index]
+        if (
+            type(last) is Message
+            and last.role == event.role
+            and (last.message_id == message_id or message_id is None)
+            and last.late == turn.ended
+            and (sealed <= index or not event.splits)
+        ):
+            return _replaced(session, place, turn, index, _extended(last, block))
+    return _append_elsewhere(session, event)
+
+
+def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
+    """The chunk does not go on from its stream's last item, so its id tells where it belongs."""
+    parent, key = event.parent_tool_call_id, None if event.message_id is None else _key(event)
+    new = _extended(_with_identity(_BLANK, event.role, event.message_id), event.content)
+    found = find_message(session, key) if key else None
+    if key is None or found is None:
+        return add_item(*target(session, event, parent), new, event, key, parent)
+    # `found` holds the turn's place, then those of the first and of any later, last segment.
+    place, first, index = found[0], found[1], found[-1]
+    items, (_, sealed) = session.turns[place].items, session._cursors.streams[place, parent]
+    known = items[index]
+    if isinstance(known, Message) and (sealed <= index or not event.splits):
+        return _replaced(session, place, session.turns[place], index, _extended(known, event.content))
+    return add_item(note_place(session, key, place, first, len(items)), place, new, event, None, parent)
+
+
+def update_message(session: Session, event: MessageUpdate) -> Session:
+    key, parent = _key(event), event.parent_tool_call_id
+    if find_message(session, key) is None:
+        session = start_turn(session, None, event) if _is_new_task(session, event) else session
+        session, place = target(session, event, parent)
+        session = add_item(session, place, Message(event.role, event.message_id), event, key, parent)
+        session = change_turn(session, place, _blanks=session.turns[place]._blanks + 1)
+    place, first, *later = session._cursors.places[key]
+    for index in range(first, (later[0] if later else first) + 1):
+        old = session.turns[place].items[index]
+        if type(old) is not Message or _key(old) != key:
+            continue
+        new = old if event.content is KEEP else changed(old, blocks=EMPTY, tail="", tail_extra=None)
+        if index == first:
+            new = filled(new, event.content if isinstance(event.content, tuple) else ())
+            new = changed(new, route=_routed(new.route, event.route), **patch_of(event, new.meta))
+        session = _replaced(session, place, session.turns[place], index, new)
+    return session if event.content is KEEP else note_place(session, key, place, first)
+
+
+def _is_new_task(session: Session, event: MessageUpdate) -> bool:
+    """A subagent at rest gets its next message before it says that it runs again."""
+    if session.parent_id is None or session._cursors.running is not None:
+        return False
+    sender, recipient = (dig(event.route, key) for key in ("senderSessionId", "recipientSessionId"))
+    return recipient == session.id or sender not in (None, session.id)
+
+
+def filled(message: Message, blocks: Iterable[Block]) -> Message:
+    for block in blocks:
+        message = _extended(message, block)
+    return message
+
+
+def is_blank(message: Message) -> bool:
+    """A message that only keeps its place: it was announced, or emptied."""
+    return not (message.tail or message.blocks or message.meta or message.route)
+
+
+def _key(message: Message | MessageChunk | MessageUpdate) -> Key:
+    return (Message, message.role, message.message_id, message.parent_tool_call_id)
+
+
+def _replaced(session: Session, place: int, turn: Turn, index: int, new: Message) -> Session:
+    """As `put_item`, and it keeps count of the blank messages."""
+    blanks = turn._blanks
+    if blanks or not new.tail:
+        blanks += is_blank(new) - is_blank(cast(Message, turn.items[index]))
+    return with_turns(
+        session, session.turns.set(place, _with_items(turn, turn.items.set(index, new), blanks))
+    )
+
+
+def _extended(message: Message, block: Block) -> Message:
+    """Adjacent text with equal annotations is one block, so how it was cut leaves no trace."""
+    if type(block) is not TextBlock:
+        message = _closed(message)
+        return changed(message, blocks=appended(message.blocks, block))
+    if block.extra is message.tail_extra or block.extra == message.tail_extra or not block.text:
+        return _with_tail(message, extend(message.tail, block.text))
+    return changed(_closed(message), tail=extend("", block.text), tail_extra=block.extra)
+
+
+def _closed(message: Message) -> Message:
+    if not message.tail:
+        return message
+    blocks = appended(message.blocks, TextBlock(str(message.tail), message.tail_extra))
+    return changed(message, blocks=blocks, tail="", tail_extra=None)
+
+
+def _routed(old: Json | None, new: Json | None) -> Json | None:
+    return Json.of(old.value | new.value) if old and new else old or new

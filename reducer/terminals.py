@@ -1,0 +1,37 @@
+"""Terminals. Each stands in the turn where it was first heard of, which may be before any tool names it."""
+
+from acp_timeline.events import KEEP, TerminalOutputChunk, TerminalUpdate
+
+from .containers.copying import changed, patch_of
+from .containers.text import extend
+from .containers.vector import appended
+from .items import Terminal
+from .placing import note_place, target
+from .state import Session
+from .turns import change_turn
+
+_FIELDS = ("command", "cwd", "exit_status", "size", "capabilities", "truncated", "released")
+
+
+def update_terminal(session: Session, event: TerminalUpdate | TerminalOutputChunk) -> Session:
+    key = (Terminal, event.terminal_id)
+    found = session._cursors.places.find(key)
+    is_announced = isinstance(event, TerminalUpdate) and event.announced
+    if found is None or (is_announced and found[0] != session._cursors.running):
+        session, place = target(session, event)
+        terminals, new = (
+            session.turns[place].terminals,
+            Terminal(event.terminal_id, line=event.line, time=event.time),
+        )
+        found = (place, len(terminals))
+        session = note_place(change_turn(session, place, terminals=appended(terminals, new)), key, *found)
+    place, index = found
+    terminals = session.turns[place].terminals
+    terminal = terminals[index]
+    if isinstance(event, TerminalOutputChunk):
+        fields = {"raw": extend(terminal.raw, event.data.decode("latin-1"))}
+    else:
+        fields = patch_of(event, terminal.meta, *_FIELDS)
+        if event.output is not KEEP:
+            fields["raw"] = (event.output or b"").decode("latin-1")
+    return change_turn(session, place, terminals=terminals.set(index, changed(terminal, **fields)))

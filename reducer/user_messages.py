@@ -1,0 +1,125 @@
+"""What the user said, as the agent tells it: an echo, a prompt in a load, or steering."""
+
+from acp_timeline.events import (
+    KEEP,
+    Block,
+    Event,
+    MessageChunk,
+    MessageUpdate,
+    ResourceBlock,
+    ResourceLink,
+    Steered,
+    TextBlock,
+    Update,
+)
+
+from . import messages
+from .containers.copying import changed, patch_of
+from .containers.vector import EMPTY, appended, vector
+from .items import Message, Prompt
+from .loads import start_late_replay
+from .placing import add_item, find_message, note_place, target
+from .prompts import take_in
+from .state import Session
+from .turns import change_turn, flag_turn, moved, start_turn
+
+
+def ends_prompt(event: Event) -> bool:
+    """Any other update between two user chunks parts them."""
+    return isinstance(event, Update) and not (isinstance(event, MessageChunk) and event.role == "user")
+
+
+def steer(session: Session, event: Steered) -> Session:
+    if event.starts_turn:
+        prompt = Prompt(vector(event.content), sent=True)
+        return moved(start_turn(session, prompt, event), unawaited=len(session.turns))
+    message = messages.filled(Message("user"), event.content)
+    return (
+        session
+        if messages.is_blank(message)
+        else add_item(*target(session, event), message, event, seals=True)
+    )
+
+
+def append_chunk(session: Session, event: MessageChunk) -> Session:
+    block, message_id = event.content, event.message_id
+    if found := message_id is not None and find_message(session, (Prompt, message_id)):
+        return _extend(session, found[0], block)
+    if waiting := _open_sent_prompts(session):
+        place = next((place for place, prompt in waiting if _echoes(block, prompt)), None)
+        if place is not None:
+            return _extend(session, place, block)
+        running = session._cursors.running or 0
+        if _echoes_steering(session, running, block):
+            return session
+        doubt = "a user message arrived that is not this prompt; replayed history may be mixed into this turn"
+        return flag_turn(messages.append_chunk(session, event), running, "late-replay", doubt, event)
+    last = session.turns[-1].prompt if session._cursors.joining else None
+    if last and message_id in (None, last.message_id):
+        return _extend(session, len(session.turns) - 1, block)
+    return _open(session, Prompt(vector([block]), streamed=True, message_id=message_id), event)
+
+
+def _echoes_steering(session: Session, place: int, block: Block) -> bool:
+    turn = session.turns[place]
+    last = turn.items[-1] if turn.items and not turn.diagnostics else None
+    return isinstance(last, Message) and last.role == "user" and _echoes(block, Prompt(vector(last.content)))
+
+
+def update_message(session: Session, event: MessageUpdate) -> Session:
+    key = (Prompt, event.message_id)
+    if find_message(session, key) is None:
+        content = event.content if isinstance(event.content, tuple) else ()
+        unnamed = [
+            (place, prompt) for place, prompt in _open_sent_prompts(session) if prompt.message_id is None
+        ]
+        alike = (place for place, prompt in unnamed if all(_echoes(block, prompt) for block in content))
+        if unnamed:
+            session = take_in(session, next(alike, unnamed[0][0]), event.message_id)
+        else:
+            session = _open(session, Prompt(EMPTY, message_id=event.message_id), event)
+    place = session._cursors.places[key][0]
+    prompt = session.turns[place].prompt or Prompt(EMPTY)
+    fields = patch_of(event, prompt.meta)
+    if event.content is not KEEP:
+        fields |= {"echo" if prompt.sent else "content": vector(event.content or ()), "streamed": False}
+    if session._cursors.joining:
+        session = moved(session, joining=False)
+    return change_turn(session, place, prompt=changed(prompt, **fields))
+
+
+def _open(session: Session, prompt: Prompt, event: MessageChunk | MessageUpdate) -> Session:
+    session = moved(start_turn(start_late_replay(session), prompt, event), joining=True)
+    if prompt.message_id is None:
+        return session
+    return note_place(session, (Prompt, prompt.message_id), len(session.turns) - 1)
+
+
+def _extend(session: Session, place: int, block: Block) -> Session:
+    prompt = session.turns[place].prompt or Prompt(EMPTY)
+    if prompt.sent:
+        return change_turn(session, place, prompt=changed(prompt, echo=appended(prompt.echo, block)))
+    content = appended(prompt.content, block)
+    return change_turn(session, place, prompt=changed(prompt, content=content, streamed=True))
+
+
+def _open_sent_prompts(session: Session) -> list[tuple[int, Prompt]]:
+    cursors = session._cursors
+    places = () if cursors.running is None else (cursors.running, *cursors.queued)
+    return [(place, prompt) for place in places if (prompt := session.turns[place].prompt) and prompt.sent]
+
+
+def _echoes(block: Block, prompt: Prompt) -> bool:
+    """Agents cut an echo anywhere, and some turn a file into text that names it."""
+    others = [each for each in prompt.content if not isinstance(each, TextBlock)]
+    if not isinstance(block, TextBlock):
+        return bool(others)
+    resources = [each.resource for each in others if isinstance(each, ResourceBlock)]
+    uris = [each.uri for each in others if isinstance(each, ResourceLink)] + [each.uri for each in resources]
+    texts = [each.text for each in prompt.content if isinstance(each, TextBlock)]
+    texts += [each.text for each in resources if each.text]
+    # A chunk may begin or end with half of a surrogate pair.
+    piece = block.text.encode(errors="ignore").decode().strip()
+    return any(piece in gap.join(texts) for gap in ("", "\n", "\n\n", " ")) or any(
+        uri and uri in piece for uri in uris
+    )
