@@ -55,28 +55,48 @@ def as_text(
         raise InputError(f"{name}: {error}") from error
 
 
-def write_whole(path: StrPath, parts: Iterable[bytes], *, private: bool = False) -> None:
-    """Replace the file only once the new one is whole. A device or a pipe is simply written to."""
+def write_whole(
+    path: StrPath, parts: Iterable[bytes], *, private: bool = False, sources: Iterable[os.stat_result] = ()
+) -> None:
+    """Replace the file only once the new one is whole. A device or a pipe is simply written to.
+
+    Nobody can read it who cannot read each of its `sources`.
+    """
     given = Path(path).expanduser()
     if given.exists() and not given.is_file():
         with given.open("wb") as file:
             file.writelines(parts)
         return
     target = given.resolve()
-    # A private file has one writer, so a name of its own would only leave litter after a crash.
-    draft = target.with_name(f".{target.name[:200]}.{'' if private else os.getpid()}part")
-    mode = 0o600 if private else stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+    draft = draft_of(target, private=private)
     try:
         draft.unlink(missing_ok=True)
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode or 0o666)) as file:
+        draft.touch(0o600 if private else 0o666, exist_ok=False)  # The system applies the umask.
+        fresh = draft.stat()
+        mode = stat.S_IMODE((target.stat() if target.exists() and not private else fresh).st_mode)
+        for source in sources:
+            mode &= 0o700 | _readers(source, fresh.st_gid)
+        draft.unlink()  # Whoever opened it while it was empty must not see what follows.
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
-        if mode is not None:
-            draft.chmod(mode)
+        draft.chmod(mode)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def draft_of(target: Path, *, private: bool) -> Path:
+    """A private file has one writer, so a name for each process would only leave litter after a crash."""
+    return target.with_name(f".{target.name[:200]}.{'' if private else os.getpid()}part")
+
+
+def _readers(source: os.stat_result, group: int) -> int:
+    """The permissions that a file of `group` may give to its group and to others."""
+    if source.st_mode & stat.S_IROTH:
+        return 0o077
+    return 0o070 if source.st_mode & stat.S_IRGRP and source.st_gid == group else 0
 
 
 class _Unzipped(io.RawIOBase):

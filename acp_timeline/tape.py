@@ -4,36 +4,64 @@ import errno
 import json
 import os
 import stat
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from acp_timeline.events.internals import Side, json_bytes, parse_json
+from acp_timeline.projections.redaction.credentials import LOGIN_METHODS, without_credentials
 
 from .files import GZIP_MAGIC, StrPath
 
-LOGIN_METHODS = ("authenticate", "auth/login", "providers/set")
 
-_MASK = "[masked]"
+class Taken(OSError):
+    """Another recorder or store writes to the file."""
 
 
 class Tape:
-    """`logins` holds the ids of the login requests that are open, whose answers are masked too."""
+    """A file that this object alone appends to. Lines of two connections in one file cannot be told apart.
+
+    `logins` holds the ids of the login requests that are open, whose answers are masked too.
+    """
 
     def __init__(self, path: StrPath, *, mask: bool = True) -> None:
-        self._mask = mask
+        self._mask, self._name = mask, os.path.expanduser(path)
         self.logins: list[object] = []
-        name = os.path.expanduser(path)
-        self._file = open(name, "a+b", buffering=0, opener=lambda at, how: os.open(at, how, 0o600))  # noqa: SIM115
-        facts = os.fstat(self._file.fileno())
-        self._is_file = stat.S_ISREG(facts.st_mode)
-        if self._is_file:
-            self._file.seek(0)
-            if self._file.read(2) == GZIP_MAGIC:
-                self._file.close()
-                raise OSError(errno.EINVAL, "it is gzipped, and lines added to it could not be read")
-            os.chmod(name, 0o600)
-            self._file.seek(max(facts.st_size - 1, 0))
-            if self._file.read(1) not in (b"", b"\n"):  # An earlier writer was killed in mid-line.
-                self._write(b"\n")
+        with ExitStack() as stack:
+            self._file = stack.enter_context(open(self._name, "a+b", buffering=0, opener=_private))
+            self._facts = os.fstat(self._file.fileno())
+            self._is_file = stat.S_ISREG(self._facts.st_mode)
+            if self._is_file:
+                self._name = os.path.realpath(self._name)
+                self._lock(stack)
+                self._prepare()
+            self._closing = stack.pop_all()
+
+    def _lock(self, stack: ExitStack) -> None:
+        from filelock import FileLock, Timeout  # Loaded on use, since `cut` and `play` take no lock.
+
+        name = f"{self._name}.lock"
+        try:
+            stack.enter_context(FileLock(name, timeout=0, mode=0o600, thread_local=False))
+        except Timeout:
+            raise Taken(errno.EBUSY, "another store or recorder has it open") from None
+        stack.callback(_remove, name)  # While it is still held, so that nobody else's lock is removed.
+
+    def _prepare(self) -> None:
+        self._file.seek(0)
+        if self._file.read(2) == GZIP_MAGIC:
+            raise OSError(errno.EINVAL, "it is gzipped, and lines added to it could not be read")
+        os.chmod(self._name, 0o600)
+        self._file.seek(max(self._file.seek(0, os.SEEK_END) - 1, 0))
+        if self._file.read(1) not in (b"", b"\n"):  # An earlier writer was killed in mid-line.
+            self._write(b"\n")
+
+    def size(self) -> int | None:
+        """None once the file has been deleted, moved or replaced. A pipe or a device has the size 0."""
+        try:
+            facts = os.stat(self._name) if self._is_file else self._facts
+        except FileNotFoundError:
+            return None
+        return facts.st_size if os.path.samestat(facts, self._facts) else None
 
     def append(self, milliseconds: float, sender: Side | None, sent: bytes) -> bytes:
         """Write the line for what was `sent`, and return it. On an `OSError`, none of it was written."""
@@ -46,7 +74,7 @@ class Tape:
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
-        self._file.close()
+        self._closing.close()
 
     def _write(self, data: bytes) -> None:
         written = 0
@@ -57,6 +85,15 @@ class Tape:
             if written and self._is_file:
                 self._file.truncate(self._file.tell() - written)
             raise
+
+
+def _private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
+
+
+def _remove(name: str) -> None:
+    with suppress(OSError):
+        os.unlink(name)
 
 
 def tape_line(
@@ -70,39 +107,30 @@ def tape_line(
 def _as_json(sender: Side | None, sent: bytes, logins: list[object], mask: bool) -> bytes:
     try:
         message = parse_json(sent.decode())
+        members = (message if isinstance(message, list) else [message]) if mask else []
+        masked = [_mask_credentials(sender, each, logins) for each in members if isinstance(each, dict)]
     except (ValueError, RecursionError):
-        # What cannot be parsed cannot be masked, so of a client's line only the start is kept.
-        kept = sent[: 48 if mask and sender != "agent" else 2000]
-        return json.dumps(kept.decode(errors="replace")).encode()
-    members = (message if isinstance(message, list) else [message]) if mask else []
-    masked = [_mask_secrets(sender, each, logins) for each in members if isinstance(each, dict)]
+        # What cannot be parsed cannot be masked. If it may hold credentials, only its start is kept.
+        is_safe = not mask or (sender == "agent" and b'"env"' not in sent)
+        return json.dumps(sent[: 2000 if is_safe else 48].decode(errors="replace")).encode()
     return json.dumps(message).encode() if any(masked) else sent.strip().replace(b"\r", b" ")
 
 
-def _mask_secrets(sender: Side | None, message: dict[str, Any], logins: list[object]) -> bool:
-    """Mask in place, and say whether there was anything to mask."""
-    params = message.get("params")
-    if message.get("method") in LOGIN_METHODS:
-        logins.append(message.get("id"))
-        message["params"] = _masked(params)
-        return True
-    if sender != "client" and "method" not in message and message.get("id") in logins:
-        logins.remove(message.get("id"))
-        message.update({"result": _masked(message["result"])} if "result" in message else {})
-        return True
-    servers = params.get("mcpServers") if isinstance(params, dict) else None
-    listed = servers.values() if isinstance(servers, dict) else servers if isinstance(servers, list) else ()
-    for server in listed:
-        if isinstance(server, dict):
-            server.update({key: _masked(server[key]) for key in ("env", "headers") if key in server})
-    return bool(listed)
+def _mask_credentials(sender: Side | None, message: dict[str, Any], logins: list[object]) -> bool:
+    """Mask in place, and say whether there was anything to mask.
 
-
-def _masked(value: Any) -> Any:
-    """Strings go. Structure stays, with the names of variables and of the way to log in."""
-    if isinstance(value, dict):
-        kept = ("methodId", "name") if "value" in value else ("methodId",)
-        return {key: field if key in kept else _masked(field) for key, field in value.items()}
-    if isinstance(value, list):
-        return [_masked(each) for each in value]
-    return _MASK if isinstance(value, str) else value
+    A login's answer must be masked before any decoder sees it, so it is paired with its request here.
+    """
+    method, request_id = message.get("method"), message.get("id")
+    if method == "initialize":  # Nothing that was asked on the last connection will be answered.
+        logins.clear()
+    if request_id in logins and (sender == "client" if method else sender != "client"):
+        logins.remove(request_id)  # It is answered, or a new request has taken its id.
+        method = method or LOGIN_METHODS[0]
+    if message.get("method") in LOGIN_METHODS and request_id is not None:
+        logins.append(request_id)
+    key = "params" if "method" in message else "result"
+    if (safe := without_credentials(method, message.get(key))) == message.get(key):
+        return False
+    message[key] = safe
+    return True

@@ -20,6 +20,8 @@ class Call:
     request_id: RequestId | None
     session_id: str | None
     params: Json
+    # Another connection has a request open under the same id, so an answer may be for either.
+    is_ambiguous: bool = False
 
 
 @define
@@ -89,6 +91,13 @@ class Connection:
     elicitations: dict[str, str] = Factory(dict)
     # Each session whose load is under way, and the subagents that it has named so far.
     loads: dict[str, list[str]] = Factory(dict)
+    # The sessions that the client has opened on this connection, and those that it left on earlier ones.
+    opened: set[str] = Factory(set)
+    left_behind: set[str] = Factory(set)
+    # The ids of the requests that were open when this connection began.
+    abandoned: list[RequestId | None] = Factory(list)
+    handshakes: int = 0
+    is_interleaved: bool = False
     # The dialects' own memory, under a topic each.
     notes: dict[str, dict[str, str]] = Factory(dict)
 

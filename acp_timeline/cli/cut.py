@@ -18,7 +18,8 @@ from acp_timeline.reducer import State
 from ..files import InputError
 from ..reading import read_messages
 from ..tape import tape_line
-from . import destination, flags
+from . import flags
+from .destination import Destination
 from .output import warn
 
 EXAMPLES = ["cut chat.jsonl --turns 3-5 --redact -o bug.jsonl", "cut editor.log --session ID -o one.jsonl"]
@@ -61,7 +62,7 @@ def _ranges(text: str) -> list[tuple[int, int | None]]:
 
 
 def run(options: Options) -> int:
-    destination.refuse_inputs(options.output, options.recording)
+    destination = Destination(options.output, options.recording)
     recording = Ownership(read_messages(options.recording))
     if unread := [each.frame.line for each in recording.messages if not _is_whole(each)]:
         warn(f"{options.recording}: {len(unread)} unreadable lines left out, the first at {unread[0]}")
@@ -71,7 +72,7 @@ def run(options: Options) -> int:
         messages = redacted(cut, Redactor(options.redact_patterns))
     else:
         messages = [each.frame.message for each in cut]
-    destination.write(options.output, _lines(cut, messages), zipped=str(options.output).endswith(".gz"))
+    destination.write(_lines(cut, messages), zipped=str(options.output).endswith(".gz"))
     return 0
 
 

@@ -10,28 +10,29 @@ from ..files import InputError, StrPath, write_whole
 from ..reading import files_of
 
 
-def write(output: str | None, parts: Iterable[str], *, zipped: bool = False) -> None:
-    if output is None:
-        sys.stdout.writelines(parts)
-        sys.stdout.flush()
-        return
-    try:
-        data = (part.encode(errors="replace") for part in parts)
-        write_whole(output, [gzip.compress(b"".join(data), mtime=0)] if zipped else data)
-    except OSError as error:
-        raise InputError(f"{output}: {error.strerror}; any earlier file is as it was") from error
+class Destination:
+    """`others` are further inputs: files, or folders in which nothing may be written."""
 
+    def __init__(self, output: str | None, recording: str, others: Iterable[StrPath] = ()) -> None:
+        self._output = output
+        named = (*others, *(files_of(recording) if recording != "-" else ())) if output else ()
+        paths = [path for each in named if (path := Path(each).expanduser()).exists()]
+        self._sources = [path.stat() for path in paths]
+        self._sources += [os.fstat(sys.stdin.fileno())] if output and recording == "-" else []
+        target = Path(output or "").expanduser().resolve()
+        is_inside = any(path.is_dir() and target.is_relative_to(path.resolve()) for path in paths)
+        if is_inside or (target.is_file() and any(os.path.samestat(target.stat(), s) for s in self._sources)):
+            raise InputError(f"{output}: this is an input, or among them; it will not be overwritten")
 
-def refuse_inputs(output: str | None, recording: str, others: Iterable[StrPath] = ()) -> None:
-    """`others` are files, or folders in which nothing may be written."""
-    if output is None:
-        return
-    target = Path(output).expanduser()
-    paths = [
-        Path(each).expanduser() for each in (*others, *(files_of(recording) if recording != "-" else ()))
-    ]
-    is_inside = any(path.is_dir() and target.resolve().is_relative_to(path.resolve()) for path in paths)
-    inputs = [path.stat() for path in paths if path.is_file()]
-    inputs += [os.fstat(sys.stdin.fileno())] if recording == "-" else []
-    if is_inside or (target.is_file() and any(os.path.samestat(target.stat(), each) for each in inputs)):
-        raise InputError(f"{output}: this is an input, or among them; it will not be overwritten")
+    def write(self, parts: Iterable[str], *, zipped: bool = False, private: bool = False) -> None:
+        """The file is no more readable than the inputs."""
+        if self._output is None:
+            sys.stdout.writelines(parts)
+            sys.stdout.flush()
+            return
+        try:
+            data = (part.encode(errors="replace") for part in parts)
+            whole = [gzip.compress(b"".join(data), mtime=0)] if zipped else data
+            write_whole(self._output, whole, private=private, sources=self._sources)
+        except OSError as error:
+            raise InputError(f"{self._output}: {error.strerror}; any earlier file is as it was") from error

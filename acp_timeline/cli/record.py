@@ -6,7 +6,7 @@ from attrs import frozen
 
 from ..stdio.recorder import record
 
-EXAMPLES = ["record -o chat.jsonl -- opencode acp"]
+EXAMPLES = ["record -o ~/recordings/ -- opencode acp", "record -o chat.jsonl -- opencode acp"]
 
 
 @frozen
@@ -18,8 +18,18 @@ class Options:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", metavar="FILE", required=True, help="the recording to append to")
-    add("--keep-secrets", action="store_true", help="do not mask MCP servers' env and headers, or logins")
+    add(
+        "-o",
+        "--output",
+        metavar="FOLDER/|FILE",
+        required=True,
+        help="a folder for a new dated file, or a file to append to",
+    )
+    add(
+        "--keep-secrets",
+        action="store_true",
+        help="do not mask logins, MCP servers' settings or terminals' env",
+    )
     add("agent", metavar="AGENT", nargs="+", help="the agent's command, after --")
 
 

@@ -25,7 +25,7 @@ from ..live.checkpoint import checkpoint_of, restore
 from ..openclaw.source import store_paths
 from . import flags
 from .attachments import Disk, Transcript, check_files, embed_files, folder_mapping, recover_files
-from .destination import refuse_inputs, write
+from .destination import Destination
 from .follow import Follower, PatchPrinter
 from .output import wants_colour, warn, warn_of
 from .reading import read_aloud
@@ -123,6 +123,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Options) -> int:
     _refuse_conflicts(options)
+    store = store_paths(options.transcript) if options.transcript else ()
+    destination = Destination(options.output, options.recording, store)
     write_format = FORMATS[options.form].write
     if options.follow:
         screen = (
@@ -133,7 +135,7 @@ def run(options: Options) -> int:
         Follower(screen, options.source, options.disk, options.masks).follow(options.recording)
         return 0
     if write_format is None:
-        write(options.output, _patch_lines(options))
+        destination.write(_patch_lines(options))
         return 0
 
     whole = _timeline(options)
@@ -148,7 +150,8 @@ def run(options: Options) -> int:
     if options.masks is not None:
         data = redact(data, options.masks)
     try:
-        write(options.output, [write_format(data, options.style)])
+        # Files that are embedded may be more private than the recording.
+        destination.write([write_format(data, options.style)], private=bool(options.embed))
     except Unfit as error:
         raise InputError(f"{options.recording}: {error}") from error
     if (options.output or options.form != "text") and not any(
@@ -210,6 +213,3 @@ def _refuse_conflicts(options: Options) -> None:
     for folder in (*options.embed, *dict(options.map_folder).values()):
         if not Path(folder).expanduser().is_dir():
             raise InputError(f"{folder}: no such folder")
-    refuse_inputs(
-        options.output, options.recording, store_paths(options.transcript) if options.transcript else ()
-    )

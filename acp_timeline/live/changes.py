@@ -1,11 +1,13 @@
 """What a store tells its readers."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import threading
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Future
 
 from attrs import field, frozen
 
-from acp_timeline.projections.document.export import Data
+from acp_timeline.projections.document.export import Data, export
 from acp_timeline.projections.document.patches import patches
 from acp_timeline.reducer import State, Step
 
@@ -28,40 +30,102 @@ class Change:
         return patches(self._previous, self.state)
 
 
-class Changes(AsyncIterator[Change]):
-    """One reader's changes. Those that it has not yet taken are merged into one."""
+class Changes(Iterator[Change], AsyncIterator[Change]):
+    """One reader's changes, for `for` or `async for`. Those that it has not yet taken are merged into one."""
 
     def __init__(self, state: State, *, closed: bool) -> None:
         self._delivered = self._latest = state
-        self._closed, self._pending, self._ready = closed, False, asyncio.Event()
+        self._closed, self._pending = closed, False
+        self._lock = threading.Lock()
+        # A future wakes a thread and an event loop alike, from any thread.
+        self._waiting: list[Future[None]] = []
         self._turn_ids: dict[str, dict[str, None]] = {}
         self._replaced: set[str] = set()
 
     def add(self, step: Step) -> None:
-        self._latest = step.state
-        session = None if step.session_id is None else step.state.session(step.session_id)
-        if session and session.loading and not step.turn_ids:
-            return  # A load is published when it is over, as one change.
-        if step.session_id is not None:
-            if step.replaced:
-                self._replaced.add(step.session_id)
-                self._turn_ids.pop(step.session_id, None)
-            self._turn_ids.setdefault(step.session_id, {}).update(dict.fromkeys(step.turn_ids))
-        self._pending = True
-        self._ready.set()
+        with self._lock:
+            self._latest = step.state
+            session = None if step.session_id is None else step.state.session(step.session_id)
+            if session and session.loading and not step.turn_ids:
+                return  # A load is published when it is over, as one change.
+            if step.session_id is not None:
+                if step.replaced:
+                    self._replaced.add(step.session_id)
+                    self._turn_ids.pop(step.session_id, None)
+                self._turn_ids.setdefault(step.session_id, {}).update(dict.fromkeys(step.turn_ids))
+            self._pending = True
+            self._wake()
 
     def close(self) -> None:
-        # A load that never ended is delivered now.
-        self._closed, self._pending = True, self._pending or self._latest is not self._delivered
-        self._ready.set()
+        with self._lock:
+            # A load that never ended is delivered now.
+            self._closed, self._pending = True, self._pending or self._latest is not self._delivered
+            self._wake()
+
+    def skip(self) -> State:
+        """The newest state. The next change starts from it."""
+        with self._lock:
+            self._delivered, self._pending = self._latest, False
+            return self._latest
+
+    def _wake(self) -> None:
+        while self._waiting:
+            if (waiter := self._waiting.pop()).set_running_or_notify_cancel():
+                waiter.set_result(None)
+
+    def __next__(self) -> Change:
+        while isinstance(taken := self._take(), Future):
+            taken.result()
+        if taken is None:
+            raise StopIteration
+        return taken
 
     async def __anext__(self) -> Change:
-        while not self._pending:
+        while isinstance(taken := self._take(), Future):
+            await asyncio.wrap_future(taken)
+        if taken is None:
+            raise StopAsyncIteration
+        return taken
+
+    def _take(self) -> "Change | Future[None] | None":
+        """The change, or else what to wait for. None once there will be no more."""
+        with self._lock:
+            if self._pending:
+                turn_ids = {session: tuple(ids) for session, ids in self._turn_ids.items()}
+                change = Change(self._latest, turn_ids, frozenset(self._replaced), self._delivered)
+                self._delivered, self._pending, self._turn_ids, self._replaced = (
+                    self._latest,
+                    False,
+                    {},
+                    set(),
+                )
+                return change
             if self._closed:
-                raise StopAsyncIteration
-            self._ready.clear()
-            await self._ready.wait()
-        turn_ids = {session: tuple(ids) for session, ids in self._turn_ids.items()}
-        change = Change(self._latest, turn_ids, frozenset(self._replaced), self._delivered)
-        self._delivered, self._pending, self._turn_ids, self._replaced = self._latest, False, {}, set()
-        return change
+                return None
+            self._waiting = [*(each for each in self._waiting if not each.cancelled()), Future()]
+            return self._waiting[-1]
+
+
+class Stream(Iterator[Data | list[Data]], AsyncIterator[Data | list[Data]]):
+    """The export, and then the patches of each change, for `for` or `async for`."""
+
+    def __init__(self, changes: Changes) -> None:
+        self._changes, self._has_begun = changes, False
+
+    def __next__(self) -> Data | list[Data]:
+        if not self._has_begun:
+            return self._begin()
+        while not (operations := next(self._changes).operations):
+            pass
+        return operations
+
+    async def __anext__(self) -> Data | list[Data]:
+        if not self._has_begun:
+            return self._begin()
+        while not (operations := (await anext(self._changes)).operations):
+            pass
+        return operations
+
+    def _begin(self) -> Data:
+        self._has_begun = True
+        return export(self._changes.skip())

@@ -14,7 +14,7 @@ from acp_timeline.events.internals import Connection, EventStream, Framer
 from acp_timeline.reducer import State, replay
 
 from .. import events, reducer
-from ..files import as_text, write_whole
+from ..files import as_text, draft_of, write_whole
 from ..reading import Lines
 from . import saved
 
@@ -37,6 +37,13 @@ def checkpoint_of(journal: Path) -> Path:
 def save(journal: Path, progress: Progress, decoder: Decoder) -> None:
     body = saved.dump(progress)
     write_whole(checkpoint_of(journal), [_seal(body, decoder), b"\n", body], private=True)
+
+
+def discard(journal: Path) -> None:
+    """A checkpoint holds the conversation, so one that no longer fits its journal must not stay."""
+    for path in (checkpoint_of(journal), draft_of(checkpoint_of(journal), private=True)):
+        if path.is_file():
+            path.unlink()
 
 
 def restore(journal: Path, decoder: Decoder) -> tuple[Progress, int]:

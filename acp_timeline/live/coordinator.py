@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from typing import Any, Self, TypeAlias
@@ -65,7 +66,15 @@ class OpenClawCoordinator:
         self._identities: Counter[tuple[str, str | None]] = Counter()
 
     async def __aenter__(self) -> Self:
-        self._stop_observing = self._store.observe(self._on_step)
+        loop, thread = asyncio.get_running_loop(), threading.get_ident()
+
+        def hand_over(step: Step) -> None:  # Any thread may feed the store.
+            if threading.get_ident() == thread:
+                self._on_step(step)
+            elif isinstance(step.event, ev.PromptSent | ev.SessionOpened | ev.PromptEnded):
+                loop.call_soon_threadsafe(self._on_step, step)
+
+        self._stop_observing = self._store.observe(hand_over)
         for session in self._store.state.sessions:  # A journal keeps no files, so they are recovered again.
             if session.turns and session_key(session):
                 self._baselines[session.id, session.generation] = None
@@ -74,6 +83,7 @@ class OpenClawCoordinator:
 
     async def __aexit__(self, *_: object) -> None:
         self._stop_observing()
+        await asyncio.sleep(0)  # Steps that were handed over start their tasks first.
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -85,6 +95,7 @@ class OpenClawCoordinator:
 
     async def wait(self) -> None:
         """Return once every read and retry so far is over."""
+        await asyncio.sleep(0)
         while self._tasks:
             await asyncio.gather(*self._tasks)
 

@@ -1,5 +1,7 @@
 """A store's file: a recording of its wire messages, with one writer."""
 
+import errno
+import logging
 import zlib
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,28 +9,28 @@ from typing import Any
 
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events.internals import TIME_LIMIT, TOO_DEEP, Framer, Side, json_bytes
+from acp_timeline.projections.redaction.credentials import LOGIN_METHODS
 
 from ..files import InputError, StrPath
-from ..tape import LOGIN_METHODS, Tape
+from ..tape import Tape
 from . import checkpoint
+
+_log = logging.getLogger("acp_timeline")
 
 
 class Journal:
     """`progress.state` is for its owner to keep up: it is what the events of `append` lead to."""
 
     def __init__(self, path: StrPath, decoder: Decoder) -> None:
-        from filelock import FileLock, Timeout  # Loaded on use: `record` and `play` share this package.
-
         self._path, self._decoder, self._framer = Path(path).expanduser().resolve(), decoder, Framer()
         with ExitStack() as stack:
             try:
                 _require_lines_of_json(self._path, path)
-                stack.enter_context(FileLock(f"{self._path}.lock", timeout=0, mode=0o600, thread_local=False))
                 self._tape = Tape(self._path)
                 stack.callback(self._tape.close)
                 self.progress, self._saved_size = checkpoint.restore(self._path, decoder)
-            except Timeout as error:
-                raise InputError(f"{path}: another store has this journal open") from error
+                if not self._saved_size:
+                    checkpoint.discard(self._path)
             except OSError as error:
                 raise InputError(f"{path}: {error.strerror}") from error
             self._closing = stack.pop_all()
@@ -37,6 +39,8 @@ class Journal:
 
     def append(self, message: Any, sender: Side | None, time: float) -> list[Event]:
         """Write the message, and give the events that its line holds, just as a later open will."""
+        if not self._is_intact():
+            raise OSError(errno.ESTALE, "the journal was deleted, replaced or changed", str(self._path))
         try:
             sent = json_bytes(message)
         except RecursionError:
@@ -49,16 +53,26 @@ class Journal:
         frames = self._framer.frames([line.decode()], progress.lines)
         return [event for frame in frames for event in self._decoder._decode(frame)]
 
+    def _is_intact(self) -> bool:
+        return self._tape.size() == self.progress.size
+
     def sync(self) -> None:
         self._tape.sync()
 
     def save_checkpoint(self) -> None:
-        if self._saved_size != self.progress.size:
+        if not self._is_intact():
+            checkpoint.discard(self._path)
+        elif self._saved_size != self.progress.size:
             checkpoint.save(self._path, self.progress, self._decoder)
             self._saved_size = self.progress.size
 
     def close(self) -> None:
-        self._closing.close()
+        with self._closing:
+            self.sync()
+            try:
+                self.save_checkpoint()
+            except OSError as error:
+                _log.warning("no checkpoint was saved, so the next open will be slower: %s", error)
 
 
 def _require_lines_of_json(path: Path, name: StrPath) -> None:

@@ -39,7 +39,9 @@ class _Observer:
         store._before_closing.append(self._release)
 
     def __call__(self, event: "StreamEvent") -> None:
-        unshown = [each for each in _awaited_ids() if each not in self._shown]
+        connection = _calling_connection()
+        self._claim_store(connection)
+        unshown = [each for each in getattr(connection, "_pending", ()) if each not in self._shown]
         message = event.message
         if event.direction != "outgoing":
             self._held.append((message, OTHER_SIDE[self._side]))
@@ -57,6 +59,19 @@ class _Observer:
         elif self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._release, unshown)
 
+    def _claim_store(self, connection: Any) -> None:
+        """Each connection numbers its own requests, so two in one store would get each other's answers."""
+        other = self._store._connection
+        if connection is None or connection is other:
+            return
+        if other is not None and not (other._closed or other._disconnected):
+            error = RuntimeError("this Store follows another live connection; give each its own Store")
+            # The SDK only logs what an observer raises, so the connection's own calls are failed too.
+            connection._reject_all_outgoing(error)
+            raise error
+        self._release()
+        self._store._connection, self._shown = connection, []
+
     def _release(self, given_up: Iterable[object] = ()) -> None:
         if self._timer:
             self._timer.cancel()
@@ -68,12 +83,12 @@ class _Observer:
             self._store.feed(message, sender)
 
 
-def _awaited_ids() -> list[object]:
-    """Nothing public tells of a request that is on its way, so we look at the connection that calls."""
+def _calling_connection() -> Any:
+    """Nothing public tells an observer whose message it sees, or which requests are on their way."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if frame.f_globals.get("__name__") == "acp.connection":
-            return list(getattr(frame.f_locals.get("self"), "_pending", ()))
-    return []
+            return frame.f_locals.get("self")
+    return None
 
 
 def _answers(message: Any) -> object:

@@ -3,27 +3,28 @@
 import asyncio
 import inspect
 import logging
+import threading
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import Callable, Iterable
+from itertools import takewhile
 from typing import Any, Self
 from weakref import WeakSet
 
 from acp_timeline.events import Decoder, Event, SessionSelected
 from acp_timeline.events.internals import Side
-from acp_timeline.projections.document.export import Data, export
 from acp_timeline.reducer import State, Step, reduce
 from acp_timeline.reducer.internals import step
 
 from ..files import StrPath
-from .changes import Change, Changes
+from .changes import Change, Changes, Stream
 from .journal import Journal
 
 _log = logging.getLogger("acp_timeline")
 
 
 class Store:
-    """Use it from one event loop. Feeding never waits for a subscriber."""
+    """Safe to use from any thread. Feeding never waits for a subscriber."""
 
     def __init__(
         self,
@@ -41,7 +42,10 @@ class Store:
         self._readers: WeakSet[Changes] = WeakSet()
         self._tasks: set[asyncio.Task[None]] = set()
         self._before_closing: list[Callable[[], object]] = []
-        self._closed = False
+        self._closed = self._is_telling = False
+        self._lock = threading.RLock()
+        # The connection of the official SDK that feeds this store.
+        self._connection: Any = None
 
     @classmethod
     def open(
@@ -68,19 +72,22 @@ class Store:
 
     def feed(self, message: Any, sender: Side | None = None) -> None:
         """Take one wire message, from either side. If the journal raises `OSError`, nothing has changed."""
-        if self._journal is None:
-            self._apply(self._decoder.feed(message, sender=sender, time=self._clock()))
-        elif self._closed:
-            raise ValueError("the store is closed, so its journal takes no more messages")
-        else:
-            self._apply(self._journal.append(message, sender, self._clock()), self._journal)
+        with self._lock:
+            if self._journal is None:
+                self._apply(self._decoder.feed(message, sender=sender, time=self._clock()))
+            elif self._closed:
+                raise ValueError("the store is closed, so its journal takes no more messages")
+            else:
+                self._apply(self._journal.append(message, sender, self._clock()), self._journal)
+        self._tell_observers()
 
     def dispatch(self, event: Event) -> None:
         """Apply an event of your own. The journal does not keep it."""
-        self._apply([event])
+        with self._lock:
+            self._apply([event])
+        self._tell_observers()
 
     def _apply(self, events: Iterable[Event], journal: Journal | None = None) -> None:
-        is_outermost = not self._unobserved
         for event in events:
             before, latest = self._state, step(self._state, event)
             self._state = latest.state
@@ -90,22 +97,21 @@ class Store:
             if latest.state is not before and self._readers:
                 for reader in self._readers:
                     reader.add(latest)
-            self._unobserved.append(latest)
-        if is_outermost:
-            self._tell_observers()
+            if self._observers:
+                self._unobserved.append(latest)
 
     def _tell_observers(self) -> None:
-        """What an observer applies joins the queue, so that all see one order."""
-        try:
-            while self._unobserved:
+        """One thread at a time works off the queue, so all see one order. It holds no lock meanwhile."""
+        while self._unobserved:
+            with self._lock:
+                if self._is_telling or not self._unobserved:
+                    return
+                self._is_telling, latest = True, self._unobserved.popleft()
+            try:
                 for observer in tuple(self._observers):
-                    try:
-                        observer(self._unobserved[0])
-                    except Exception:
-                        _log.exception("an observer failed")
-                self._unobserved.popleft()
-        finally:
-            self._unobserved.clear()
+                    _call(observer, latest, "an observer")
+            finally:
+                self._is_telling = False
 
     def select(self, session_id: str) -> None:
         """Say that the user has switched to this session, which voids transcript reads for the others."""
@@ -116,59 +122,81 @@ class Store:
         self._observers.append(observer)
         return lambda: self._observers.remove(observer)
 
-    def changes(self) -> AsyncIterator[Change]:
+    def changes(self) -> Changes:
         """Changes from now until `close`. A reader that falls behind gets them merged into one."""
-        reader = Changes(self._state, closed=self._closed)
-        self._readers.add(reader)
+        with self._lock:
+            self._readers.add(reader := Changes(self._state, closed=self._closed))
         return reader
 
-    async def stream(self) -> AsyncIterator[Data | list[Data]]:
+    def stream(self) -> Stream:
         """The export, and then the patches of each change, with no gap between them."""
-        changes = self.changes()
-        yield export(self._state)
-        async for change in changes:
-            if operations := change.operations:
-                yield operations
+        return Stream(self.changes())
 
     def subscribe(self, callback: Callable[[Change], object]) -> Callable[[], object]:
-        """Call `callback`, plain or async, from a task of its own. Returns a function to stop."""
+        """Call `callback` with each change. Returns a function to stop.
 
-        async def deliver(changes: AsyncIterator[Change]) -> None:
-            async for change in changes:
-                try:
-                    if inspect.isawaitable(result := callback(change)):
-                        await result
-                except Exception:
-                    _log.exception("a subscriber failed")
-
-        task = asyncio.create_task(deliver(self.changes()))
+        In an event loop it runs in a task of its own, and may be async. Elsewhere it runs in a thread.
+        """
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            return _deliver_in_thread(self.changes(), callback)
+        task = loop.create_task(_deliver(self.changes(), callback))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        return task.cancel
+        return lambda: task.done() or loop.call_soon_threadsafe(task.cancel)
 
     def checkpoint(self) -> None:
         """Sync the journal to disk, and save the state beside it, so that the next `open` is quick."""
-        if self._journal is None or self._closed:
-            raise ValueError("only an open store with a journal has checkpoints; see Store.open(path)")
-        self._journal.sync()
-        self._journal.save_checkpoint()
+        with self._lock:
+            if self._journal is None or self._closed:
+                raise ValueError("only an open store with a journal has checkpoints; see Store.open(path)")
+            self._journal.sync()
+            self._journal.save_checkpoint()
 
     def close(self) -> None:
         """End every `changes()` once it has delivered what is pending, and close the journal."""
-        if self._closed:
-            return
         try:
-            for finish in self._before_closing:
-                finish()
-            if self._journal:
-                self._journal.sync()
-                try:
-                    self._journal.save_checkpoint()
-                except OSError as error:
-                    _log.warning("no checkpoint was saved, so the next open will be slower: %s", error)
+            while self._before_closing:
+                self._before_closing.pop()()
         finally:
-            self._closed = True
-            for reader in self._readers:
-                reader.close()
-            if self._journal:
-                self._journal.close()
+            with self._lock:
+                was_open, self._closed = not self._closed, True
+                for reader in self._readers:
+                    reader.close()
+                if self._journal and was_open:
+                    self._journal.close()
+
+
+def _call(callback: Callable[[Any], object], news: object, who: str) -> object:
+    try:
+        return callback(news)
+    except Exception:
+        _log.exception("%s failed", who)
+        return None
+
+
+async def _deliver(changes: Changes, callback: Callable[[Change], object]) -> None:
+    async for change in changes:
+        if inspect.isawaitable(result := _call(callback, change, "a subscriber")):
+            try:
+                await result
+            except Exception:
+                _log.exception("a subscriber failed")
+
+
+def _deliver_in_thread(changes: Changes, callback: Callable[[Change], object]) -> Callable[[], None]:
+    if inspect.iscoroutinefunction(callback):
+        raise TypeError("an async callback needs a running event loop; subscribe from inside one")
+    stopped = threading.Event()
+
+    def deliver() -> None:
+        for change in takewhile(lambda _: not stopped.is_set(), changes):
+            _call(callback, change, "a subscriber")
+
+    def stop() -> None:
+        stopped.set()
+        changes.close()
+
+    threading.Thread(target=deliver, daemon=True).start()
+    return stop

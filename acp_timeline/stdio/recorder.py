@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from acp_timeline.events.internals import MAX_LINE, Side
 
 from ..files import InputError
-from ..tape import Tape
+from .recording import Recording
 
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 # After the agent exits, a child of its own may hold the pipe open for good.
@@ -31,7 +31,7 @@ def record(path: str, command: Sequence[str], *, mask: bool = True) -> int:
     for name in _SIGNALS:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: _forward(number, agent))
-    tape = _Recording(path, mask)
+    tape = Recording(path, mask)
     inward = _Pump(sys.stdin.fileno(), agent.stdin.fileno(), "client", tape)
     outward = _Pump(agent.stdout.fileno(), sys.stdout.fileno(), "agent", tape)
     inward.start()
@@ -65,7 +65,7 @@ def _write_all(descriptor: int, data: bytes) -> None:
 class _Pump(threading.Thread):
     """Copies one direction. A line is recorded before its end goes on, so no answer can precede it."""
 
-    def __init__(self, source: int, sink: int, sender: Side, tape: "_Recording") -> None:
+    def __init__(self, source: int, sink: int, sender: Side, tape: Recording) -> None:
         super().__init__(daemon=True)
         self._source, self._sink, self._sender, self._tape = source, sink, sender, tape
         self.idle_since: float | None = None
@@ -92,33 +92,3 @@ class _Pump(threading.Thread):
         data = os.read(self._source, 2**16)
         self.idle_since = None
         return data
-
-
-class _Recording:
-    """If it cannot be written, it says so once and the conversation goes on."""
-
-    def __init__(self, path: str, mask: bool) -> None:
-        self._path, self._lock = path, threading.Lock()
-        self._tape: Tape | None = None
-        try:
-            self._tape = Tape(path, mask=mask)
-        except OSError as error:
-            self._give_up(error)
-
-    def add(self, sender: Side, line: bytes) -> None:
-        with self._lock:
-            try:
-                if self._tape and line.strip():
-                    self._tape.append(time.time_ns() // 10**6, sender, line)
-            except OSError as error:
-                self._give_up(error)
-
-    def close(self) -> None:
-        with self._lock:
-            self._tape = None
-
-    def _give_up(self, error: OSError) -> None:
-        self._tape = None
-        print(
-            f"acp-timeline: not recording, {self._path} cannot be written: {error.strerror}", file=sys.stderr
-        )

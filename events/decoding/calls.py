@@ -161,6 +161,8 @@ def _opened(call: Call, result: _Fields, connection: Connection) -> Iterator[Eve
     session = structure(result["sessionId"], str) if is_new or named is None else named
     parent = named if call.method == "session/fork" else None
     connection.enter(session)
+    connection.opened.add(session)
+    connection.left_behind.discard(session)
     yield ev.SessionOpened(session, dig_text(params, "cwd"), optional(dig(params, "_meta")), parent)
     yield from _settings(call, session, result, connection)
 

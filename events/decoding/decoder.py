@@ -17,6 +17,7 @@ from ..making import maker
 from ..message import Message, as_message, as_plain, flaw, given
 from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
 from ..updates import ExtraFields
+from . import interleaving
 from .calls import decode_error, decode_request, decode_result
 from .child_loads import with_child_loads
 from .structure import MALFORMED, structure
@@ -119,6 +120,8 @@ class Decoder:
         session = params.get("sessionId", connection.session or "")
         if session != connection.session or session is None:
             connection.enter(structure(session, str))
+        if session in connection.left_behind:
+            events += interleaving.of_old_session(connection)
         try:
             decoded = decode_update(session, update, connection, self._own)
         except MALFORMED:
@@ -140,6 +143,7 @@ class Decoder:
             if connection.unsure:
                 self._give_up([each for each in connection.unsure if each.session_id == session])
         elif method == "initialize":
+            connection.abandoned = list(connection.requests.by_id)
             self._give_up(connection.requests.of_method("session/prompt"))
             connection.requests, connection.unsure = OpenRequests(), []
         elif method == "$/cancel_request" and (about := connection.requests.with_id(params.get("requestId"))):
@@ -152,6 +156,7 @@ class Decoder:
         if session is not None:
             connection.sessions.add(session)
         call = Call(method, frame.sender, given(frame.message.id), session, Json.of(raw))
+        events += interleaving.of_request(call, connection)
         if call.request_id is not None:
             connection.requests.add(call)
         events.append(_new_request(method, call.params, call.request_id, session, method not in SENDERS))
@@ -190,10 +195,17 @@ class Decoder:
     def _response(self, frame: Frame, events: list[Event]) -> None:
         message, connection = frame.message, self._connection
         raw, failure, request_id = given(message.result), given(message.error), given(message.id)
-        call = connection.requests.answer(message, frame.sender) or self._unseen_call(message, frame.sender)
+        if (call := connection.requests.answer(message, frame.sender)) is None:
+            events += interleaving.of_unpaired_response(request_id, connection)
+            call = self._unseen_call(message, frame.sender)
         method, session = (call.method, call.session_id) if call else (None, None)
         frame.sender = frame.sender or OTHER_SIDE[call.sender if call else None]
         extension = method is not None and method not in SENDERS
+        is_doubtful = call and (
+            call.is_ambiguous or (connection.is_interleaved and call.params is _NO_PARAMS)
+        )
+        if call and is_doubtful and call.sender == "agent":
+            call = None  # No answer is better than another window's.
         if failure is not None:
             error = structure(failure if isinstance(failure, dict) else {"message": failure}, RpcError)
             events.append(_new_response(method, None, error, request_id, session, extension))

@@ -28,6 +28,7 @@ class Damage:
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         every = list(diagnostics)
         self._is_doubled = any(each.code == "doubled-frames" for each in every)
+        self._is_interleaved = any(each.code == "interleaved-connections" for each in every)
         # Of these, only the first line is known.
         unread = (each.line or 0 for each in every if each.code == "unread-records")
         self._unread_from = min(unread, default=math.inf)
@@ -35,6 +36,8 @@ class Damage:
 
     def explains(self, broke: Broke, noticed_at: int | None) -> bool:
         """`noticed_at` is None at the end of the recording."""
+        if self._is_interleaved:  # Nobody can tell who said what to whom.
+            return broke.code != "unreadable-line"
         if broke.since is None:
             return self._is_doubled and broke.code in _BY_COPIES
         until = math.inf if noticed_at is None else noticed_at

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from .names import Secrecy, is_secret, is_stand_in, looks_random, secrecy
+from .groups import group_after
+from .names import KEYWORD, Secrecy, is_secret, is_stand_in, looks_random, secrecy
 
 # A value is judged by its start, or a long line of names would be read once for each of them.
 _JUDGED = 200
@@ -31,34 +32,70 @@ _IN_TAG = re.compile(r"[^<\n]*+")
 _IN_URL = re.compile(r"""[^\s\0-\x1f"'`\\&#<>)]*+""")
 # Punctuation is part of a bare value only if more of the value follows, and that is not the next name.
 _BARE = re.compile(r"""(?:[^\s\0-\x1f"'`\\,;&)}]++|[,;&)}]++(?=[\w!#$%*+@^~])(?![\w ]{1,30}=))*+""")
+# Words up to the line's end. A flag, a comment, brackets or a second setting show a command or code.
+_PHRASE = re.compile(
+    r"(?:[^\s\0-\x1f\"'`\\=(|;]++(?:[ ]++(?![-#&<>]|//))?){2,20}+(?<![ ,{])(?=[ \r]*+(?:\n|\Z))"
+)
+_COMMAND = re.compile(
+    r" ++(?:\.{0,2}/|(?:mysql|psql|pg_\w+|np[mx]|node|python3?|make|docker|curl|go|cargo|sh)\b)"
+)
 # In `input("Password: ")` the quote ends a string, and code follows.
 _AFTER_A_STRING = re.compile(r"\)(?:\W|$)|, | [+%] ")
 _EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][A-Za-z_.:?]*+\d{0,3}[(\[<]|[(\[{]|[|>=-]-?$")
 _IDENTIFIER = re.compile(r"[&*!]?[A-Za-z_][A-Za-z_.?!]*+:?")
-_KEYWORD = re.compile(
-    r"(?i:str|string|bytes|bool|boolean|number|object|secretstr|await|lambda|function|self)"
-)
 _COMPOUND = re.compile(r"_|[a-z][A-Z]")
 _MEMBER = re.compile(r"\.[A-Za-z_]")
 
 
 def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
-    end = 0
+    end = group_end = 0
     for name in _NAME.finditer(text):
-        if name.end() <= end or not secrecy(name[1]) or not (join := _JOIN.match(text, name.end())):
+        if name.end() <= end or not secrecy(name[1]):
             continue
-        start, extent = join.end(), _extent(name, join)
-        value = extent.match(text, start, start + _JUDGED)
-        if value and _holds_a_secret(name, join, value[0]) and (whole := extent.match(text, start)):
-            end = whole.end()
-            yield start, end
+        if group := name.end() > group_end and group_after(text, name[1], *name.span(1)):
+            # Two columns of one table may each hold secrets, so only the first of its values is passed.
+            group_end = group.secrets[0][0] if group.secrets else 0
+            yield from group.secrets
+        if (join := _JOIN.match(text, name.end())) and (span := _value(name, join)):
+            end = span[1]
+            yield span
 
 
 def open_assignments(text: str) -> Iterator[tuple[int, int]]:
-    """From each name whose value may stand on the next line, to just inside that line."""
+    """From each name whose value may stand on a later line, to just inside that line."""
     for name in _NAME.finditer(text):
-        if secrecy(name[1]) and (join := _OPEN_JOIN.match(text, name.end())):
+        if not secrecy(name[1]):
+            continue
+        if join := _OPEN_JOIN.match(text, name.end()):
             yield name.start(), join.end() + 1
+        if group := group_after(text, name[1], *name.span(1)):
+            yield name.start(), group.end
+
+
+def _value(name: re.Match[str], join: re.Match[str]) -> tuple[int, int] | None:
+    text, start, extent = join.string, join.end(), _extent(name, join)
+    value = extent.match(text, start, start + _JUDGED)
+    if value is None:
+        return None
+    is_masked = _holds_a_secret(name, join, value[0])
+    # In a file of settings, a bare value runs to the end of its line, unless its first word is the secret.
+    if extent is _BARE and not looks_random(value[0]) and _is_setting_line(name, join):
+        phrase = _PHRASE.match(text, start)
+        if (
+            phrase
+            and not (is_stand_in(value[0]) or _COMMAND.match(text, value.end()))
+            and (is_masked or looks_random(phrase[0]))
+        ):
+            return phrase.span()
+    whole = extent.match(text, start) if is_masked else None
+    return whole.span() if whole else None
+
+
+def _is_setting_line(name: re.Match[str], join: re.Match[str]) -> bool:
+    before = name.string[max(name.start() - 80, 0) : name.start()].rpartition("\n")[2]
+    is_assigned = any(join.group("pair", "block", "equals", "colon"))
+    is_other = name[1].startswith("-") or name[1].lower().endswith("authorization")  # These have own rules.
+    return is_assigned and before.strip() in ("", "-", "export", "- name:") and not is_other
 
 
 def _extent(name: re.Match[str], join: re.Match[str]) -> re.Pattern[str]:
@@ -100,7 +137,7 @@ def _is_code(name: str, join: re.Match[str], value: str) -> bool:
     """Whether a bare value is a variable, a type or a sentence's next word."""
     if not _IDENTIFIER.fullmatch(value) or looks_random(value):
         return False
-    if _KEYWORD.fullmatch(value) or _MEMBER.search(value) or value.lower() == name.lower():
+    if KEYWORD.fullmatch(value) or _MEMBER.search(value) or value.lower() == name.lower():
         return True
     if name.startswith(("self.", "this.")):
         return True

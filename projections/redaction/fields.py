@@ -1,6 +1,7 @@
 """What the fields of exported data and of wire messages are to redaction."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from .names import Secrecy, is_secret, secrecy
@@ -46,15 +47,17 @@ def is_link(key: str, opaque: bool) -> bool:
 
 
 def is_structure(holder: dict[str, Any], key: str, text: str, opaque: bool) -> bool:
-    """Whether a field is an id that we gave, a term that readers branch on, or a file's bytes."""
-    if key in ("data", "blob"):
-        is_file = key == "blob" or "mime_type" in holder or "mimeType" in holder
-        return is_file and _BASE64.fullmatch(text) is not None
+    """Whether a field is an id that we gave, or a term that readers branch on."""
     if key == "id" and not opaque:
         return _OUR_ID.fullmatch(text) is not None
     return bool(
         not opaque and _VOCABULARY.fullmatch(key) and _TERM.fullmatch(text) and not secret_spans(text)
     )
+
+
+def is_file_bytes(holder: dict[str, Any], key: str, text: str) -> bool:
+    is_file = key == "blob" or (key == "data" and ("mime_type" in holder or "mimeType" in holder))
+    return is_file and _BASE64.fullmatch(text) is not None
 
 
 def is_form_answer(holder: dict[str, Any], key: str) -> bool:
@@ -64,7 +67,8 @@ def is_form_answer(holder: dict[str, Any], key: str) -> bool:
 
 def is_setting(parent: str, holder: dict[str, Any], key: str) -> bool:
     """The value of a variable or header that is handed to a server or a command, under whatever name."""
-    return parent in ("env", "headers") and key == "value" and "name" in holder
+    is_pair = "name" in holder and "value" in holder
+    return parent in ("env", "headers") and (key == "value" if is_pair else isinstance(holder[key], str))
 
 
 def name_of(parent: str, holder: dict[str, Any], key: str) -> str:
@@ -96,3 +100,17 @@ def text_of(value: Any) -> str | None:
     block = value.get("content") if isinstance(value, dict) and value.get("type") == "content" else value
     text = block.get("text") if isinstance(block, dict) and block.get("type") == "text" else None
     return text if isinstance(text, str) else None
+
+
+def voices(items: list[Any]) -> Iterable[list[int]]:
+    """The places of each speaker's messages in a turn. A call may stand in the middle of a word."""
+    places: dict[object, list[int]] = {}
+    for place, item in enumerate(items):
+        if isinstance(item, dict) and "message_id" in item and item.get("kind") != "restated":
+            places.setdefault((item.get("role", item["kind"]), item["parent_tool_call_id"]), []).append(place)
+    return (each for each in places.values() if len(each) > 1)
+
+
+def text_blocks(message: dict[str, Any]) -> list[dict[str, Any]]:
+    """What holds a message's text, block by block."""
+    return [each for each in message["content"] if "text" in each] if "content" in message else [message]

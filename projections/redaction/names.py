@@ -33,10 +33,13 @@ _ABOUT_A_SECRET = re.compile(
 )
 _STAND_IN = re.compile(
     r"""\$[{(] | \$[A-Z_][A-Z_0-9]*+$ | \$[a-z_]++$ | \{\{ | \{[\w.]*+[}\[(] | <[\w -]++>$ | %\w++%$ | %s$
-      | \[redacted | [*.…]*+$ | (?i:true|false|null|none|nil|undefined|yes|no)$
-      | [~.]*+/(?:[a-z.]++|Users)(?:/|$)""",
+      | \[redacted | \[masked | [*.…]*+$ | (?i:true|false|null|none|nil|undefined|yes|no)$""",
     re.VERBOSE,
 )
+KEYWORD = re.compile(
+    r"(?i:str|string|bytes|bool|boolean|number|object|secretstr|await|lambda|function|self|required|optional)"
+)
+_PATH = re.compile(r"[~.]*+/(?:[a-z.]++|Users)(?:/|$)")
 _NAMESPACED = re.compile(r"[a-z_]++:(?:[a-z]++:|[0-9a-f]{8}-)")
 _RUN = re.compile(r"[A-Za-z0-9+]{10,}")
 _MIXED = re.compile(r"\d[A-Za-z]++\d|[A-Za-z]\d++[A-Za-z]|[a-z][A-Z]{2}[a-z]{1,2}[A-Z]")
@@ -58,7 +61,7 @@ def _secrecy(name: str) -> Secrecy | None:
 
 def is_stand_in(value: str) -> bool:
     """A variable, a template's gap, a switch, a file's path or a mask, where a secret might have been."""
-    return _STAND_IN.match(value) is not None
+    return bool(_STAND_IN.match(value) or (_PATH.match(value) and not looks_random(value)))
 
 
 def looks_random(value: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..document.export import Data, exported
 from . import fields
+from .credentials import without_credentials
 from .names import is_secret
 from .text import MASK, Span, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
 
@@ -26,8 +27,15 @@ class Redactor:
         self._patterns = [re.compile(pattern) for pattern in listed]
         self._aliases: dict[str, dict[str, int]] = {}
 
-    def text(self, text: str, *, may_go_on: bool = False) -> str:
-        return masked(text, secret_spans(text, self._patterns, may_go_on=may_go_on))
+    def text(self, text: str, *, may_go_on: bool = False, after: str = "") -> str:
+        """A secret may have begun in what the text comes `after`."""
+        spans = secret_spans(text, self._patterns, may_go_on=may_go_on)
+        if after:
+            joined = secret_spans(after + text, self._patterns, may_go_on=may_go_on)
+            spans = merged(
+                [*spans, *((max(start - len(after), 0), end - len(after)) for start, end in joined)]
+            )
+        return masked(text, spans)
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
         """As many pieces, which join to the masked whole. One that lies inside a secret comes back empty."""
@@ -72,6 +80,10 @@ class _Walk:
 
     def _field(self, parent: str, holder: Data, key: str, opaque: bool) -> Any:
         value = holder[key]
+        if key in ("params", "result") and not opaque:
+            value = without_credentials(holder.get("method"), value)
+        if key == "items" and not (opaque or self._wire) and isinstance(value, list):
+            return self._items(value)
         if fields.is_form_answer(holder, key) or fields.is_setting(parent, holder, key):
             return _blanked(value)
         if key in fields.TERMINAL_DELTAS and opaque and not self._wire:
@@ -79,10 +91,12 @@ class _Walk:
         if isinstance(value, str):
             if fields.is_structure(holder, key, value, opaque):
                 return value
+            if fields.is_file_bytes(holder, key, value):
+                return self._encoded(value, binary_stays=True)
             if fields.is_link(key, opaque):
                 return self._link(value)
             if self._wire and not opaque and fields.is_terminal_bytes(parent, holder, key):
-                return self._terminal_bytes(value)
+                return self._encoded(value, binary_stays=False)
             if key.startswith("new") and isinstance(old := holder.get(f"old{key[3:]}"), str):
                 return self._edited(key, old, value)
             if (parent, key) == ("patch", "text"):
@@ -118,12 +132,38 @@ class _Walk:
         spans = self._spans(new)
         return masked(new, spans, changed_spans(old, self._spans(old), new, spans))
 
-    def _terminal_bytes(self, encoded: str) -> str:
+    def _encoded(self, encoded: str, *, binary_stays: bool) -> str:
+        """Text in base64. A mask would only spoil an image or an archive."""
+        letters = "".join(encoded.split()).rstrip("=")
         try:
-            text = base64.b64decode(encoded, validate=True).decode(errors="surrogateescape")
+            data = base64.b64decode(letters + "=" * (-len(letters) % 4), altchars=b"-_", validate=True)
         except ValueError:
-            return self._string(encoded)
-        return base64.b64encode(self._string(text).encode(errors="surrogateescape")).decode()
+            return encoded if binary_stays else self._string(encoded)
+        if binary_stays and b"\0" in data:
+            return encoded
+        text = data.decode(errors="surrogateescape")
+        shown = self._string(text)
+        return encoded if shown == text else base64.b64encode(shown.encode(errors="surrogateescape")).decode()
+
+    def _items(self, items: list[Any]) -> list[Any]:
+        """A turn's items. What one speaker said is read as a whole too, wherever it is held."""
+        copies = [self.value(each) for each in items]
+        for places in fields.voices(items):
+            old, new = ([side[place] for place in places] for side in (items, copies))
+            if any("content" in each for each in old):
+                blocks = [
+                    [block for each in side for block in fields.text_blocks(each)] for side in (old, new)
+                ]
+                self._mask_together(blocks[0], blocks[1], "text")
+            self._mask_together(old, new, "sent_text")
+            self._mask_together(old, new, "text")
+        return copies
+
+    def _mask_together(self, old: list[Data], new: list[Data], key: str) -> None:
+        if any(key in each for each in old):
+            texts = self._together([each[key if key in each else "text"] for each in old])
+            for copy, text in zip(new, texts, strict=True):
+                copy.update({key: text} if key in copy else {})
 
     def _list(self, values: list[Any], name: str, opaque: bool) -> list[Any]:
         if _are_words(values):

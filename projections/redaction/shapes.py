@@ -13,10 +13,12 @@ _KEY_MARK = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _PRIVATE_KEY = re.compile(rf"""-----BEGIN {_KEY_MARK}(?!["']\)|`)(?s:.*?)(?:-----END {_KEY_MARK}|\Z)""")
 _TOKEN = re.compile(
     r"""(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
-    | (?=[sgrxAnhpdSy]) (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))  # Also after an escape.
+    | (?=[sgrxAnhpdSywltfG]) (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))  # Also after an escape.
       (?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{16,}
         | (?:xox[a-z]|xapp)-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16} | AIza[\w-]{30,} | ya29\.[\w-]{30,}
         | (?:npm_|hf_|gsk_|xai-|shpat_|dop_v1_)[A-Za-z0-9]{30,} | pypi-[\w-]{30,}
+        | (?:whsec_|pplx-|r8_|lin_api_|ntn_|sbp_|dckr_pat_|glsa_|sntry[su]_|figd_|nvapi-|tvly-|tskey-|GOCSPX-
+           | sq0[a-z]{3}-|hvs\.|ATATT|AGE-SECRET-KEY-)[\w+-]{24,}
         | SG\.[\w-]{22}\.[\w-]{30,} )
     """,
     re.VERBOSE | re.ASCII,
@@ -35,7 +37,7 @@ _PLACES = [
         r"(?:[Bb]earer|BEARER|Basic)[ ](?=[A-Za-z]*+[\d._~+/=-]\S|[A-Za-z]{20})([\w.~+/=-]{8,})",
         rf"(?i:authorization){_HEADER_END}[\w-]{{1,30}}+[ ]({_PAIRS}|(?=[A-Za-z]*+\d)[\w.~+/=:-]{{8,}})",
         rf"(?:(?i:cookie){_HEADER_END}|[ ]-(?:b|-cookie)[ ][\"']?)({_PAIRS})",
-        r"://[^\s/:@]{0,200}+:([^\s/\"]{1,2000})@",
+        r"://[^\s/:@\[]{0,200}+:([^\s/\"]{1,2000}(?=@)|(?!\d++/|port/)[^\s@\"]{1,200}+)@",
         r"://((?=[A-Za-z_-]{0,200}+\d)[\w-]{12,}+|[\w-]{20,}+)(?::[^\s/@]{0,200}+)?@",
         r"[?&](?i:code|session|session_?id|sid|ticket)=([\w.%~-]{12,})",
         r"(?:hooks\.slack\.com/services/|discord\.com/api/webhooks/|api\.telegram\.org/bot)([\w/:-]{16,})",
@@ -43,20 +45,25 @@ _PLACES = [
         rf"""(?:mysql|mariadb)[^\n|;&]{{0,200}}?[ "']-p(?!["'],)({_ARGUMENT})""",
         rf"""(?:sshpass|login(?=[ "'])|mongosh)[^\n|;&]{{0,200}}?[ "']-p{_GAP}({_ARGUMENT})""",
         rf"""redis-cli[^\n|;&]{{0,200}}?[ "']-a{_GAP}({_ARGUMENT})""",
-        r"""(?:/home/|/Users/|\\Users\\{1,2})([^\s\0-\x1f/\\"'`:,;)\]]++)""",
-        r"""(?<![^\s"'`])(?:home|Users)/([\w.-]++)/""",  # A title may give a path with no leading slash.
         r"(?i:with[ ]password|identified[ ]by)[ ]'([^'\n]{1,200}+)'",
         rf"machine[ ]{_WORD}{{1,200}}+[ ]login[ ]{_WORD}{{1,200}}+[ ]password[ ]({_WORD}++)",
+    )
+]
+_HOMES = [
+    re.compile(pattern)
+    for pattern in (
+        r"""(?:/home/|/Users/|\\Users\\{1,2})([^\s\0-\x1f/\\"'`:,;)\]]++)""",
+        r"""(?<![^\s"'`])(?:home|Users)/([\w.-]++)/""",  # A title may give a path with no leading slash.
         r"/-(?:home|Users)-(\w++)",  # Some agents name a folder after the project's path.
     )
 ]
 
 
-def shaped_secrets(text: str) -> Iterator[tuple[int, int]]:
+def shaped_secrets(text: str, *, homes: bool) -> Iterator[tuple[int, int]]:
     yield from private_keys(text)
     for found in _TOKEN.finditer(text):
         yield found.span()
-    for pattern in _PLACES:
+    for pattern in _PLACES + _HOMES if homes else _PLACES:
         for found in pattern.finditer(text):
             if not is_stand_in(found[1].strip("\"'")):
                 yield found.span(1)

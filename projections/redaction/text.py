@@ -19,16 +19,26 @@ Span: TypeAlias = tuple[int, int]
 _PATCH_MARK = re.compile(r"\n[ +-]?")
 
 
+# What tools print before each line: a file's name, a line number, a diff's or a quote's mark.
+_MARGIN = re.compile(
+    r"""^(?: [\w./-]{1,200}? [:-]\d++[:-] | [\w./-]{0,200}[./]\w{1,20}+[:-]
+           | [ ]*+ \d++ (?:[\t→:-]|[ ]?[|│]|[ ]) )?+ [-+<>\#]?+ (?<=[^\n])""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
 def secret_spans(
-    text: str, patterns: Iterable[re.Pattern[str]] = (), *, may_go_on: bool = False
+    text: str, patterns: Iterable[re.Pattern[str]] = (), *, may_go_on: bool = False, homes: bool = True
 ) -> list[Span]:
     """In order, and with no overlap. If the text `may_go_on`, the start of a token at its end counts."""
 
     def find(text: str) -> Iterable[Span]:
         own = (found.span() for pattern in patterns for found in pattern.finditer(text))
-        return chain(own, shaped_secrets(text), assigned_secrets(text), cut_tokens(text) if may_go_on else ())
+        named = _with_and_without(_MARGIN, assigned_secrets, text)
+        return chain(own, shaped_secrets(text, homes=homes), named, cut_tokens(text) if may_go_on else ())
 
-    return merged(_through_escapes(find, text))
+    # Colour may cut a secret in two, and an escape such as a link may hold one.
+    return merged(_with_and_without(ESCAPE, find, text))
 
 
 def settled_length(text: str) -> int:
@@ -39,24 +49,26 @@ def settled_length(text: str) -> int:
     """
 
     def find(text: str) -> Iterable[Span]:
-        return chain(private_keys(text), open_assignments(text))
+        return chain(private_keys(text), _with_and_without(_MARGIN, open_assignments, text))
 
     length = text.rfind("\n") + 1
     # The space stands for what comes next, which an open secret takes in.
-    for start, end in reversed(merged(_through_escapes(find, text[:length] + " "))):
+    for start, end in reversed(merged(_with_and_without(ESCAPE, find, text[:length] + " "))):
         if start < length < end:
             length = text.rfind("\n", 0, start) + 1
     return length
 
 
-def _through_escapes(find: Callable[[str], Iterable[Span]], text: str) -> Iterator[Span]:
-    """Colour may cut a secret in two, and an escape such as a link may hold one. So look both ways."""
+def _with_and_without(
+    noise: re.Pattern[str], find: Callable[[str], Iterable[Span]], text: str
+) -> Iterator[Span]:
+    """What `find` gives in the text as it is, and in the text less its `noise`."""
     yield from find(text)
-    plain = ESCAPE.split(text)
+    plain = noise.split(text)
     if len(plain) == 1:
         return
     places = list(accumulate(map(len, plain[:-1])))
-    shifts = [0, *accumulate(len(escape) for escape in ESCAPE.findall(text))]
+    shifts = [0, *accumulate(len(each) for each in noise.findall(text))]
     for start, end in find("".join(plain)):
         yield start + shifts[bisect_right(places, start)], end + shifts[bisect_left(places, end)]
 
@@ -71,11 +83,11 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return result
 
 
-def masked(text: str, spans: Iterable[Span], changed: Iterable[Span] = ()) -> str:
+def masked(text: str, spans: Iterable[Span], changed: Iterable[Span] = (), mask: str = MASK) -> str:
     masks = dict.fromkeys(changed, CHANGED)
     parts, done = [], 0
     for span in spans:
-        parts += [text[done : span[0]], masks.get(span, MASK)]
+        parts += [text[done : span[0]], masks.get(span, mask)]
         done = span[1]
     return "".join(parts) + text[done:]
 

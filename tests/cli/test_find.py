@@ -59,8 +59,8 @@ def test_exit_codes_are_greps(tmp_path):
 
 
 def test_a_secret_is_masked_before_the_search(tmp_path):
-    save(tmp_path / "a.jsonl", say("DB_PASS=hunter2"), say("x9 here"))
+    save(tmp_path / "a.jsonl", say("Set DB_PASS=hunter2"), say("x9 here"))
     assert hits("here", ".", "--redact", cwd=tmp_path)[1] == [
-        "a.jsonl:1: turn 1, message: DB_PASS=[redacted] here"
+        "a.jsonl:1: turn 1, message: Set DB_PASS=[redacted] here"
     ]
     assert hits("hunter", ".", "--redact", cwd=tmp_path) == (1, [])

@@ -126,7 +126,7 @@ def test_a_kill_loses_nothing(path):
 
 def test_a_second_writer_is_refused_until_the_first_closes(path):
     with Store.open(path) as store:
-        with pytest.raises(InputError, match="another store has this journal open"):
+        with pytest.raises(InputError, match="another store or recorder has it open"):
             Store.open(path)
         assert "another store" in python("Store.open(sys.argv[1])", path).stderr
     with pytest.raises(ValueError, match="closed"):
@@ -154,7 +154,7 @@ print(store.state.sessions[0].turns[0].stop_reason)"""
 
 
 @pytest.mark.parametrize(
-    "content", [gzip.compress(b"{}"), "{}".encode("utf-16"), b"[\n]", b'{\n "a": 1\n}', b"notes\n"]
+    "content", [gzip.compress(b"{}", mtime=0), "{}".encode("utf-16"), b"[\n]", b'{\n "a": 1\n}', b"notes\n"]
 )
 def test_a_file_that_is_no_journal_is_left_alone(path, content):
     path.write_bytes(content)

@@ -11,6 +11,7 @@ from ..text import CHILD_LEAD, TextView
 
 # The start of a terminal escape, or of a line end.
 _UNFINISHED = re.compile(r"(?:\x1b[^\n]{0,2000}|\r)\Z")
+_CARRIED = 8000
 _SENTENCE_END = re.compile(r"(?:^|\s)[A-Za-z][a-z]*+[.!?]\s*+\Z")
 
 
@@ -93,8 +94,12 @@ class Stream:
 
     def __init__(self, pen: Pen, lead: str, style: str, limit: int | None = None) -> None:
         self._pen, self._lead, self._style, self._limit = pen, lead, style, limit
-        self._rest = self._early = ""
+        self._rest = self._early = self._before = ""
         self._line = self._breaks = 0
+
+    def go_on_from(self, earlier: "Stream") -> None:
+        """A secret may have begun in the last line of what the same speaker said before."""
+        self._before = (earlier._before + earlier._rest)[-_CARRIED:]
 
     def restart(self) -> None:
         """The text was replaced."""
@@ -126,8 +131,9 @@ class Stream:
         A text that seemed whole may go on after all. So its last line is kept; `_early` is as shown.
         """
         settled = settled_length(self._rest)
-        ready, self._rest = redactor.text(self._rest[:settled]), self._rest[settled:]
-        unsettled = redactor.text(self._rest, may_go_on=True) if is_whole else ""
+        ready, self._rest = redactor.text(self._rest[:settled], after=self._before), self._rest[settled:]
+        self._before = "" if settled else self._before
+        unsettled = redactor.text(self._rest, may_go_on=True, after=self._before) if is_whole else ""
         new = (ready + unsettled)[shared_length(ready + unsettled, self._early) :]
         self._early = unsettled if is_whole else self._early[len(ready) :]
         return new

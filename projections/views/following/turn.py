@@ -47,6 +47,7 @@ class TurnFollower:
         self._around, self._where, self._final = Surroundings(), Where(), False
         self._shown: dict[Hashable, _Shown] = {}
         self._streams: dict[int, Stream] = {}
+        self._voices: dict[tuple[str, str | None], Stream] = {}
         self._outputs: dict[str, _Output] = {}
         self._changed: dict[str, None] = {}
         # By the call that each stream works for: the place of its last item, and its messages that may go on.
@@ -178,6 +179,10 @@ class TurnFollower:
                 return
             earlier = self._row(self._old, place)["text"] if stream else ""
             stream = self._streams.setdefault(place, Stream(self._pen, *LEADS[words.role]))
+            voice = (message.role, message.parent_tool_call_id)
+            if before is None and voice in self._voices:
+                stream.go_on_from(self._voices[voice])
+            self._voices[voice] = stream
             if not words.text.startswith(earlier):
                 stream.restart()
             added, blocks = words.text.removeprefix(earlier), self._pen.masked(words.blocks)

@@ -1,0 +1,80 @@
+"""The file that `record` writes. Whatever becomes of it, the conversation goes on."""
+
+import os
+import sys
+import threading
+import time
+from itertools import count
+
+from acp_timeline.events.internals import Side
+
+from ..tape import Taken, Tape
+
+
+class Recording:
+    """`target` is a file to append to, or a folder in which to start a file."""
+
+    def __init__(self, target: str, mask: bool) -> None:
+        self._target, self._mask, self._lock = os.path.expanduser(target), mask, threading.Lock()
+        self._tape: Tape | None = None
+        try:
+            self._tape = self._opened()
+        except OSError as error:
+            self._give_up(error)
+
+    def _opened(self) -> Tape:
+        if self._target.endswith(("/", os.sep)) or os.path.isdir(self._target):
+            os.makedirs(self._target, 0o700, exist_ok=True)
+            return Tape(_new_file(os.path.join(self._target, "")), mask=self._mask)
+        try:
+            return Tape(self._target, mask=self._mask)
+        except Taken:
+            sibling = _new_file(f"{self._target.removesuffix('.jsonl')}.")
+            _tell(f"{self._target} is being written by another window, so this run goes to {sibling}")
+            return Tape(sibling, mask=self._mask)
+
+    def add(self, sender: Side, line: bytes) -> None:
+        with self._lock:
+            try:
+                if self._tape and line.strip():
+                    if self._tape.size() is None:
+                        self._tape = self._begun_again(self._tape)
+                    self._tape.append(time.time_ns() // 10**6, sender, line)
+            except OSError as error:
+                self._give_up(error)
+
+    def _begun_again(self, lost: Tape) -> Tape:
+        _tell(f"the recording in {self._target} was deleted or moved, so the rest goes to a new file")
+        lost.close()
+        tape = self._opened()
+        tape.logins = lost.logins
+        return tape
+
+    def close(self) -> None:
+        with self._lock:
+            if self._tape:
+                self._tape.close()
+            self._tape = None
+
+    def _give_up(self, error: OSError) -> None:
+        if self._tape:
+            self._tape.close()
+        self._tape = None
+        _tell(f"not recording, {self._target} cannot be written: {error.strerror}")
+
+
+def _new_file(start: str) -> str:
+    """Create an empty file whose name is `start` and the time, and which nobody else has made."""
+    stamp, numbers = time.strftime("%Y-%m-%dT%H-%M-%S"), count(2)
+    name = f"{start}{stamp}.jsonl"
+    while True:
+        try:
+            os.close(os.open(name, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        except FileExistsError:
+            name = f"{start}{stamp}_{next(numbers)}.jsonl"
+        else:
+            return name
+
+
+def _tell(news: str) -> None:
+    print(f"acp-timeline: {news}", file=sys.stderr)

@@ -1,0 +1,45 @@
+"""Tells when a recording mixes connections that were open at the same time, as those of two windows are."""
+
+from ..base import Diagnostic, Event, RequestId
+from ..connection import Call, Connection
+
+_REOPENERS = ("session/load", "session/resume", "session/fork")
+
+
+def of_request(call: Call, connection: Connection) -> list[Event]:
+    """To be asked before the call is among the open requests."""
+    if call.method == "initialize":
+        connection.handshakes += 1
+        connection.left_behind |= connection.opened
+        connection.opened = set()
+    elif call.method in _REOPENERS:
+        connection.left_behind.discard(call.session_id)
+    elif call.sender == "agent" and call.session_id in connection.left_behind:
+        call.is_ambiguous = _shares_its_id(call, connection)
+        return of_old_session(connection)
+    call.is_ambiguous = connection.handshakes > 1 and _shares_its_id(call, connection)
+    return _flagged(connection) if call.is_ambiguous else []
+
+
+def of_old_session(connection: Connection) -> list[Event]:
+    """The agent speaks of a session that this connection never opened, unless a new one takes that id."""
+    is_known = connection.is_interleaved or connection.requests.of_method("session/new")
+    return [] if is_known else _flagged(connection)
+
+
+def of_unpaired_response(request_id: RequestId | None, connection: Connection) -> list[Event]:
+    """An earlier connection's request is answered, so that connection lives on."""
+    return _flagged(connection) if request_id in connection.abandoned else []
+
+
+def _shares_its_id(call: Call, connection: Connection) -> bool:
+    others = connection.requests.with_id(call.request_id)
+    return any(each.sender == call.sender and each.session_id != call.session_id for each in others)
+
+
+def _flagged(connection: Connection) -> list[Event]:
+    if connection.is_interleaved:
+        return []
+    connection.is_interleaved = True
+    cause = "two connections seem to be mixed in this recording, so turns may be cut short or lack answers"
+    return [Diagnostic("interleaved-connections", f"{cause}; give each its own file (record -o FOLDER/)")]
