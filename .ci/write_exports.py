@@ -6,8 +6,8 @@ from pathlib import Path
 
 from acp_timeline import InputError, export, read, replay
 from acp_timeline.corpus import find_recordings
+from acp_timeline.projections.formats.common import Unfit
 from acp_timeline.projections.formats.table import FORMATS, Style
-from acp_timeline.projections.metrics.work import Unfit
 
 
 def with_times(recording: str, copy: Path) -> str:

@@ -13,7 +13,6 @@ from attrs import frozen
 
 from acp_timeline.events.internals import SUMMARY_FILE
 from acp_timeline.projections import SessionStats, export, session_stats
-from acp_timeline.projections.document.rules import shown
 from acp_timeline.projections.metrics.rows import ToolRow, TurnRow, tool_rows, turn_rows
 from acp_timeline.reducer import replay
 
@@ -98,9 +97,9 @@ def _counted(by: By, path: str) -> FileStats:
     state = replay(read(path))
     sessions, diagnostics = tuple(map(session_stats, state.sessions)), len(state.diagnostics)
     if by == "session":
-        agent = state.agent.name if state.agent else None
         rows = [
-            attrs.asdict(stats) | {"diagnostics": diagnostics, "agent": agent, "model": shown(session).model}
+            attrs.asdict(stats)
+            | {"diagnostics": diagnostics, "agent": session.agent.name, "model": session.model}
             for stats, session in zip(sessions, state.sessions, strict=True)
         ]
     else:

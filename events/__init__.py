@@ -17,6 +17,7 @@ from .calls import (
     PromptSent,
     Request,
     Response,
+    ResumeStarted,
     SessionClosed,
     SessionOpened,
     SettingsChanged,
@@ -58,6 +59,7 @@ from .synthetic import (
     ReadStarted,
     ReadToken,
     SessionSelected,
+    TurnsLeftOut,
 )
 from .updates import (
     CommandsUpdate,
@@ -143,6 +145,7 @@ __all__ = [
     "ResourceBlock",
     "ResourceLink",
     "Response",
+    "ResumeStarted",
     "RpcError",
     "SessionClosed",
     "SessionEvent",
@@ -163,6 +166,7 @@ __all__ = [
     "ToolContent",
     "ToolContentChunk",
     "ToolUpdate",
+    "TurnsLeftOut",
     "UnknownContent",
     "Update",
     "Upsert",

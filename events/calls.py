@@ -20,11 +20,12 @@ class Request(Event):
     request_id: RequestId | None = None
     session_id: str | None = None
     extension: bool = False
+    turn_id: str | None = None
 
 
 @frozen(slots=False)
 class Response(Event):
-    """An answer. `method` is None where the recording lacks the request and the result does not tell."""
+    """An answer to `request`. If the recording lacks that, `method` is what the result suggests."""
 
     method: str | None
     result: Json | None
@@ -32,6 +33,8 @@ class Response(Event):
     request_id: RequestId | None = None
     session_id: str | None = None
     extension: bool = False
+    request: Request | None = None
+    turn_id: str | None = None
 
 
 @frozen(slots=False)
@@ -48,6 +51,7 @@ class Handshake(Event):
     protocol_version: int | None
     name: str | None
     details: Json
+    version: str | None = None
 
 
 @frozen(slots=False)
@@ -56,7 +60,14 @@ class LoadStarted(SessionEvent):
 
 
 @frozen(slots=False)
+class ResumeStarted(SessionEvent):
+    """A resume that asks for no history. Some agents replay it all the same."""
+
+
+@frozen(slots=False)
 class LoadFailed(SessionEvent):
+    """A load or a resume failed."""
+
     error: RpcError
 
 
@@ -114,13 +125,14 @@ class PromptAccepted(SessionEvent):
 
 @frozen(slots=False)
 class PromptEnded(SessionEvent):
-    """With neither `stop_reason` nor `error`, the answer was lost."""
+    """It is `lost` if no answer came, or its line was unreadable."""
 
     request_id: RequestId | None
     stop_reason: str | None = None
     error: RpcError | None = None
     usage: Json | None = None
     extra: Json | None = None
+    lost: bool = False
 
 
 @frozen(slots=False)

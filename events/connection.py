@@ -6,51 +6,38 @@ from attrs import Factory, define
 from msgspec import UNSET
 
 from .base import RequestId, Side
-from .json_values import Json
+from .calls import Request
 from .message import Message
 from .rpc import RESULT_KEYS, SENDERS, method_by_shape
-
-
-@define
-class Call:
-    """A request or a notification."""
-
-    method: str
-    sender: Side | None
-    request_id: RequestId | None
-    session_id: str | None
-    params: Json
-    # Another connection has a request open under the same id, so an answer may be for either.
-    is_ambiguous: bool = False
 
 
 @define
 class OpenRequests:
     """Each side numbers its own requests, so one id can be open in both directions."""
 
-    by_id: dict[RequestId | None, list[Call]] = Factory(dict)
+    by_id: dict[RequestId | None, list[Request]] = Factory(dict)
     heard_client: bool = False
     agent_only: bool = False
 
-    def add(self, request: Call) -> None:
+    def add(self, request: Request) -> None:
         self.heard_client |= request.sender == "client"
         if others := self.by_id.get(request.request_id):
             others[:] = [each for each in others if each.sender != request.sender]
         self.by_id.setdefault(request.request_id, []).append(request)
 
-    def with_id(self, request_id: Any) -> list[Call]:
+    def with_id(self, request_id: Any) -> list[Request]:
         return self.by_id.get(request_id, []) if isinstance(request_id, (int, str, float)) else []
 
-    def of_method(self, method: str) -> list[Call]:
+    def of_method(self, method: str) -> list[Request]:
         return [each for group in self.by_id.values() for each in group if each.method == method]
 
-    def remove(self, request: Call) -> None:
+    def remove(self, request: Request) -> None:
         group = self.by_id[request.request_id]
         group.remove(request)
         if not group:
             del self.by_id[request.request_id]
 
-    def answer(self, response: Message, sender: Side | None) -> Call | None:
+    def answer(self, response: Message, sender: Side | None) -> Request | None:
         """Take the request that `response` answers: by its sender, else its shape, else the latest."""
         shape = method_by_shape(response.result)
         if sender is None and shape is None and self.agent_only and not self.heard_client:
@@ -67,7 +54,7 @@ class OpenRequests:
         return best
 
 
-def _fits(request: Call, response: Message, shape: str | None) -> bool:
+def _fits(request: Request, response: Message, shape: str | None) -> bool:
     if shape:
         return request.method == shape
     return response.error is not UNSET or request.method not in RESULT_KEYS.values()
@@ -86,16 +73,16 @@ class Connection:
     sessions: set[str] = Factory(set)
     requests: OpenRequests = Factory(OpenRequests)
     # Open prompts whose answer may have been on an unreadable line.
-    unsure: list[Call] = Factory(list)
+    unsure: list[Request] = Factory(list)
     # The session of each URL elicitation, whose completion names none.
     elicitations: dict[str, str] = Factory(dict)
-    # Each session whose load is under way, and the subagents that it has named so far.
-    loads: dict[str, list[str]] = Factory(dict)
     # The sessions that the client has opened on this connection, and those that it left on earlier ones.
     opened: set[str] = Factory(set)
     left_behind: set[str] = Factory(set)
     # The ids of the requests that were open when this connection began.
     abandoned: list[RequestId | None] = Factory(list)
+    # The ids under which two connections have a request open, so that an answer may be for either.
+    ambiguous: list[RequestId | None] = Factory(list)
     handshakes: int = 0
     is_interleaved: bool = False
     # The dialects' own memory, under a topic each.

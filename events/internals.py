@@ -4,7 +4,7 @@ from .base import RequestId, Side
 from .connection import Connection
 from .content import BLOCK_TYPES, TOOL_CONTENT_TYPES
 from .decoding.calls import OPENERS, REQUEST_CANCELLED
-from .decoding.child_loads import session_of
+from .decoding.notes import LEFT_OUT, PREFIX, note
 from .decoding.stream import EventStream
 from .decoding.structure import MALFORMED, structure
 from .dialects import harbor
@@ -14,7 +14,7 @@ from .framing.frame import Fault, Frame
 from .framing.lines import MAX_LINE, Framer, frames_of
 from .framing.stamps import TIME_LIMIT, epoch_seconds
 from .json_values import TOO_DEEP, dig, dig_list, dig_text, json_bytes, optional, parse_json
-from .making import maker, written
+from .making import changed, copier, maker
 from .message import as_message, as_plain, as_sent, flaw
 from .rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .synthetic import Source
@@ -22,10 +22,12 @@ from .updates import Role
 
 __all__ = [
     "BLOCK_TYPES",
+    "LEFT_OUT",
     "MALFORMED",
     "MAX_LINE",
     "OPENERS",
     "OTHER_SIDE",
+    "PREFIX",
     "REBUILT",
     "REQUEST_CANCELLED",
     "SENDERS",
@@ -45,6 +47,8 @@ __all__ = [
     "as_message",
     "as_plain",
     "as_sent",
+    "changed",
+    "copier",
     "dig",
     "dig_list",
     "dig_text",
@@ -55,10 +59,9 @@ __all__ = [
     "json_bytes",
     "maker",
     "method_by_shape",
+    "note",
     "optional",
     "parse_json",
     "prompt",
-    "session_of",
     "structure",
-    "written",
 ]

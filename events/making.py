@@ -1,4 +1,4 @@
-"""Making frozen records quickly.
+"""Making and copying frozen records quickly.
 
 attrs sets each field of a frozen record through a call. Plain assignments to a draft take less than half as
 long. A draft is of a subclass that can be assigned to, and `draft.__class__ = cls` freezes it.
@@ -6,11 +6,46 @@ long. A draft is of a subclass that can be assigned to, and `draft.__class__ = c
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import attrs
 
 Class = TypeVar("Class", bound=type)
+T = TypeVar("T")
+
+if TYPE_CHECKING:  # So that a type checker knows the names and types of the fields.
+    from attrs import evolve as changed
+else:
+
+    def changed(record, /, **fields):
+        """A faster `attrs.evolve`, for records with no validators or converters."""
+        try:
+            return _CHANGERS[type(record)](record, **fields)
+        except KeyError:
+            return _changer(type(record))(record, **fields)
+
+
+__all__ = ["changed", "copier", "drafter", "maker"]
+
+_CHANGERS: dict[type, Callable[..., Any]] = {}
+
+
+def _changer(cls: type) -> Callable[..., Any]:
+    names = attrs.fields_dict(cls)
+    values = {name: f"record.{name} if {name} is SAME else {name}" for name in names}
+    _CHANGERS[cls] = _written(
+        cls, ["record", *(f"{name}=SAME" for name in names)], values, {"SAME": object()}
+    )
+    return _CHANGERS[cls]
+
+
+def copier(cls: type[T], *names: str) -> Callable[..., T]:
+    """`changed` for fixed fields, which are passed by position.
+
+    No type checker can see into it, so it is only for the path that each chunk of text takes.
+    """
+    values = {name: f"record.{name}" for name in attrs.fields_dict(cast(type, cls))}
+    return _written(cls, ["record", *names], values | {name: name for name in names}, {})
 
 
 def maker(cls: Class) -> Class:
@@ -18,7 +53,7 @@ def maker(cls: Class) -> Class:
     defaults = _defaults(cls)
     names = [field.name for field in sorted(attrs.fields(cls), key=lambda field: field.kw_only)]
     parameters = [f"{name}={name}" if name in defaults else name for name in names]
-    return cast(Class, written(cls, parameters, {name: name for name in names}, defaults))
+    return cast(Class, _written(cls, parameters, {name: name for name in names}, defaults))
 
 
 def drafter(cls: type, **given: Any) -> Callable[[], Any]:
@@ -26,10 +61,10 @@ def drafter(cls: type, **given: Any) -> Callable[[], Any]:
     known = dict.fromkeys(attrs.fields_dict(cls)) | _defaults(cls) | given
     blank = {name: known[name] for name in attrs.fields_dict(cls)}
     values = {"__dict__": "blank.copy()"} if cls.__dictoffset__ else {name: name for name in blank}
-    return written(cls, [], values, {**blank, "blank": blank}, freeze=False)
+    return _written(cls, [], values, {**blank, "blank": blank}, freeze=False)
 
 
-def written(
+def _written(
     cls: type, parameters: list[str], values: dict[str, str], scope: dict[str, Any], *, freeze: bool = True
 ) -> Callable[..., Any]:
     """A function that sets each field to its expression. It is written out, as attrs does with `__init__`."""

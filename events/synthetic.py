@@ -1,10 +1,11 @@
-"""Events that never cross the wire: recovered files, and what the disk said about them."""
+"""Events that never cross the wire: recovered files, what the disk said of them, and gaps in a cut."""
 
 from typing import Literal, TypeAlias
 
 from attrs import field, frozen
 
 from .base import Event, SessionEvent
+from .content import Cost
 
 Source: TypeAlias = Literal["acp", "openclaw-media", "image-generation"]
 
@@ -83,3 +84,10 @@ class AccessResolved(SessionEvent):
     uri: str
     access: Access
     token: ReadToken | None = None
+
+
+@frozen(slots=False)
+class TurnsLeftOut(SessionEvent):
+    """A cut lacks turns here. `cost` is the session's total after them, if that is known."""
+
+    cost: Cost | None = None

@@ -1,6 +1,6 @@
 """Session updates. Both protocol versions decode into these; flags carry what differs between them."""
 
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from attrs import field, frozen
 
@@ -19,8 +19,8 @@ class Update(SessionEvent):
     """Any `session/update`. A subagent's has the `parent_tool_call_id` of the call that started it."""
 
     parent_tool_call_id: str | None = field(default=None, kw_only=True, metadata=_GIVEN)
-    # The params as they came, which the decoder sets for `check`. It is no field, so no copy has it.
-    _sent: ClassVar[Any] = None
+    # The notification's params as they came, in JSON, by which `check` judges its form.
+    sent: bytes | None = field(default=None, kw_only=True, eq=False, repr=False, metadata=_GIVEN)
 
 
 @frozen(slots=False, kw_only=True)
@@ -155,9 +155,12 @@ class UsageUpdate(Update):
 
 @frozen(slots=False)
 class Notice(Update):
+    """The copy that state keeps has the `turn_id` of the turn that was running, as each logged event has."""
+
     severity: str
     title: str
     description: str | None = None
+    turn_id: str | None = field(default=None, kw_only=True, metadata=_GIVEN)
 
 
 @frozen(slots=False)
@@ -202,7 +205,7 @@ class TaskUpdate(Update):
 
 @frozen(slots=False)
 class ReplayComplete(Update):
-    pass
+    """The history is over: the agent says so or, with its side alone, it answers some request."""
 
 
 @frozen(slots=False)
@@ -212,6 +215,7 @@ class ExtensionUpdate(Update):
     kind: str
     payload: Json
     value: Any = None
+    turn_id: str | None = field(default=None, kw_only=True, metadata=_GIVEN)
 
 
 @frozen(slots=False)
@@ -220,3 +224,4 @@ class ExtraFields(SessionEvent):
 
     kind: str
     payload: Json
+    turn_id: str | None = field(default=None, kw_only=True, metadata=_GIVEN)

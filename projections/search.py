@@ -1,7 +1,6 @@
 """Search in the joined text of prompts, messages, thoughts, tools' input and output, and errors."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, TypeAlias
@@ -11,7 +10,6 @@ from attrs import frozen
 from acp_timeline.events.internals import dig
 
 from .document.export import Data, as_document
-from .document.nesting import turn_number
 from .document.texts import block_text, said
 from .document.types import Session, ToolContent, Turn
 from .safe_text import one_line, without_escapes
@@ -33,9 +31,9 @@ class Hit:
 
 
 def search(data: Data, pattern: re.Pattern[str]) -> list[Hit]:
-    """A hit for each line of text that matches, in the recording's order. A replay is searched as well."""
+    """A hit for each line of text that matches, in the recording's order."""
     hits = [
-        Hit(line, turn_number(turn), where, words)
+        Hit(line, turn["number"], where, words)
         for session in as_document(data)["sessions"]
         for turn, (line, where, texts) in _places_in(session)
         for words in _found(texts, pattern)
@@ -44,13 +42,11 @@ def search(data: Data, pattern: re.Pattern[str]) -> list[Hit]:
 
 
 def _places_in(session: Session) -> Iterator[tuple[Turn, _Place]]:
-    every = (*session["superseded"], *session["turns"], *(session["loading"] or ()))
-    turns = list({turn["id"]: turn for turn in every}.values())
-    yield from ((turn, place) for turn in turns for place in _places(turn))
-    for failure in failures(session["activity"], {}):
-        before = bisect_right(turns, failure.line, key=lambda turn: turn["line"] or 0)
-        if failure.path is not None and before:
-            yield turns[before - 1], (failure.line, "error", [failure.text])
+    turns = {turn["id"]: turn for turn in session["turns"]}
+    yield from ((turn, place) for turn in turns.values() for place in _places(turn))
+    for failure in failures(session["activity"]):
+        if failure.path is not None and failure.turn_id in turns:
+            yield turns[failure.turn_id], (failure.line, "error", [failure.text])
 
 
 def _places(turn: Turn) -> Iterator[_Place]:
@@ -61,7 +57,7 @@ def _places(turn: Turn) -> Iterator[_Place]:
             yield item["line"], "tool input", _leaves([item["title"], item["raw_input"]])
             yield item["line"], "tool output", chain(_contents(item["content"]), _leaves(item["raw_output"]))
         elif item["kind"] == "permission":
-            yield item["line"], "permission", _contents(item.get("content", []))
+            yield item["line"], "permission", _contents(item["content"])
         elif "text" in item and item["kind"] != "restated":
             kind = str(item.get("role", item["kind"]))
             yield dig(item, "line"), kind.replace("_", " "), [said(item)]  # type: ignore[arg-type]

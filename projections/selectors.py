@@ -1,16 +1,14 @@
 """Everyday questions about a turn."""
 
-from collections.abc import Iterator
-from itertools import chain, takewhile
 from typing import Any
 
-from acp_timeline.events import ChangeSet, Cost, TextDiff
+from acp_timeline.events import Cost
 from acp_timeline.reducer import Item, Message, Permission, Session, State, ToolCall, Turn
+from acp_timeline.reducer.internals import children
 
 from .document.lazy import built
-from .document.rules import Directives, refuses, with_restated
+from .document.rules import Directives, changed_paths, with_restated
 from .document.texts import output_text
-from .metrics.spending import cost_rise
 
 
 def final_answer(turn: Turn, session: Session | None = None) -> str:
@@ -40,7 +38,7 @@ def tool_children(turn: Turn, tool_call_id: str) -> list[Item]:
 
 def session_children(state: State, session_id: str) -> list[Session]:
     """The sessions that work for this one."""
-    return [session for session in state.sessions if session.parent_id == session_id]
+    return children(state, session) if (session := state.session(session_id)) else []
 
 
 def tool_calls(turn: Turn) -> list[ToolCall]:
@@ -66,24 +64,7 @@ def open_permissions(session: Session) -> list[Permission]:
 
 def changed_files(turn: Turn) -> list[str]:
     """The paths that completed tool calls say they changed, each once. Shell commands do not say."""
-    paths: list[str | None] = []
-    answers = {item.tool_call_id: item for item in turn.items if isinstance(item, Permission)}
-    for tool in tool_calls(turn):
-        asked = answers.get(tool.tool_call_id)
-        chosen = [each for each in asked.options if each.option_id == asked.option_id] if asked else []
-        # Some agents end a refused call as completed.
-        if tool.status != "completed" or any(refuses(each.kind) for each in chosen):
-            continue
-        named: list[str | None] = []
-        for content in tool.content:
-            if isinstance(content, TextDiff):
-                named.append(content.path)
-            elif isinstance(content, ChangeSet):
-                for change in content.changes:
-                    named += [change.old_path if change.operation == "move" else None, change.path]
-        edits = tool.kind in ("edit", "delete", "move")
-        paths += named or [location.path for location in tool.locations if edits]
-    return [path for path in dict.fromkeys(paths) if path]
+    return list(dict.fromkeys(path for tool in tool_calls(turn) for path in changed_paths(tool)))
 
 
 def usage(turn: Turn) -> dict[str, Any]:
@@ -93,16 +74,5 @@ def usage(turn: Turn) -> dict[str, Any]:
 
 
 def cost(session: Session, turn: Turn) -> Cost | None:
-    """How much the session's cumulative cost rose in a turn, if the agent told."""
-    total = turn.context.cost if turn.context else None
-    if total is None:
-        return None
-    places = reversed(range(session.place_of(turn.id) or 0))
-    earlier = chain((session.turns[place] for place in places), _before_reload(session, turn))
-    before = next((each.context.cost for each in earlier if each.context and each.context.cost), None)
-    return cost_rise(before, total)
-
-
-def _before_reload(session: Session, turn: Turn) -> Iterator[Turn]:
-    """The turns that a load replaced, newest first, up to `turn` if it is among them."""
-    yield from reversed(list(takewhile(lambda each: each.id != turn.id, session.superseded)))
+    """How much the session's total rose in a turn. None if its start or its end is not known."""
+    return turn.cost

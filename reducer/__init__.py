@@ -13,12 +13,14 @@ from .items import (
     Task,
     Terminal,
     ToolCall,
+    Wait,
 )
 from .routes import reduce, replay
-from .state import Context, Session, State, Turn
+from .state import Agent, Context, Session, State, Turn
 from .stepping import Step, state_at, steps
 
 __all__ = [
+    "Agent",
     "Compaction",
     "Context",
     "Elicitation",
@@ -36,6 +38,7 @@ __all__ = [
     "Terminal",
     "ToolCall",
     "Turn",
+    "Wait",
     "reduce",
     "replay",
     "state_at",

@@ -1,10 +1,11 @@
 """Compactions of the agent's context. The history before one stays."""
 
 from acp_timeline.events import CompactionSummaryChunk, CompactionUpdate
+from acp_timeline.events.internals import changed
 
-from .containers.copying import changed, patch_of
 from .containers.vector import appended, vector
 from .items import Compaction
+from .patching import patch_of
 from .placing import ensure_item, put_item
 from .state import Session
 

@@ -1,14 +1,13 @@
 """Where the reducer stands in a session. No output shows any of this, and states compare without it."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from attrs import frozen
 
-from acp_timeline.events import Attachment, Diagnostic, PromptSent
+from acp_timeline.events import Cost, PromptSent
 from acp_timeline.events.internals import RequestId
 
 from .containers.index import Index
-from .containers.vector import EMPTY, Vector
 
 # The class of a thing, then the ids that name it.
 Key: TypeAlias = tuple[type, *tuple[Any, ...]]
@@ -25,8 +24,22 @@ class Cursors:
     unawaited: int | None = None
     # The last update was a user chunk, so another would extend the same prompt.
     joining: bool = False
-    # A load has succeeded with no history, which may yet come.
-    replay_due: bool = False
+    # A prompt from the agent would begin a replay: inside a `resume`, or `late`, after a load's answer.
+    replay_due: Literal["resume", "late"] | None = None
+    # The recording lacks the client's side and a replay has just ended, so more output is a new turn's.
+    unprompted: bool = False
+    # The session began in this recording.
+    is_whole: bool = False
+    # So many turns were over before the session was last opened. News of the session is not theirs.
+    past: int = 0
+    # The least number that the id of a new turn may have, and the place of each turn whose id has another.
+    next_number: int = 0
+    shifted: Index[str, int] = Index()
+    # For each turn of the last replay that repeated one of ours, the id of that one.
+    repeats: Index[str, str] = Index()
+    # The session's total cost, where it is known, and the turn that began while it was not.
+    spent: Cost | None = None
+    unpriced: str | None = None
     # Message ids before this turn and item count no more: a restarted agent may issue them again.
     forgotten: tuple[int, ...] = ()
     # Where each named thing stands: its turn's place, then its own.
@@ -41,10 +54,9 @@ class Cursors:
     prompt_keys: Index[str, str] = Index()
     # Prompts that were sent again. Only their answer tells whether they are new.
     retries: Index[RequestId | None, PromptSent] = Index()
-    # The subagents that were named since the session was last closed.
+    # The subagents that it has named.
     children: Index[str, bool] = Index()
     # The latest attempt of each transcript read.
     attempts: Index[str, int] = Index()
-    # All turns' recovered files, by turn and evidence id, and their diagnostics: to spare a walk over them.
-    recovered: Index[tuple[str, str], tuple[Attachment, ...]] = Index()
-    doubts: Vector[Diagnostic] = EMPTY
+    # The turn of each logged request that awaits its answer, by its sender and id.
+    logged: Index[tuple[str | None, RequestId | None], str] = Index()

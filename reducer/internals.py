@@ -1,7 +1,6 @@
 """What the other folders need of `reducer` beyond its public names. None of it is promised to users."""
 
-from .containers.compare import compare
-from .containers.copying import changed
+from .containers.compare import Span, compare
 from .containers.index import Index
 from .containers.text import Text, growth, last_character, mend_pairs
 from .containers.vector import (
@@ -16,13 +15,16 @@ from .containers.vector import (
     vector,
 )
 from .cursors import Cursors
+from .family import children, family, lineage, with_subagents
+from .history.replays import expects_history, is_loading, original_of, replay_of, taking
 from .items import OPEN_STATUSES, is_for_user, joined_chunks, terminal_text
 from .messages import is_blank
-from .placing import find_item
-from .state import WORKING
-from .stepping import step
+from .placing import find_item, is_over
+from .prompts import turn_of_request
+from .spending import money
+from .state import WORKING, Replay
+from .stepping import changed_turns, step
 from .supplements import is_current
-from .turn_ids import generation_and_place
 from .turns import latest_place
 
 __all__ = [
@@ -33,25 +35,38 @@ __all__ = [
     "Cursors",
     "Deferred",
     "Index",
+    "Replay",
+    "Span",
     "Text",
     "Vector",
     "appended",
-    "changed",
     "changed_places",
+    "changed_turns",
+    "children",
     "compare",
+    "expects_history",
+    "family",
     "find_item",
     "from_pages",
-    "generation_and_place",
     "growth",
     "is_blank",
     "is_current",
     "is_for_user",
+    "is_loading",
+    "is_over",
     "joined_chunks",
     "last_character",
     "latest_place",
+    "lineage",
     "mend_pairs",
+    "money",
+    "original_of",
     "pages_of",
+    "replay_of",
     "step",
+    "taking",
     "terminal_text",
+    "turn_of_request",
     "vector",
+    "with_subagents",
 ]

@@ -75,11 +75,12 @@ class Prompt:
 
 @frozen(kw_only=True)
 class Placed:
-    """Where an item began. It is `late` if its turn had ended by then.
+    """An item's `id` names it in its turn for good. It is `late` if its turn had ended when it began.
 
     A subagent's item has the `parent_tool_call_id` of the call that started that subagent.
     """
 
+    id: str = ""
     line: int | None = None
     time: float | None = None
     late: bool = False
@@ -108,6 +109,16 @@ class Message(Placed):
 
 
 @frozen
+class Wait:
+    """A call's wait for a permission. `verdict` is as a `Permission` has it."""
+
+    request_id: RequestId | None
+    verdict: str
+    asked_at: float | None = None
+    answered_at: float | None = None
+
+
+@frozen
 class ToolCall(Placed):
     tool_call_id: str
     title: str | None = None
@@ -122,6 +133,12 @@ class ToolCall(Placed):
     capabilities: Json | None = None
     meta: Json | None = None
     ended_at: float | None = None
+    waits: tuple[Wait, ...] = ()
+
+    @property
+    def permission(self) -> str | None:
+        """The verdict on its last request for permission. None if nobody asked."""
+        return self.waits[-1].verdict if self.waits else None
 
 
 def terminal_text(raw: Text) -> str:
@@ -168,6 +185,16 @@ class Permission(Placed):
     request_id: RequestId | None = None
     answered_at: float | None = None
     content: tuple[ToolContent, ...] = ()
+
+    @property
+    def verdict(self) -> str:
+        """`allowed`, `rejected`, `cancelled`, `unanswered`, or `unknown` for any other answer."""
+        if self.outcome in (None, "cancelled", "unanswered"):
+            return self.outcome or "unanswered"
+        kind = next((each.kind or "" for each in self.options if each.option_id == self.option_id), "")
+        return (
+            "rejected" if kind.startswith("reject") else "allowed" if kind.startswith("allow") else "unknown"
+        )
 
 
 @frozen

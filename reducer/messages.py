@@ -4,20 +4,19 @@ from collections.abc import Iterable
 from typing import cast
 
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
-from acp_timeline.events.internals import dig
+from acp_timeline.events.internals import changed, copier, dig, maker
 
-from .containers.copying import changed, copier, patch_of
 from .containers.text import extend
 from .containers.vector import EMPTY, appended
 from .cursors import Key
 from .items import Message
+from .patching import patch_of
 from .placing import add_item, current_place, find_message, note_place, target
 from .state import Session, Turn
-from .turns import change_turn, start_turn, with_turns
+from .turns import change_turn, start_turn
 
-_BLANK = Message("agent")
-_with_identity, _with_tail = copier(Message, "role", "message_id"), copier(Message, "tail")
-_with_items = copier(Turn, "items", "_blanks")
+_new_message, _with_tail = maker(Message), copier(Message, "tail")
+_with_items, _with_turns = copier(Turn, "items", "_blanks"), copier(Session, "turns")
 
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:
@@ -43,8 +42,8 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
 
 def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
     """The chunk does not go on from its stream's last item, so its id tells where it belongs."""
-    parent, key = event.parent_tool_call_id, None if event.message_id is None else _key(event)
-    new = _extended(_with_identity(_BLANK, event.role, event.message_id), event.content)
+    parent, key = event.parent_tool_call_id, None if event.message_id is None else message_key(event)
+    new = _extended(_new_message(event.role, event.message_id), event.content)
     found = find_message(session, key) if key else None
     if key is None or found is None:
         return add_item(*target(session, event, parent), new, event, key, parent)
@@ -58,7 +57,7 @@ def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
 
 
 def update_message(session: Session, event: MessageUpdate) -> Session:
-    key, parent = _key(event), event.parent_tool_call_id
+    key, parent = message_key(event), event.parent_tool_call_id
     if find_message(session, key) is None:
         session = start_turn(session, None, event) if _is_new_task(session, event) else session
         session, place = target(session, event, parent)
@@ -67,7 +66,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
     place, first, *later = session._cursors.places[key]
     for index in range(first, (later[0] if later else first) + 1):
         old = session.turns[place].items[index]
-        if type(old) is not Message or _key(old) != key:
+        if type(old) is not Message or message_key(old) != key:
             continue
         new = old if event.content is KEEP else changed(old, blocks=EMPTY, tail="", tail_extra=None)
         if index == first:
@@ -96,7 +95,7 @@ def is_blank(message: Message) -> bool:
     return not (message.tail or message.blocks or message.meta or message.route)
 
 
-def _key(message: Message | MessageChunk | MessageUpdate) -> Key:
+def message_key(message: Message | MessageChunk | MessageUpdate) -> Key:
     return (Message, message.role, message.message_id, message.parent_tool_call_id)
 
 
@@ -105,7 +104,7 @@ def _replaced(session: Session, place: int, turn: Turn, index: int, new: Message
     blanks = turn._blanks
     if blanks or not new.tail:
         blanks += is_blank(new) - is_blank(cast(Message, turn.items[index]))
-    return with_turns(
+    return _with_turns(
         session, session.turns.set(place, _with_items(turn, turn.items.set(index, new), blanks))
     )
 

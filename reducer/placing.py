@@ -1,20 +1,17 @@
 """Which turn an item joins, and finding it there again."""
 
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from acp_timeline.events import Event
+from acp_timeline.events.internals import changed
 
-from .containers.copying import copier
 from .containers.vector import appended
-from .cursors import Cursors, Key
+from .cursors import Key
 from .items import Item, Task, ToolCall
 from .state import Session, Turn
-from .turns import moved, start_turn, with_turns, with_turns_and_cursors
+from .turns import start_turn, with_cursors
 
 AnyItem = TypeVar("AnyItem", bound=Item)
-
-_with_items, _with_places = copier(Turn, "items"), copier(Cursors, "places", "streams")
-_PLACED = {cls: copier(cls, "line", "time", "late", "parent_tool_call_id") for cls in get_args(Item)}
 
 
 def current_place(session: Session, parent: str | None) -> int | None:
@@ -32,7 +29,7 @@ def target(session: Session, event: Event, parent: str | None = None) -> tuple[S
         last = session.turns[-1]
         # With the agent's side alone, nothing but a response parts one turn from the next.
         one_sided = session.state is None and not (last.prompt and last.prompt.sent)
-        if not (one_sided and (last.stop_reason or last.error)):
+        if not (one_sided and (last.stop_reason or last.error)) and not session._cursors.unprompted:
             return session, len(session.turns) - 1
     return start_turn(session, None, event), len(session.turns)
 
@@ -50,21 +47,20 @@ def add_item(
     """Append `item` to its stream, to be found again under `key`. With `seals`, earlier messages are over."""
     turn, cursors = session.turns[place], session._cursors
     index, streams = len(turn.items), cursors.streams
-    item = _PLACED[type(item)](item, event.line, event.time, turn.ended, parent)
+    item = changed(
+        item, id=f"i{index}", line=event.line, time=event.time, late=turn.ended, parent_tool_call_id=parent
+    )
     if type(item) is not Task:  # It is announced whenever it starts, which may be in mid-word.
         sealed = index if seals else (streams.find((place, parent)) or (0, 0))[1]
         streams = streams.set((place, parent), (index, sealed))
-    cursors = _with_places(
-        cursors, cursors.places.set(key, (place, index)) if key else cursors.places, streams
-    )
-    turn = _with_items(turn, appended(turn.items, item))
-    return with_turns_and_cursors(session, session.turns.set(place, turn), cursors)
+    places = cursors.places.set(key, (place, index)) if key else cursors.places
+    turns = session.turns.set(place, changed(turn, items=appended(turn.items, item)))
+    return changed(session, turns=turns, _cursors=changed(cursors, places=places, streams=streams))
 
 
 def put_item(session: Session, place: int, index: int, item: Item) -> Session:
-    turns = session.turns
-    turn = turns[place]
-    return with_turns(session, turns.set(place, _with_items(turn, turn.items.set(index, item))))
+    turn = session.turns[place]
+    return changed(session, turns=session.turns.set(place, changed(turn, items=turn.items.set(index, item))))
 
 
 def find_item(session: Session, cls: type[AnyItem], *ids: object) -> tuple[int, int, AnyItem] | None:
@@ -86,7 +82,7 @@ def ensure_item(
 
 
 def note_place(session: Session, key: Key, *place: int) -> Session:
-    return moved(session, places=session._cursors.places.set(key, place))
+    return with_cursors(session, places=session._cursors.places.set(key, place))
 
 
 def find_message(session: Session, key: Key) -> tuple[int, ...] | None:
@@ -99,3 +95,9 @@ def parent_of(session: Session, tool_call_id: str | None) -> str | None:
     """What is said about a tool stands in that tool's stream."""
     found = find_item(session, ToolCall, tool_call_id)
     return found[2].parent_tool_call_id if found else None
+
+
+def is_over(session: Session, turn: Turn, index: int) -> bool:
+    """Whether a call, a plan or steering has come after a message, so that it will grow no more."""
+    stream = (session.place_of(turn.id) or 0, turn.items[index].parent_tool_call_id)
+    return index < (session._cursors.streams.find(stream) or (0, 0))[1]

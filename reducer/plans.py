@@ -1,12 +1,12 @@
 """Plans. The session holds each as it stands now, and a turn holds it as it stood there."""
 
 from acp_timeline.events import PlanRemoved, PlanUpdate
+from acp_timeline.events.internals import changed
 
-from .containers.copying import changed
 from .items import Plan
 from .placing import add_item, find_item, put_item, target
 from .state import Session
-from .turns import latest_place, moved
+from .turns import latest_place, with_cursors
 
 
 def update_plan(session: Session, event: PlanUpdate) -> Session:
@@ -20,7 +20,7 @@ def update_plan(session: Session, event: PlanUpdate) -> Session:
     session = put_item(session, place, found[1], changed(found[2], plan=plan, removed=False))
     streams = session._cursors.streams
     last, _ = streams[place, parent]
-    return moved(session, streams=streams.set((place, parent), (last, last + 1)))
+    return with_cursors(session, streams=streams.set((place, parent), (last, last + 1)))
 
 
 def remove_plan(session: Session, event: PlanRemoved) -> Session:

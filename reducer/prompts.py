@@ -1,32 +1,26 @@
 """A turn's life: its prompt, its cancel and its end."""
 
-from acp_timeline.events import CancelRequested, PromptAccepted, PromptEnded, PromptSent, StateUpdate
+from acp_timeline.events import CancelRequested, Json, PromptAccepted, PromptEnded, PromptSent, StateUpdate
+from acp_timeline.events.internals import RequestId, changed, maker
 
-from .containers.copying import changed, copier
-from .containers.vector import EMPTY, appended, vector
-from .cursors import Cursors
+from .containers.vector import EMPTY, vector
 from .items import Prompt
 from .placing import note_place
 from .state import WORKING, Session, Turn
 from .turns import (
+    add_turn,
     change_turn,
     end_turn,
     flag_turn,
-    moved,
-    new_turn,
     reopen_turn,
     settle,
     start_turn,
     with_cursors,
-    with_turns,
 )
 
 # Only so many open prompts wait to take updates. An older one still gets its response.
 _MAX_QUEUED = 64
-_BLANK = Prompt(EMPTY, sent=True)
-_sent, _with_requests = copier(Prompt, "content", "meta"), copier(Cursors, "requests", "replay_due")
-_with_ending = copier(Turn, "ended", "stop_reason", "error", "usage", "ended_at", "extra")
-_with_state = copier(Session, "state", "background")
+_new_prompt = maker(Prompt)
 
 
 def send_prompt(session: Session, event: PromptSent) -> Session:
@@ -39,50 +33,52 @@ def send_prompt(session: Session, event: PromptSent) -> Session:
 
 
 def _submit(session: Session, event: PromptSent) -> Session:
-    prompt = None if event.content is None else _sent(_BLANK, vector(event.content), event.meta)
+    prompt = None if event.content is None else _new_prompt(vector(event.content), sent=True, meta=event.meta)
     place, cursors = len(session.turns), session._cursors
     running = None if cursors.running in (None, cursors.unawaited) else session.turns[cursors.running or 0]
     if not (running and running.prompt and running.prompt.sent):
         session = start_turn(session, prompt, event)
     else:
         if cursors.stalled_at == len(running.items):
-            session = start_turn(moved(session, running=None), prompt, event)  # It may yet be answered.
+            # The prompts that wait got no update, so the new one goes first. They may yet be answered.
+            session = start_turn(with_cursors(session, running=None, queued=()), prompt, event)
         else:
-            session = with_turns(session, appended(session.turns, new_turn(session, prompt, event)))
-            session = moved(session, queued=(*cursors.queued, place)[-_MAX_QUEUED:], joining=False)
+            queued = (*cursors.queued, place)[-_MAX_QUEUED:]
+            session = add_turn(session, prompt, event, queued=queued, joining=False)
         doubt = "this prompt was sent while another was open, so their updates may be mixed"
         session = flag_turn(session, place, "overlapping-prompt", doubt, event)
     turn_id = session.turns[place].id
     if event.idempotency_key is not None:
-        session = moved(session, prompt_keys=cursors.prompt_keys.set(event.idempotency_key, turn_id))
+        session = with_cursors(session, prompt_keys=cursors.prompt_keys.set(event.idempotency_key, turn_id))
     requests = cursors.requests if prompt is None else cursors.requests.set(event.request_id, turn_id)
-    return with_cursors(session, _with_requests(session._cursors, requests, False))
+    return with_cursors(session, requests=requests, replay_due=None)
 
 
 def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
     cursors, turn = session._cursors, None if place is None else session.turns[place]
     if place is None or turn is None or (turn.prompt and turn.prompt.message_id is not None):
-        return moved(session, retries=cursors.retries.set(event.request_id, event))
+        return with_cursors(session, retries=cursors.retries.set(event.request_id, event))
     # The first attempt was never answered, so this one stands in for it.
     if turn.ended and cursors.running is None and not (turn.stop_reason or turn.cancelled):
         session = reopen_turn(session, place)
-    return moved(session, requests=cursors.requests.set(event.request_id, turn.id))
+    return with_cursors(session, requests=cursors.requests.set(event.request_id, turn.id))
 
 
 def _answered(session: Session, event: PromptAccepted | PromptEnded) -> tuple[Session, str | None]:
     """Close the request, and give the id of its turn."""
     cursors = session._cursors
     if turn_id := cursors.requests.find(event.request_id):
-        requests = cursors.requests.set(event.request_id, None)
-        session = with_cursors(session, _with_requests(cursors, requests, cursors.replay_due))
+        session = with_cursors(session, requests=cursors.requests.set(event.request_id, None))
     return session, turn_id
 
 
 def _without_retry(session: Session, event: PromptAccepted | PromptEnded) -> Session:
-    return moved(session, retries=session._cursors.retries.set(event.request_id, None))
+    return with_cursors(session, retries=session._cursors.retries.set(event.request_id, None))
 
 
 def accept_prompt(session: Session, event: PromptAccepted) -> Session:
+    if session._cursors.replay_due == "late":
+        session = with_cursors(session, replay_due=None)
     if retry := session._cursors.retries.find(event.request_id):
         session = _without_retry(session, event)
         if session._cursors.places.find((Prompt, event.message_id)):
@@ -96,14 +92,14 @@ def accept_prompt(session: Session, event: PromptAccepted) -> Session:
 def take_in(session: Session, place: int, message_id: str | None) -> Session:
     """The agent has put a sent prompt into the conversation, so what follows answers that one."""
     if message_id is not None:
-        prompt = changed(session.turns[place].prompt, message_id=message_id)
+        prompt = changed(session.turns[place].prompt or Prompt(EMPTY), message_id=message_id)
         session = note_place(change_turn(session, place, prompt=prompt), (Prompt, message_id), place)
     cursors = session._cursors
     if place in cursors.queued and cursors.running is not None and cursors.running < place:
         queued = tuple(cursors.running if each == place else each for each in cursors.queued)
-        return moved(session, running=place, queued=queued, stalled_at=None)
+        return with_cursors(session, running=place, queued=queued, stalled_at=None)
     is_unstalled = place == cursors.running and cursors.stalled_at is not None
-    return moved(session, stalled_at=None) if is_unstalled else session
+    return with_cursors(session, stalled_at=None) if is_unstalled else session
 
 
 def end_prompt(session: Session, event: PromptEnded) -> Session:
@@ -111,33 +107,25 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
         return _without_retry(session, event)
     session, turn_id = _answered(session, event)
     if turn_id:
-        if (place := session.place_of(turn_id)) is None:
-            return _end_superseded(session, turn_id, event)
+        place = session.place_of(turn_id)
     else:  # The recording lacks the request.
         session = start_turn(session, None, event) if session._cursors.running is None else session
+        session = with_cursors(session, replay_due=None)
         prompt = session.turns[session._cursors.running or 0].prompt
         place = None if prompt and prompt.sent else session._cursors.running
     if place is None:
         return session
     running = session._cursors.running
     if running is not None and running < place and event.stop_reason:
-        session = moved(session, stalled_at=len(session.turns[running].items))
-    return end_turn(session, place, _ended_by(event, session.turns[place]))
+        session = with_cursors(session, stalled_at=len(session.turns[running].items))
+    turn = _ended_by(event, session.turns[place], event.usage)
+    return end_turn(session, place, changed(turn, extra=event.extra, cut_off=event.lost))
 
 
-def _ended_by(event: PromptEnded, turn: Turn) -> Turn:
-    return _with_ending(turn, True, event.stop_reason, event.error, event.usage, event.time, event.extra)
-
-
-def _end_superseded(session: Session, turn_id: str, event: PromptEnded) -> Session:
-    """A load came while the prompt was open. Its tokens and time still count."""
-    turns = session.superseded
-    for place in reversed(range(len(turns))):
-        if turns[place].id == turn_id:
-            return changed(
-                session, superseded=turns.set(place, settle(session, _ended_by(event, turns[place])))
-            )
-    return session
+def _ended_by(event: PromptEnded | StateUpdate, turn: Turn, usage: Json | None) -> Turn:
+    return changed(
+        turn, ended=True, stop_reason=event.stop_reason, error=event.error, usage=usage, ended_at=event.time
+    )
 
 
 def cancel(session: Session, _: CancelRequested) -> Session:
@@ -145,12 +133,12 @@ def cancel(session: Session, _: CancelRequested) -> Session:
     if running is None or session.turns[running].cancelled:
         return session
     turn = settle(session, changed(session.turns[running], cancelled=True))
-    return with_turns(session, session.turns.set(running, turn))
+    return changed(session, turns=session.turns.set(running, turn))
 
 
 def update_state(session: Session, event: StateUpdate) -> Session:
     was, running = session.state, session._cursors.running
-    session = _with_state(session, event.state, event.background)
+    session = changed(session, state=event.state, background=event.background)
     if event.state in WORKING and running is None:
         return _resume_work(session, event, was)
     if event.state != "idle" or running is None:
@@ -162,16 +150,26 @@ def update_state(session: Session, event: StateUpdate) -> Session:
     ):
         return session
     for place in [*(each for each in session._cursors.queued if each < running), running]:
-        turn, usage = session.turns[place], event.usage if place == running else None
-        turn = _with_ending(turn, True, event.stop_reason, event.error, usage, event.time, turn.extra)
-        session = end_turn(session, place, turn)
-    return session if session._cursors.stalled_at is None else moved(session, stalled_at=None)
+        usage = event.usage if place == running else None
+        session = end_turn(session, place, _ended_by(event, session.turns[place], usage))
+    return session if session._cursors.stalled_at is None else with_cursors(session, stalled_at=None)
 
 
 def _resume_work(session: Session, event: StateUpdate, was: str | None) -> Session:
-    """Work with no open prompt: a turn that an earlier one's idle or a load cut short, or else a new one."""
+    """Work with no open prompt. It is a new turn, unless the last one was ended too early."""
     last = session.turns[-1] if session.turns else None
-    was_cut_short = last and (not last.items or (last.replayed and not last.stop_reason and was != "idle"))
-    if last and was_cut_short and not (last.cancelled or last.error):
-        return reopen_turn(session, len(session.turns) - 1)
-    return start_turn(session, None, event)
+    if last is None or last.cancelled or last.error:
+        return start_turn(session, None, event)
+    # The idle of an earlier prompt may have ended it before its work began.
+    never_began = not last.items and not (session.parent_id and last.stop_reason)
+    was_interrupted = (last.replayed or last.cut_off) and not last.stop_reason and was != "idle"
+    return (
+        reopen_turn(session, len(session.turns) - 1)
+        if never_began or was_interrupted
+        else start_turn(session, None, event)
+    )
+
+
+def turn_of_request(session: Session, request_id: RequestId | None) -> Turn | None:
+    """The turn of a prompt that awaits its answer."""
+    return session.turn(session._cursors.requests.find(request_id) or "")

@@ -10,24 +10,23 @@ from acp_timeline.events import (
     PermissionAnswered,
     PermissionRequested,
 )
-from acp_timeline.events.internals import RequestId, dig_text, maker
+from acp_timeline.events.internals import RequestId, changed, dig_text, maker
 
-from .containers.copying import changed, copier
-from .cursors import Cursors, Key
+from .cursors import Key
 from .items import OPEN_STATUSES, Elicitation, Permission, ToolCall
 from .placing import add_item, find_item, parent_of, put_item, target
 from .state import Session
-from .tools import update_tool
+from .tools import update_tool, wait_for
 from .turns import with_cursors
 
-_new_permission, _with_questions = maker(Permission), copier(Cursors, "questions")
+_new_permission = maker(Permission)
 
 
 def request_permission(session: Session, event: PermissionRequested) -> Session:
     tool_call_id = event.tool.tool_call_id if event.tool else dig_text(event.extra, "subject", "toolCallId")
     if event.tool:
         known = find_item(session, ToolCall, tool_call_id)
-        # Nobody asks leave for a call that an earlier turn finished: the id is in use again.
+        # A permission never refers to a call from an earlier turn, so this id is a new call.
         reused = known is not None and known[2].status not in OPEN_STATUSES
         session = update_tool(session, changed(event.tool, announced=True) if reused else event.tool)
     known = find_item(session, ToolCall, tool_call_id)
@@ -43,8 +42,11 @@ def request_permission(session: Session, event: PermissionRequested) -> Session:
         event.extra,
         request_id=event.request_id,
         content=proposed,
+        time=event.time,
     )
-    return _ask(session, item, event, parent)
+    if known:
+        session = put_item(session, *known[:2], changed(known[2], waits=(*known[2].waits, wait_for(item))))
+    return _ask(session, item, event, parent, None if known else (Permission, tool_call_id))
 
 
 def request_elicitation(session: Session, event: ElicitationRequested) -> Session:
@@ -64,8 +66,7 @@ def _ask(
 
 
 def _noted(session: Session, request_id: RequestId | None, where: tuple[int, int] | None) -> Session:
-    cursors = session._cursors
-    return with_cursors(session, _with_questions(cursors, cursors.questions.set(request_id, where)))
+    return with_cursors(session, questions=session._cursors.questions.set(request_id, where))
 
 
 def answer_permission(session: Session, event: PermissionAnswered) -> Session:
@@ -81,7 +82,21 @@ def _answer(session: Session, request_id: RequestId | None, cls: type, answer: d
     found = session._cursors.questions.find(request_id)
     if found is None or type(item := session.turns[found[0]].items[found[1]]) is not cls:
         return session
-    return put_item(_noted(session, request_id, None), *found, changed(item, **answer))
+    item = changed(item, **answer)
+    session = put_item(_noted(session, request_id, None), *found, item)
+    return _end_wait(session, item) if isinstance(item, Permission) else session
+
+
+def _end_wait(session: Session, permission: Permission) -> Session:
+    if (found := find_item(session, ToolCall, permission.tool_call_id)) is None:
+        return session
+    place, index, tool = found
+    waits = list(tool.waits)
+    for number in reversed(range(len(waits))):
+        if waits[number].request_id == permission.request_id:
+            waits[number] = wait_for(permission)
+            break
+    return put_item(session, place, index, changed(tool, waits=tuple(waits)))
 
 
 def complete_elicitation(session: Session, event: ElicitationCompleted) -> Session:

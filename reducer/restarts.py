@@ -1,29 +1,44 @@
 """A new connection: nothing that was open on the last one will be answered."""
 
-from .containers.copying import changed
+from acp_timeline.events.internals import changed
+
 from .containers.index import Index
 from .containers.vector import changed_places
+from .history.replays import interrupt
 from .state import Session, State
-from .turns import end_turn, moved, settle, with_turns
+from .turns import close_the_past, end_turn, settle, with_cursors
 
 
-def restart(state: State) -> State:
+def restart(state: State, *, is_one_sided: bool = False) -> State:
     """Only a session that has changed since the last restart can have anything open."""
+    for name in state._replays:
+        state = interrupt(state, name)
     sessions = state.sessions
     for place in changed_places(state._at_restart, sessions):
-        sessions = sessions.set(place, _disconnected(sessions[place]))
+        sessions = sessions.set(place, _disconnected(sessions[place], is_one_sided=is_one_sided))
     return changed(state, sessions=sessions, _at_restart=sessions)
 
 
-def _disconnected(session: Session) -> Session:
+def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
     cursors, had_background = session._cursors, bool(session.background and session.background.value)
-    session = moved(changed(session, background=None), requests=Index(), retries=Index(), questions=Index())
+    session = with_cursors(
+        changed(session, background=None),
+        requests=Index(),
+        retries=Index(),
+        questions=Index(),
+        logged=Index(),
+        replay_due="late" if is_one_sided else None,  # A load would not be seen.
+    )
     while session._cursors.running is not None:
-        session = end_turn(session, session._cursors.running)
-    for turn_id in cursors.requests._merged().values():
-        if (place := session.place_of(turn_id)) is not None:
-            session = end_turn(session, place)
+        session = _cut_off(session, session._cursors.running)
+    for turn_id in cursors.requests.values():
+        if (place := session.place_of(turn_id)) is not None and not session.turns[place].ended:
+            session = _cut_off(session, place)
     turns = session.turns
     for place in range(len(turns)) if had_background else {each for each, _ in cursors.questions.values()}:
         turns = turns.set(place, settle(session, turns[place], disconnected=True))
-    return with_turns(session, turns)
+    return close_the_past(changed(session, turns=turns))
+
+
+def _cut_off(session: Session, place: int) -> Session:
+    return end_turn(session, place, changed(session.turns[place], ended=True, cut_off=True))

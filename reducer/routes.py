@@ -6,33 +6,35 @@ from typing import Any, TypeAlias
 
 from acp_timeline import events as ev
 from acp_timeline.events import Event
-from acp_timeline.events.internals import EventStream
+from acp_timeline.events.internals import EventStream, changed, copier
 
 from . import (
     compactions,
-    loads,
+    family,
+    logs,
     messages,
     plans,
     prompts,
     questions,
     restarts,
     sessions,
+    spending,
     subagents,
     supplements,
     terminals,
     tools,
     user_messages,
 )
-from .containers.copying import changed, copier
-from .containers.vector import appended, vector
-from .state import MAX_DIAGNOSTICS, Session, State
-from .turns import moved
+from .containers.vector import vector
+from .history import replays
+from .state import Agent, Session, State
+from .turns import with_cursors
 
 Route: TypeAlias = Callable[[State, Any], State]
 Handler: TypeAlias = Callable[[Session, Any], Session]
 
 _BLANK = Session("")
-_with_sessions, _named = copier(State, "sessions"), copier(Session, "id")
+_with_sessions = copier(State, "sessions")
 
 
 def reduce(state: State, event: Event) -> State:
@@ -56,18 +58,25 @@ def replay(events: Iterable[Event], state: State = State()) -> State:
 
 
 def _to_session(handle: Handler, *, history: bool = False) -> Route:
-    """To the event's session, which begins with its first event."""
+    """To the event's session, which begins with its first event. `history` may be part of a replay."""
 
     def route(state: State, event: ev.SessionEvent) -> State:
-        sessions, place = state.sessions, state._places.find(event.session_id)
-        if place is None:
-            places = state._places.set(event.session_id, len(sessions))
-            new = handle(_named(_BLANK, event.session_id), event)
-            return changed(state, sessions=appended(sessions, new), _places=places)
-        old = sessions[place]
-        is_replaying = history and (old.loading is not None or old._cursors.joining)
-        new = _in_replay(old, event, handle) if is_replaying else handle(old, event)
-        return state if new is old else _with_sessions(state, sessions.set(place, new))
+        name = event.session_id
+        if history and (root := state._replayed_with.find(name)) is not None:
+            return replays.feed(state, state._replays[root], route, event)
+        if (place := state._places.find(name)) is None:
+            return route(family.put_session(state, changed(_BLANK, id=name, agent=state._agent)), event)
+        session = old = state.sessions[place]
+        if session.agent is not state._agent:
+            session = changed(session, agent=state._agent)
+        if session._cursors.joining and history and user_messages.ends_prompt(event):
+            session = with_cursors(session, joining=False)
+        if (new := handle(session, event)) is old:
+            return state
+        state = _with_sessions(state, state.sessions.set(place, new))
+        if new.parent_id is not None and len(new.turns) > len(old.turns):
+            return subagents.adopt_turns(state, new.id, len(old.turns), event)
+        return state
 
     return route
 
@@ -75,89 +84,86 @@ def _to_session(handle: Handler, *, history: bool = False) -> Route:
 _to_history = functools.partial(_to_session, history=True)
 
 
-def _in_replay(session: Session, event: Event, handle: Handler) -> Session:
-    """While a load runs, history goes to the session that it rebuilds. Prompts then come in chunks."""
-    if session.loading:
-        loading = _in_replay(session.loading, event, handle)
-        return session if loading is session.loading else changed(session, loading=loading)
-    if session._cursors.joining and user_messages.ends_prompt(event):
-        session = moved(session, joining=False)
-    return handle(session, event)
-
-
 def _to_known_session(handle: Handler) -> Route:
+    """For an event that no agent sent."""
+
+    def route(state: State, event: ev.SessionEvent) -> State:
+        old = state.session(event.session_id)
+        return state if old is None or (new := handle(old, event)) is old else family.put_session(state, new)
+
+    return route
+
+
+def _after_replay(handle: Handler) -> Route:
+    """For live work, which ends a replay."""
     route = _to_session(handle)
-    return lambda state, event: state if state.session(event.session_id) is None else route(state, event)
+    return lambda state, event: route(replays.finish_for_live_work(state, event.session_id), event)
 
 
-def _chunk(session: Session, event: ev.MessageChunk) -> Session:
-    if event.role == "user" and event.parent_tool_call_id is None:
-        return user_messages.append_chunk(session, event)
-    return messages.append_chunk(session, event)
+def _by_role(of_agent: Handler, of_user: Handler) -> Route:
+    agents, users = _to_history(of_agent), _to_history(of_user)
+
+    def route(state: State, event: ev.MessageChunk | ev.MessageUpdate) -> State:
+        if event.role == "user" and event.parent_tool_call_id is None:
+            return users(replays.begin_if_due(state, event), event)
+        return agents(state, event)
+
+    return route
 
 
-def _message(session: Session, event: ev.MessageUpdate) -> Session:
-    if event.role == "user" and event.parent_tool_call_id is None:
-        return user_messages.update_message(session, event)
-    return messages.update_message(session, event)
+def _to_prompt(handle: Handler) -> Route:
+    route = _to_session(handle)
+    return lambda state, event: route(replays.finish_at_live_answer(state, event), event)
 
 
-_log_in_session, _point_to_child = _to_history(sessions.log_call), _to_history(subagents.update_pointer)
+_log_in_session, _steer = _to_history(logs.log_call), _to_history(user_messages.steer)
+_open, _stop_work = _to_session(sessions.open_session), _to_session(sessions.stop_work)
 
 
 def _call(state: State, call: ev.Request | ev.Response) -> State:
-    if not sessions.is_logged(call):
+    if not logs.is_logged(call):
         return state
-    return sessions.log_call(state, call) if call.session_id is None else _log_in_session(state, call)
+    return logs.log_sessionless_call(state, call) if call.session_id is None else _log_in_session(state, call)
+
+
+def _steered(state: State, event: ev.Steered) -> State:
+    replay = replays.replay_of(state, event.session_id)
+    return _steer(replays.finish(state, event.session_id) if replay and not replay.awaited else state, event)
 
 
 def _subagent(state: State, event: ev.SubagentUpdate) -> State:
-    state = _point_to_child(state, event)
-    if subagents.closes_cycle(state, event):
-        doubt = (
-            f"session {event.child_id[:80]} cannot work for itself or its own subagent, so it is not linked"
-        )
-        return _diagnostic(state, ev.Diagnostic("subagent-cycle", doubt, line=event.line))
-    cwd = state.sessions[state._places[event.session_id]].cwd
-    link = _to_session(lambda child, _: subagents.link_child(child, event, cwd))
-    return link(state, ev.SessionEvent(event.child_id))
+    if replay := replays.replay_of(state, event.session_id):
+        return replays.feed(state, replay, _subagent, event)
+    return subagents.update_subagent(replays.finish_for_live_work(state, event.child_id), event)
 
 
 def _close(state: State, event: ev.SessionClosed) -> State:
     """The subagents' work stops too, and the agent need not say so."""
-    for child in subagents.descendants(state, event.session_id):
-        state = _to_session(sessions.stop_work)(state, changed(event, session_id=child))
-    return _to_session(sessions.close_session)(state, event)
-
-
-def _diagnostic(state: State, event: ev.Diagnostic) -> State:
-    if len(state._faults) >= MAX_DIAGNOSTICS:
-        return changed(state, _more_faults=state._more_faults + 1)
-    return changed(state, _faults=appended(state._faults, event))
+    state = _after_replay(sessions.close_session)(state, event)
+    for child in family.family(state, state.sessions[state._places[event.session_id]])[1:]:
+        state = _stop_work(state, changed(event, session_id=child.id))
+    return state
 
 
 def _handshake(state: State, event: ev.Handshake) -> State:
     if event.sender == "client":
         return changed(restarts.restart(state), client=event)
     # With the agent's side alone, its answer is the only sign of a new connection.
-    return changed(state if state.client else restarts.restart(state), agent=event)
+    state = state if state.client else restarts.restart(state, is_one_sided=True)
+    return changed(state, agent=event, _agent=Agent(event.name, event.version))
 
 
 def _select(state: State, event: ev.SessionSelected) -> State:
-    sessions = (
+    voided = (
         each if each.id == event.session_id else supplements.void_reads(each) for each in state.sessions
     )
-    return _with_sessions(state, vector(sessions))
-
-
-def _after_load(handle: Handler) -> Route:
-    return _to_session(lambda session, event: handle(loads.finish_load(session), event))
+    return changed(state, sessions=vector(voided))
 
 
 ROUTES: dict[type, Route] = {
-    ev.MessageChunk: _to_history(_chunk),
-    ev.MessageUpdate: _to_history(_message),
-    ev.Steered: _to_history(user_messages.steer),
+    ev.MessageChunk: _by_role(messages.append_chunk, user_messages.append_chunk),
+    ev.MessageUpdate: _by_role(messages.update_message, user_messages.update_message),
+    ev.Steered: _steered,
     ev.ToolUpdate: _to_history(tools.update_tool),
     ev.ToolContentChunk: _to_history(tools.append_content),
     ev.TerminalUpdate: _to_history(terminals.update_terminal),
@@ -168,28 +174,30 @@ ROUTES: dict[type, Route] = {
     ev.CompactionUpdate: _to_history(compactions.update_compaction),
     ev.CompactionSummaryChunk: _to_history(compactions.update_compaction),
     ev.TaskUpdate: _to_history(subagents.update_task),
-    ev.PermissionRequested: _to_history(questions.request_permission),
-    ev.PermissionAnswered: _to_history(questions.answer_permission),
-    ev.ElicitationRequested: _to_history(questions.request_elicitation),
-    ev.ElicitationAnswered: _to_history(questions.answer_elicitation),
-    ev.ElicitationCompleted: _to_history(questions.complete_elicitation),
+    ev.PermissionRequested: _after_replay(questions.request_permission),
+    ev.PermissionAnswered: _to_session(questions.answer_permission),
+    ev.ElicitationRequested: _after_replay(questions.request_elicitation),
+    ev.ElicitationAnswered: _to_session(questions.answer_elicitation),
+    ev.ElicitationCompleted: _to_session(questions.complete_elicitation),
     ev.CommandsUpdate: _to_history(sessions.change_settings),
     ev.ConfigOptionsUpdate: _to_history(sessions.change_settings),
     ev.ModeUpdate: _to_history(sessions.change_settings),
     ev.SettingsChanged: _to_history(sessions.change_settings),
     ev.SessionInfoUpdate: _to_history(sessions.update_info),
-    ev.UsageUpdate: _to_history(sessions.update_usage),
-    ev.Notice: _to_history(sessions.add_notice),
-    ev.ExtensionUpdate: _to_history(sessions.log_extension),
-    ev.ExtraFields: _to_history(sessions.log_extension),
-    ev.PromptSent: _after_load(prompts.send_prompt),
-    ev.SessionOpened: _after_load(sessions.open_session),
-    ev.PromptAccepted: _to_session(prompts.accept_prompt),
-    ev.PromptEnded: _to_session(prompts.end_prompt),
+    ev.UsageUpdate: _to_history(spending.update_usage),
+    ev.Notice: _to_history(logs.log_event),
+    ev.ExtensionUpdate: _to_history(logs.log_event),
+    ev.ExtraFields: _to_history(logs.log_event),
+    ev.PromptSent: _after_replay(prompts.send_prompt),
+    ev.SessionOpened: lambda state, event: _open(replays.answer(state, event.session_id), event),
+    ev.PromptAccepted: _to_prompt(prompts.accept_prompt),
+    ev.PromptEnded: _to_prompt(prompts.end_prompt),
     ev.CancelRequested: _to_session(prompts.cancel),
-    ev.LoadStarted: _to_session(loads.start_load),
-    ev.LoadFailed: _to_session(loads.fail_load),
-    ev.ReplayComplete: _to_session(loads.complete_replay),
+    ev.LoadStarted: replays.start_load,
+    ev.ResumeStarted: replays.start_resume,
+    ev.TurnsLeftOut: _to_session(spending.skip_turns),
+    ev.LoadFailed: lambda state, event: replays.fail(state, event.session_id),
+    ev.ReplayComplete: replays.complete,
     ev.SessionClosed: _close,
     ev.MediaSupplement: _to_known_session(supplements.upsert_supplement),
     ev.AccessResolved: _to_known_session(supplements.resolve_access),
@@ -197,7 +205,7 @@ ROUTES: dict[type, Route] = {
     ev.Request: _call,
     ev.Response: _call,
     ev.SubagentUpdate: _subagent,
-    ev.Diagnostic: _diagnostic,
+    ev.Diagnostic: logs.note_fault,
     ev.Handshake: _handshake,
     ev.SessionSelected: _select,
     ev.Batch: lambda state, _: state,

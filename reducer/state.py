@@ -1,9 +1,12 @@
 """The timeline: sessions of turns of items."""
 
+from typing import TypeAlias
+
 from attrs import field, frozen
 
 from acp_timeline.events import (
     Access,
+    Attachment,
     Command,
     ConfigOption,
     Cost,
@@ -23,10 +26,13 @@ from .containers.index import Index
 from .containers.vector import EMPTY, Vector
 from .cursors import Cursors
 from .items import Item, Prompt, Supplement, Terminal
-from .turn_ids import generation_and_place
+from .turn_ids import generation_and_number
 
 MAX_DIAGNOSTICS = 1000
 WORKING = ("running", "requires_action")
+
+
+Extension: TypeAlias = ExtensionUpdate | ExtraFields | Request | Response
 
 
 def chosen(options: tuple[ConfigOption, ...], category: str) -> str | None:
@@ -45,7 +51,18 @@ class Context:
 
 
 @frozen
+class Agent:
+    name: str | None = None
+    version: str | None = None
+
+
+@frozen
 class Turn:
+    """It is `replayed` if only a replay told of it, and `cut_off` if its connection was lost while it ran.
+
+    A subagent's turn works for the `parent_turn_id` of its parent session. `cost` is the turn's own, or None.
+    """
+
     id: str
     prompt: Prompt | None = None
     items: Vector[Item] = EMPTY
@@ -68,8 +85,12 @@ class Turn:
     updated_before: str | None = field(default=None, eq=False)
     updated_during: str | None = field(default=None, eq=False)
     model: str | None = None
+    agent: Agent = Agent()
+    parent_turn_id: str | None = None
+    cost: Cost | None = None
+    cut_off: bool = False
     # How many of the items are blank messages, which no output shows.
-    _blanks: int = field(default=0, eq=False, repr=False)
+    _blanks: int = field(default=0, eq=False, repr=False, alias="_blanks")
 
     @property
     def supplements(self) -> list[Supplement]:
@@ -81,8 +102,7 @@ class Turn:
 class Session:
     id: str
     turns: Vector[Turn] = EMPTY
-    superseded: Vector[Turn] = EMPTY
-    loading: "Session | None" = None
+    loading: bool = False
     generation: int = 0
     title: str | None = None
     updated_at: str | None = None
@@ -102,9 +122,20 @@ class Session:
     request_meta: Json | None = None
     notices: Vector[Notice] = EMPTY
     activity: Vector[Request | Response] = EMPTY
-    extensions: Vector[ExtensionUpdate | ExtraFields | Request | Response] = EMPTY
+    extensions: Vector[Extension] = EMPTY
     model: str | None = None
-    _cursors: Cursors = field(default=Cursors(), eq=False, repr=False)
+    agent: Agent = Agent()
+    _cursors: Cursors = field(default=Cursors(), eq=False, repr=False, alias="_cursors")
+    # All turns' recovered files, by turn and evidence id, and their diagnostics: to spare a walk over them.
+    _recovered: Index[tuple[str, str], tuple[Attachment, ...]] = field(
+        default=Index(), eq=False, repr=False, alias="_recovered"
+    )
+    _doubts: Vector[Diagnostic] = field(default=EMPTY, eq=False, repr=False, alias="_doubts")
+
+    @property
+    def running_turn(self) -> Turn | None:
+        """The turn that takes the agent's updates now."""
+        return None if self._cursors.running is None else self.turns[self._cursors.running]
 
     @property
     def mode(self) -> str | None:
@@ -112,12 +143,28 @@ class Session:
         return chosen(self.config_options, "mode") or self.current_mode_id
 
     def place_of(self, turn_id: str) -> int | None:
-        _, place = generation_and_place(turn_id)
+        place = self._cursors.shifted.find(turn_id)
+        place = generation_and_number(turn_id)[1] if place is None else place
         return place if 0 <= place < len(self.turns) and self.turns[place].id == turn_id else None
 
     def turn(self, turn_id: str) -> Turn | None:
         place = self.place_of(turn_id)
         return None if place is None else self.turns[place]
+
+
+@frozen
+class Replay:
+    """History that an agent is replaying. It is folded into a `state` of its own, and merged when it is over.
+
+    It is `awaited` while a load or resume is open, and `complete` once the agent has said so.
+    """
+
+    state: "State"
+    awaited: bool
+    complete: bool = False
+    # What tells the turns that are held, and the last replayed turn that was seen to be one of them.
+    known: frozenset[str] = frozenset()
+    recognised: str | None = None
 
 
 @frozen
@@ -128,12 +175,16 @@ class State:
     client: Handshake | None = None
     agent: Handshake | None = None
     activity: Vector[Request | Response] = EMPTY
-    extensions: Vector[ExtensionUpdate | ExtraFields | Request | Response] = EMPTY
-    _faults: Vector[Diagnostic] = EMPTY
-    _more_faults: int = 0
+    extensions: Vector[Extension] = EMPTY
+    _faults: Vector[Diagnostic] = field(default=EMPTY, alias="_faults")
+    _more_faults: int = field(default=0, alias="_more_faults")
     # Each session's place, and the sessions as the last `initialize` left them.
-    _places: Index[str, int] = field(default=Index(), eq=False, repr=False)
-    _at_restart: Vector[Session] = field(default=EMPTY, eq=False, repr=False)
+    _places: Index[str, int] = field(default=Index(), eq=False, repr=False, alias="_places")
+    _at_restart: Vector[Session] = field(default=EMPTY, eq=False, repr=False, alias="_at_restart")
+    _agent: Agent = field(default=Agent(), eq=False, repr=False, alias="_agent")
+    # The replays under way, by their session. That session's id, for it and for each subagent in its replay.
+    _replays: Index[str, Replay] = field(default=Index(), eq=False, repr=False, alias="_replays")
+    _replayed_with: Index[str, str] = field(default=Index(), eq=False, repr=False, alias="_replayed_with")
 
     def session(self, session_id: str) -> Session | None:
         place = self._places.find(session_id)
@@ -142,7 +193,7 @@ class State:
     @property
     def diagnostics(self) -> list[Diagnostic]:
         """Faults in the traffic, by line. Past the limit, one last diagnostic counts the rest."""
-        doubts = (each for session in self.sessions for each in session._cursors.doubts)
+        doubts = (each for session in self.sessions for each in session._doubts)
         every = sorted([*self._faults, *doubts], key=lambda each: each.line or 0)
         more = self._more_faults + len(every[MAX_DIAGNOSTICS:])
         rest = [Diagnostic("more-diagnostics", f"{more} more diagnostics are not listed")] if more else []

@@ -1,43 +1,55 @@
 """Time travel: the state as of a line, and each state in turn with what changed."""
 
+import functools
 from collections.abc import Iterable, Iterator
 
-from attrs import frozen
+from attrs import field, frozen
 
 from acp_timeline.events import Event
 from acp_timeline.events.internals import EventStream
 
 from .containers.vector import changed_places
 from .routes import reduce
-from .state import State
+from .state import Session, State
 
 
 @frozen(slots=False)
 class Step:
-    """The state after `event`, and the turns of `session_id` that are new or different.
-
-    With `replaced`, a load has taken the place of all the session's earlier turns.
-    """
+    """The state after `event`. `turn_ids` are those of the event's own session that are new or different."""
 
     event: Event
     state: State
-    session_id: str | None = None
-    turn_ids: tuple[str, ...] = ()
-    replaced: bool = False
+    _before: State = field(eq=False, repr=False)
+
+    @property
+    def session_id(self) -> str | None:
+        name: str | None = getattr(self.event, "session_id", None)
+        session = None if name is None else self.state.session(name)
+        return session.id if session else None
+
+    @functools.cached_property
+    def changed(self) -> dict[str, tuple[str, ...]]:
+        """The same for every session: a parent's event may change its subagent's turn."""
+        return changed_turns(self._before, self.state)
+
+    @property
+    def turn_ids(self) -> tuple[str, ...]:
+        return () if self.session_id is None else self.changed.get(self.session_id, ())
 
 
 def step(state: State, event: Event) -> Step:
-    after = reduce(state, event)
-    session_id = getattr(event, "session_id", None)
-    new = None if session_id is None else after.session(session_id)
-    if new is None:
-        return Step(event, after)
-    old = state.session(new.id)
-    if old and new.turns is old.turns:
-        return Step(event, after, new.id)
-    replaced = old is not None and len(new.superseded) > len(old.superseded)
-    places = changed_places(old.turns, new.turns) if old and not replaced else range(len(new.turns))
-    return Step(event, after, new.id, tuple(new.turns[place].id for place in places), replaced)
+    return Step(event, reduce(state, event), state)
+
+
+def changed_turns(old: State, new: State) -> dict[str, tuple[str, ...]]:
+    """For each session that has changed, the ids of its turns that are new or different."""
+    found = {}
+    for place in changed_places(old.sessions, new.sessions):
+        session = new.sessions[place]
+        before = old.session(session.id) or Session(session.id)
+        turns = (session.turns[each] for each in changed_places(before.turns, session.turns))
+        found[session.id] = tuple(turn.id for turn in turns if before.turn(turn.id) is not turn)
+    return found
 
 
 def steps(events: Iterable[Event], state: State = State()) -> Iterator[Step]:

@@ -1,53 +1,75 @@
 """Work that is handed off: a subagent, whose work is a session of its own, and a background task."""
 
-from acp_timeline.events import Json, RpcError, StateUpdate, SubagentUpdate, TaskUpdate
-from acp_timeline.events.internals import dig, dig_text, optional
+from typing import Any
 
-from .containers.copying import changed, patch_of
+from acp_timeline.events import Diagnostic, Event, Json, RpcError, StateUpdate, SubagentUpdate, TaskUpdate
+from acp_timeline.events.internals import changed, dig, dig_text, optional
+
+from .family import lineage, put_session
 from .items import Subagent, Task, ToolCall
+from .logs import note_fault
+from .patching import patch_of
 from .placing import add_item, ensure_item, find_item, parent_of, put_item, target
 from .prompts import update_state
-from .state import Session, State
-from .turns import moved
+from .sessions import from_the_start
+from .state import WORKING, Session, State
+from .turns import change_turn, with_cursors
 
 _POINTER_FIELDS = ("title", "description", "state", "cwd", "capabilities", "additional_directories")
 _TASK_FIELDS = ("name", "task_type", "description", "tool_call_id", "state", "summary")
 
 
-def update_pointer(session: Session, event: SubagentUpdate) -> Session:
-    blank, parent = Subagent(event.child_id), event.parent_tool_call_id
-    if not session._cursors.children.find(event.child_id):
-        session = moved(session, children=session._cursors.children.set(event.child_id, True))
-    session, place, index, item = ensure_item(session, event.child_id, blank, event, parent)
-    return put_item(session, place, index, changed(item, **patch_of(event, item.meta, *_POINTER_FIELDS)))
+def update_subagent(state: State, event: SubagentUpdate) -> State:
+    """Point to the child, tell it of its state, and then patch the pointer of its latest run."""
+    parent = state.session(event.session_id) or Session(event.session_id, agent=state._agent)
+    child = state.session(event.child_id) or Session(event.child_id)
+    parent = with_cursors(parent, children=parent._cursors.children.set(child.id, True), joining=False)
+    parent, *_ = ensure_item(parent, child.id, Subagent(child.id), event, event.parent_tool_call_id)
+    state = put_session(state, parent)
+    if child.parent_id is None and any(each.id == child.id for each in lineage(state, parent.id)):
+        state = note_fault(state, cycle(event))
+    elif child.parent_id in (None, parent.id):  # The first link stands.
+        start = 0 if child.parent_id is None else len(child.turns)
+        state = adopt_turns(put_session(state, _linked(child, parent, event)), child.id, start, event)
+    parent = state.session(parent.id) or parent
+    parent, place, index, pointer = ensure_item(parent, child.id, Subagent(child.id), event, None)
+    fields = patch_of(event, pointer.meta, *_POINTER_FIELDS)
+    if dig(pointer.state, "stopReason") and dig(event.state, "state") not in WORKING:
+        fields.pop("state", None)  # Its outcome is known, and only new work can bring another.
+    patched = changed(pointer, **fields)
+    return state if patched == pointer else put_session(state, put_item(parent, place, index, patched))
 
 
-def closes_cycle(state: State, event: SubagentUpdate) -> bool:
-    child, ancestor = state.session(event.child_id), state.session(event.session_id)
-    if child is None or child.parent_id is not None:
-        return False
-    while ancestor is not None and ancestor is not child:
-        ancestor = None if ancestor.parent_id is None else state.session(ancestor.parent_id)
-    return ancestor is child
+def cycle(event: SubagentUpdate) -> Diagnostic:
+    doubt = f"session {event.child_id[:80]} cannot work for itself or its own subagent, so it is not linked"
+    return Diagnostic("subagent-cycle", doubt, line=event.line)
 
 
-def descendants(state: State, session_id: str) -> list[str]:
-    family = [state.session(session_id) or Session(session_id)]
-    for parent in family:
-        named = map(state.session, parent._cursors.children)
-        family += [child for child in named if child and child.parent_id == parent.id]
-    return [each.id for each in family[1:]]
-
-
-def link_child(child: Session, event: SubagentUpdate, parent_cwd: str | None) -> Session:
-    """The first link stands. A load that is under way must not lose it, and takes the state."""
-    if child.parent_id not in (None, event.session_id):
-        return child
-    cwd = event.cwd if isinstance(event.cwd, str) else child.cwd or parent_cwd
-    child = changed(child, parent_id=event.session_id, cwd=cwd)
-    if child.loading:
-        return changed(child, loading=link_child(child.loading, event, cwd))
+def _linked(child: Session, parent: Session, event: SubagentUpdate) -> Session:
+    if child.parent_id is None and not (child.turns or child.generation):
+        child = from_the_start(child)
+    cwd = event.cwd if isinstance(event.cwd, str) else child.cwd or parent.cwd
+    child = changed(child, parent_id=parent.id, cwd=cwd, agent=parent.agent)
     return update_state(child, _state_update(event, event.state)) if isinstance(event.state, Json) else child
+
+
+def adopt_turns(state: State, child_id: str, start: int, event: Event) -> State:
+    """Say which of its parent's turns a child's new turns work for. That turn gets a pointer, if it has none.
+
+    The first run is for the turn that named the child, and a later one for the turn that is running.
+    """
+    child = state.session(child_id)
+    parent = state.session(child.parent_id) if child and child.parent_id is not None else None
+    found = parent and find_item(parent, Subagent, child_id)
+    if not (child and parent and found) or start >= len(child.turns):
+        return state
+    (home, _, pointer), running = found, parent._cursors.running
+    if start and running is not None and running != home:
+        home, pointer = running, changed(pointer, state=None)
+        state = put_session(state, add_item(parent, home, pointer, event, (Subagent, child_id)))
+    for place in range(start, len(child.turns)):
+        child = change_turn(child, place, parent_turn_id=parent.turns[home].id)
+    return put_session(state, child)
 
 
 def _state_update(event: SubagentUpdate, state: Json) -> StateUpdate:
@@ -69,7 +91,9 @@ def _state_update(event: SubagentUpdate, state: Json) -> StateUpdate:
 
 
 def update_task(session: Session, event: TaskUpdate) -> Session:
-    fields = {name: value for name in _TASK_FIELDS if (value := getattr(event, name)) is not None}
+    fields: dict[str, Any] = {
+        name: value for name in _TASK_FIELDS if (value := getattr(event, name)) is not None
+    }
     if found := find_item(session, Task, event.task_id):
         return put_item(session, found[0], found[1], changed(found[2], **fields))
     # It stands in the turn of the call that started it.

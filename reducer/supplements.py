@@ -1,11 +1,12 @@
 """Synthetic upserts: recovered files and answers about them. Staleness is decided here."""
 
 from acp_timeline.events import AccessResolved, MediaSupplement, ReadStarted, ReadToken
+from acp_timeline.events.internals import changed
 
 from .containers.index import Index
 from .items import Supplement
 from .state import Session
-from .turns import change_turn, moved
+from .turns import change_turn, with_cursors
 
 
 def is_current(session: Session, token: ReadToken) -> bool:
@@ -18,11 +19,11 @@ def start_read(session: Session, event: ReadStarted) -> Session:
     token, attempts = event.token, session._cursors.attempts
     if token.generation != session.generation or token.attempt < (attempts.find(token.operation) or 0):
         return session
-    return moved(session, attempts=attempts.set(token.operation, token.attempt))
+    return with_cursors(session, attempts=attempts.set(token.operation, token.attempt))
 
 
 def void_reads(session: Session) -> Session:
-    return moved(session, attempts=Index()) if session._cursors.attempts else session
+    return with_cursors(session, attempts=Index()) if session._cursors.attempts else session
 
 
 def upsert_supplement(session: Session, event: MediaSupplement) -> Session:
@@ -37,9 +38,9 @@ def upsert_supplement(session: Session, event: MediaSupplement) -> Session:
     )
     if new == old:
         return session
-    every = session._cursors.recovered.set((event.turn_id, event.evidence_id), event.attachments)
+    every = session._recovered.set((event.turn_id, event.evidence_id), event.attachments)
     return change_turn(
-        moved(session, recovered=every), place, recovered=recovered.set(event.evidence_id, new)
+        changed(session, _recovered=every), place, recovered=recovered.set(event.evidence_id, new)
     )
 
 

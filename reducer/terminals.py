@@ -1,11 +1,14 @@
 """Terminals. Each stands in the turn where it was first heard of, which may be before any tool names it."""
 
-from acp_timeline.events import KEEP, TerminalOutputChunk, TerminalUpdate
+from typing import Any
 
-from .containers.copying import changed, patch_of
+from acp_timeline.events import KEEP, TerminalOutputChunk, TerminalUpdate
+from acp_timeline.events.internals import changed
+
 from .containers.text import extend
 from .containers.vector import appended
 from .items import Terminal
+from .patching import patch_of
 from .placing import note_place, target
 from .state import Session
 from .turns import change_turn
@@ -21,7 +24,12 @@ def update_terminal(session: Session, event: TerminalUpdate | TerminalOutputChun
         session, place = target(session, event)
         terminals, new = (
             session.turns[place].terminals,
-            Terminal(event.terminal_id, line=event.line, time=event.time),
+            Terminal(
+                event.terminal_id,
+                id=f"t{len(session.turns[place].terminals)}",
+                line=event.line,
+                time=event.time,
+            ),
         )
         found = (place, len(terminals))
         session = note_place(change_turn(session, place, terminals=appended(terminals, new)), key, *found)
@@ -29,7 +37,7 @@ def update_terminal(session: Session, event: TerminalUpdate | TerminalOutputChun
     terminals = session.turns[place].terminals
     terminal = terminals[index]
     if isinstance(event, TerminalOutputChunk):
-        fields = {"raw": extend(terminal.raw, event.data.decode("latin-1"))}
+        fields: dict[str, Any] = {"raw": extend(terminal.raw, event.data.decode("latin-1"))}
     else:
         fields = patch_of(event, terminal.meta, *_FIELDS)
         if event.output is not KEEP:

@@ -1,43 +1,57 @@
 """Tool calls."""
 
 from acp_timeline.events import KEEP, ToolContentChunk, ToolUpdate
+from acp_timeline.events.internals import changed
 
-from .containers.copying import changed, copier, patched_meta
 from .containers.vector import appended, vector
-from .items import OPEN_STATUSES, ToolCall
+from .items import OPEN_STATUSES, Permission, ToolCall, Wait
+from .patching import patched_meta
 from .placing import add_item, find_item, put_item, target
 from .state import Session
 from .turns import is_in_background, settled_status
 
 _BLANK = ToolCall("")
-_with_all = copier(
-    ToolCall,
-    *"tool_call_id title name kind status content locations raw_input raw_output capabilities meta".split(),
-    *("parent_tool_call_id", "ended_at"),
-)
 
 
 def update_tool(session: Session, event: ToolUpdate) -> Session:
     found, parent = find_item(session, ToolCall, event.tool_call_id), event.parent_tool_call_id
-    if found is None or event.announced:
+    if found is None or event.announced or _is_reissued(session, found[0], found[2]):
         # Not every update of a subagent's call names the parent, and its work may outlive the turn.
         goes_on = found and found[2].status in (*OPEN_STATUSES, "unfinished")
         session, place = target(
             session, event, parent or (found[2].parent_tool_call_id if found and goes_on else None)
         )
         if found is None or found[0] != place:
-            tool = _patched(_BLANK, event, session, place)
+            tool = _patched(_new_call(session, event.tool_call_id, place), event, session, place)
             return add_item(session, place, tool, event, (ToolCall, event.tool_call_id), parent, seals=True)
     place, index, tool = found
     return put_item(session, place, index, _patched(tool, event, session, place))
+
+
+def _is_reissued(session: Session, place: int, tool: ToolCall) -> bool:
+    """An agent that has restarted may count its calls from the start again."""
+    cursors = session._cursors
+    return place < cursors.past and cursors.running is not None and tool.status in ("completed", "failed")
+
+
+def _new_call(session: Session, tool_call_id: str, place: int) -> ToolCall:
+    """A permission may be asked before its call is announced."""
+    early = find_item(session, Permission, tool_call_id)
+    return changed(_BLANK, waits=(wait_for(early[2]),)) if early and early[0] == place else _BLANK
+
+
+def wait_for(permission: Permission) -> Wait:
+    return Wait(permission.request_id, permission.verdict, permission.time, permission.answered_at)
 
 
 def append_content(session: Session, event: ToolContentChunk) -> Session:
     found = find_item(session, ToolCall, event.tool_call_id)
     if found is None:
         first = ToolUpdate(event.session_id, event.tool_call_id, content=(event.content,))
-        where = {"line": event.line, "time": event.time, "parent_tool_call_id": event.parent_tool_call_id}
-        return update_tool(session, changed(first, **where))
+        parent = event.parent_tool_call_id
+        return update_tool(
+            session, changed(first, line=event.line, time=event.time, parent_tool_call_id=parent)
+        )
     place, index, tool = found
     return put_item(
         session, place, index, changed(tool, content=appended(vector(tool.content), event.content))
@@ -58,19 +72,19 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
                 settled_status(turn) if tool.status in OPEN_STATUSES else tool.status,
                 tool.ended_at,
             )
-    return _with_all(
+    return changed(
         tool,
-        event.tool_call_id,
-        tool.title if event.title is KEEP else event.title,
-        event.known_as if name is None else name,
-        tool.kind if event.kind is KEEP else "other" if event.kind is None else event.kind,
-        status,
-        content,
-        tool.locations if event.locations is KEEP else event.locations or (),
-        tool.raw_input if event.raw_input is KEEP else event.raw_input,
-        tool.raw_output if event.raw_output is KEEP else event.raw_output,
-        tool.capabilities if event.capabilities is KEEP else event.capabilities,
-        tool.meta if event.meta is KEEP else patched_meta(tool.meta, event),
-        tool.parent_tool_call_id or event.parent_tool_call_id,
-        ended_at,
+        tool_call_id=event.tool_call_id,
+        title=tool.title if event.title is KEEP else event.title,
+        name=event.known_as if name is None else name,
+        kind=tool.kind if event.kind is KEEP else "other" if event.kind is None else event.kind,
+        status=status,
+        content=content,
+        locations=tool.locations if event.locations is KEEP else event.locations or (),
+        raw_input=tool.raw_input if event.raw_input is KEEP else event.raw_input,
+        raw_output=tool.raw_output if event.raw_output is KEEP else event.raw_output,
+        capabilities=tool.capabilities if event.capabilities is KEEP else event.capabilities,
+        meta=tool.meta if event.meta is KEEP else patched_meta(tool.meta, event),
+        parent_tool_call_id=tool.parent_tool_call_id or event.parent_tool_call_id,
+        ended_at=ended_at,
     )

@@ -3,68 +3,73 @@
 from typing import Any
 
 from acp_timeline.events import Diagnostic, Event, SessionReference, TerminalReference
-from acp_timeline.events.internals import dig, dig_list
+from acp_timeline.events.internals import changed, dig, dig_list, maker
 
-from .containers.copying import changed, copier
 from .containers.vector import appended
-from .cursors import Cursors
 from .items import OPEN_STATUSES, Elicitation, Permission, Prompt, ToolCall
 from .state import Session, Turn
 from .turn_ids import turn_id
 
-_BLANK = Turn("")
-
-with_turns, with_cursors = copier(Session, "turns"), copier(Session, "_cursors")
-with_turns_and_cursors = copier(Session, "turns", "_cursors")
-_opened = copier(Turn, "id", "prompt", "line", "started_at", "updated_before", "model")
-_ended = copier(Turn, "ended")
-_running = copier(Cursors, "running", "queued", "stalled_at", "joining")
+_new_turn = maker(Turn)
 
 
-def moved(session: Session, **cursors: Any) -> Session:
-    return with_cursors(session, changed(session._cursors, **cursors))
+def with_cursors(session: Session, **cursors: Any) -> Session:
+    return changed(session, _cursors=changed(session._cursors, **cursors))
 
 
 def change_turn(session: Session, place: int, **fields: Any) -> Session:
-    return with_turns(session, session.turns.set(place, changed(session.turns[place], **fields)))
+    return changed(session, turns=session.turns.set(place, changed(session.turns[place], **fields)))
 
 
-def new_turn(session: Session, prompt: Prompt | None, event: Event) -> Turn:
-    # While a load runs, the new generation's ids are for the history that it rebuilds.
-    generation = session.generation - (session.loading is not None)
-    name = turn_id(generation, len(session.turns))
-    return _opened(_BLANK, name, prompt, event.line, event.time, session.updated_at, session.model)
+def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: Any) -> Session:
+    place = len(session.turns)
+    number = max(place, session._cursors.next_number)
+    turn = _new_turn(
+        turn_id(session.generation, number),
+        prompt,
+        line=event.line,
+        started_at=event.time,
+        updated_before=session.updated_at,
+        replayed=session.loading,
+        model=None if session.loading else session.model,  # A replay does not tell which model wrote it.
+        agent=session.agent,
+    )
+    if number != place:
+        cursors |= {"next_number": number + 1, "shifted": session._cursors.shifted.set(turn.id, place)}
+    return changed(
+        session, turns=appended(session.turns, turn), _cursors=changed(session._cursors, **cursors)
+    )
 
 
 def start_turn(session: Session, prompt: Prompt | None, event: Event) -> Session:
     """Open a turn that takes the updates from now on. The one that took them is over."""
     if session._cursors.running is not None:
         session = end_turn(session, session._cursors.running)
-    cursors = _running(session._cursors, len(session.turns), session._cursors.queued, None, False)
-    return with_turns_and_cursors(session, appended(session.turns, new_turn(session, prompt, event)), cursors)
+    return add_turn(
+        session, prompt, event, running=len(session.turns), stalled_at=None, joining=False, unprompted=False
+    )
 
 
 def end_turn(session: Session, place: int, turn: Turn | None = None) -> Session:
     """`turn` is the turn with its ending, if it has one."""
-    turn = settle(session, turn or _ended(session.turns[place], True))
+    turn = settle(session, turn or changed(session.turns[place], ended=True))
     cursors = session._cursors
     running, stalled_at = cursors.running, cursors.stalled_at
     queued = cursors.queued and tuple(each for each in cursors.queued if each != place)
     if place == running and queued:
-        # Some agents answer two prompts as one, and never end the second.
-        running = max(queued)
-        queued, stalled_at = (
-            tuple(each for each in queued if each != running),
-            len(session.turns[running].items),
-        )
+        # The next in the queue may never be answered: some agents answer two prompts as one.
+        running = min(queued)
+        queued = tuple(each for each in queued if each != running)
+        stalled_at = len(session.turns[running].items)
     elif place == running:
         running = stalled_at = None
-    cursors = _running(cursors, running, queued, stalled_at, False)
-    return with_turns_and_cursors(session, session.turns.set(place, turn), cursors)
+    cursors = changed(cursors, running=running, queued=queued, stalled_at=stalled_at, joining=False)
+    return changed(session, turns=session.turns.set(place, turn), _cursors=cursors)
 
 
 def reopen_turn(session: Session, place: int) -> Session:
-    return moved(change_turn(session, place, ended=False, stop_reason=None, ended_at=None), running=place)
+    session = change_turn(session, place, ended=False, stop_reason=None, ended_at=None, cut_off=False)
+    return with_cursors(session, running=place, past=min(session._cursors.past, place))
 
 
 def settled_status(turn: Turn) -> str:
@@ -77,16 +82,24 @@ def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
     status, items, spared = settled_status(turn), turn.items, set()
     answer = "unanswered" if disconnected else "cancelled" if status == "cancelled" else None
     for place, item in enumerate(turn.items):
-        if type(item) is ToolCall and item.status in OPEN_STATUSES:
-            if is_in_background(session, item):
+        if type(item) is ToolCall and (item.status in OPEN_STATUSES or item.waits):
+            if item.status in OPEN_STATUSES and is_in_background(session, item):
                 spared.add(item.tool_call_id)
-            else:
-                items = items.set(place, changed(item, status=status))
+            elif (settled := _settled_call(item, status, answer)) is not item:
+                items = items.set(place, settled)
         elif answer and type(item) is Permission and item.outcome is None and item.tool_call_id not in spared:
             items = items.set(place, changed(item, outcome=answer))
         elif answer and type(item) is Elicitation and item.action is None and item.tool_call_id not in spared:
             items = items.set(place, changed(item, action="cancel" if answer == "cancelled" else answer))
     return turn if items is turn.items else changed(turn, items=items)
+
+
+def _settled_call(tool: ToolCall, status: str, answer: str | None) -> ToolCall:
+    if tool.status in OPEN_STATUSES:
+        tool = changed(tool, status=status)
+    if answer == "cancelled" and tool.permission == "unanswered":
+        tool = changed(tool, waits=(*tool.waits[:-1], changed(tool.waits[-1], verdict=answer)))
+    return tool
 
 
 def is_in_background(session: Session, tool: ToolCall) -> bool:
@@ -103,10 +116,17 @@ def is_in_background(session: Session, tool: ToolCall) -> bool:
 
 
 def latest_place(session: Session) -> int | None:
-    """The running turn, or else the last."""
-    if session._cursors.running is not None:
-        return session._cursors.running
-    return len(session.turns) - 1 if session.turns else None
+    """The running turn, or else the last, unless the session has been opened again since."""
+    cursors = session._cursors
+    if cursors.running is not None:
+        return cursors.running
+    return len(session.turns) - 1 if len(session.turns) > cursors.past else None
+
+
+def close_the_past(session: Session) -> Session:
+    """The turns that have ended take no more news of the session."""
+    running = session._cursors.running
+    return with_cursors(session, past=len(session.turns) if running is None else running)
 
 
 def flag_turn(session: Session, place: int, code: str, message: str, event: Event) -> Session:
@@ -114,5 +134,5 @@ def flag_turn(session: Session, place: int, code: str, message: str, event: Even
     noted, doubt = session.turns[place].diagnostics, Diagnostic(code, message, line=event.line)
     if any(each.code == code for each in noted):
         return session
-    session = moved(session, doubts=appended(session._cursors.doubts, doubt))
+    session = changed(session, _doubts=appended(session._doubts, doubt))
     return change_turn(session, place, diagnostics=(*noted, doubt))

@@ -12,16 +12,16 @@ from acp_timeline.events import (
     TextBlock,
     Update,
 )
+from acp_timeline.events.internals import changed
 
 from . import messages
-from .containers.copying import changed, patch_of
 from .containers.vector import EMPTY, appended, vector
 from .items import Message, Prompt
-from .loads import start_late_replay
+from .patching import patch_of
 from .placing import add_item, find_message, note_place, target
 from .prompts import take_in
 from .state import Session
-from .turns import change_turn, flag_turn, moved, start_turn
+from .turns import change_turn, flag_turn, start_turn, with_cursors
 
 
 def ends_prompt(event: Event) -> bool:
@@ -32,7 +32,7 @@ def ends_prompt(event: Event) -> bool:
 def steer(session: Session, event: Steered) -> Session:
     if event.starts_turn:
         prompt = Prompt(vector(event.content), sent=True)
-        return moved(start_turn(session, prompt, event), unawaited=len(session.turns))
+        return with_cursors(start_turn(session, prompt, event), unawaited=len(session.turns))
     message = messages.filled(Message("user"), event.content)
     return (
         session
@@ -84,12 +84,12 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
     if event.content is not KEEP:
         fields |= {"echo" if prompt.sent else "content": vector(event.content or ()), "streamed": False}
     if session._cursors.joining:
-        session = moved(session, joining=False)
+        session = with_cursors(session, joining=False)
     return change_turn(session, place, prompt=changed(prompt, **fields))
 
 
 def _open(session: Session, prompt: Prompt, event: MessageChunk | MessageUpdate) -> Session:
-    session = moved(start_turn(start_late_replay(session), prompt, event), joining=True)
+    session = with_cursors(start_turn(session, prompt, event), joining=True)
     if prompt.message_id is None:
         return session
     return note_place(session, (Prompt, prompt.message_id), len(session.turns) - 1)

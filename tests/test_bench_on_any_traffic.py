@@ -35,7 +35,7 @@ def turns_of(state):
 def test_each_turn_of_a_conversation_can_be_cut(conversation):
     recording = Ownership(decoded(conversation))
     for name, turn in turns_of(recording.state):
-        kept = of_turns(recording, [(name, turn["id"])])
+        kept = of_turns(recording, held := recording.state.session(name), [held.turn(turn["id"])])
         again = wire.timeline([each.frame.message for each in kept])
         assert [lines_of(each) for _, each in turns_of(again)] == [lines_of(turn)]
 
@@ -44,7 +44,7 @@ def test_each_turn_of_a_conversation_can_be_cut(conversation):
 def test_damaged_traffic_is_cut_compared_and_played(damaged):
     messages = decoded(damaged)
     recording, written = Ownership(messages), []
-    kept = of_turns(recording, [(name, turn["id"]) for name, turn in turns_of(recording.state)])
+    kept = [each for one in recording.state.sessions for each in of_turns(recording, one, one.turns)]
     assert len(redacted(kept, Redactor(["a"]))) == len(kept)
     assert diff(recording.state, replay(event for _, events in messages for event in events)) == []
     sent = [json.dumps(frame.message).encode() for frame, _ in messages if frame.sender == "client"]

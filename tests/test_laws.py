@@ -60,7 +60,7 @@ def test_the_generator_reaches_every_event_type():
         seen.update(map(type, events))
 
     note()
-    assert (seen, len(seen)) == (event_types(), 46)
+    assert (seen, len(seen)) == (event_types(), 48)
 
 
 @given(any_traffic(), st.sampled_from(list(ENVELOPES)))
@@ -85,10 +85,10 @@ def test_untouched_turns_and_items_keep_their_identity(events):
     before = State()
     for step in steps(events):
         for old, new in zip(before.sessions, step.state.sessions, strict=False):
-            pairs = [] if step.replaced else list(zip(old.turns, new.turns, strict=False))
-            assert all(a is b for a, b in pairs if b.id not in step.turn_ids)
-            assert all(a is not b for a, b in pairs if b.id in step.turn_ids)
-            assert all(turn.id in step.turn_ids for turn in new.turns[len(pairs) :])
+            pairs, named = [(old.turn(turn.id), turn) for turn in new.turns], step.changed.get(new.id, ())
+            assert [b.id for a, b in pairs if a is not b] == list(named)
+            assert all(a != b for a, b in pairs if b.id in named and isinstance(step.event, ev.SessionOpened))
+            pairs = [(a, b) for a, b in pairs if a]
             if isinstance(step.event, ev.MessageChunk | ev.ToolUpdate):
                 assert sum(x is not y for a, b in pairs for x, y in zip(a.items, b.items, strict=False)) <= 1
         before = step.state
@@ -188,5 +188,5 @@ def doubles_history_on_load(state, event):
 )
 def test_a_broken_reducer_is_caught_with_few_messages(law, subject):
     with pytest.raises(laws.LawBroken) as caught:
-        law(subject)
+        law(subject, **({"quirks": False} if law is laws.agrees_with_model else {}))
     assert len(caught.value.messages) <= 7

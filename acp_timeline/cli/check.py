@@ -12,7 +12,7 @@ from ..corpus import find_recordings
 from ..files import InputError
 from ..reading import files_of
 from .output import warn
-from .reading import read_aloud
+from .reading import read_with_progress
 
 EXAMPLES = ["check chat.jsonl --ignore custom-name", "check recordings/ --strict"]
 
@@ -51,7 +51,7 @@ def run(options: Options) -> int:
     unread = 0
     for file in files:
         try:
-            findings += [(file, each) for each in check(read_aloud(file), ignore=ignore)]
+            findings += [(file, each) for each in check(read_with_progress(file), ignore=ignore)]
         except InputError as error:
             warn(error)
             unread += 1

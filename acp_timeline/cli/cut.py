@@ -1,7 +1,7 @@
 """`acp-timeline cut`."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,21 +9,18 @@ import attrs
 
 from acp_timeline.events.internals import as_sent, json_bytes
 from acp_timeline.projections.cutting.choosing import of_sessions, of_turns
-from acp_timeline.projections.cutting.owners import Owned, Ownership, TurnKey
+from acp_timeline.projections.cutting.owners import Owned, Ownership
 from acp_timeline.projections.cutting.secrets import redacted
-from acp_timeline.projections.document.rules import shown
 from acp_timeline.projections.redaction.redactor import Redactor
-from acp_timeline.reducer import State
 
-from ..files import InputError
 from ..reading import read_messages
 from ..tape import tape_line
 from . import flags
+from .choices import chosen_turns, named_session, turn_ranges
 from .destination import Destination
 from .output import warn
 
 EXAMPLES = ["cut chat.jsonl --turns 3-5 --redact -o bug.jsonl", "cut editor.log --session ID -o one.jsonl"]
-_RANGE = re.compile(r"([1-9]\d{0,8})(?:(-)([1-9]\d{0,8})?)?")
 
 
 @attrs.frozen
@@ -44,21 +41,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--turns",
         metavar="3-5",
-        type=_ranges,
+        type=turn_ranges,
         help="keep these turns, as replay numbers them: 3, 3-5, 3-, 1,4",
     )
     flags.add_redaction(parser)
     add("-o", "--output", metavar="FILE", help="write here, and not to standard output")
-
-
-def _ranges(text: str) -> list[tuple[int, int | None]]:
-    ranges: list[tuple[int, int | None]] = []
-    for part in text.split(","):
-        found = _RANGE.fullmatch(part.strip())
-        if not found or int(found[3] or found[1]) < int(found[1]):
-            raise ArgumentTypeError(f"expected turns from 1 up, such as 3, 3-5, 3- or 1,4, got {text!r}")
-        ranges.append((int(found[1]), None if found[2] and not found[3] else int(found[3] or found[1])))
-    return ranges
 
 
 def run(options: Options) -> int:
@@ -83,31 +70,10 @@ def _is_whole(owned: Owned) -> bool:
 
 def _chosen(recording: Ownership, options: Options) -> list[Owned]:
     state = recording.state
-    for name in options.sessions:
-        if state.session(name) is None:
-            known = _listed([session.id for session in state.sessions])
-            raise InputError(f"{options.recording}: no session {name}; it has: {known}")
+    sessions = [named_session(state, name, options.recording) for name in options.sessions]
     if options.turns:
-        return of_turns(recording, _turns(state, options))
-    return of_sessions(recording, options.sessions) if options.sessions else recording.messages
-
-
-def _turns(state: State, options: Options) -> list[TurnKey]:
-    sessions = {session.id: shown(session) for session in state.sessions}
-    names = options.sessions or [name for name, each in sessions.items() if each.turns and not each.parent_id]
-    if len(names) != 1:
-        raise InputError(f"{options.recording}: --turns needs one --session with turns, of: {_listed(names)}")
-    turns = sessions[names[0]].turns
-    keys: list[TurnKey] = []
-    for first, last in options.turns or ():
-        if (last or first) > len(turns):
-            raise InputError(f"{options.recording}: no turn {last or first}; the session has {len(turns)}")
-        keys += [(names[0], turns[place].id) for place in range(first - 1, last or len(turns))]
-    return keys
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:20]) or "none"
+        return of_turns(recording, *chosen_turns(state, sessions, options.turns, options.recording))
+    return of_sessions(recording, sessions) if sessions else recording.messages
 
 
 def _lines(cut: list[Owned], messages: list[Any]) -> Iterator[str]:

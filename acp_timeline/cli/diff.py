@@ -16,7 +16,7 @@ from acp_timeline.reducer import replay
 from ..files import InputError
 from .flags import RECORDING_HELP, pattern
 from .output import wants_colour, warn_of
-from .reading import read_aloud
+from .reading import read_with_progress
 
 EXAMPLES = [
     "diff live.jsonl reloaded.jsonl",
@@ -48,7 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Options) -> int:
     if options.a == options.b == "-":
         raise InputError("only one of the two can be standard input")
-    a, b = replay(read_aloud(options.a)), replay(read_aloud(options.b))
+    a, b = replay(read_with_progress(options.a)), replay(read_with_progress(options.b))
     for name, state in ((options.a, a), (options.b, b)):
         warn_of(name, [attrs.asdict(each) for each in state.diagnostics])
     differences = diff(a, b, ignore=options.ignore, mask=options.masks)

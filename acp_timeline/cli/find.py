@@ -16,7 +16,7 @@ from ..corpus import attempt, find_recordings
 from ..files import InputError
 from . import flags
 from .output import warn
-from .reading import read_aloud
+from .reading import read_with_progress
 
 EXAMPLES = ["find -i 'time(d )?out' recordings/", "find -F 'greet(' chat.jsonl"]
 
@@ -69,5 +69,5 @@ def _compiled(options: Options) -> re.Pattern[str]:
 
 def _hits(pattern: re.Pattern[str], redactor: Redactor | None, path: str) -> list[Hit]:
     """Masked before the search, since an excerpt may cut a secret from what gives it away."""
-    data = export(replay(read_aloud(path)))
+    data = export(replay(read_with_progress(path)))
     return search(redactor.data(data) if redactor else data, pattern)

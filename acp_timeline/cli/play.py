@@ -46,7 +46,7 @@ def run(options: Options) -> int:
     script = Script(read_messages(options.recording))
     if not script.exchanges:
         raise InputError(f"{options.recording}: no ACP requests or responses to play")
-    if options.speed and all(step.time is None for each in script.exchanges for step in each.steps):
+    if options.speed and all(move.time is None for each in script.exchanges for move in each.moves):
         warn(f"{options.recording} has no times, so --speed changes nothing")
     # A reader of its own: Python aborts at exit if a thread is still blocked on `sys.stdin`.
     client = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115

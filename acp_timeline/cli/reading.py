@@ -16,7 +16,7 @@ from .output import progress, warn
 _LONG_FILE = 20 * 2**20
 
 
-def read_aloud(path: str) -> Iterator[Event]:
+def read_with_progress(path: str) -> Iterator[Event]:
     """As `read`, with a progress bar. A line that may never end is reported at once."""
     decoder = Decoder()
 

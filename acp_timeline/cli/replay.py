@@ -13,9 +13,10 @@ from attrs import field, frozen
 
 from acp_timeline.events import Decoder
 from acp_timeline.projections import export, patches, redact
-from acp_timeline.projections.document.excerpts import last_turns, one_session
+from acp_timeline.projections.document import excerpts
+from acp_timeline.projections.document.export import Data
+from acp_timeline.projections.formats.common import Unfit
 from acp_timeline.projections.formats.table import FORMATS, Style
-from acp_timeline.projections.metrics.work import Unfit
 from acp_timeline.projections.safe_text import json_text
 from acp_timeline.projections.views.following.screen import Screen
 from acp_timeline.reducer import State, reduce, replay, state_at
@@ -25,10 +26,11 @@ from ..live.checkpoint import checkpoint_of, restore
 from ..openclaw.source import store_paths
 from . import flags
 from .attachments import Disk, Transcript, check_files, embed_files, folder_mapping, recover_files
+from .choices import named_session
 from .destination import Destination
 from .follow import Follower, PatchPrinter
 from .output import wants_colour, warn, warn_of
-from .reading import read_aloud
+from .reading import read_with_progress
 
 EXAMPLES = [
     "replay chat.jsonl --last 3",
@@ -138,15 +140,13 @@ def run(options: Options) -> int:
         destination.write(_patch_lines(options))
         return 0
 
-    whole = _timeline(options)
-    if options.session is not None and whole.session(options.session) is None:
-        known = ", ".join(session.id for session in whole.sessions[:20]) or "none"
-        raise InputError(f"{options.recording}: no session {options.session}; it has: {known}")
-    state = whole = _with_files(whole, options)
-    state = state if options.session is None else one_session(state, options.session)
-    data = export(state if options.last is None else last_turns(state, options.last))
+    state = _timeline(options)
+    if options.session is not None:  # Before the transcript is read.
+        named_session(state, options.session, options.recording)
+    state = _with_files(state, options)
+    data = _excerpt(state, options)
     if options.disk:
-        embed_files(data, whole, options.disk)
+        embed_files(data, state, options.disk)
     if options.masks is not None:
         data = redact(data, options.masks)
     try:
@@ -164,11 +164,20 @@ def run(options: Options) -> int:
 
 def _timeline(options: Options) -> State:
     if options.at is not None:
-        return state_at(read_aloud(options.recording), options.at)
+        return state_at(read_with_progress(options.recording), options.at)
     journal = Path(options.recording).expanduser().resolve()
     if options.last and journal.is_file() and checkpoint_of(journal).is_file():
         return restore(journal, Decoder())[0].state
-    return replay(read_aloud(options.recording))
+    return replay(read_with_progress(options.recording))
+
+
+def _excerpt(state: State, options: Options) -> Data:
+    named = [] if options.session is None else [named_session(state, options.session, options.recording)]
+    if options.last:
+        roots = named or [each for each in state.sessions if each.parent_id is None]
+        if sum(len(each.turns) for each in roots) > options.last:
+            return excerpts.of_turns(state, excerpts.newest(roots, options.last))
+    return excerpts.of_session(state, named[0]) if named else export(state)
 
 
 def _with_files(state: State, options: Options) -> State:
@@ -178,7 +187,9 @@ def _with_files(state: State, options: Options) -> State:
 
 def _patch_lines(options: Options) -> Iterator[str]:
     state, end = State(), options.at
-    events = takewhile(lambda event: end is None or (event.line or 0) <= end, read_aloud(options.recording))
+    events = takewhile(
+        lambda event: end is None or (event.line or 0) <= end, read_with_progress(options.recording)
+    )
     first = [json_text(export(state), compact=True) + "\n"]  # Not before the file has opened.
     for event in events:
         before, state = state, reduce(state, event)

@@ -7,21 +7,19 @@ from concurrent.futures import Future
 
 from attrs import field, frozen
 
+from acp_timeline.events import ExtraFields, LoadStarted, Update
 from acp_timeline.projections.document.export import Data, export
 from acp_timeline.projections.document.patches import patches
 from acp_timeline.reducer import State, Step
+from acp_timeline.reducer.internals import changed_turns, is_loading
 
 
 @frozen
 class Change:
-    """The newest state, with the ids of the turns that changed since the last `Change`, by session.
-
-    A session in `replaced` was loaded: forget its earlier turns.
-    """
+    """The newest state, with the ids of the turns that changed since the last `Change`, by session."""
 
     state: State
     turn_ids: dict[str, tuple[str, ...]]
-    replaced: frozenset[str]
     _previous: State = field(default=State(), eq=False, repr=False)
 
     @property
@@ -39,20 +37,12 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
         self._lock = threading.Lock()
         # A future wakes a thread and an event loop alike, from any thread.
         self._waiting: list[Future[None]] = []
-        self._turn_ids: dict[str, dict[str, None]] = {}
-        self._replaced: set[str] = set()
 
     def add(self, step: Step) -> None:
         with self._lock:
             self._latest = step.state
-            session = None if step.session_id is None else step.state.session(step.session_id)
-            if session and session.loading and not step.turn_ids:
+            if _is_part_of_a_load(step):
                 return  # A load is published when it is over, as one change.
-            if step.session_id is not None:
-                if step.replaced:
-                    self._replaced.add(step.session_id)
-                    self._turn_ids.pop(step.session_id, None)
-                self._turn_ids.setdefault(step.session_id, {}).update(dict.fromkeys(step.turn_ids))
             self._pending = True
             self._wake()
 
@@ -91,19 +81,18 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
         """The change, or else what to wait for. None once there will be no more."""
         with self._lock:
             if self._pending:
-                turn_ids = {session: tuple(ids) for session, ids in self._turn_ids.items()}
-                change = Change(self._latest, turn_ids, frozenset(self._replaced), self._delivered)
-                self._delivered, self._pending, self._turn_ids, self._replaced = (
-                    self._latest,
-                    False,
-                    {},
-                    set(),
-                )
+                change = Change(self._latest, changed_turns(self._delivered, self._latest), self._delivered)
+                self._delivered, self._pending = self._latest, False
                 return change
             if self._closed:
                 return None
             self._waiting = [*(each for each in self._waiting if not each.cancelled()), Future()]
             return self._waiting[-1]
+
+
+def _is_part_of_a_load(step: Step) -> bool:
+    event = step.event
+    return isinstance(event, Update | ExtraFields | LoadStarted) and is_loading(step.state, event.session_id)
 
 
 class Stream(Iterator[Data | list[Data]], AsyncIterator[Data | list[Data]]):

@@ -18,6 +18,7 @@ from acp_timeline.reducer.internals import (
     Cursors,
     Deferred,
     Index,
+    Replay,
     Vector,
     from_pages,
     pages_of,
@@ -30,8 +31,15 @@ _Hook: TypeAlias = Callable[..., Any]
 _Hooks: TypeAlias = tuple[_Hook, _Hook]
 
 _KEY_CLASSES = {cls.__name__: cls for cls in (*get_args(Item), Prompt, Terminal)}
-_SEQUENCES: dict[Any, _Hook] = {Vector: vector, Sequence: tuple, tuple: tuple, list: list, set: set}
-_PAGED = ("turns", "superseded", "activity", "extensions")
+_SEQUENCES: dict[Any, _Hook] = {
+    Vector: vector,
+    Sequence: tuple,
+    tuple: tuple,
+    list: list,
+    set: set,
+    frozenset: frozenset,
+}
+_PAGED = ("turns", "activity", "extensions")
 
 _converter = Converter(detailed_validation=False)
 # ASCII, since one emoji makes Python spend four bytes on each character of a text.
@@ -71,15 +79,16 @@ def _record(cls: type) -> _Hooks:
 def _special(cls: type) -> dict[str, _Hooks]:
     """The fields whose annotation does not tell enough."""
     if cls is Session:
-        loading = _converter.unstructure, lambda data, _: _converter.structure(data, Session)
-        return {"loading": loading, **{name: _paged(attrs.fields_dict(cls)[name].type) for name in _PAGED}}
+        return {name: _paged(attrs.fields_dict(cls)[name].type) for name in _PAGED}
+    if cls is Replay:
+        return {"state": (_converter.unstructure, lambda data, _: _converter.structure(data, State))}
     if cls is Cursors:
         return {"places": (_places_out, _places_back)}
     return {"tail": (str, _same)} if cls is Message else {"raw": (str, _same)} if cls is Terminal else {}
 
 
 def _places_out(places: Index[Any, Any]) -> Any:
-    return [(cls.__name__, ids, place) for (cls, *ids), place in places._merged().items()]
+    return [(cls.__name__, ids, place) for (cls, *ids), place in places.unordered().items()]
 
 
 def _places_back(rows: Any, _: Any) -> Index[Any, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 from acp_timeline.events.internals import dig, dig_text
 from acp_timeline.projections.diffing.words import rows
 
-from .script import Exchange, Step
+from .script import Exchange, Move
 
 # What a user chose. Folders, capabilities and ids differ from one machine or client to the next.
 _CHOICES = ("protocolVersion", "methodId", "prompt", "modeId", "modelId", "configId", "value")
@@ -31,11 +31,11 @@ def check_request(request: dict[str, Any], expected: Exchange | None) -> None:
         )
 
 
-def check_answer(answer: dict[str, Any], step: Step) -> None:
-    is_recorded = "result" in step.message or "error" in step.message
-    if is_recorded and step.message["method"] == "session/request_permission":
-        recorded, sent = (dig(each, "result", "outcome") or "an error" for each in (step.message, answer))
-        _compare("the answer to a permission", recorded, sent, step.line)
+def check_answer(answer: dict[str, Any], move: Move) -> None:
+    is_recorded = "result" in move.message or "error" in move.message
+    if is_recorded and move.message["method"] == "session/request_permission":
+        recorded, sent = (dig(each, "result", "outcome") or "an error" for each in (move.message, answer))
+        _compare("the answer to a permission", recorded, sent, move.line)
 
 
 def place(line: int | None) -> str:

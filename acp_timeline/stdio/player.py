@@ -9,7 +9,7 @@ from acp_timeline.events.internals import REQUEST_CANCELLED, as_message, dig, di
 
 from .departures import Departure, check_answer, check_request, place, plain
 from .inbox import Inbox
-from .script import Exchange, Script, Step
+from .script import Exchange, Move, Script
 
 _CANNOT_ANSWER, _INVALID_REQUEST, _PARSE_ERROR = -32601, -32600, -32700
 # A client may never cancel or steer as the recorded one did. Where that is a failure, it gets longer.
@@ -82,18 +82,18 @@ class Player:
     def _play(self, exchange: Exchange, request: dict[str, Any]) -> None:
         # A recorded time, and the moment of this run that stands for it.
         then, now = exchange.time, time.monotonic()
-        has_cancel = any(step.action == "cancel" for step in exchange.steps)
-        for number, step in enumerate(exchange.steps):
-            if then is None or step.action not in ("send", "answer"):
-                self._act(step, request)
-                then, now = step.time, time.monotonic()
+        has_cancel = any(move.action == "cancel" for move in exchange.moves)
+        for number, move in enumerate(exchange.moves):
+            if then is None or move.action not in ("send", "answer"):
+                self._act(move, request)
+                then, now = move.time, time.monotonic()
                 continue
-            if self._speed and step.time is not None:
-                is_cancelled = self._pause(now + (step.time - then) / self._speed, request)
+            if self._speed and move.time is not None:
+                is_cancelled = self._pause(now + (move.time - then) / self._speed, request)
                 # Where the recording has a cancel of its own, the play hurries on to that.
-                if is_cancelled and not has_cancel and self._end_cancelled(exchange.steps[number:], request):
+                if is_cancelled and not has_cancel and self._end_cancelled(exchange.moves[number:], request):
                     return
-            self._act(step, request)
+            self._act(move, request)
 
     def _pause(self, until: float, request: dict[str, Any]) -> bool:
         """Wait, unless the client cancels this prompt. A cancel that follows another prompt is not for it."""
@@ -104,7 +104,7 @@ class Player:
         time.sleep(max(until - time.monotonic(), 0))
         return False
 
-    def _end_cancelled(self, rest: list[Step], request: dict[str, Any]) -> bool:
+    def _end_cancelled(self, rest: list[Move], request: dict[str, Any]) -> bool:
         """End the turn as an agent must, unless it is over."""
         if request["id"] in self._open:
             v2 = {"error": _error(REQUEST_CANCELLED, "the prompt was cancelled")}
@@ -117,31 +117,31 @@ class Player:
             return False
         return True
 
-    def _act(self, step: Step, request: dict[str, Any]) -> None:
-        if step.action == "send":
-            self._send(step.message)
-        elif step.action == "answer":
-            self._answer(request, step.message)
-        elif step.action == "response":
-            self._await_response(step)
-        elif step.action == "cancel" or any(each.line == step.line for each in self.unplayed):
-            method = step.message["method"]
+    def _act(self, move: Move, request: dict[str, Any]) -> None:
+        if move.action == "send":
+            self._send(move.message)
+        elif move.action == "answer":
+            self._answer(request, move.message)
+        elif move.action == "response":
+            self._await_response(move)
+        elif move.action == "cancel" or any(each.line == move.line for each in self.unplayed):
+            method = move.message["method"]
             message = self._inbox.take(_of_session(request, method), self._patience)
             if message is None and self._strict:
-                raise Departure(f"the client did not send {method}, as {place(step.line)} does")
+                raise Departure(f"the client did not send {method}, as {place(move.line)} does")
             if message and _is_request(message):
                 self._serve(message)
 
-    def _await_response(self, step: Step) -> None:
+    def _await_response(self, move: Move) -> None:
         answer = self._inbox.take(
-            lambda each: "method" not in each and each.get("id") == step.message.get("id")
+            lambda each: "method" not in each and each.get("id") == move.message.get("id")
         )
         if answer is None:
-            cause = f"the client left without answering {step.message['method']}"
+            cause = f"the client left without answering {move.message['method']}"
             raise Departure(cause) if self._strict else _ClientGone
         if self._strict:
-            check_answer(answer, step)
-        if recorded := dig_text(step.message, "result", "terminalId"):
+            check_answer(answer, move)
+        if recorded := dig_text(move.message, "result", "terminalId"):
             self._terminals[recorded] = dig_text(answer, "result", "terminalId")
 
     def _answer(self, request: dict[str, Any], outcome: dict[str, Any]) -> None:

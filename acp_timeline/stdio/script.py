@@ -5,15 +5,18 @@ from typing import Any, Literal, NamedTuple
 
 from attrs import Factory, define
 
-from acp_timeline.events import Event, PromptAccepted, Request, Response, StateUpdate, SubagentUpdate
-from acp_timeline.events.internals import OPENERS, REBUILT, SENDERS, Frame, Side, dig, dig_text, session_of
+from acp_timeline.events import Event, PromptAccepted, Request, Response, StateUpdate
+from acp_timeline.events.internals import OPENERS, PREFIX, REBUILT, SENDERS, Frame, Side, dig, dig_text
+from acp_timeline.projections.cutting.owners import session_of
+from acp_timeline.reducer import State, replay
+from acp_timeline.reducer.internals import lineage, replay_of, turn_of_request
 
 _NOTIFICATIONS = ("session/update", "elicitation/complete")
 _LASTING = ("session/prompt", "session/load")
 _INTERNAL_ERROR = -32603
 
 
-class Step(NamedTuple):
+class Move(NamedTuple):
     """`send` a call, `answer` the request, or wait for the client's `response`, `cancel` or `request`."""
 
     action: Literal["send", "answer", "response", "cancel", "request"]
@@ -29,7 +32,7 @@ class Exchange:
     method: str
     session_id: str | None = None
     params: Any = None
-    steps: list[Step] = Factory(list)
+    moves: list[Move] = Factory(list)
     time: float | None = None
     line: int | None = None
 
@@ -38,40 +41,41 @@ class Script:
     def __init__(self, messages: Iterable[tuple[Frame, list[Event]]]) -> None:
         self.exchanges: list[Exchange] = []
         self.is_v2 = False
-        self._unanswered: dict[object, Exchange] = {}
-        # Prompts and loads take their session's updates, oldest first, until they are over.
-        self._working: dict[str | None, list[Exchange]] = {}
-        self._parents: dict[str | None, str] = {}
-        # The agent's open requests, each with the place of its step.
+        # The reducer says which turn or load an update is for.
+        self._state = State()
+        self._prompts: dict[tuple[str | None, str], Exchange] = {}
+        self._loads: dict[str | None, Exchange] = {}
+        # By the identity of each open request of the client's, which its response names.
+        self._unanswered: dict[int, tuple[Request, Exchange]] = {}
+        # The agent's open requests, each with the place of its move.
         self._asked: dict[object, tuple[Exchange, int]] = {}
         self._hears_answers = False
         self._latest = Exchange("")
         self._opened: set[str | None] = set()
         self._sessions: dict[str, None] = {}
         for frame, events in messages:
-            if isinstance(frame.message, dict) and events:
+            if (
+                isinstance(frame.message, dict)
+                and events
+                and not str(frame.message.get("method")).startswith(PREFIX)
+            ):
                 self._add(frame, events)
         self._finish()
 
     def _add(self, frame: Frame, events: list[Event]) -> None:
         call = next((each for each in events if isinstance(each, Request | Response)), None)
         session = session_of(events) or None
+        owner, self._state = self._at_work(session), replay(events, self._state)
         if isinstance(call, Response):
             if self._sender_of_response(call) == "client":
                 self._client_answers(frame, call)
             else:
-                self._agent_answers(frame, call, session)
+                self._agent_answers(frame, call, session, owner)
         elif call and _sender_of_call(call) == "client":
-            self._client_calls(frame, call)
+            self._client_calls(frame, call, owner)
         elif call or frame.message.get("method") == "session/update":
-            self._agent_calls(frame, session)
-        for event in events:
-            if isinstance(event, SubagentUpdate):
-                self._parents.setdefault(event.child_id, self._parents.get(session, event.session_id))
-            elif isinstance(event, StateUpdate | PromptAccepted):
-                self.is_v2 = True
-            if isinstance(event, StateUpdate) and event.state == "idle":
-                del self._working.get(session, [])[:1]
+            self._agent_calls(frame, session, owner or self._at_work(session) or self._latest)
+        self.is_v2 |= any(isinstance(event, StateUpdate | PromptAccepted) for event in events)
         if session:
             self._sessions[session] = None
 
@@ -79,14 +83,16 @@ class Script:
         return call.sender or ("client" if call.request_id in self._asked else "agent")
 
     def _at_work(self, session: str | None) -> Exchange | None:
-        queue = self._working.get(session) or self._working.get(self._parents.get(session, session))
-        return queue[0] if queue else None
+        """The load or the prompt that the session, or the one that it works for, is busy with."""
+        if session is not None and (replaying := replay_of(self._state, session)):
+            return self._loads.get(replaying.state.sessions[0].id)
+        turns = ((each.id, turn.id) for each in lineage(self._state, session) if (turn := each.running_turn))
+        return next(filter(None, map(self._prompts.get, turns)), None)
 
-    def _client_calls(self, frame: Frame, call: Request) -> None:
-        working = self._at_work(call.session_id)
+    def _client_calls(self, frame: Frame, call: Request, working: Exchange | None) -> None:
         if call.request_id is None:
             if call.method == "session/cancel" and working:
-                working.steps.append(Step("cancel", frame.message, frame.time, frame.line))
+                working.moves.append(Move("cancel", frame.message, frame.time, frame.line))
             return
         params = frame.message.get("params") or {}
         is_sure = call.sender is not None and dig(params, "_meta") != REBUILT
@@ -94,42 +100,51 @@ class Script:
             call.method, call.session_id, params if is_sure else None, [], frame.time, frame.line
         )
         self.exchanges.append(exchange)
-        self._unanswered[call.request_id] = exchange
-        if call.method == "initialize":  # Nothing that was open on the last connection goes on.
-            self._working.clear()
-        if call.method in _LASTING:
-            self._working.setdefault(call.session_id, []).append(exchange)
-        if call.method in _LASTING or not any(self._working.values()):
+        self._unanswered[id(call)] = call, exchange
+        session = None if call.session_id is None else self._state.session(call.session_id)
+        if call.method in ("session/load", "session/resume"):
+            self._loads[call.session_id] = exchange
+        elif (
+            call.method == "session/prompt"
+            and session
+            and (turn := turn_of_request(session, call.request_id))
+        ):
+            self._prompts[session.id, turn.id] = exchange
+        if call.method in _LASTING or not self._at_work(self._latest.session_id):
             self._latest = exchange
 
     def _client_answers(self, frame: Frame, call: Response) -> None:
         self._hears_answers |= call.request_id != call.method  # A rebuilt call has its method for an id.
         if asked := self._asked.pop(call.request_id, None):
             exchange, place = asked
-            answer = {**frame.message, "method": exchange.steps[place].message["method"]}
-            exchange.steps.append(Step("response", answer, frame.time, frame.line))
+            answer = {**frame.message, "method": exchange.moves[place].message["method"]}
+            exchange.moves.append(Move("response", answer, frame.time, frame.line))
 
-    def _agent_answers(self, frame: Frame, call: Response, session: str | None) -> None:
-        exchange = self._unanswered.pop(call.request_id, None)
+    def _agent_answers(
+        self, frame: Frame, call: Response, session: str | None, working: Exchange | None
+    ) -> None:
+        _, exchange = self._unanswered.pop(id(call.request), (None, None))
         if exchange is None:
             if self._latest.method or call.method is None:
                 return
             # With the agent's side alone, a response closes all that came since the last.
-            exchange = Exchange(call.method, call.session_id, None, self._latest.steps)
+            exchange = Exchange(call.method, call.session_id, None, self._latest.moves)
             self._latest = Exchange("")
             self.exchanges.append(exchange)
-        exchange.steps.append(Step("answer", _outcome(frame.message), frame.time, frame.line))
+        exchange.moves.append(Move("answer", _outcome(frame.message), frame.time, frame.line))
         if exchange.method in OPENERS:
             self._opened.add(session)
-        queue = self._working.get(exchange.session_id, [])
-        if exchange in queue and dig(frame.message, "result", "messageId") is None:
-            queue.remove(exchange)
-        elif queue and exchange.method not in _LASTING and exchange.params is not None:
+        if (
+            working
+            and working.session_id == exchange.session_id
+            and working is not exchange
+            and exchange.method not in _LASTING
+            and exchange.params is not None
+        ):
             # Steering, say, which is answered in the midst of a turn.
-            queue[0].steps.append(Step("request", {"method": exchange.method}, frame.time, exchange.line))
+            working.moves.append(Move("request", {"method": exchange.method}, frame.time, exchange.line))
 
-    def _agent_calls(self, frame: Frame, session: str | None) -> None:
-        owner = self._at_work(session) or self._latest
+    def _agent_calls(self, frame: Frame, session: str | None, owner: Exchange) -> None:
         message = _call(frame.message, session)
         is_request = SENDERS.get(message["method"]) == "agent" and message["method"] not in _NOTIFICATIONS
         if type(frame.message.get("id")) in (int, float, str) and message["method"] not in _NOTIFICATIONS:
@@ -137,21 +152,21 @@ class Script:
         elif is_request:
             message["id"] = f"play-{len(self._asked)}"
         if "id" in message:
-            self._asked[message["id"]] = owner, len(owner.steps)
-        owner.steps.append(Step("send", message, frame.time, frame.line))
+            self._asked[message["id"]] = owner, len(owner.moves)
+        owner.moves.append(Move("send", message, frame.time, frame.line))
 
     def _finish(self) -> None:
         """Make up for what was not recorded: the client's answers, a handshake, a session's start."""
         if not self._hears_answers:
             for exchange, place in sorted(self._asked.values(), key=lambda each: -each[1]):
-                asked = exchange.steps[place]
-                exchange.steps.insert(place + 1, asked._replace(action="response"))
-        if not self._latest.method and self._latest.steps and self._sessions:
-            self.exchanges.append(Exchange("session/prompt", None, None, self._latest.steps))
+                asked = exchange.moves[place]
+                exchange.moves.insert(place + 1, asked._replace(action="response"))
+        if not self._latest.method and self._latest.moves and self._sessions:
+            self.exchanges.append(Exchange("session/prompt", None, None, self._latest.moves))
         if not self.exchanges:
             return
         for name in self._sessions:
-            if name not in self._opened and name not in self._parents:
+            if name not in self._opened and len(list(lineage(self._state, name))) == 1:
                 uses = (place for place, each in enumerate(self.exchanges) if each.session_id == name)
                 self.exchanges.insert(
                     next(uses, len(self.exchanges)), _made_up("session/new", sessionId=name)
@@ -167,7 +182,7 @@ def _sender_of_call(call: Request) -> Side:
 
 
 def _made_up(method: str, **result: Any) -> Exchange:
-    return Exchange(method, steps=[Step("answer", {"result": result})])
+    return Exchange(method, moves=[Move("answer", {"result": result})])
 
 
 def _call(message: dict[str, Any], session: str | None) -> dict[str, Any]:

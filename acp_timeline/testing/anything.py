@@ -212,7 +212,9 @@ def local_events() -> st.SearchStrategy[ev.Event]:
     return (
         supplements
         | answers
-        | st.sampled_from([ev.ReadStarted(wire.SESSION, token), ev.SessionSelected("kid")])
+        | st.sampled_from(
+            [ev.ReadStarted(wire.SESSION, token), ev.SessionSelected("kid"), ev.TurnsLeftOut(wire.SESSION)]
+        )
     )
 
 

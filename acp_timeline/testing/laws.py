@@ -28,8 +28,9 @@ from .anything import ENVELOPES, any_traffic
 from .applying import applied
 from .model import Model, without_ids
 from .openclaw import OpenClawCase, openclaw_cases
-from .strategies import conversations, damaged_conversations, event_lists, opening
+from .strategies import conversations, damaged_conversations, event_lists, moves, opening, restarts
 from .subject import Subject
+from .writer import Writer
 
 __all__ = [
     "LawBroken",
@@ -39,6 +40,7 @@ __all__ = [
     "files_keep_their_turn",
     "files_show_once",
     "folds_compose",
+    "history_stands",
     "ids_are_unique",
     "never_raises",
     "patches_lead_anywhere",
@@ -319,7 +321,7 @@ def ids_are_unique(subject: Subject) -> None:
     @_for_all(_traffic(any_order=True))
     def _(messages: list[Any]) -> None:
         for session in export(subject.run(messages))["sessions"]:
-            turns = [*session["superseded"], *session["turns"], *(session["loading"] or ())]
+            turns = session["turns"]
             for group in (turns, *(turn["items"] for turn in turns)):
                 ids = [each["id"] for each in group]
                 _require(len(set(ids)) == len(ids), f"an id stands twice in {ids}", messages)
@@ -360,3 +362,21 @@ def stores_go_on(subject: Subject) -> None:
         cut %= len(messages) + 1
         reopened = run([messages[:cut], messages[cut:]], keeps_checkpoints)
         _require(reopened == run([messages], False), f"opening again after {cut} shows", messages)
+
+
+def history_stands(subject: Subject) -> None:
+    """Law 14: a restart and a replay of what is held, however lossy or cut off, change no ended turn."""
+
+    @_for_all(st.sampled_from([1, 2]), st.lists(moves(quirks=True, delegation=True), max_size=12), restarts())
+    def _(version: int, before: list[Any], restart: Any) -> None:
+        writer = Writer(version)
+        writer.messages += [*opening(version), *wire.new_session()]
+        for name, *arguments in [*before, ("end", "end_turn")]:
+            getattr(writer, name)(*arguments)
+        seen = subject.view(subject.run(writer.messages))
+        writer.restart(*restart[1:])
+        _require(
+            subject.view(subject.run(writer.messages)) == seen,
+            "a replay changed what was seen",
+            writer.messages,
+        )

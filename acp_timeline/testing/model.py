@@ -19,7 +19,7 @@ class Model:
     def __init__(self) -> None:
         self._v2 = False
         self._turns: list[dict[str, Any]] = []
-        self._before_load: list[dict[str, Any]] | None = None
+        self._is_replay = False
         self._open: list[dict[str, Any]] = []
         self._steering = ""
         self.children: dict[str, list[dict[str, Any]]] = {}
@@ -40,7 +40,7 @@ class Model:
                 "stop_reason": turn["stop_reason"],
                 "files": list(dict.fromkeys(uri for item in turn["items"] for uri in item.get("files", []))),
             }
-            for turn in (self._turns if self._before_load is None else self._before_load)
+            for turn in self._turns
         ]
 
     def feed(self, message: Message) -> None:
@@ -48,8 +48,9 @@ class Model:
         if params.get("sessionId") in self.children:
             said = {"kind": "message", "text": mend_pairs(params["update"]["content"]["text"])}
             self.children[params["sessionId"]][0]["items"].append(said)
-        elif method == "session/update" and params["update"]["sessionUpdate"] != "replay_complete":
-            self._update(params["update"])
+        elif method == "session/update":
+            if not self._is_replay:  # These replays hold nothing that was not seen.
+                self._update(params["update"])
         elif method == "_session/steering":
             self._steering = params["prompt"][0]["text"]
         elif result.get("outcome") == "injected":
@@ -58,18 +59,19 @@ class Model:
         elif result.get("outcome") == "startedNewTurn":
             self._add_turn(self._steering)
         elif method == "session/prompt":
+            self._is_replay = False
             self._open.append(self._add_turn(params["prompt"][0]["text"], message["id"]))
         elif method == "session/cancel":
             self._settle(self._open[0], "cancelled")
         elif method == "session/request_permission":
             self._open[0]["items"].append({"kind": "permission"})
         elif method in ("session/load", "session/resume"):
-            self._before_load, self._turns = self._turns, []
+            self._is_replay = True
+        elif method == "initialize":
+            while self._open:
+                self._end(None)
         elif "protocolVersion" in result:
             self._v2 = result["protocolVersion"] == 2
-        elif method in (None, "session/update") and self._before_load is not None:
-            self._turns = self._turns if self._turns and "error" not in message else self._before_load
-            self._before_load = None
         elif method is None and not self._v2 and self._open and self._open[0]["request"] == message["id"]:
             self._end(result.get("stopReason"))
 
@@ -99,8 +101,6 @@ class Model:
 
     def _update(self, update: dict[str, Any]) -> None:
         kind = update["sessionUpdate"]
-        if kind == "user_message_chunk" and not self._open:
-            self._add_turn(update["content"]["text"])
         if not self._turns:
             return
         parent = dig(update, "_meta", "claudeCode", "parentToolUseId")

@@ -46,7 +46,12 @@ def _move(name: str, *arguments: st.SearchStrategy[Any]) -> st.SearchStrategy[Mo
     return st.tuples(st.just(name), *arguments)
 
 
-def moves(*, quirks: bool, delegation: bool = False) -> st.SearchStrategy[Move]:
+def restarts() -> st.SearchStrategy[Move]:
+    losses = st.lists(st.sampled_from(["whole", "missing", "no reply", "half"]), max_size=3)
+    return _move("restart", losses, st.sampled_from(["answered", "early", "failed", "cut off"]))
+
+
+def moves(*, quirks: bool, delegation: bool = False, may_restart: bool = True) -> st.SearchStrategy[Move]:
     """The name of a `Writer` method, then its arguments."""
     every = [
         _move("say", _TEXTS, _NAMING),
@@ -73,11 +78,12 @@ def moves(*, quirks: bool, delegation: bool = False) -> st.SearchStrategy[Move]:
         ]
     odd = [_move(name) for name in ("empty_chunk", "unannounced", "reuse_tool_id", "fail")]
     odd += [_move(name, _PROMPTS) for name in ("echo", "restate", "late", "overlap", "extension")]
-    return st.one_of([*every, *odd, _move("reload", st.just(False))] if quirks else every)
+    odd += [_move("reload", st.just(False)), *([restarts()] if may_restart else [])]
+    return st.one_of([*every, *odd] if quirks else every)
 
 
 def opening(version: int) -> list[Message]:
-    return wire.handshake(version, agent={"loadSession": True} if version == 1 else {})
+    return Writer(version).opening()
 
 
 @st.composite
@@ -100,7 +106,7 @@ def conversations(
         setup = version == 2 or draw(st.booleans())
     writer = Writer(version, session)
     for name, *arguments in draw(
-        st.lists(moves(quirks=quirks, delegation=delegation), min_size=1, max_size=20)
+        st.lists(moves(quirks=quirks, delegation=delegation, may_restart=setup), min_size=1, max_size=20)
     ):
         getattr(writer, name)(*arguments)
     return [*opening(version), *wire.new_session(session), *writer.messages] if setup else writer.messages

@@ -1,7 +1,7 @@
 """Writes a conversation one move at a time. Any order of moves gives sensible traffic, so it shrinks well."""
 
 import base64
-from itertools import count
+from itertools import count, cycle
 from typing import Any
 
 from . import wire
@@ -12,7 +12,7 @@ class Writer:
     def __init__(self, version: int, session: str = wire.SESSION) -> None:
         self.messages: list[Message] = []
         self._v2, self._session = version == 2, session
-        self._numbers = count(1)
+        self._numbers, self._spent = count(1), 0
         self._prompt_id: str | None = None
         self._message_id: str | None = None
         self._tools: list[str] = []
@@ -108,7 +108,10 @@ class Writer:
             self._update("terminal_output_chunk", terminalId="t", data=base64.b64encode(data).decode())
 
     def usage(self, used: int) -> None:
-        self._update("usage_update", used=used, size=1000)
+        self._spent += used
+        self._update(
+            "usage_update", used=used, size=1000, cost={"amount": self._spent / 1000, "currency": "USD"}
+        )
 
     def end(self, reason: str) -> None:
         if self._prompt_id is None:
@@ -123,18 +126,48 @@ class Writer:
 
     def reload(self, succeeds: bool = True) -> None:
         self.end("end_turn")
+        self._replay(self._history, "answered" if succeeds else "failed")
+
+    def restart(self, losses: list[str], ending: str) -> None:
+        """The agent dies, maybe in mid-turn, and a new one loads the session.
+
+        Its replay has each turn `whole`, `missing`, with `no reply` or with `half` of it, as `losses` say in
+        turn. The load is `answered`, answered `early`, `failed`, or `cut off` by one more restart.
+        """
+        if self._prompt_id is not None:
+            del self._history[-1][1:]
+        self._prompt_id = None
+        self.messages += self.opening()
+        told = []
+        for (question, *answer), loss in zip(self._history, cycle(losses or ["whole"])):
+            words = "".join(answer)
+            words = {"whole": words, "half": words[: len(words) // 2].rstrip("\ud83c")}.get(loss, "")
+            told += [] if loss == "missing" else [[question, words]]
+        self._replay(told, ending)
+        if ending == "cut off":
+            self.restart([], "answered")
+
+    def opening(self) -> list[Message]:
+        return wire.handshake(2) if self._v2 else wire.handshake(1, agent={"loadSession": True})
+
+    def _replay(self, history: list[list[str]], ending: str) -> None:
         id, params = self._name("l"), {"sessionId": self._session, "cwd": "/w", "mcpServers": []}
         replays = {"replayFrom": {"type": "start"}} if self._v2 else {}
         self.messages.append(
             wire.request("session/resume" if self._v2 else "session/load", id, **params, **replays)
         )
-        for question, *answer in self._history:
+        if is_early := ending == "early" and not self._v2:
+            self.messages.append(wire.result(id))
+        for question, *answer in history:
             self._chunk("user_message", question, self._name("u") if self._v2 else None)
             self._chunk("agent_message", "".join(answer), self._name("m") if self._v2 else None)
-        if self._v2 and succeeds:
-            self._update("replay_complete")
-            self._update("state_update", state="idle")
-        self.messages.append(wire.result(id) if succeeds else wire.error(id))
+        if ending == "failed":
+            self.messages.append(wire.error(id))
+        elif ending != "cut off" and not is_early:
+            if self._v2:
+                self._update("replay_complete")
+                self._update("state_update", state="idle")
+            self.messages.append(wire.result(id))
         self._tools, self._old_tools, self._parents = [], [], []
 
     # Subagents and steering.

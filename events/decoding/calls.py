@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 
 from .. import calls as ev
 from ..base import KEEP, Event
-from ..connection import Call, Connection
+from ..calls import Request
+from ..connection import Connection
 from ..content import Block, Command, ConfigOption, PermissionOption, RpcError
 from ..dialects import DIALECTS
 from ..json_values import Json, dig, dig_list, dig_text, optional
@@ -17,7 +18,7 @@ from .updates import decode_update, unknown_blocks
 
 _Fields: TypeAlias = dict[str, Any]
 # From a call, its session, and its params or its result.
-_Reader: TypeAlias = Callable[[Call, str, _Fields, Connection], Iterator[Event]]
+_Reader: TypeAlias = Callable[[Request, str, _Fields, Connection], Iterator[Event]]
 
 REQUEST_CANCELLED = -32800
 OPENERS = ("session/new", "session/load", "session/resume", "session/fork")
@@ -27,7 +28,7 @@ _prompt_sent, _prompt_ended = maker(ev.PromptSent), maker(ev.PromptEnded)
 _blocks, _options = hook_for(tuple[Block, ...]), hook_for(tuple[PermissionOption, ...])
 
 
-def decode_request(call: Call, params: _Fields, connection: Connection) -> Iterable[Event]:
+def decode_request(call: Request, params: _Fields, connection: Connection) -> Iterable[Event]:
     if call.session_id is not None and call.method in _REQUESTS:
         return _REQUESTS[call.method](call, call.session_id, params, connection)
     if call.method == "initialize":
@@ -37,7 +38,7 @@ def decode_request(call: Call, params: _Fields, connection: Connection) -> Itera
     )
 
 
-def decode_result(call: Call, result: _Fields, connection: Connection) -> Iterable[Event]:
+def decode_result(call: Request, result: _Fields, connection: Connection) -> Iterable[Event]:
     if call.session_id is not None and call.method in _RESULTS:
         return _RESULTS[call.method](call, call.session_id, result, connection)
     if call.method in OPENERS:
@@ -49,7 +50,7 @@ def decode_result(call: Call, result: _Fields, connection: Connection) -> Iterab
     return DIALECTS.results[call.method](call, result, connection) if call.method in DIALECTS.results else ()
 
 
-def decode_error(call: Call, error: RpcError) -> Iterator[Event]:
+def decode_error(call: Request, error: RpcError) -> Iterator[Event]:
     method, session, cancelled = call.method, call.session_id, error.code == REQUEST_CANCELLED
     if session is None:
         return
@@ -59,7 +60,7 @@ def decode_error(call: Call, error: RpcError) -> Iterator[Event]:
         yield ev.PermissionAnswered(session, call.request_id, "cancelled" if cancelled else "error")
     elif method == "elicitation/create":
         yield ev.ElicitationAnswered(session, call.request_id, "cancel" if cancelled else "error")
-    elif _replays(method, call.params):
+    elif method in ("session/load", "session/resume"):
         yield ev.LoadFailed(session, error)
 
 
@@ -84,19 +85,18 @@ def _handshake(fields: _Fields, connection: Connection) -> ev.Handshake:
     version = fields.get("protocolVersion")
     connection.is_acp |= type(version) is int
     info = fields.get("info") or fields.get("agentInfo") or fields.get("clientInfo")
-    return ev.Handshake(version if type(version) is int else None, dig_text(info, "name"), Json.of(fields))
+    name, release = dig_text(info, "name"), dig_text(info, "version")
+    return ev.Handshake(version if type(version) is int else None, name, Json.of(fields), release)
 
 
 # Requests.
 
 
-def _load(call: Call, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
-    if _replays(call.method, params):
-        connection.loads.setdefault(session, [])
-        yield ev.LoadStarted(session)
+def _load(call: Request, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
+    yield (ev.LoadStarted if _replays(call.method, params) else ev.ResumeStarted)(session)
 
 
-def _prompt(call: Call, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
+def _prompt(call: Request, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
     content = _blocks(params["prompt"])
     key = _text(params.get("idempotencyKey")) if connection.v2 else None
     yield _prompt_sent(session, content, call.request_id, optional(params.get("_meta")), key)
@@ -106,13 +106,13 @@ def _prompt(call: Call, session: str, params: _Fields, connection: Connection) -
         raise ValueError("a block lacks a required field, and was left out")
 
 
-def _permission(call: Call, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
+def _permission(call: Request, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
     holder = (
         "subject" if "subject" in params and dig(params, "subject", "type") == "tool_call" else "toolCall"
     )
     tool = (params["subject"] if holder == "subject" else params).get("toolCall")
     update = None if tool is None else {**tool, "sessionUpdate": "tool_call_update"}
-    events = decode_update(session, update, connection, {}) if update else []
+    events = decode_update(session, update, connection, {}, call) if update else []
     yield ev.PermissionRequested(
         session,
         call.request_id,
@@ -125,18 +125,18 @@ def _permission(call: Call, session: str, params: _Fields, connection: Connectio
     yield from events[1:]
 
 
-def _elicitation(call: Call, session: str, params: _Fields, _: Connection) -> Iterator[Event]:
+def _elicitation(call: Request, session: str, params: _Fields, _: Connection) -> Iterator[Event]:
     keys = ("mode", "elicitationId", "toolCallId", "url")
     mode, name, tool, url = (dig_text(params, key) for key in keys)
     message, extra = structure(params["message"], str), _rest(params, "sessionId", "message", *keys)
     yield ev.ElicitationRequested(session, call.request_id, message, mode, name, tool, url, extra)
 
 
-def _completion(_: Call, session: str, params: _Fields, __: Connection) -> Iterator[Event]:
+def _completion(_: Request, session: str, params: _Fields, __: Connection) -> Iterator[Event]:
     yield ev.ElicitationCompleted(session, structure(params["elicitationId"], str))
 
 
-def _cancel(_: Call, session: str, *__: object) -> Iterator[Event]:
+def _cancel(_: Request, session: str, *__: object) -> Iterator[Event]:
     yield ev.CancelRequested(session)
 
 
@@ -155,7 +155,7 @@ _REQUESTS: dict[str, _Reader] = {
 # Results.
 
 
-def _opened(call: Call, result: _Fields, connection: Connection) -> Iterator[Event]:
+def _opened(call: Request, result: _Fields, connection: Connection) -> Iterator[Event]:
     params, named = call.params.value, call.session_id
     is_new = call.method in ("session/new", "session/fork")
     session = structure(result["sessionId"], str) if is_new or named is None else named
@@ -167,7 +167,7 @@ def _opened(call: Call, result: _Fields, connection: Connection) -> Iterator[Eve
     yield from _settings(call, session, result, connection)
 
 
-def _settings(_: Call, session: str, result: _Fields, __: Connection) -> Iterator[Event]:
+def _settings(_: Request, session: str, result: _Fields, __: Connection) -> Iterator[Event]:
     options, commands = result.get("configOptions"), result.get("availableCommands")
     yield ev.SettingsChanged(
         session,
@@ -180,19 +180,19 @@ def _settings(_: Call, session: str, result: _Fields, __: Connection) -> Iterato
     )
 
 
-def _mode_set(call: Call, session: str, *_: object) -> Iterator[Event]:
+def _mode_set(call: Request, session: str, *_: object) -> Iterator[Event]:
     yield ev.SettingsChanged(session, dig_text(call.params, "modeId"))
 
 
-def _model_set(call: Call, session: str, *_: object) -> Iterator[Event]:
+def _model_set(call: Request, session: str, *_: object) -> Iterator[Event]:
     yield ev.SettingsChanged(session, model=dig_text(call.params, "modelId"))
 
 
-def _closed(_: Call, session: str, *__: object) -> Iterator[Event]:
+def _closed(_: Request, session: str, *__: object) -> Iterator[Event]:
     yield ev.SessionClosed(session)
 
 
-def _prompt_answer(call: Call, session: str, result: _Fields, connection: Connection) -> Iterator[Event]:
+def _prompt_answer(call: Request, session: str, result: _Fields, connection: Connection) -> Iterator[Event]:
     reason, message_id = _text(result.get("stopReason")), _text(result.get("messageId"))
     if reason is None and (connection.v2 or message_id is not None):
         yield ev.PromptAccepted(session, call.request_id, message_id)
@@ -201,18 +201,18 @@ def _prompt_answer(call: Call, session: str, result: _Fields, connection: Connec
         yield _prompt_ended(session, call.request_id, reason, None, usage, extra)
 
 
-def _permission_answer(call: Call, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
+def _permission_answer(call: Request, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
     outcome, option = dig_text(result, "outcome", "outcome"), dig_text(result, "outcome", "optionId")
     yield ev.PermissionAnswered(session, call.request_id, outcome or "error", option)
 
 
-def _elicitation_answer(call: Call, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
+def _elicitation_answer(call: Request, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
     action = dig_text(result, "action") or "error"
     content = optional(result.get("content")) if action == "accept" else None
     yield ev.ElicitationAnswered(session, call.request_id, action, content)
 
 
-def _terminal(call: Call, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
+def _terminal(call: Request, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
     """v1's terminals are the client's, so only its answers tell what they hold."""
     params = call.params.value
     terminal = dig_text(result, "terminalId") or dig_text(params, "terminalId")

@@ -8,23 +8,23 @@ import attrs
 from msgspec import UNSET
 
 from ..base import Diagnostic, Event, Side
-from ..calls import Batch, PermissionRequested, PromptEnded, PromptSent, Request, Response
-from ..connection import Call, Connection, OpenRequests
+from ..calls import Batch, PromptEnded, PromptSent, Request, Response
+from ..connection import Connection, OpenRequests
 from ..content import RpcError
 from ..framing.frame import Fault, Frame
-from ..json_values import TOO_DEEP, Json, dig_text
-from ..making import maker
+from ..json_values import TOO_DEEP, Json, dig_text, json_bytes
+from ..making import changed, maker
 from ..message import Message, as_message, as_plain, flaw, given
 from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
-from ..updates import ExtraFields
-from . import interleaving
+from ..updates import ExtraFields, ReplayComplete
+from . import interleaving, notes
 from .calls import decode_error, decode_request, decode_result
-from .child_loads import with_child_loads
 from .structure import MALFORMED, structure
 from .updates import UPDATE_KINDS, decode_extension, decode_update
 
 _NO_PARAMS, _NOTHING = Json("null"), Message("2.0")
 _new_request, _new_response = maker(Request), maker(Response)
+_LIKE_A_LOADS_ANSWER = (None, "session/new", "session/set_config_option")
 _ACP_ONLY = ("session/", "fs/", "terminal/")
 
 
@@ -42,7 +42,7 @@ class Decoder:
                     f"updates must map kinds outside stable ACP to attrs classes, got {kind!r}: {cls!r}"
                 )
         self._connection = Connection()
-        self._given_up: list[Call] = []
+        self._given_up: list[Request] = []
 
     def feed(
         self, message: Any, *, line: int | None = None, sender: Side | None = None, time: float | None = None
@@ -55,7 +55,7 @@ class Decoder:
         return self._decode(Frame(as_message(message), line, sender, time))
 
     def _decode(self, frame: Frame) -> list[Event]:
-        """The readers below know nothing of lines and times, and leave the sender in `frame`."""
+        """The readers below leave the sender in `frame`. What they give no line gets that of the frame."""
         message, connection = frame.message, self._connection
         events: list[Event] = []
         connection.line = frame.line or connection.line
@@ -72,23 +72,22 @@ class Decoder:
             method = message.method
             if method == "session/update":
                 frame.sender = "agent"
-                self._update(message.params, events)
+                self._update(frame, events)
             elif message.result is not UNSET or message.error is not UNSET:
                 self._response(frame, events)
+            elif isinstance(method, str) and method.startswith(notes.PREFIX):
+                events += notes.decode_note(method, message.params)
             elif isinstance(method, str):
                 self._request(frame, method, events)
         except MALFORMED as error:
             events.append(_malformed(message, error))
         except RecursionError:
             events.append(Diagnostic("too-deep", TOO_DEEP))
-        if connection.loads:
-            events = list(with_child_loads(events, connection.loads))
-        line, sender, time = frame.line, frame.sender, frame.time
-        for event in events:  # The last step in building each, before anyone has seen it.
-            fields = event.__dict__
-            fields["line"], fields["sender"], fields["time"] = line, sender, time
+        for place, event in enumerate(events):
+            if event.line is None and type(event) is not Request:  # Its response will name that very object.
+                events[place] = changed(event, line=frame.line, sender=frame.sender, time=frame.time)
         if self._given_up:
-            return [*self._ends_of_given_up(line), *events]
+            return [*self._ends_of_given_up(frame.line), *events]
         return events
 
     def _batch(self, frame: Frame) -> list[Event]:
@@ -115,7 +114,8 @@ class Decoder:
             PromptSent(named[1] if named else connection.session or "", None, line=line, sender="client"),
         ]
 
-    def _update(self, params: Any, events: list[Event]) -> None:
+    def _update(self, frame: Frame, events: list[Event]) -> None:
+        params = frame.message.params
         connection, update = self._connection, params["update"]
         session = params.get("sessionId", connection.session or "")
         if session != connection.session or session is None:
@@ -123,12 +123,10 @@ class Decoder:
         if session in connection.left_behind:
             events += interleaving.of_old_session(connection)
         try:
-            decoded = decode_update(session, update, connection, self._own)
+            events += decode_update(session, update, connection, self._own, frame, json_bytes(params))
         except MALFORMED:
             events.append(ExtraFields(session, "malformed", Json.of(update)))  # Keep what was sent.
             raise
-        decoded[0].__dict__["_sent"] = params
-        events += decoded
         if len(params) > 2:
             extra = {key: value for key, value in params.items() if key not in ("sessionId", "update")}
             events.append(ExtraFields(session, "session/update", Json.of(extra)))
@@ -155,16 +153,21 @@ class Decoder:
             connection.is_acp = method in SENDERS and (session is not None or method.startswith(_ACP_ONLY))
         if session is not None:
             connection.sessions.add(session)
-        call = Call(method, frame.sender, given(frame.message.id), session, Json.of(raw))
+        call = _new_request(
+            method,
+            Json.of(raw),
+            given(frame.message.id),
+            session,
+            method not in SENDERS,
+            line=frame.line,
+            sender=frame.sender,
+            time=frame.time,
+        )
         events += interleaving.of_request(call, connection)
         if call.request_id is not None:
             connection.requests.add(call)
-        events.append(_new_request(method, call.params, call.request_id, session, method not in SENDERS))
+        events.append(call)
         events += decode_request(call, params, connection)
-        if method == "session/request_permission":
-            for event in events:
-                if type(event) is PermissionRequested and event.tool:
-                    event.tool.__dict__.update(line=frame.line, sender=frame.sender, time=frame.time)
         # Vendors also send their kinds under their own method.
         if self._own and session is not None and dig_text(params, "update", "sessionUpdate") in self._own:
             events.append(decode_extension(session, params["update"], self._own))
@@ -180,7 +183,7 @@ class Decoder:
             connection.elicitations[name] = session
         return session
 
-    def _give_up(self, prompts: list[Call]) -> None:
+    def _give_up(self, prompts: list[Request]) -> None:
         requests = self._connection.requests
         for prompt in prompts:
             if prompt in requests.with_id(prompt.request_id):
@@ -190,33 +193,56 @@ class Decoder:
     def _ends_of_given_up(self, line: int | None) -> list[Event]:
         """Nobody sent these, and nobody knows when they were."""
         prompts, self._given_up = self._given_up, []
-        return [PromptEnded(prompt.session_id or "", prompt.request_id, line=line) for prompt in prompts]
+        return [
+            PromptEnded(prompt.session_id or "", prompt.request_id, lost=True, line=line)
+            for prompt in prompts
+        ]
 
     def _response(self, frame: Frame, events: list[Event]) -> None:
         message, connection = frame.message, self._connection
         raw, failure, request_id = given(message.result), given(message.error), given(message.id)
-        if (call := connection.requests.answer(message, frame.sender)) is None:
+        call = request = connection.requests.answer(message, frame.sender)
+        if request is None:
             events += interleaving.of_unpaired_response(request_id, connection)
             call = self._unseen_call(message, frame.sender)
         method, session = (call.method, call.session_id) if call else (None, None)
         frame.sender = frame.sender or OTHER_SIDE[call.sender if call else None]
-        extension = method is not None and method not in SENDERS
-        is_doubtful = call and (
-            call.is_ambiguous or (connection.is_interleaved and call.params is _NO_PARAMS)
-        )
-        if call and is_doubtful and call.sender == "agent":
-            call = None  # No answer is better than another window's.
+        error = None
         if failure is not None:
             error = structure(failure if isinstance(failure, dict) else {"message": failure}, RpcError)
-            events.append(_new_response(method, None, error, request_id, session, extension))
-            events.extend(decode_error(call, error) if call else ())
-        else:
-            events.append(_new_response(method, Json.of(raw), None, request_id, session, extension))
-            events.extend(
-                decode_result(call, raw if isinstance(raw, dict) else {}, connection) if call else ()
+        result, extension = None if error else Json.of(raw), method is not None and method not in SENDERS
+        events.append(
+            _new_response(
+                method,
+                result,
+                error,
+                request_id,
+                session,
+                extension,
+                request,
+                line=frame.line,
+                sender=frame.sender,
+                time=frame.time,
             )
+        )
+        if request is None and error is None and self._may_end_a_load(method, frame.sender):
+            events.append(ReplayComplete(dig_text(raw, "sessionId") or connection.session or ""))
+        is_doubtful = connection.is_interleaved and (request is None or request_id in connection.ambiguous)
+        if call is None or (is_doubtful and call.sender == "agent"):
+            return  # No answer is better than another window's.
+        events += (
+            decode_error(call, error)
+            if error
+            else decode_result(call, raw if isinstance(raw, dict) else {}, connection)
+        )
 
-    def _unseen_call(self, response: Message, sender: Side | None) -> Call | None:
+    def _may_end_a_load(self, method: str | None, sender: Side | None) -> bool:
+        """With the agent's side alone, an answer that ends no turn is the only sign that a replay is over."""
+        connection = self._connection
+        is_one_sided = not (connection.requests.heard_client or sender == "client" or connection.v2)
+        return is_one_sided and connection.session is not None and method in _LIKE_A_LOADS_ANSWER
+
+    def _unseen_call(self, response: Message, sender: Side | None) -> Request | None:
         """In a recording of one side, a response's shape tells its method. Its session is the latest."""
         latest = self._connection.session
         method = method_by_shape(response.result)
@@ -227,7 +253,7 @@ class Decoder:
         session = None if method in ("initialize", "session/new") else latest
         if method == "session/prompt":
             self._connection.enter(session := session or "")
-        return Call(method, SENDERS[method], given(response.id), session, _NO_PARAMS)
+        return Request(method, _NO_PARAMS, given(response.id), session, sender=SENDERS[method])
 
 
 def _malformed(message: Message, error: Exception) -> Diagnostic:

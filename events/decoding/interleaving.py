@@ -1,12 +1,13 @@
 """Tells when a recording mixes connections that were open at the same time, as those of two windows are."""
 
 from ..base import Diagnostic, Event, RequestId
-from ..connection import Call, Connection
+from ..calls import Request
+from ..connection import Connection
 
 _REOPENERS = ("session/load", "session/resume", "session/fork")
 
 
-def of_request(call: Call, connection: Connection) -> list[Event]:
+def of_request(call: Request, connection: Connection) -> list[Event]:
     """To be asked before the call is among the open requests."""
     if call.method == "initialize":
         connection.handshakes += 1
@@ -14,11 +15,14 @@ def of_request(call: Call, connection: Connection) -> list[Event]:
         connection.opened = set()
     elif call.method in _REOPENERS:
         connection.left_behind.discard(call.session_id)
-    elif call.sender == "agent" and call.session_id in connection.left_behind:
-        call.is_ambiguous = _shares_its_id(call, connection)
-        return of_old_session(connection)
-    call.is_ambiguous = connection.handshakes > 1 and _shares_its_id(call, connection)
-    return _flagged(connection) if call.is_ambiguous else []
+    if connection.handshakes > 1 and _shares_its_id(call, connection):
+        if call.sender == "agent" and call.request_id not in connection.ambiguous:
+            connection.ambiguous.append(call.request_id)
+        return _flagged(connection)
+    if call.sender == "agent" and call.request_id in connection.ambiguous:
+        connection.ambiguous.remove(call.request_id)
+    is_old = call.sender == "agent" and call.session_id in connection.left_behind
+    return of_old_session(connection) if is_old else []
 
 
 def of_old_session(connection: Connection) -> list[Event]:
@@ -32,7 +36,7 @@ def of_unpaired_response(request_id: RequestId | None, connection: Connection) -
     return _flagged(connection) if request_id in connection.abandoned else []
 
 
-def _shares_its_id(call: Call, connection: Connection) -> bool:
+def _shares_its_id(call: Request, connection: Connection) -> bool:
     others = connection.requests.with_id(call.request_id)
     return any(each.sender == call.sender and each.session_id != call.session_id for each in others)
 

@@ -7,13 +7,13 @@ from typing import Any
 from ..base import Event
 from ..content import TextBlock
 from ..framing.frame import Frame
-from ..making import maker
+from ..making import changed, maker
 from ..updates import ExtraFields, MessageChunk
 
 # Decoding many events and then folding them is a tenth faster, as each stage stays in the processor's cache.
 BATCH = 48
 _MAX_RUN = 4096
-_new_text, _new_extra = maker(TextBlock), maker(ExtraFields)
+_new_text = maker(TextBlock)
 
 
 def joined(
@@ -49,17 +49,12 @@ def _grow(events: list[Any], model: Any, frames: Iterator[Frame]) -> Frame | Non
             break
         texts.append(text)
         if extras:
-            events += [_again(each, frame) for each in extras]
+            events += [changed(each, line=frame.line, time=frame.time) for each in extras]
     else:
         frame = None
     if len(texts) > 1:
-        chunk.__dict__["content"] = _new_text("".join(texts), chunk.content.extra)
+        events[0] = changed(chunk, content=_new_text("".join(texts), chunk.content.extra))
     return frame
-
-
-def _again(extra: ExtraFields, frame: Frame) -> ExtraFields:
-    where: Any = {"line": frame.line, "sender": extra.sender, "time": frame.time}
-    return _new_extra(extra.session_id, extra.kind, extra.payload, **where)
 
 
 def _can_grow(chunk: MessageChunk, events: list[Event]) -> bool:

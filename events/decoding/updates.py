@@ -11,8 +11,9 @@ from ..base import Diagnostic, Event
 from ..connection import Connection
 from ..content import Block, UnknownContent
 from ..dialects import read_extension, read_meta
+from ..framing.frame import Frame
 from ..json_values import Json
-from ..making import maker
+from ..making import changed, maker
 from .structure import Hook, draft_hook, structure_own, wire_names
 
 _Update: TypeAlias = dict[str, Any]
@@ -63,28 +64,36 @@ class _Form:
 
 
 def decode_update(
-    session_id: str, update: _Update, connection: Connection, own: Mapping[str, type]
+    session_id: str,
+    update: _Update,
+    connection: Connection,
+    own: Mapping[str, type],
+    at: Frame | Event,
+    sent: bytes | None = None,
 ) -> list[Event]:
+    """The update's own event comes first, and has the line and time of `at`."""
     kind = update["sessionUpdate"]
     if kind not in UPDATE_KINDS:
-        extension = decode_extension(session_id, update, own)
+        extension = changed(decode_extension(session_id, update, own), sent=sent)
         return [extension, *read_extension(session_id, update, connection)]
     form = _form(kind, connection.v2)
     if form.rewrite:
         update = form.rewrite(update)
     event = form.fill(update)
-    event.session_id = session_id
+    event.session_id, event.sent = session_id, sent
+    event.line, event.sender, event.time = at.line, "agent", at.time
     if form.finish:
         form.finish(event, update)
     event.__class__ = form.cls
-    events = [event]
-    if "_meta" in update:
-        events += read_meta(event, update["_meta"], connection)
+    events = read_meta(event, update["_meta"], connection) if "_meta" in update else [event]
     if type(event) is up.MessageChunk and type(event.content) is UnknownContent and not connection.v2:
         events += unknown_blocks([event.content])
     if not form.keys.issuperset(update):
         extra = {key: value for key, value in update.items() if key not in form.keys and value is not None}
-        events += [_new_extra(session_id, kind, Json.of(extra))] if extra else []
+        if extra:
+            events.append(
+                _new_extra(session_id, kind, Json.of(extra), line=at.line, sender="agent", time=at.time)
+            )
     return events
 
 

@@ -22,13 +22,14 @@ RECORD_READERS = [each.records for each in _EVERY if each.records]
 
 
 def read_meta(event: Update, meta: Any, connection: Connection) -> list[Event]:
-    """Complete the event from its `_meta`, and give those that follow from that."""
+    """The event as its `_meta` completes it, and then those that follow from that."""
     events: list[Event] = []
     if isinstance(meta, dict) and not _META_KEYS.isdisjoint(meta):
         for key, read in DIALECTS.meta.items():
             if key in meta and isinstance(meta[key], dict):
-                events += read(event, meta[key], connection)
-    return events
+                event, *more = read(event, meta[key], connection)
+                events += more
+    return [event, *events]
 
 
 def read_extension(session_id: str, update: dict[str, Any], connection: Connection) -> Iterable[Event]:

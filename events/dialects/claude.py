@@ -1,15 +1,13 @@
 """Claude Code: a subagent works inside its parent's session, and marks what is its own."""
 
-from ..base import Event
 from ..connection import Connection
 from ..json_values import dig_text
 from ..updates import Update
-from .dialect import Dialect, Fields, complete
+from .dialect import Dialect, Fields, Updates, completed
 
 
-def _meta(event: Update, fields: Fields, _: Connection) -> list[Event]:
-    complete(event, parent=dig_text(fields, "parentToolUseId"), name=dig_text(fields, "toolName"))
-    return []
+def _meta(event: Update, fields: Fields, _: Connection) -> Updates:
+    return (completed(event, parent=dig_text(fields, "parentToolUseId"), name=dig_text(fields, "toolName")),)
 
 
 DIALECT = Dialect(meta={"claudeCode": _meta})

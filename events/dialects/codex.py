@@ -6,7 +6,7 @@ from ..base import KEEP, Event
 from ..connection import Connection
 from ..json_values import Json, dig_text
 from ..updates import TerminalOutputChunk, TerminalUpdate, ToolUpdate, Update
-from .dialect import Dialect, Fields
+from .dialect import Dialect, Fields, Updates
 
 
 def _started(session: str, terminal: str, fields: Fields) -> list[Event]:
@@ -25,10 +25,11 @@ def _exited(session: str, terminal: str, fields: Fields) -> list[Event]:
 
 def _of_terminal(
     read: Callable[[str, str, Fields], list[Event]],
-) -> Callable[[Update, Fields, Connection], list[Event]]:
-    def read_meta(event: Update, fields: Fields, _: Connection) -> list[Event]:
+) -> Callable[[Update, Fields, Connection], Updates]:
+    def read_meta(event: Update, fields: Fields, _: Connection) -> Updates:
         terminal = dig_text(fields, "terminal_id") if isinstance(event, ToolUpdate) else None
-        return read(event.session_id, terminal, fields) if terminal else []
+        following = read(event.session_id, terminal, fields) if terminal else []
+        return event, *following
 
     return read_meta
 

@@ -6,10 +6,13 @@ from typing import Any, TypeAlias
 from attrs import Factory, frozen
 
 from ..base import Event
-from ..connection import Call, Connection
+from ..calls import Request
+from ..connection import Connection
+from ..making import changed
 from ..updates import ToolUpdate, Update
 
 Fields: TypeAlias = dict[str, Any]
+Updates: TypeAlias = tuple[Update, *tuple[Event, ...]]
 
 # Marks a call that was made up from a record of it, so that `check` does not judge its form.
 REBUILT = {"rebuiltFrom": "a callback record"}
@@ -19,23 +22,23 @@ REBUILT = {"rebuiltFrom": "a callback record"}
 class Dialect:
     """A dialect is known by its keys. Its functions get whatever was sent, and never raise."""
 
-    # By a key of an update's `_meta`: from the event and that key's object, the events that follow it.
-    meta: Mapping[str, Callable[[Update, Fields, Connection], Iterable[Event]]] = Factory(dict)
+    # By a key of an update's `_meta`: from the event and that key's object, the event as it should be and
+    # then any that follow it.
+    meta: Mapping[str, Callable[[Update, Fields, Connection], Updates]] = Factory(dict)
     # By an update's kind: from its session and its fields, the events that follow the extension.
     updates: Mapping[str, Callable[[str, Fields, Connection], Iterable[Event]]] = Factory(dict)
     # By method: from the call and its params, or its result, the events that follow it.
-    requests: Mapping[str, Callable[[Call, Fields, Connection], Iterable[Event]]] = Factory(dict)
-    results: Mapping[str, Callable[[Call, Fields, Connection], Iterable[Event]]] = Factory(dict)
+    requests: Mapping[str, Callable[[Request, Fields, Connection], Iterable[Event]]] = Factory(dict)
+    results: Mapping[str, Callable[[Request, Fields, Connection], Iterable[Event]]] = Factory(dict)
     # From a record of a log that holds no JSON-RPC, the messages that it stands for.
     records: Callable[[Fields], list[Fields]] | None = None
 
 
-def complete(event: Update, *, parent: str | None = None, name: str | None = None) -> None:
-    """Give an event that is still being built its parent tool call, and a tool its name."""
-    if parent:
-        event.__dict__["parent_tool_call_id"] = parent
+def completed(event: Update, *, parent: str | None = None, name: str | None = None) -> Update:
+    """The event with its parent tool call, and a tool with its name."""
     if name and isinstance(event, ToolUpdate):
-        event.__dict__["known_as"] = name
+        event = changed(event, known_as=name)
+    return changed(event, parent_tool_call_id=parent) if parent else event
 
 
 def rebuilt(method: str, params: Fields, result: Any = None) -> list[Fields]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ..base import KEEP, Event
-from ..calls import Steered
-from ..connection import Call, Connection
+from ..calls import Request, Steered
+from ..connection import Connection
 from ..content import Block
 from ..decoding.structure import structure
 from ..json_values import Json, dig_list, dig_text
@@ -40,7 +40,7 @@ def _task(session: str, update: Fields, _: Connection) -> Iterator[Event]:
         yield TaskUpdate(session, task, *(dig_text(update, key) for key in keys))
 
 
-def _steering(call: Call, result: Fields, _: Connection) -> Iterator[Event]:
+def _steering(call: Request, result: Fields, _: Connection) -> Iterator[Event]:
     outcome = result.get("outcome")
     if call.session_id is not None and outcome in ("injected", "startedNewTurn"):
         content = structure(dig_list(call.params, "prompt"), tuple[Block, ...])

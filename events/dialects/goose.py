@@ -1,15 +1,13 @@
 """Goose: a tool's name."""
 
-from ..base import Event
 from ..connection import Connection
 from ..json_values import dig_text
 from ..updates import Update
-from .dialect import Dialect, Fields, complete
+from .dialect import Dialect, Fields, Updates, completed
 
 
-def _meta(event: Update, fields: Fields, _: Connection) -> list[Event]:
-    complete(event, name=dig_text(fields, "toolCall", "toolName"))
-    return []
+def _meta(event: Update, fields: Fields, _: Connection) -> Updates:
+    return (completed(event, name=dig_text(fields, "toolCall", "toolName")),)
 
 
 DIALECT = Dialect(meta={"goose": _meta})

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from ..base import KEEP, Event
-from ..calls import SettingsChanged, Steered
-from ..connection import Call, Connection
+from ..calls import Request, SettingsChanged, Steered
+from ..connection import Connection
 from ..content import TextBlock
 from ..json_values import Json, dig, dig_list, dig_text
 from ..updates import SubagentUpdate, ToolUpdate, Update
-from .dialect import Dialect, Fields, complete
+from .dialect import Dialect, Fields, Updates, completed
 
 # Topics of the connection's notes: the call that launched a subtask; a child's parent, and its state.
 _LAUNCHERS, _PARENTS, _STATES = "kiro launchers", "kiro parents", "kiro states"
 _NOBODY = ""
 
 
-def _meta(event: Update, fields: Fields, connection: Connection) -> Iterator[Event]:
+def _meta(event: Update, fields: Fields, connection: Connection) -> Updates:
     """The newer engine keeps a subagent in its parent's session, under an id of its own."""
     launchers, subtask = connection.notes.setdefault(_LAUNCHERS, {}), dig_text(fields, "agentSubtaskId")
     tool_call_id = event.tool_call_id if isinstance(event, ToolUpdate) else None
@@ -24,11 +24,13 @@ def _meta(event: Update, fields: Fields, connection: Connection) -> Iterator[Eve
     # A call that is never announced is the child's report, which is addressed to the parent.
     is_own_work = not isinstance(event, ToolUpdate) or event.announced
     launcher = launchers.get(subtask or "") if is_own_work else None
-    complete(event, parent=None if launcher == tool_call_id else launcher, name=dig_text(fields, "toolName"))
-    return _steered(event.session_id, fields.get("kind"), fields)
+    event = completed(
+        event, parent=None if launcher == tool_call_id else launcher, name=dig_text(fields, "toolName")
+    )
+    return event, *_steered(event.session_id, fields.get("kind"), fields)
 
 
-def _own_update(call: Call, params: Fields, _: Connection) -> Iterator[Event]:
+def _own_update(call: Request, params: Fields, _: Connection) -> Iterator[Event]:
     if call.session_id is not None:
         yield from _steered(call.session_id, dig(params, "update", "sessionUpdate"), params.get("update"))
 
@@ -40,7 +42,7 @@ def _steered(session: str, kind: object, fields: object) -> Iterator[Event]:
         yield from [Steered(session, (TextBlock(words),))] if words else []
 
 
-def _listed(_: Call, params: Fields, connection: Connection) -> Iterator[Event]:
+def _listed(_: Request, params: Fields, connection: Connection) -> Iterator[Event]:
     """The older engine lists all children anew each time, names no parent, and drops those that ended."""
     parents, states = (connection.notes.setdefault(topic, {}) for topic in (_PARENTS, _STATES))
     listed = {name: each for each in dig_list(params, "subagents") if (name := dig_text(each, "sessionId"))}
@@ -74,7 +76,7 @@ def _parent(entry: Fields, connection: Connection) -> str:
     return at_work.pop() if len(at_work) == 1 else _NOBODY
 
 
-def _spawned(call: Call, result: Fields, connection: Connection) -> Iterator[Event]:
+def _spawned(call: Request, result: Fields, connection: Connection) -> Iterator[Event]:
     parents, child = connection.notes.setdefault(_PARENTS, {}), dig_text(result, "sessionId")
     if child and call.session_id and parents.get(child, _NOBODY) == _NOBODY:
         parents[child] = call.session_id
@@ -82,7 +84,7 @@ def _spawned(call: Call, result: Fields, connection: Connection) -> Iterator[Eve
         yield SubagentUpdate(call.session_id, child, title, task)
 
 
-def _switched(call: Call, fields: Fields, _: Connection) -> Iterator[Event]:
+def _switched(call: Request, fields: Fields, _: Connection) -> Iterator[Event]:
     model = dig_text(fields, "model") or dig_text(fields, "data", "model", "id")
     if model and call.session_id is not None:
         yield SettingsChanged(call.session_id, model=model)

@@ -6,7 +6,7 @@ from typing import Any
 from acp_timeline import events as ev
 from acp_timeline.events.internals import dig, dig_list, dig_text
 
-from .seen import Broke, Note, Seen, Verdicts, contents, is_rebuilt
+from .seen import Breach, Note, Seen, Verdicts, contents, is_rebuilt
 
 # For each thing that a client may use, the agent's capability in v1 and in v2. None needs none.
 _OF_AGENT: dict[str, tuple[str | None, str | None]] = {
@@ -65,7 +65,7 @@ def _needs(seen: Seen, code: str, thing: str) -> Verdicts:
     found = dig(details.get(f"{side}Capabilities", details.get("capabilities")), *path.split("."))
     # A client that offered another version has not said what it can do in this one.
     if (found is None or found is False) and handshake.protocol_version == seen.version:
-        yield Broke(code, f"{thing} needs the capability {path}, which the {side} did not advertise")
+        yield Breach(code, f"{thing} needs the capability {path}, which the {side} did not advertise")
 
 
 def calls(seen: Seen, event: ev.Request) -> Verdicts:
@@ -83,11 +83,11 @@ def calls(seen: Seen, event: ev.Request) -> Verdicts:
             "cancellable", event.session_id, key, name
         ):
             message = f"{method} names {name[:80]}, which never advertised capabilities.cancel"
-            yield Broke("session-method-unadvertised", message, since=0)
+            yield Breach("session-method-unadvertised", message, since=0)
     elif method == "session/set_mode" and not is_rebuilt(event):
         modes, mode = seen.session(event.session_id).available_modes, dig_text(event.params, "modeId")
         if modes and mode and mode not in [dig(each, "id") for each in dig_list(modes)]:
-            yield Broke("session-option-unadvertised", f"the mode {mode[:80]} is not in availableModes")
+            yield Breach("session-option-unadvertised", f"the mode {mode[:80]} is not in availableModes")
 
 
 def _options(params: Any) -> Iterator[str]:
@@ -105,9 +105,9 @@ def logins(seen: Seen, event: ev.Request) -> Verdicts:
     offered, chosen = dig_list(seen.timeline.agent.details, "authMethods"), dig_text(event.params, "methodId")
     usable = [dig(each, "methodId") or dig(each, "id") for each in offered if dig(each, "type") != "terminal"]
     if not offered:
-        yield Broke("auth-unadvertised", f"{event.method} was sent to an agent with no authMethods")
+        yield Breach("auth-unadvertised", f"{event.method} was sent to an agent with no authMethods")
     elif chosen is not None and chosen not in usable:
-        yield Broke("auth-unadvertised", f"the agent offered no method {chosen[:80]} for {event.method}")
+        yield Breach("auth-unadvertised", f"the agent offered no method {chosen[:80]} for {event.method}")
 
 
 def offered_logins(seen: Seen, event: ev.Handshake) -> Verdicts:
@@ -143,6 +143,6 @@ def _feature(event: ev.Event) -> str | None:
             "a boolean option" if any(each.type == "boolean" for each in event.config_options or ()) else None
         )
     if isinstance(event, ev.SubagentUpdate):
-        return "a subagent" if event._sent else None  # A vendor's own kind needs no capability of ACP's.
+        return "a subagent" if event.sent else None  # A vendor's own kind needs no capability of ACP's.
     is_of_child = any(isinstance(each, ev.SessionReference) for each in contents(event))
     return "a subagent" if is_of_child or getattr(event, "role", None) == "session" else None

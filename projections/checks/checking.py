@@ -16,13 +16,13 @@ from ..folding import Projection, fold
 from . import capabilities, entities, form, lifecycle, setup, wire
 from .damage import Damage
 from .rules import RULES, Finding
-from .seen import Broke, Note, Seen, Verdicts
+from .seen import Breach, Note, Seen, Verdicts
 
 MAX_PER_CODE = 100
 
 _OnEvent: TypeAlias = Callable[[Seen, Any], Verdicts]
 # What was broken, then the line and the sender of the event that showed it.
-_Charge: TypeAlias = tuple[Broke, int | None, Side | None]
+_Charge: TypeAlias = tuple[Breach, int | None, Side | None]
 
 # A rule gets the events that the annotation of its `event` names.
 _ON_EVENT: tuple[_OnEvent, ...] = (
@@ -35,7 +35,7 @@ _ON_EVENT: tuple[_OnEvent, ...] = (
     *(lifecycle.cancels, lifecycle.after_cancel, lifecycle.permissions),
     *(entities.tools, entities.compactions, entities.elicitations, entities.terminals),
 )
-_AT_END: tuple[Callable[[Seen], Iterable[Broke]], ...] = (
+_AT_END: tuple[Callable[[Seen], Iterable[Breach]], ...] = (
     wire.requests_at_end,
     *(lifecycle.echoes_at_end, lifecycle.states_at_end, lifecycle.permissions_at_end),
     *(entities.terminals_at_end, entities.turns_at_end),
@@ -79,17 +79,17 @@ def check(events: Iterable[Event], *, ignore: Iterable[str] = ()) -> list[Findin
     last = [(verdict, None, None) for rule in _AT_END for verdict in rule(checked.seen)]
     damage = Damage(checked.diagnostics)
     findings = [
-        _finding(broke, line, sender)
-        for broke, line, sender in (*checked.charges, *last)
-        if broke.code not in ignored and not damage.explains(broke, line)
+        _finding(breach, line, sender)
+        for breach, line, sender in (*checked.charges, *last)
+        if breach.code not in ignored and not damage.explains(breach, line)
     ]
     return _bounded(sorted(findings, key=lambda each: each.line or 0))
 
 
-def _finding(broke: Broke, line: int | None, sender: Side | None) -> Finding:
-    rule = RULES[broke.code]
-    side = broke.side or rule.side or sender
-    return Finding(broke.code, rule.level, broke.line or line, side, broke.message, rule.advice)
+def _finding(breach: Breach, line: int | None, sender: Side | None) -> Finding:
+    rule = RULES[breach.code]
+    side = breach.side or rule.side or sender
+    return Finding(breach.code, rule.level, breach.line or line, side, breach.message, rule.advice)
 
 
 def _bounded(findings: list[Finding]) -> list[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from acp_timeline.events import Diagnostic
 
-from .seen import Broke
+from .seen import Breach
 
 # These lose no message.
 _HARMLESS = ("unknown-content", "bad-encoding", "invalid-message", "doubled-frames")
@@ -34,12 +34,12 @@ class Damage:
         self._unread_from = min(unread, default=math.inf)
         self._lost = sorted(each.line or 0 for each in every if each.code not in _HARMLESS)
 
-    def explains(self, broke: Broke, noticed_at: int | None) -> bool:
+    def explains(self, breach: Breach, noticed_at: int | None) -> bool:
         """`noticed_at` is None at the end of the recording."""
         if self._is_interleaved:  # Nobody can tell who said what to whom.
-            return broke.code != "unreadable-line"
-        if broke.since is None:
-            return self._is_doubled and broke.code in _BY_COPIES
+            return breach.code != "unreadable-line"
+        if breach.since is None:
+            return self._is_doubled and breach.code in _BY_COPIES
         until = math.inf if noticed_at is None else noticed_at
-        is_lost = bisect_left(self._lost, broke.since) < bisect_left(self._lost, until)
+        is_lost = bisect_left(self._lost, breach.since) < bisect_left(self._lost, until)
         return is_lost or self._is_doubled or self._unread_from < until

@@ -8,7 +8,7 @@ from acp_timeline.reducer import Compaction, ToolCall
 from acp_timeline.reducer.internals import find_item
 
 from ..document.rules import with_restated
-from .seen import Broke, Note, Seen, Verdicts
+from .seen import Breach, Note, Seen, Verdicts
 
 _FINAL = ("completed", "failed", "cancelled")
 
@@ -17,17 +17,17 @@ def tools(seen: Seen, event: ev.ToolUpdate) -> Verdicts:
     session, name = seen.session(event.session_id), event.tool_call_id
     found = find_item(session, ToolCall, name)
     if found is None and seen.version == 2 and not isinstance(event.title, str):
-        yield Broke("untitled-tool", f"tool call {name} began with no title", since=0)
+        yield Breach("untitled-tool", f"tool call {name} began with no title", since=0)
     elif found is None and seen.version == 1 and not event.announced:
-        yield Broke("unannounced-tool", f"tool call {name} was updated but never announced", since=0)
-    elif found and event.announced and session._cursors.running not in (None, found[0]):
-        yield Broke("reused-tool-id", f"an earlier turn already used the id {name}")
+        yield Breach("unannounced-tool", f"tool call {name} was updated but never announced", since=0)
+    elif found and event.announced and (turn := session.running_turn) and turn is not session.turns[found[0]]:
+        yield Breach("reused-tool-id", f"an earlier turn already used the id {name}")
 
 
 def compactions(seen: Seen, event: ev.CompactionSummaryChunk) -> Verdicts:
     found = find_item(seen.session(event.session_id), Compaction, event.compaction_id)
     if found and found[2].status in _FINAL:
-        yield Broke("compaction-order", f"a summary chunk came after the status {found[2].status}")
+        yield Breach("compaction-order", f"a summary chunk came after the status {found[2].status}")
 
 
 def elicitations(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
@@ -36,7 +36,7 @@ def elicitations(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
             return
         key, is_new = ("url", seen.connection, name), event.method == "elicitation/create"
         if is_new and (line := seen.note(*key)) and seen.note("answers", "client"):
-            yield Broke("elicitation-id-reused", f"the elicitation {name} is still outstanding", since=line)
+            yield Breach("elicitation-id-reused", f"the elicitation {name} is still outstanding", since=line)
         yield Note(key, event.line if is_new else None)
         yield Note(("url-of", event.request_id), key)
     elif isinstance(event, ev.Response) and event.method == "elicitation/create":
@@ -58,23 +58,23 @@ def terminals(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
         yield Note(("closed", seen.connection, event.session_id), event.line or 0)
 
 
-def terminals_at_end(seen: Seen) -> Iterator[Broke]:
+def terminals_at_end(seen: Seen) -> Iterator[Breach]:
     for (connection, session, name), line in seen.noted("terminal"):
         # A terminal may outlive its turn, so only a closed session proves anything.
         if (seen.note("closed", connection, session) or 0) > line:
-            yield Broke("terminal-not-released", f"terminal {name} was never released", line, since=line)
+            yield Breach("terminal-not-released", f"terminal {name} was never released", line, since=line)
 
 
-def turns_at_end(seen: Seen) -> Iterator[Broke]:
+def turns_at_end(seen: Seen) -> Iterator[Breach]:
     for session in seen.timeline.sessions:
-        for turn in (*session.superseded, *session.turns):
+        for turn in session.turns:
             for each in turn.diagnostics:
                 if each.code != "overlapping-prompt" or seen.version != 2:  # v2 provides for them.
-                    yield Broke(each.code, each.message, each.line)
+                    yield Breach(each.code, each.message, each.line)
             for item, restated in with_restated(turn):
                 if restated:
-                    yield Broke("restated-reply", "the reply was sent again under an id", item.line)
+                    yield Breach("restated-reply", "the reply was sent again under an id", item.line)
                 if item.late and seen.version != 2 and not item.parent_tool_call_id:
-                    yield Broke("late-update", "this came after its turn had ended", item.line)
+                    yield Breach("late-update", "this came after its turn had ended", item.line)
                 if isinstance(item, ToolCall) and item.status == "unfinished":
-                    yield Broke("unfinished-tool", f"tool call {item.tool_call_id} got no result", item.line)
+                    yield Breach("unfinished-tool", f"tool call {item.tool_call_id} got no result", item.line)

@@ -8,7 +8,7 @@ from acp_timeline import events as ev
 from acp_timeline.events.internals import dig, dig_text
 
 from .required import REQUIRED, Required
-from .seen import Broke, Note, Seen, Verdicts, is_rebuilt
+from .seen import Breach, Note, Seen, Verdicts, is_rebuilt, sent_params
 from .shapes import MISSING, Flaw, Shape, flaws
 
 # MCP has an `initialize` too, and some logs hold both protocols.
@@ -43,15 +43,15 @@ def _can_be_judged(seen: Seen, event: ev.Request | ev.Response) -> bool:
 
 
 def updates(seen: Seen, event: ev.Update) -> Verdicts:
-    if event._sent is None:
+    if (params := sent_params(event)) is None:
         return
-    update = event._sent["update"]
+    update = params["update"]
     yield from _broken(update["sessionUpdate"], _flaws_of_update(seen, update))
     # Some logs keep the updates alone, with nothing around them.
-    if "sessionId" in event._sent:
+    if "sessionId" in params:
         yield from () if seen.note("whole updates") else [Note(("whole updates",))]
     elif seen.connection or seen.note("whole updates"):
-        yield Broke("malformed", f"session/update: sessionId {MISSING}")
+        yield Breach("malformed", f"session/update: sessionId {MISSING}")
 
 
 def unread_updates(seen: Seen, event: ev.ExtraFields) -> Verdicts:
@@ -69,12 +69,12 @@ def unread_updates(seen: Seen, event: ev.ExtraFields) -> Verdicts:
 def diagnostics(seen: Seen, event: ev.Diagnostic) -> Verdicts:
     line, was_flawed = seen.note("judged") or (-1, False)
     if event.code == "malformed" and line == event.line:
-        # The tables have had their say. What they pass is no fault of the sender's.
-        yield from () if was_flawed else [Broke("unreadable-line", event.message)]
+        # The rules above have judged this message. If they passed it, the sender is not at fault.
+        yield from () if was_flawed else [Breach("unreadable-line", event.message)]
     elif event.code in ("invalid-message", "malformed"):
-        yield Broke(event.code, event.message)
+        yield Breach(event.code, event.message)
     elif event.code != "unknown-content":
-        yield Broke("unreadable-line", event.message)
+        yield Breach("unreadable-line", event.message)
 
 
 def _tables(version: object) -> list[Required]:
@@ -105,4 +105,4 @@ def _broken(what: str, found: list[Flaw]) -> Verdicts:
         elif problem == MISSING and keys == ("messageId",):
             code = "missing-message-id"
         name = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in place)
-        yield Broke(code, f"{what}: {name.removeprefix('.')} {problem}" if place else f"{what} {problem}")
+        yield Breach(code, f"{what}: {name.removeprefix('.')} {problem}" if place else f"{what} {problem}")

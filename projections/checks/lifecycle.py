@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from acp_timeline import events as ev
 from acp_timeline.reducer import Permission, ToolCall
-from acp_timeline.reducer.internals import WORKING, find_item
+from acp_timeline.reducer.internals import WORKING, expects_history, find_item, turn_of_request
 
-from .seen import Broke, Note, Seen, Verdicts
+from .seen import Breach, Note, Seen, Verdicts
 
 _OUTPUT = (ev.MessageChunk, ev.MessageUpdate, ev.ToolUpdate, ev.ToolContentChunk, ev.PlanUpdate)
 _OF_TOOL = (ev.ToolUpdate, ev.ToolContentChunk)
@@ -43,12 +43,12 @@ def echoes(seen: Seen, event: ev.SessionEvent) -> Verdicts:
         yield Note(("idle", event.session_id), event.line or 0)
 
 
-def echoes_at_end(seen: Seen) -> Iterator[Broke]:
+def echoes_at_end(seen: Seen) -> Iterator[Breach]:
     for (session, message_id), line in seen.noted("accepted"):
         # Until the work has ended, the echo may yet come.
         if not seen.note("echoed", session, message_id) and (seen.note("idle", session) or -1) >= line:
             message = f"the accepted prompt {message_id} was never echoed"
-            yield Broke("prompt-not-echoed", message, line, since=0)
+            yield Breach("prompt-not-echoed", message, line, since=0)
 
 
 def states(seen: Seen, event: ev.SessionEvent) -> Verdicts:
@@ -59,15 +59,15 @@ def states(seen: Seen, event: ev.SessionEvent) -> Verdicts:
     if is_output and session.state in (None, "idle") and turn and not turn.ended and not turn.items:
         is_earlier = isinstance(event, _OF_TOOL) and find_item(session, ToolCall, event.tool_call_id)
         if turn.prompt and turn.prompt.sent and not (is_earlier or seen.has_background(session.id)):
-            yield Broke("work-without-state", "output came before any running state", since=turn.line or 0)
+            yield Breach("work-without-state", "output came before any running state", since=turn.line or 0)
     elif isinstance(event, ev.StateUpdate):
         yield Note(("state", session.id), event.line or 0)
         is_snapshot = seen.note("resume", seen.connection, session.id)
         if event.state == "idle" and session.state in WORKING and not (event.stop_reason or is_snapshot):
-            yield Broke("idle-without-reason", "the work ended with no stop reason")
+            yield Breach("idle-without-reason", "the work ended with no stop reason")
     elif isinstance(event, ev.SessionClosed) and session.state in WORKING:
         since = seen.note("state", session.id) or 0
-        yield Broke("work-without-state", "the session closed while its work still ran", since=since)
+        yield Breach("work-without-state", "the session closed while its work still ran", since=since)
 
     waiting = seen.note("waiting", session.id)
     if isinstance(event, ev.PermissionRequested):
@@ -75,23 +75,23 @@ def states(seen: Seen, event: ev.SessionEvent) -> Verdicts:
             yield Note(("waiting", session.id), event.line or 0)
     elif waiting and isinstance(event, ev.PermissionAnswered):
         message = "the state stayed running while a permission was awaited"
-        yield Broke("wait-without-state", message, waiting, since=waiting)
+        yield Breach("wait-without-state", message, waiting, since=waiting)
         yield Note(("waiting", session.id), None)
     elif waiting and (isinstance(event, ev.StateUpdate) or (is_output and not isinstance(event, _OF_TOOL))):
         yield Note(("waiting", session.id), None)  # Either it said so, or the work was not blocked.
 
 
-def states_at_end(seen: Seen) -> Iterator[Broke]:
+def states_at_end(seen: Seen) -> Iterator[Breach]:
     for (name,), line in seen.noted("state"):
         session = seen.session(str(name))
         if session.state in WORKING and not session.closed:
-            yield Broke("unfinished-work", "the work never came to idle", line, since=line)
+            yield Breach("unfinished-work", "the work never came to idle", line, since=line)
 
 
 def endings(seen: Seen, event: ev.PromptEnded | ev.StateUpdate) -> Verdicts:
     session, turn = seen.session(event.session_id), seen.turn(event.session_id)
     if isinstance(event, ev.PromptEnded):
-        turn = session.turn(session._cursors.requests.find(event.request_id) or "")
+        turn = turn_of_request(seen.timeline.session(session.id) or session, event.request_id)
         asked = seen.request("client", event.request_id)
         # In v2 an error tells that the prompt was never inserted, and it answers `$/cancel_request` in both.
         if event.error and (seen.version != 1 or (asked and asked.withdrawn)):
@@ -99,20 +99,22 @@ def endings(seen: Seen, event: ev.PromptEnded | ev.StateUpdate) -> Verdicts:
     if turn is None or not turn.cancelled or turn.ended or seen.is_loading(session.id):
         return
     if event.error or event.stop_reason == "error":
-        yield Broke("cancel-as-error", "a cancelled turn ended with an error", since=turn.line or 0)
+        yield Breach("cancel-as-error", "a cancelled turn ended with an error", since=turn.line or 0)
     elif event.stop_reason not in ("cancelled", None):
-        yield Broke("cancel-ignored", f"a cancelled turn ended with {event.stop_reason}")
+        yield Breach("cancel-ignored", f"a cancelled turn ended with {event.stop_reason}")
 
 
 def after_cancel(seen: Seen, event: ev.Update) -> Verdicts:
     session, turn = seen.session(event.session_id), seen.turn(event.session_id)
     if not (turn and turn.cancelled and turn.stop_reason == "cancelled" and _is_output(seen, event)):
         return
-    is_history = session._cursors.replay_due or seen.note("resume", seen.connection, session.id)
+    is_history = expects_history(seen.timeline, session.id) or seen.note(
+        "resume", seen.connection, session.id
+    )
     # v2's background work may report while idle, and need not be listed.
     may_be_background = seen.version != 1 and (isinstance(event, _OF_TOOL) or seen.has_background(session.id))
     if not (is_history or may_be_background):
-        yield Broke(
+        yield Breach(
             "update-after-cancel", "an update came after the cancel was confirmed", since=turn.line or 0
         )
 
@@ -141,10 +143,10 @@ def permissions(seen: Seen, event: ev.PermissionRequested | ev.PermissionAnswere
             and event.outcome != "cancelled"
         ):
             message = f"a permission open at the cancel was answered {event.outcome}"
-            yield Broke("permission-not-cancelled", message)
+            yield Breach("permission-not-cancelled", message)
 
 
-def permissions_at_end(seen: Seen) -> Iterator[Broke]:
+def permissions_at_end(seen: Seen) -> Iterator[Breach]:
     of_agent = sum(asked.sender == "agent" for _, asked in seen.noted("request"))
     for (_, session, request_id), (turn_id, key) in seen.noted("asked"):
         turn, asked = seen.session(str(session)).turn(turn_id), seen.note(*key)
@@ -156,7 +158,7 @@ def permissions_at_end(seen: Seen) -> Iterator[Broke]:
             continue
         if seen.version == 1:
             message = "a permission open at the cancel was never answered"
-            yield Broke("permission-not-cancelled", message, asked.line, since=asked.line or 0)
+            yield Breach("permission-not-cancelled", message, asked.line, since=asked.line or 0)
         elif seen.version == 2 and not asked.withdrawn:
             message = "a permission open at the cancel was never withdrawn with $/cancel_request"
-            yield Broke("permission-not-withdrawn", message, asked.line, since=asked.line or 0)
+            yield Breach("permission-not-withdrawn", message, asked.line, since=asked.line or 0)

@@ -14,16 +14,17 @@ from acp_timeline.events.internals import (
     dig,
     dig_list,
     method_by_shape,
+    parse_json,
     prompt,
 )
 from acp_timeline.reducer import Session, State, Turn, reduce
-from acp_timeline.reducer.internals import Index, latest_place
+from acp_timeline.reducer.internals import Index, is_loading, latest_place, taking
 
 _REBUILT_PROMPT = prompt("", None)["id"]
 
 
 @frozen
-class Broke:
+class Breach:
     """A rule was broken: by the event in hand, unless a line or a side is given.
 
     Where the charge rests on something that was not seen, `since` is the first line on which it was due.
@@ -45,11 +46,11 @@ class Note:
     value: Any = True
 
 
-Verdicts: TypeAlias = Iterator[Broke | Note]
+Verdicts: TypeAlias = Iterator[Breach | Note]
 
 
 @frozen
-class Asked:
+class OpenId:
     """The latest request under an id, and how many answers that id still awaits.
 
     `is_plain` is false where the request was rebuilt from a record, or shares its id with an open one.
@@ -68,6 +69,11 @@ def is_rebuilt(event: ev.Request | ev.Response) -> bool:
     if isinstance(event.request_id, str) and event.request_id.startswith(_REBUILT_PROMPT):
         return True
     return isinstance(event, ev.Request) and dig(event.params, "_meta") == REBUILT
+
+
+def sent_params(event: ev.Update) -> Any:
+    """None for an event that a dialect or the caller made."""
+    return None if event.sent is None else parse_json(event.sent.decode())
 
 
 def contents(event: ev.Event) -> tuple[object, ...]:
@@ -99,18 +105,21 @@ class Seen:
     def version(self) -> int | None:
         return self.timeline.agent.protocol_version if self.timeline.agent else None
 
-    def request(self, sender: str | None, request_id: RequestId | None) -> Asked | None:
-        asked: Asked | None = self.note("request", self.connection, sender, request_id)
+    def request(self, sender: str | None, request_id: RequestId | None) -> OpenId | None:
+        asked: OpenId | None = self.note("request", self.connection, sender, request_id)
         return asked
 
-    def requests_for(self, response: ev.Response) -> list[Asked]:
+    def requests_for(self, response: ev.Response) -> list[OpenId]:
         """The requests that a response may be for. The sender of either may be unknown."""
         sides = (OTHER_SIDE[response.sender], None) if response.sender else ("client", "agent", None)
         return [asked for side in sides if (asked := self.request(side, response.request_id))]
 
-    def request_of(self, response: ev.Response) -> Asked | None:
-        waiting = [each for each in self.requests_for(response) if each.waiting]
-        return min(waiting, key=lambda each: each.method != response.method, default=None)
+    def request_of(self, response: ev.Response) -> OpenId | None:
+        """The decoder has paired the two. Only where an id was reused may more than one answer be due."""
+        paired = response.request and self.request(response.request.sender, response.request_id)
+        return next(
+            (each for each in ([paired] if paired else self.requests_for(response)) if each.waiting), None
+        )
 
     def is_believable(self, response: ev.Response) -> bool:
         """With the client's side alone, its own answers may seem to be the agent's, as they share ids."""
@@ -124,12 +133,10 @@ class Seen:
 
     def session(self, session_id: str | None) -> Session:
         """The session that takes updates: during a load, the one being rebuilt."""
-        session = self.timeline.session(session_id or "") or Session(session_id or "")
-        return session.loading or session
+        return taking(self.timeline, session_id or "")
 
     def is_loading(self, session_id: str) -> bool:
-        session = self.timeline.session(session_id)
-        return session is not None and session.loading is not None
+        return is_loading(self.timeline, session_id) and self.session(session_id).loading
 
     def turn(self, session_id: str | None) -> Turn | None:
         session = self.session(session_id)

@@ -6,7 +6,7 @@ from acp_timeline import events as ev
 from acp_timeline.events.internals import RequestId, dig, dig_text
 from acp_timeline.reducer.internals import WORKING
 
-from .seen import Broke, Note, Seen, Verdicts
+from .seen import Breach, Note, Seen, Verdicts
 
 _OPENERS = ("session/new", "session/load", "session/resume")
 
@@ -20,14 +20,14 @@ def order(seen: Seen, event: ev.Request | ev.Response | ev.SessionOpened | ev.Pr
         session = seen.session(event.session_id)
         is_known = seen.note("opened", session.id) or session.parent_id or session.turns
         if session.id and not is_known and seen.version and seen.timeline.client:
-            yield Broke("setup-order", f"a prompt was sent before session {session.id} was set up", since=0)
+            yield Breach("setup-order", f"a prompt was sent before session {session.id} was set up", since=0)
     elif isinstance(event, ev.Request):
         if event.method in _OPENERS and seen.timeline.agent is None and not seen.note("early"):
             yield Note(("early",), (event.method, event.line))
         elif event.method == "initialize" and seen.connection > 1:
             yield Note(("early",), None)
     elif event.method == "initialize" and seen.is_believable(event) and (early := seen.note("early")):
-        yield Broke("setup-order", f"{early[0]} was sent before initialize was answered", early[1], since=0)
+        yield Breach("setup-order", f"{early[0]} was sent before initialize was answered", early[1], since=0)
         yield Note(("early",), None)
     elif event.extension and (made := dig_text(event.result, "sessionId")):
         yield Note(("opened", made))
@@ -65,19 +65,19 @@ def resumes(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
 
 def _answered(seen: Seen, resume: _Resume) -> Verdicts:
     if resume.history_at is not None:
-        yield Broke("resume-replays", "history was sent for a resume that asked for none", resume.history_at)
+        yield Breach("resume-replays", "history was sent for a resume that asked for none", resume.history_at)
     if seen.version == 2 and resume.replays and not resume.is_marked:
-        yield Broke("replay-marker", "the resume was answered with no replay_complete", since=resume.line)
+        yield Breach("replay-marker", "the resume was answered with no replay_complete", since=resume.line)
     if seen.version == 2 and not resume.has_state:
         message = "the resume was answered with no current state_update before it"
-        yield Broke("resume-without-state", message, since=resume.line)
+        yield Breach("resume-without-state", message, since=resume.line)
 
 
 def replays(seen: Seen, event: ev.Update) -> Verdicts:
     key = ("resume", seen.connection, event.session_id)
     resume: _Resume | None = seen.note(*key)
     if isinstance(event, ev.Notice) and seen.is_loading(event.session_id):
-        yield Broke("notice-in-replay", "a notice was replayed")
+        yield Breach("notice-in-replay", "a notice was replayed")
     elif isinstance(event, ev.ReplayComplete) and resume and resume.replays and not resume.is_marked:
         yield Note(key, evolve(resume, is_marked=True, has_state=False))
     elif isinstance(event, ev.ReplayComplete):
@@ -86,13 +86,14 @@ def replays(seen: Seen, event: ev.Update) -> Verdicts:
             seen.note("resumes overlap", event.session_id) or seen.session(event.session_id).parent_id
         )
         if seen.version == 2 and seen.timeline.client and not is_excused:
-            yield Broke("replay-marker", "replay_complete came when none was due", since=0)
+            yield Breach("replay-marker", "replay_complete came when none was due", since=0)
     elif resume and isinstance(event, ev.StateUpdate):
         # The work of a session that turns out to be running was live.
         history_at = None if event.state in WORKING else resume.history_at
         yield Note(key, evolve(resume, has_state=True, history_at=history_at))
     elif resume and isinstance(event, ev.MessageChunk | ev.MessageUpdate):
         session = seen.session(event.session_id)
-        is_live = session._cursors.running is not None or seen.has_background(session.id)
+        held = seen.timeline.session(session.id)
+        is_live = (held and not held.loading and held.running_turn) or seen.has_background(session.id)
         if not (resume.replays or is_live or event.parent_tool_call_id) and resume.history_at is None:
             yield Note(key, evolve(resume, history_at=event.line or 0))

@@ -8,7 +8,7 @@ from acp_timeline import events as ev
 from acp_timeline.events.internals import OTHER_SIDE, dig, dig_text
 
 from .required import REQUIRED
-from .seen import Asked, Broke, Note, Seen, Verdicts, contents, is_rebuilt
+from .seen import Breach, Note, OpenId, Seen, Verdicts, contents, is_rebuilt, sent_params
 
 _UNBATCHED = ("initialize", "authenticate", "auth/login", "session/new", "session/resume", "session/prompt")
 # Both depend on the output before them.
@@ -24,15 +24,15 @@ def requests(seen: Seen, event: ev.Request) -> Verdicts:
     if event.request_id is None:
         return
     key = ("request", seen.connection, event.sender, event.request_id)
-    earlier: Asked | None = seen.note(*key)
+    earlier: OpenId | None = seen.note(*key)
     # A recording that lacks the other side's answers cannot tell which requests are open.
     is_heard = event.sender and seen.note("answers", OTHER_SIDE[event.sender])
     waiting = earlier.waiting if earlier and is_heard and not is_rebuilt(event) else 0
     if earlier and waiting:
         code = "request-id-reused" if seen.version == 2 else "ambiguous-request-id"
-        yield Broke(code, f"the id {event.request_id!r:.80} is still open", since=earlier.line or 0)
+        yield Breach(code, f"the id {event.request_id!r:.80} is still open", since=earlier.line or 0)
     is_plain = not waiting and not is_rebuilt(event)
-    yield Note(key, Asked(key, event.method, event.sender, event.line, waiting + 1, is_plain))
+    yield Note(key, OpenId(key, event.method, event.sender, event.line, waiting + 1, is_plain))
     if event.sender == "client":
         yield Note(("last asked",), event.method)
 
@@ -47,10 +47,10 @@ def responses(seen: Seen, event: ev.Response) -> Verdicts:
     if answered:
         side = OTHER_SIDE[answered[0].sender] if len(answered) == 1 else None
         message = f"the request {event.request_id!r:.80} already had its answer"
-        yield Broke("answered-twice", message, side=side, since=answered[0].line or 0)
+        yield Breach("answered-twice", message, side=side, since=answered[0].line or 0)
 
 
-def requests_at_end(seen: Seen) -> Iterator[Broke]:
+def requests_at_end(seen: Seen) -> Iterator[Breach]:
     # A client that went on past `initialize` got answers, though the recording may lack them all.
     is_heard = seen.note("answers", "agent") or seen.note("whole updates")
     if not is_heard and seen.note("last asked") != "initialize":
@@ -58,7 +58,7 @@ def requests_at_end(seen: Seen) -> Iterator[Broke]:
     for _, asked in seen.noted("request"):
         if asked.waiting and asked.sender == "client":
             message = f"{asked.method[:80]} was never answered"
-            yield Broke("unanswered-request", message, asked.line, since=asked.line or 0)
+            yield Breach("unanswered-request", message, asked.line, since=asked.line or 0)
 
 
 def batches(seen: Seen, event: ev.Event) -> Verdicts:
@@ -70,15 +70,15 @@ def batches(seen: Seen, event: ev.Event) -> Verdicts:
         return
     yield Note(("batch",), (left - 1, number))
     if isinstance(event, ev.Request) and event.method in _UNBATCHED and seen.version != 1:
-        yield Broke("batched-lifecycle", f"{event.method} was sent in a batch")
-    if isinstance(event, ev.TerminalUpdate | ev.TerminalOutputChunk) and event._sent and seen.version == 2:
-        fields = event._sent["update"].keys() - {"sessionUpdate", "terminalId", "_meta"}
+        yield Breach("batched-lifecycle", f"{event.method} was sent in a batch")
+    if isinstance(event, ev.TerminalUpdate | ev.TerminalOutputChunk) and event.sent and seen.version == 2:
+        fields = sent_params(event)["update"].keys() - {"sessionUpdate", "terminalId", "_meta"}
         keys = [
             ("batched", event.session_id, event.terminal_id, _OF_OUTPUT.get(each, each)) for each in fields
         ]
         if any(seen.note(*key) == number for key in keys):
             message = f"the batch updates terminal {event.terminal_id} twice, and the order matters"
-            yield Broke("batched-terminal-updates", message)
+            yield Breach("batched-terminal-updates", message)
         yield from (Note(key, number) for key in keys)
 
 
@@ -93,7 +93,7 @@ def names(seen: Seen, event: ev.Request | ev.SessionEvent) -> Verdicts:
     elif isinstance(event, ev.ExtensionUpdate):
         custom.append(("update kind", event.kind))
     elif isinstance(event, ev.Update) and stable:
-        kind = dig_text(event._sent, "update", "sessionUpdate")
+        kind = dig_text(sent_params(event), "update", "sessionUpdate")
         custom += [("update kind", kind)] if kind and kind not in stable.updates else []
     found = [f"the {what} {name}" for what, name in custom if not name.startswith(("_", "$/"))]
     if isinstance(event, ev.ExtraFields) and event.kind != "malformed":
@@ -102,5 +102,5 @@ def names(seen: Seen, event: ev.Request | ev.SessionEvent) -> Verdicts:
         found += [f"the field {key} of {event.kind}" for key in keys]
     for name in found:
         if not seen.note("named", name):
-            yield Broke("custom-name", f"{name[:200]} is not in this version of stable ACP")
+            yield Breach("custom-name", f"{name[:200]} is not in this version of stable ACP")
             yield Note(("named", name))

@@ -1,59 +1,56 @@
 """The wire messages of some sessions or turns, with the set-up that they need and nothing else."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from attrs import evolve
 from msgspec.structs import replace
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import dig, dig_text
-from acp_timeline.reducer import Subagent
+from acp_timeline.events.internals import LEFT_OUT, Frame, dig, dig_text, note
+from acp_timeline.reducer import Session, Turn
+from acp_timeline.reducer.internals import family, with_subagents
 
-from ..document.excerpts import one_session
-from ..document.rules import shown
-from .owners import Owned, Ownership, TurnKey, Unit
+from .owners import Owned, Ownership, Unit
 
 
-def of_sessions(recording: Ownership, names: Iterable[str]) -> list[Owned]:
-    """All of the sessions and their subagents, with the turns that a load replaced."""
-    family = {each.id for name in names for each in one_session(recording.state, name).sessions}
+def of_sessions(recording: Ownership, sessions: Iterable[Session]) -> list[Owned]:
+    """All of the sessions and their subagents."""
+    names = {each.id for session in sessions for each in family(recording.state, session)}
     units = {
         unit
         for unit in (message.unit for message in recording.messages)
-        if unit.session_id in family or any(name in family for name, _ in unit.owners)
+        if unit.session_id in names or any(name in names for name, _ in unit.owners)
     }
-    return _with_setup(recording, units, family, keeps_titles=True)
+    return _with_setup(recording, units, names, keeps_titles=True)
 
 
-def of_turns(recording: Ownership, turns: Collection[TurnKey]) -> list[Owned]:
+def of_turns(recording: Ownership, session: Session, turns: Iterable[Turn]) -> list[Owned]:
     """The turns, and what their subagents did for them."""
-    work, chosen = _delegated(recording), set(turns)
-    waiting = list(turns)
-    for turn in waiting:
-        waiting += (more := work.get(turn, set()) - chosen)
-        chosen |= more
+    runs = with_subagents(recording.state, session, turns)
+    chosen = {(name, turn.id) for name in runs for turn in runs[name]}
     units = {each.unit for each in recording.messages if not chosen.isdisjoint(each.unit.owners)}
-    return _with_setup(recording, units, {name for name, _ in chosen}, keeps_titles=False)
+    return list(_with_totals(recording, _with_setup(recording, units, set(runs), keeps_titles=False)))
 
 
-def _delegated(recording: Ownership) -> dict[TurnKey, set[TurnKey]]:
-    """The subagents' turns that each turn started."""
-    state = recording.state
-    pointers = {
-        (session.id, item.session_id): (session.id, turn.id)
-        for session in state.sessions
-        for turn in shown(session).turns
-        for item in turn.items
-        if isinstance(item, Subagent)
-    }
-    work: dict[TurnKey, set[TurnKey]] = {}
-    for child in state.sessions:
-        home = None if child.parent_id is None else pointers.get((child.parent_id, child.id))
-        for turn in shown(child).turns:
-            if home := recording.reruns.get((child.id, turn.id), home):
-                work.setdefault(home, set()).add((child.id, turn.id))
-    return work
+def _with_totals(recording: Ownership, cut: list[Owned]) -> Iterator[Owned]:
+    """An agent tells its cost as a running total, so the cut says what the turns left out made it."""
+    kept = {each.unit for each in cut}
+    remaining = iter(cut)
+    missed: dict[str, ev.Cost | None] = {}
+    for owned in recording.messages:
+        told = [each for each in owned.events if isinstance(each, ev.UsageUpdate | ev.TurnsLeftOut)]
+        totals = {
+            each.session_id: each.cost for each in told if each.cost or isinstance(each, ev.TurnsLeftOut)
+        }
+        if owned.unit not in kept:
+            missed |= totals
+            continue
+        for name in totals.keys() & missed.keys():
+            cost = (total := missed.pop(name)) and {"amount": total.amount, "currency": total.currency}
+            frame = Frame(note(LEFT_OUT, sessionId=name, cost=cost), None, "client", owned.frame.time)
+            yield Owned(frame, [], owned.unit)
+        yield next(remaining)
 
 
 def _with_setup(

@@ -64,7 +64,7 @@ def _terminal_streams(cut: Sequence[Owned]) -> Iterator[list[_Bytes]]:
         for each in owned.events:
             if isinstance(each, ev.TerminalOutputChunk):
                 streams.setdefault((each.session_id, each.terminal_id), []).append((place, each.data))
-            elif isinstance(each, ev.TerminalUpdate) and isinstance(each.output, bytes) and each._sent:
+            elif isinstance(each, ev.TerminalUpdate) and isinstance(each.output, bytes) and each.sent:
                 yield streams.pop((each.session_id, each.terminal_id), [])
                 streams[each.session_id, each.terminal_id] = [(place, each.output)]
     yield from streams.values()

@@ -1,44 +1,74 @@
-"""A part of a timeline, to be shown on its own."""
+"""A part of a timeline, which holds nothing of the turns and sessions that it leaves out."""
 
-from acp_timeline.reducer import Session, State, Subagent
-from acp_timeline.reducer.internals import EMPTY, Index, changed, vector
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
-from .rules import shown
+from acp_timeline.events.internals import changed
+from acp_timeline.reducer import Plan, Session, State, Turn
+from acp_timeline.reducer.internals import EMPTY, Index, family, vector, with_subagents
 
-
-def one_session(state: State, session_id: str) -> State:
-    """The session, and those that work for it."""
-    children: dict[str | None, list[str]] = {}
-    for session in state.sessions:
-        children.setdefault(session.parent_id, []).append(session.id)
-    kept = [session_id]
-    for name in kept:
-        kept += children.get(name, [])
-    wanted = set(kept)
-    return _with_sessions(state, [session for session in state.sessions if session.id in wanted])
+from .export import Data
+from .lazy import built
+from .outline import outline, session_outline, turn_row
+from .rules import Directives
 
 
-def last_turns(state: State, count: int) -> State:
-    """The newest turns of the sessions that work for no other, with their subagents' sessions."""
-    sessions = {session.id: shown(session) for session in state.sessions}
-    roots = [session for session in sessions.values() if session.parent_id not in sessions]
-    starts = [
-        (turn.line or 0, number, root.id) for number, root in enumerate(roots) for turn in root.turns[-count:]
-    ]
-    kept: dict[str, Session] = {}
-    newest = [name for *_, name in sorted(starts)[-count:]]
-    for name in set(newest):
-        root = sessions[name]
-        kept[name] = changed(root, turns=vector(root.turns[-newest.count(name) :]), superseded=EMPTY)
-    waiting = list(kept.values())
-    for session in waiting:
-        for item in (item for turn in session.turns for item in turn.items):
-            if isinstance(item, Subagent) and item.session_id in sessions and item.session_id not in kept:
-                kept[item.session_id] = sessions[item.session_id]
-                waiting.append(kept[item.session_id])
-    return _with_sessions(state, [kept[name] for name in sessions if name in kept])
+def of_session(state: State, session: Session) -> Data:
+    """All of a session, and of those that work for it."""
+    return _document(
+        state, [session_outline(each) for each in family(state, session)], family(state, session)
+    )
 
 
-def _with_sessions(state: State, sessions: list[Session]) -> State:
-    places = Index((session.id, place) for place, session in enumerate(sessions))
-    return changed(state, sessions=vector(sessions), _places=places)
+def newest(sessions: Sequence[Session], count: int) -> dict[str, Sequence[Turn]]:
+    """The newest turns of these sessions, by session."""
+    starts = [(turn.line or 0, place) for place, each in enumerate(sessions) for turn in each.turns[-count:]]
+    shares = Counter(place for _, place in sorted(starts)[-count:])
+    return {sessions[place].id: sessions[place].turns[-share:] for place, share in shares.items()}
+
+
+def of_turns(state: State, chosen: Mapping[str, Sequence[Turn]]) -> Data:
+    """The turns of each session, and what subagents did for them."""
+    kept: dict[str, list[Turn]] = {}
+    for session in filter(None, map(state.session, chosen)):
+        kept |= with_subagents(state, session, chosen[session.id])
+    sessions = [each for each in state.sessions if each.id in kept]
+    parts = [_narrowed(each, kept[each.id]) for each in sessions]
+    return _document(state, [_with_turns(*each) for each in zip(sessions, parts, strict=True)], parts)
+
+
+def _narrowed(session: Session, turns: list[Turn]) -> Session:
+    """A title or a vendor's note on the session may quote any turn."""
+    if len(turns) == len(session.turns):
+        return session
+    ids = {turn.id for turn in turns}
+    plans = (item for turn in turns for item in turn.items if isinstance(item, Plan))
+    return changed(
+        session,
+        turns=vector(turns),
+        title=None,
+        meta=None,
+        background=None,
+        plans=Index(
+            (each.plan.plan_id, each.plan) for each in plans if not (each.removed or each.parent_tool_call_id)
+        ),
+        notices=vector(each for each in session.notices if each.turn_id in ids),
+        activity=vector(each for each in session.activity if each.turn_id in ids),
+        extensions=vector(each for each in session.extensions if each.turn_id in ids),
+        _doubts=vector(each for turn in turns for each in turn.diagnostics),
+    )
+
+
+def _with_turns(whole: Session, part: Session) -> Data:
+    """The turns keep their numbers."""
+    rows = [turn_row(whole.turns, whole.place_of(turn.id) or 0, Directives.of(whole)) for turn in part.turns]
+    return session_outline(part) | {"turns": rows}
+
+
+def _document(state: State, outlines: list[Data], sessions: list[Session]) -> Data:
+    """What belongs to no session, such as a list of sessions, may speak of any."""
+    data: Data = built(
+        outline(changed(state, sessions=vector(sessions), activity=EMPTY, extensions=EMPTY))
+        | {"sessions": outlines}
+    )
+    return data

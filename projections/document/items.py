@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from acp_timeline.events import TextBlock
+from acp_timeline.events.internals import changed
 from acp_timeline.reducer import (
     Compaction,
     Elicitation,
@@ -16,10 +17,10 @@ from acp_timeline.reducer import (
     ToolCall,
     Turn,
 )
-from acp_timeline.reducer.internals import changed, is_blank
+from acp_timeline.reducer.internals import is_blank
 
 from .lazy import Growing, Lazy, Rows, fields_of, opened
-from .rules import Directives, restates, tool_duration
+from .rules import Directives, changed_paths, duration, restates
 from .types import Data, MessageKind
 
 _MESSAGE_KINDS: dict[str, MessageKind] = {
@@ -40,7 +41,7 @@ PLAIN_KINDS = {
 
 def items(turn: Turn, directives: Directives) -> Rows | Lazy:
     """The native items, less blank messages, with the supplements among them."""
-    rows = Rows(_row, turn.items, (turn.replayed, directives))
+    rows = Rows(item_row, turn.items, (turn.replayed, directives))
     return Lazy(_rearranged, (turn, rows)) if turn._blanks or turn.recovered else rows
 
 
@@ -48,7 +49,7 @@ def _rearranged(turn: Turn, rows: Rows) -> list[Lazy]:
     after: dict[int | None, list[Lazy]] = {}
     for each in turn.supplements:
         call = _last_call(turn, each.after_tool) if each.after_tool else None
-        after.setdefault(call, []).append(Lazy(_supplement, (each,), id=each.id))
+        after.setdefault(call, []).append(Lazy(supplement_item, (each,), id=each.id))
     shown = []
     for place, item in enumerate(turn.items):
         if not (isinstance(item, Message) and is_blank(item)):
@@ -64,33 +65,33 @@ def _last_call(turn: Turn, tool_call_id: str) -> int | None:
     )
 
 
-def _supplement(supplement: Supplement) -> Data:
+def supplement_item(supplement: Supplement) -> Data:
     return {"kind": "supplement", "id": supplement.id, "parent_tool_call_id": None, **opened(supplement)}
 
 
-def _row(every: Sequence[Item], place: int, replayed: bool, directives: Directives) -> Lazy:
-    """Items are only ever added to a turn, so an item's place in the state names it for life."""
-    item, name = every[place], f"i{place}"
+def item_row(every: Sequence[Item], place: int, replayed: bool, directives: Directives) -> Lazy:
+    item = every[place]
     if isinstance(item, Message):
         restated = restates(every[place - 1] if place else None, item)
-        return Lazy(_message, (item,), (name, restated, replayed, directives), id=name)
-    return Lazy(_item, (item,), (name, replayed), id=name)
+        return Lazy(_message, (item,), (restated, replayed, directives), id=item.id)
+    return Lazy(_item, (item,), id=item.id)
 
 
-def _item(item: Item, name: str, replayed: bool) -> Data:
+def _item(item: Item) -> Data:
     fields = fields_of(item)
     if isinstance(item, ToolCall):
-        kinds = {"kind": "tool", "tool_kind": item.kind}
-        return {"id": name, **fields, **kinds, "duration": tool_duration(item, replayed)}
+        derived = {"duration": duration(item.time, item.ended_at), "permission": item.permission}
+        return {**fields, "kind": "tool", "tool_kind": item.kind, **derived, "changed": changed_paths(item)}
     if isinstance(item, Plan):
         kind = "removed_plan" if fields.pop("removed") else "plan"
-        return {"id": name, "kind": kind, **opened(fields.pop("plan")), **fields}
-    return {"id": name, "kind": PLAIN_KINDS[type(item)], **fields}
+        return {"id": item.id, "kind": kind, **opened(fields.pop("plan")), **fields}
+    verdict = {"verdict": item.verdict} if isinstance(item, Permission) else {}
+    return {"id": item.id, "kind": PLAIN_KINDS[type(item)], **fields, **verdict}
 
 
-def _message(message: Message, name: str, restated: bool, replayed: bool, directives: Directives) -> Data:
+def _message(message: Message, restated: bool, replayed: bool, directives: Directives) -> Data:
     hides, has_blocks = directives.may_hide(message), bool(message.blocks or message.tail_extra)
-    data: Data = {"id": name, "kind": _MESSAGE_KINDS[message.role], "text": ""}
+    data: Data = {"id": message.id, "kind": _MESSAGE_KINDS[message.role], "text": ""}
     if hides or has_blocks:
         sent = message.text
         data["text"] = directives.hide(sent, replayed) if hides else sent

@@ -37,11 +37,15 @@ class Lazy:
 
 @define(eq=False)
 class Rows:
-    """A list with `row(elements, place, *context)` for each element. A row may look at the one before it."""
+    """A list with `row(elements, place, *context)` for each element. A row may look at the one before it.
+
+    Elements that have ids may come in at any place. Others come only at the end.
+    """
 
     row: Callable[..., Any]
     elements: Sequence[Any]
     context: tuple[Any, ...] = ()
+    has_ids: bool = False
 
     def at(self, place: int) -> Any:
         return self.row(self.elements, place, *self.context)

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 from attrs import Factory, define
 
-from acp_timeline.reducer.internals import generation_and_place
-
 from .types import Document, Item, Session, Subagent, Turn
 
 # Deeper work stands at this depth, so that no output recurses without end.
@@ -29,7 +27,7 @@ def nested(turn: Turn, start: int = 0) -> list[Node]:
     # By a tool's id, or a session's: the list that takes its children, and their depth.
     under: dict[tuple[str, str | None], tuple[list[Node], int]] = {}
     for item in turn["items"]:
-        home = under.get(("tool", item.get("parent_tool_call_id")))
+        home = under.get(("tool", item["parent_tool_call_id"]))
         if item["kind"] == "subagent":
             home = under.get(("session", item["session_id"]), home)
         siblings, depth = home or (top, start)
@@ -44,36 +42,44 @@ def nested(turn: Turn, start: int = 0) -> list[Node]:
 
 
 class Family:
-    """Each session stands once: under the pointer in its parent's turns, or else among the `roots`."""
+    """Each of a subagent's turns stands under the pointer in the turn that it worked for, if that is here."""
 
     def __init__(self, document: Document) -> None:
         by_id = {session["id"]: session for session in document["sessions"]}
-        pointed = {
-            child["id"]: (session["id"], pointer)
-            for session in document["sessions"]
-            for pointer in _pointers(session)
-            if (child := by_id.get(pointer["session_id"])) and child["parent_id"] == session["id"]
-        }
+        pointers: dict[str, dict[str | None, Subagent]] = {}
+        for session in document["sessions"]:
+            for turn, pointer in _pointers(session):
+                if (child := by_id.get(pointer["session_id"])) and child["parent_id"] == session["id"]:
+                    pointers.setdefault(child["id"], {}).setdefault(turn["id"], pointer)
         self.roots: list[Session] = []
-        self._children: dict[int, Session] = {}
+        self._runs: dict[int, Session] = {}
         for session in document["sessions"]:
             name, depth = session["id"], 0
-            while name in pointed and depth <= MAX_DEPTH:
-                name, depth = pointed[name][0], depth + 1
+            while name in pointers and depth <= MAX_DEPTH:
+                name, depth = by_id[name]["parent_id"] or "", depth + 1
             if 0 < depth <= MAX_DEPTH:
-                self._children[id(pointed[session["id"]][1])] = session
+                self._share_out(session, pointers[session["id"]])
             else:
                 self.roots.append(session)
 
+    def _share_out(self, child: Session, pointers: dict[str | None, Subagent]) -> None:
+        """The first pointer also gets what belongs to no turn."""
+        first = next(iter(pointers.values()))
+        for pointer in pointers.values():
+            self._runs[id(pointer)] = {**child, "turns": [], "notices": [], "activity": []}
+        homes: dict[str | None, Session] = {}
+        for turn in child["turns"]:
+            homes[turn["id"]] = self._runs[id(pointers.get(turn["parent_turn_id"], first))]
+            homes[turn["id"]]["turns"].append(turn)
+        for notice in child["notices"]:
+            homes.get(notice.get("turn_id"), self._runs[id(first)])["notices"].append(notice)
+        for call in child["activity"]:
+            homes.get(call.get("turn_id"), self._runs[id(first)])["activity"].append(call)
+
     def child(self, pointer: Subagent) -> Session | None:
-        """The session to show under a pointer of this document."""
-        return self._children.get(id(pointer))
+        """The session under a pointer of this document, with the turns that worked for the pointer's turn."""
+        return self._runs.get(id(pointer))
 
 
-def _pointers(session: Session) -> Iterator[Subagent]:
-    return (item for turn in session["turns"] for item in turn["items"] if item["kind"] == "subagent")
-
-
-def turn_number(turn: Turn) -> int:
-    """From 1, in its session, however many of the turns are shown."""
-    return generation_and_place(turn["id"])[1] + 1
+def _pointers(session: Session) -> Iterator[tuple[Turn, Subagent]]:
+    return ((turn, item) for turn in session["turns"] for item in turn["items"] if item["kind"] == "subagent")

@@ -10,17 +10,16 @@ from acp_timeline.reducer.internals import Index, changed_places, joined_chunks,
 from .attachments import attachments
 from .items import items
 from .lazy import Growing, Lazy, Rows, fields_of
-from .rules import Directives, shown, turn_duration
+from .rules import Directives, duration
 from .types import Data
 
 FORMAT = 1
 
-_SESSION_FIELDS = """mode model generation title updated_at cwd state background closed parent_id forked_from
-    available_modes config_options available_commands context meta request_meta notices activity
-    extensions""".split()
-_TURN_FIELDS = (
-    "stop_reason error ended cancelled replayed usage context extra model line started_at ended_at".split()
-)
+_SESSION_FIELDS = """mode model loading generation title updated_at cwd state background closed
+    parent_id forked_from available_modes config_options available_commands context meta request_meta
+    notices activity extensions""".split()
+_TURN_FIELDS = """stop_reason error ended cancelled cut_off replayed usage context cost extra model
+    parent_turn_id line started_at ended_at""".split()
 
 
 def outline(state: State) -> Data:
@@ -38,18 +37,15 @@ def outline(state: State) -> Data:
 
 
 def _session_row(sessions: Sequence[Session], place: int) -> Lazy:
-    return Lazy(_session, (sessions[place],))
+    return Lazy(session_outline, (sessions[place],))
 
 
-def _session(session: Session) -> Data:
-    session = shown(session)
-    directives = (Directives.of(session),)
+def session_outline(session: Session) -> Data:
     return {
         "id": session.id,
-        "turns": Rows(_turn_row, session.turns, directives),
-        "superseded": Rows(_turn_row, session.superseded, directives),
-        "loading": session.loading
-        and Rows(_turn_row, session.loading.turns, (Directives.of(session.loading),)),
+        "turns": Rows(turn_row, session.turns, (Directives.of(session),), has_ids=True),
+        "agent": session.agent.name,
+        "agent_version": session.agent.version,
         "plans": Lazy(_plans, (session.plans,)),
         **{name: getattr(session, name) for name in _SESSION_FIELDS},
     }
@@ -59,19 +55,22 @@ def _plans(plans: Index[str, PlanContent]) -> list[PlanContent]:
     return list(plans.values())
 
 
-def _turn_row(turns: Sequence[Turn], place: int, directives: Directives) -> Lazy:
-    return Lazy(turn_outline, (turns[place],), (directives,))
+def turn_row(turns: Sequence[Turn], place: int, directives: Directives) -> Lazy:
+    return Lazy(turn_outline, (turns[place],), (place + 1, directives), id=turns[place].id)
 
 
-def turn_outline(turn: Turn, directives: Directives) -> Data:
+def turn_outline(turn: Turn, number: int, directives: Directives) -> Data:
     return {
         "id": turn.id,
+        "number": number,
         "prompt": turn.prompt and Lazy(_prompt, (turn.prompt,)),
         "items": items(turn, directives),
         "attachments": Lazy(_files, (turn,), (directives.cwd,), _same_files),
         "terminals": Rows(_terminal_row, turn.terminals),
         **{name: getattr(turn, name) for name in _TURN_FIELDS},
-        "duration": turn_duration(turn),
+        "duration": duration(turn.started_at, turn.ended_at),
+        "agent": turn.agent.name,
+        "agent_version": turn.agent.version,
         "diagnostics": Lazy(_diagnostics, (turn.diagnostics,)),
     }
 
@@ -125,8 +124,8 @@ def _same_diagnostics(old_sources: tuple[State], new_sources: tuple[State]) -> b
     ):
         return False
     return all(
-        old.sessions[place]._cursors.doubts is new.sessions[place]._cursors.doubts
+        old.sessions[place]._doubts is new.sessions[place]._doubts
         if place < len(old.sessions)
-        else not new.sessions[place]._cursors.doubts
+        else not new.sessions[place]._doubts
         for place in changed_places(old.sessions, new.sessions)
     )

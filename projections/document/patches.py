@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from acp_timeline.reducer import State
-from acp_timeline.reducer.internals import VECTOR_TYPES, changed_places, growth, last_character
+from acp_timeline.reducer.internals import VECTOR_TYPES, Span, changed_places, compare, growth, last_character
 
 from .lazy import Growing, Lazy, Rows, built, opened
 from .outline import outline
@@ -40,7 +40,12 @@ def _compare_unopened(old: Any, new: Any, path: str, operations: list[Data]) -> 
         old, new = Rows(_element, old), Rows(_element, new)
     if type(old) is Rows and type(new) is Rows and old.context == new.context:
         before, after = len(old.elements), len(new.elements)
-        touched = {near for each in changed_places(old.elements, new.elements) for near in (each, each + 1)}
+        places = changed_places(old.elements, new.elements)
+        if old.has_ids and any(
+            old.elements[each].id != new.elements[each].id for each in places if each < before
+        ):
+            return False
+        touched = {near for each in places for near in (each, each + 1)}
         for place in sorted(each for each in touched if each < min(before, after)):
             _compare(old.at(place), new.at(place), f"{path}/{place}", operations)
         _resize(before, after, map(new.at, range(before, after)), path, operations)
@@ -66,19 +71,20 @@ def _compare_objects(old: Data, new: Data, path: str, operations: list[Data]) ->
 
 
 def _compare_lists(old: list[Any], new: list[Any], path: str, operations: list[Data]) -> None:
-    """Place by place, but items with the same ids at the end stay paired, so one can come before them."""
-    before, after = len(old), len(new)
-    while before and after and _is_same_item(old[before - 1], new[after - 1]):
-        before, after = before - 1, after - 1
-    for place in range(min(before, after)):
-        _compare(old[place], new[place], f"{path}/{place}", operations)
-    _resize(before, after, new[before:after], path, operations)
-    for place, pair in enumerate(zip(old[before:], new[after:], strict=True), after):
-        _compare(*pair, f"{path}/{place}", operations)
+    """Parts with equal ids stay paired, so that one can come in between. The rest go place by place."""
+    for span in _spans(old, new):
+        for before, after in zip(span.a, span.b, strict=False):
+            _compare(old[before], new[after], f"{path}/{after}", operations)
+        start = span.b.start
+        _resize(start + len(span.a), span.b.stop, new[start + len(span.a) : span.b.stop], path, operations)
 
 
-def _is_same_item(old: Any, new: Any) -> bool:
-    return type(old) is Lazy and type(new) is Lazy and old.id is not None and old.id == new.id
+def _spans(old: list[Any], new: list[Any]) -> list[Span]:
+    if old and new and type(old[0]) is Lazy and old[0].id is not None:
+        before, after = [each.id for each in old], [each.id for each in new]
+        if before != after[: len(before)]:
+            return compare(before, after)
+    return [Span(False, range(len(old)), range(len(new)))]
 
 
 def _resize(before: int, after: int, added: Iterable[Any], path: str, operations: list[Data]) -> None:

@@ -4,18 +4,11 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from acp_timeline.events import Attachment
+from acp_timeline.events import Attachment, ChangeSet, TextDiff
 from acp_timeline.reducer import Item, Message, Session, ToolCall, Turn
-from acp_timeline.reducer.internals import changed
 
 from .directives import unglued, without_directives
 from .references import normalized
-from .reloads import Mark, worked_places
-
-
-def shown(session: Session) -> Session:
-    """Where a recording ends inside its first load, the history so far stands for the turns."""
-    return session.loading if session.loading and not session.turns else session
 
 
 def restates(earlier: Item | None, item: Item) -> bool:
@@ -38,34 +31,24 @@ def with_restated(turn: Turn) -> Iterator[tuple[Item, bool]]:
         earlier = item
 
 
-def refuses(option_kind: str | None) -> bool:
-    return (option_kind or "").startswith("reject")
-
-
 def duration(started: float | None, ended: float | None) -> float | None:
     return None if started is None or ended is None or ended < started else round(ended - started, 6)
 
 
-def turn_duration(turn: Turn) -> float | None:
-    """The times in a replay are the replay's, and say nothing of the work."""
-    return None if turn.replayed else duration(turn.started_at, turn.ended_at)
-
-
-def tool_duration(tool: ToolCall, replayed: bool) -> float | None:
-    return None if replayed else duration(tool.time, tool.ended_at)
-
-
-def worked_turns(session: Session) -> list[Turn]:
-    """The turns that hold the session's tokens and time, each once. A reload loses most of them."""
-    every = [*session.superseded, *session.turns]
-    marks = [
-        Mark(turn.id, turn.replayed, bool(turn.prompt and not turn.prompt.sent), bool(turn.stop_reason))
-        for turn in every
-    ]
-    return [
-        changed(every[place], usage=every[end].usage, ended_at=every[end].ended_at)
-        for place, end in worked_places(marks)
-    ]
+def changed_paths(tool: ToolCall) -> list[str]:
+    """The files that a call says it changed. Some agents end a refused call as completed."""
+    if tool.status != "completed" or tool.permission == "rejected":
+        return []
+    named: list[str | None] = []
+    for content in tool.content:
+        if isinstance(content, TextDiff):
+            named.append(content.path)
+        elif isinstance(content, ChangeSet):
+            for change in content.changes:
+                named += [change.old_path if change.operation == "move" else None, change.path]
+    if not named and tool.kind in ("edit", "delete", "move"):
+        named += [location.path for location in tool.locations]
+    return [path for path in dict.fromkeys(named) if path]
 
 
 class Directives:
@@ -76,7 +59,7 @@ class Directives:
 
     @classmethod
     def of(cls, session: Session) -> "Directives":
-        return cls(session.cwd, session._cursors.recovered)
+        return cls(session.cwd, session._recovered)
 
     def may_hide(self, message: Message) -> bool:
         return message.role == "agent" and bool(self._recovered)

@@ -1,4 +1,4 @@
-"""The shape of the document. A key that is `NotRequired` may be absent from an export that was saved."""
+"""The shape of the document. Inside a block or a logged event, a key with no value is left out."""
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
@@ -61,8 +61,8 @@ class Diagnostic(TypedDict):
 
 
 class Placed(TypedDict):
-    id: NotRequired[str]
-    parent_tool_call_id: NotRequired[str | None]
+    id: str
+    parent_tool_call_id: str | None
     line: int | None
     time: float | None
     late: bool
@@ -84,6 +84,13 @@ class Message(Placed):
     content: NotRequired[list[Block]]
 
 
+class Wait(TypedDict):
+    verdict: str
+    request_id: NotRequired[int | float | str]
+    asked_at: NotRequired[float]
+    answered_at: NotRequired[float]
+
+
 class Tool(Placed):
     kind: Literal["tool"]
     tool_call_id: str
@@ -99,6 +106,9 @@ class Tool(Placed):
     meta: Any
     ended_at: float | None
     duration: float | None
+    waits: list[Wait]
+    permission: str | None
+    changed: list[str]
 
 
 class PlanEntry(TypedDict):
@@ -132,10 +142,11 @@ class Permission(Placed):
     tool_call_id: str | None
     outcome: str | None
     option_id: str | None
+    verdict: str
     extra: Any
-    request_id: NotRequired[int | float | str | None]
-    answered_at: NotRequired[float | None]
-    content: NotRequired[list[ToolContent]]
+    request_id: int | float | str | None
+    answered_at: float | None
+    content: list[ToolContent]
 
 
 class Elicitation(Placed):
@@ -148,7 +159,7 @@ class Elicitation(Placed):
     content: Any
     completed: bool
     extra: Any
-    request_id: NotRequired[int | float | str | None]
+    request_id: int | float | str | None
 
 
 class Compaction(Placed):
@@ -186,7 +197,7 @@ class Task(Placed):
 class Supplement(TypedDict):
     kind: Literal["supplement"]
     id: str
-    parent_tool_call_id: NotRequired[None]
+    parent_tool_call_id: None
     evidence_id: str
     source: str
     position: int
@@ -249,6 +260,12 @@ class Context(TypedDict):
 
 class Turn(TypedDict):
     id: str
+    number: int
+    parent_turn_id: str | None
+    agent: str | None
+    agent_version: str | None
+    cost: Cost | None
+    cut_off: bool
     prompt: Prompt | None
     items: list[Item]
     attachments: list[File]
@@ -261,7 +278,7 @@ class Turn(TypedDict):
     usage: Any
     context: Context | None
     extra: Any
-    model: NotRequired[str | None]
+    model: str | None
     line: int | None
     started_at: float | None
     ended_at: float | None
@@ -283,6 +300,8 @@ class Logged(TypedDict, total=False):
     error: Error
     kind: str
     payload: Any
+    turn_id: str
+    request: "Logged"
 
 
 class Notice(TypedDict):
@@ -290,13 +309,15 @@ class Notice(TypedDict):
     title: str
     description: NotRequired[str]
     line: NotRequired[int]
+    turn_id: NotRequired[str]
 
 
 class Session(TypedDict):
     id: str
     turns: list[Turn]
-    superseded: list[Turn]
-    loading: list[Turn] | None
+    loading: bool
+    agent: str | None
+    agent_version: str | None
     generation: int
     title: str | None
     updated_at: str | None
@@ -307,7 +328,7 @@ class Session(TypedDict):
     parent_id: str | None
     forked_from: str | None
     mode: str | None
-    model: NotRequired[str | None]
+    model: str | None
     available_modes: Any
     config_options: list[Data]
     available_commands: list[Data]
@@ -323,6 +344,7 @@ class Session(TypedDict):
 class Handshake(TypedDict):
     details: Data
     name: NotRequired[str]
+    version: NotRequired[str]
     protocol_version: NotRequired[int]
 
 

@@ -5,23 +5,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from acp_timeline.events.internals import dig
+from acp_timeline.reducer.internals import money
 
-from ..document.export import Data
+from ..document.export import Data, as_document
 from ..document.nesting import Family, Node, nested
 from ..document.texts import block_text, said
-from ..document.types import Document, Message, Session, Subagent, Tool
-from ..metrics.work import (
-    UNKNOWN,
-    Unfit,
-    Work,
-    agent_name,
-    agent_version,
-    as_worked,
-    is_clock_time,
-    present,
-    work_of,
-)
+from ..document.types import Message, Session, Subagent, Tool, Turn
+from ..metrics.calls import Outputs, tool_name, wait_seconds
+from ..metrics.tokens import tokens_of
 from ..safe_text import json_text
+from .common import UNKNOWN, Unfit, is_clock_time, present
 
 _VERSION = "ATIF-v1.8"
 _SOURCES = {"user_message": "user", "session_message": "system"}
@@ -29,7 +22,7 @@ _SOURCES = {"user_message": "user", "session_message": "system"}
 
 def to_atif(data: Data, *, one_line: bool = False) -> str:
     """One root session's trajectory. With `one_line`, a line for each root session."""
-    document = as_worked(data)
+    document = as_document(data)
     family = Family(document)
     roots = [session for session in family.roots if session["turns"]] or family.roots[:1]
     if len(roots) > 1 and not one_line:
@@ -39,8 +32,8 @@ def to_atif(data: Data, *, one_line: bool = False) -> str:
             f"write a line for each with -o NAME.jsonl, or pick a --session from {names}"
         )
     try:
-        each = [_Trajectory(document, family).of_session(session) for session in roots]
-        each = each or [_Trajectory(document, family).finished(None, None)]
+        each = [_Trajectory(family).of_session(session) for session in roots]
+        each = each or [_Trajectory(family).finished(None, None)]
         return "".join(json_text(trajectory, compact=one_line) + "\n" for trajectory in each)
     except RecursionError:
         raise Unfit("the subagents are nested too deeply for one trajectory; pick a --session") from None
@@ -49,8 +42,9 @@ def to_atif(data: Data, *, one_line: bool = False) -> str:
 class _Trajectory:
     """Gathers one agent's steps. An agent's step is its thoughts and words, and then the calls it made."""
 
-    def __init__(self, document: Document, family: Family) -> None:
-        self._document, self._family = document, family
+    def __init__(self, family: Family) -> None:
+        self._family = family
+        self._agent: Turn | Session | None = None
         self._steps: list[Data] = []
         self._subagents: list[Data] = []
         # The agent's step that takes what comes next.
@@ -59,19 +53,23 @@ class _Trajectory:
         self._model: str | None = None
 
     def of_session(self, session: Session) -> Data:
-        for work in work_of(session):
-            turn, first = work.turn, len(self._steps)
-            self._model = turn.get("model")
+        self._agent = next(iter(session["turns"]), session)
+        for turn in session["turns"]:
+            first, self._outputs = len(self._steps), Outputs(turn)
+            self._model = turn["model"]
             if turn["prompt"]:
-                self._step("user", said(turn["prompt"]), work, turn["started_at"])
-            self._add(nested(turn), work, session["id"])
-            self._end_turn(work, self._steps[first:])
-        models = (turn.get("model") for turn in session["turns"])
-        return self.finished(session["id"], session["id"], next(filter(None, models), session.get("model")))
+                self._step("user", said(turn["prompt"]), turn, turn["started_at"])
+            self._add(nested(turn), turn, session["id"])
+            self._end_turn(turn, self._steps[first:])
+        models = (turn["model"] for turn in session["turns"])
+        # A subagent has a trajectory for each turn that it worked for.
+        is_later = session["parent_id"] is not None and session["turns"] and session["turns"][0]["number"] > 1
+        own_id = f"{session['id']}/{session['turns'][0]['id']}" if is_later else session["id"]
+        return self.finished(session["id"], own_id, next(filter(None, models), session["model"]))
 
     def finished(self, session_id: str | None, own_id: str | None, model: str | None = None) -> Data:
         steps = self._steps or [{"step_id": 1, "source": "system", "message": UNKNOWN}]
-        name, version = agent_name(self._document) or UNKNOWN, agent_version(self._document) or UNKNOWN
+        name, version = (dig(self._agent, key) or UNKNOWN for key in ("agent", "agent_version"))
         fields = {
             "schema_version": _VERSION,
             "session_id": session_id,
@@ -84,43 +82,39 @@ class _Trajectory:
         }
         return present(fields)
 
-    def _add(self, nodes: list[Node], work: Work, session_id: str) -> None:
+    def _add(self, nodes: list[Node], turn: Turn, session_id: str) -> None:
         for node in nodes:
             item = node.item
             if item["kind"] == "tool":
-                self._add_call(item, node.children, work, session_id)
+                self._add_call(item, node.children, turn, session_id)
             elif item["kind"] == "subagent":
                 if references := self._embed_session(item):
-                    _observe(self._agent_step(work, item["time"]), {"subagent_trajectory_ref": references})
+                    _observe(self._agent_step(turn, item["time"]), {"subagent_trajectory_ref": references})
             elif item["kind"] == "compaction":
                 summary = "".join(map(block_text, item["summary"]))
-                self._step("system", summary, work, item["time"])["extra"] = {"compaction": item["status"]}
+                self._step("system", summary, turn, item["time"])["extra"] = {"compaction": item["status"]}
             elif "text" in item:
-                self._add_message(item, work)  # type: ignore[arg-type]
+                self._add_message(item, turn)  # type: ignore[arg-type]
 
-    def _add_message(self, message: Message, work: Work) -> None:
+    def _add_message(self, message: Message, turn: Turn) -> None:
         kind, text = message.get("role", message["kind"]), said(message)
         if message["kind"] == "restated" or not text:
             return
         if kind in _SOURCES:
-            self._step(_SOURCES[kind], text, work, message["time"])
+            self._step(_SOURCES[kind], text, turn, message["time"])
             return
         key = "reasoning_content" if kind == "thought" else "message"
         if self._open and any(map(self._open.get, ("observation", "message", key))):
             self._open = None
-        self._agent_step(work, message["time"])[key] = text
+        self._agent_step(turn, message["time"])[key] = text
 
-    def _add_call(self, tool: Tool, children: list[Node], work: Work, session_id: str) -> None:
-        call, given, step = (
-            work.calls[tool.get("id")],
-            tool["raw_input"],
-            self._agent_step(work, tool["time"]),
-        )
+    def _add_call(self, tool: Tool, children: list[Node], turn: Turn, session_id: str) -> None:
+        given, step = tool["raw_input"], self._agent_step(turn, tool["time"])
         facts = {"title": tool["title"], "kind": tool["tool_kind"], "locations": tool["locations"]}
         step.setdefault("tool_calls", []).append(
             {
                 "tool_call_id": tool["tool_call_id"],
-                "function_name": call.name,
+                "function_name": tool_name(tool),
                 "arguments": given if isinstance(given, dict) else present({"input": given}),
                 "extra": present(facts),
             }
@@ -128,25 +122,26 @@ class _Trajectory:
         outcome = {
             "status": tool["status"],
             "seconds": tool["duration"],
-            "permission": call.permission,
-            "wait_seconds": call.wait_seconds,
+            "permission": tool["permission"],
+            "wait_seconds": wait_seconds(tool),
             "diffs": [each for each in tool["content"] if each["type"] in ("diff", "changes")],
         }
         result = {
-            "content": call.output,
-            "subagent_trajectory_ref": self._embed_children(tool, children, work, session_id),
+            "content": self._outputs.of(tool),
+            "subagent_trajectory_ref": self._embed_children(tool, children, turn, session_id),
             "extra": present(outcome),
         }
         _observe(step, {"source_call_id": tool["tool_call_id"], **present(result)})
 
-    def _embed_children(self, tool: Tool, children: list[Node], work: Work, session_id: str) -> list[Data]:
+    def _embed_children(self, tool: Tool, children: list[Node], turn: Turn, session_id: str) -> list[Data]:
         """A call's subagents: sessions of their own, and one that works in this session."""
         pointers = (node.item for node in children if node.item["kind"] == "subagent")
         references = [each for pointer in pointers for each in self._embed_session(pointer)]
-        inner = _Trajectory(self._document, self._family)
-        inner._add([node for node in children if node.item["kind"] != "subagent"], work, session_id)
+        inner = _Trajectory(self._family)
+        inner._agent, inner._outputs = turn, self._outputs
+        inner._add([node for node in children if node.item["kind"] != "subagent"], turn, session_id)
         if inner._steps:
-            own_id = f"{session_id}/{work.turn['id']}/{tool.get('id')}"
+            own_id = f"{session_id}/{turn['id']}/{tool['id']}"
             references += self._embed(inner.finished(session_id, own_id))
         return references
 
@@ -154,7 +149,7 @@ class _Trajectory:
         session = self._family.child(pointer)
         if session is None:
             return []
-        trajectory = _Trajectory(self._document, self._family).of_session(session)
+        trajectory = _Trajectory(self._family).of_session(session)
         extra = present({"title": pointer["title"], "description": pointer["description"]})
         return self._embed(trajectory | present({"extra": extra}))
 
@@ -162,9 +157,9 @@ class _Trajectory:
         self._subagents.append(trajectory)
         return [present({key: trajectory.get(key) for key in ("trajectory_id", "session_id")})]
 
-    def _end_turn(self, work: Work, steps: list[Data]) -> None:
+    def _end_turn(self, turn: Turn, steps: list[Data]) -> None:
         """ACP counts by the turn, so the figures stand on the agent's last step in it."""
-        turn, metrics = work.turn, _metrics(work)
+        metrics = _metrics(turn)
         ending = {
             "stop_reason": turn["stop_reason"],
             "error": turn["error"],
@@ -173,16 +168,16 @@ class _Trajectory:
         }
         if figures := present({"metrics": metrics, "extra": present(ending)}):
             last = next((step for step in reversed(steps) if step["source"] == "agent"), None)
-            (last or self._agent_step(work, turn["ended_at"])).update(figures)
+            (last or self._agent_step(turn, turn["ended_at"])).update(figures)
         self._open = None
 
-    def _agent_step(self, work: Work, time: float | None) -> Data:
+    def _agent_step(self, turn: Turn, time: float | None) -> Data:
         if self._open is None:
-            self._open = self._step("agent", "", work, time)
+            self._open = self._step("agent", "", turn, time)
         return self._open
 
-    def _step(self, source: str, message: str, work: Work, time: float | None) -> Data:
-        replayed = work.turn["replayed"]
+    def _step(self, source: str, message: str, turn: Turn, time: float | None) -> Data:
+        replayed = turn["replayed"]
         is_timed = time is not None and is_clock_time(time) and not replayed
         facts = {
             "timestamp": datetime.fromtimestamp(time or 0, UTC).isoformat() if is_timed else None,
@@ -199,19 +194,19 @@ def _observe(step: Data, result: Data) -> None:
     step.setdefault("observation", {"results": []})["results"].append(result)
 
 
-def _metrics(work: Work) -> Data:
-    tokens, cost = work.tokens, work.cost
-    in_dollars = cost is not None and cost.currency.upper() == "USD"
+def _metrics(turn: Turn) -> Data:
+    tokens, cost = tokens_of(turn), turn["cost"]
+    in_dollars = cost is not None and cost["currency"].upper() == "USD"
     extra = {
         "total_tokens": tokens.total,
         "cache_creation_input_tokens": tokens.cache_write,
-        "cost": {"amount": cost.amount, "currency": cost.currency} if cost and not in_dollars else None,
+        "cost": {"amount": cost["amount"], "currency": cost["currency"]} if cost and not in_dollars else None,
     }
     fields = {
         "prompt_tokens": tokens.input,
         "completion_tokens": tokens.output,
         "cached_tokens": tokens.cache_read,
-        "cost_usd": cost.amount if cost and in_dollars else None,
+        "cost_usd": cost["amount"] if cost and in_dollars else None,
         "extra": present(extra),
     }
     return present(fields)
@@ -228,4 +223,4 @@ def _totals(steps: list[Data], subagents: list[Data]) -> Data:
 
 def _sum(values: Iterable[Any]) -> Any:
     known = [value for value in values if value is not None]
-    return round(sum(known), 12) if known else None
+    return money(sum(known)) if known else None

@@ -6,24 +6,14 @@ from typing import Any, NamedTuple, cast
 
 from acp_timeline.events.internals import dig, json_bytes
 
-from ..document.export import Data
-from ..document.nesting import Family, Node, nested, turn_number
+from ..document.export import Data, as_document
+from ..document.nesting import Family, Node, nested
 from ..document.texts import payload_text, said
-from ..document.types import Document, Message, Session, Turn
-from ..metrics.work import (
-    UNKNOWN,
-    Call,
-    Unfit,
-    Work,
-    agent_name,
-    agent_version,
-    as_worked,
-    is_clock_time,
-    present,
-    verdict,
-    work_of,
-)
+from ..document.types import Document, Message, Session, Tool, Turn
+from ..metrics.calls import Outputs, tool_name, wait_seconds
+from ..metrics.tokens import tokens_of
 from ..safe_text import json_text
+from .common import UNKNOWN, Unfit, is_clock_time, present
 
 _INTERNAL, _ERROR = 1, 2
 _PARTS = {"message": "text", "thought": "reasoning"}
@@ -40,39 +30,44 @@ class _Place(NamedTuple):
 
 def to_otlp(data: Data, *, full: bool = False, one_line: bool = False) -> str:
     """Only with `full` does it hold prompts, replies, and tools' titles, input and output."""
-    document = as_worked(data)
-    spans = list(_Tracer(document, full).spans())
-    if not spans:
+    by_agent: dict[tuple[str | None, str | None], list[Data]] = {}
+    for turn, span in _Tracer(as_document(data), full).spans():
+        by_agent.setdefault((turn["agent"], turn["agent_version"]), []).append(span)
+    if not by_agent:
         raise Unfit(
             "a trace needs times, and this recording has no live turn with times; "
             "`acp-timeline record` makes one that has them"
         )
-    service = {"service.name": agent_name(document) or UNKNOWN, "service.version": agent_version(document)}
-    resource = {
-        "resource": {"attributes": _attributes(service)},
-        "scopeSpans": [{"scope": {"name": "acp-timeline"}, "spans": spans}],
-    }
-    return json_text({"resourceSpans": [resource]}, compact=one_line) + "\n"
+    resources = [
+        {
+            "resource": {
+                "attributes": _attributes({"service.name": name or UNKNOWN, "service.version": version})
+            },
+            "scopeSpans": [{"scope": {"name": "acp-timeline"}, "spans": spans}],
+        }
+        for (name, version), spans in by_agent.items()
+    ]
+    return json_text({"resourceSpans": resources}, compact=one_line) + "\n"
 
 
 class _Tracer:
     def __init__(self, document: Document, full: bool) -> None:
-        self._document, self._full, self._family = document, full, Family(document)
+        self._full, self._family = full, Family(document)
         self._sessions: list[tuple[Session, _Place | None]] = [(root, None) for root in self._family.roots]
 
-    def spans(self) -> Iterator[Data]:
+    def spans(self) -> Iterator[tuple[Turn, Data]]:
         for session, parent in self._sessions:  # It grows as subagents are met.
-            for work in work_of(session):
-                turn, place = work.turn, None
+            for turn in session["turns"]:
+                place, self._outputs = None, Outputs(turn)
                 if times := _times(turn):
                     name = _digest(session["id"], turn["id"], times[0])
                     trace_id = parent.trace_id if parent else name[:32]
                     place = _Place(trace_id, name[32:48], times[0], _clamped(turn["ended_at"], *times))
-                    yield self._turn_span(session, work, place, parent)
-                yield from self._inside(nested(turn), session, work, place)
+                    yield turn, self._turn_span(session, turn, place, parent)
+                yield from ((turn, span) for span in self._inside(nested(turn), session, turn, place))
 
     def _inside(
-        self, nodes: list[Node], session: Session, work: Work, parent: _Place | None
+        self, nodes: list[Node], session: Session, turn: Turn, parent: _Place | None
     ) -> Iterator[Data]:
         """A turn with no span may still point to a subagent that has times."""
         for node in nodes:
@@ -84,58 +79,57 @@ class _Tracer:
                 if parent:
                     start = _clamped(item["time"], 0, parent.start)
                     end = _clamped(item["ended_at"], start, max(start, parent.end))
-                    place = _Place(parent.trace_id, _digest(parent.span_id, item.get("id"))[:16], start, end)
-                    yield self._tool_span(session, work.calls[item.get("id")], place, parent)
-                yield from self._inside(node.children, session, work, place)
+                    place = _Place(parent.trace_id, _digest(parent.span_id, item["id"])[:16], start, end)
+                    yield self._tool_span(session, turn, item, place, parent)
+                yield from self._inside(node.children, session, turn, place)
 
-    def _turn_span(self, session: Session, work: Work, place: _Place, parent: _Place | None) -> Data:
-        turn, tokens, agent = work.turn, work.tokens, agent_name(self._document)
+    def _turn_span(self, session: Session, turn: Turn, place: _Place, parent: _Place | None) -> Data:
+        tokens, agent, cost = tokens_of(turn), turn["agent"], turn["cost"]
         error = turn["error"]
         failed = error is not None or turn["stop_reason"] == "error"
         attributes = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.conversation.id": session["id"],
             "gen_ai.agent.name": agent,
-            "gen_ai.agent.version": agent_version(self._document),
-            "gen_ai.request.model": turn.get("model"),
+            "gen_ai.agent.version": turn["agent_version"],
+            "gen_ai.request.model": turn["model"],
             "gen_ai.response.finish_reasons": [turn["stop_reason"]] if turn["stop_reason"] else None,
             "gen_ai.usage.input_tokens": tokens.input,
             "gen_ai.usage.output_tokens": tokens.output,
             "gen_ai.usage.cache_read.input_tokens": tokens.cache_read,
             "gen_ai.usage.cache_creation.input_tokens": tokens.cache_write,
             "error.type": str(dig(error, "code") or "_OTHER") if failed else None,
-            "acp.turn.number": turn_number(turn),
+            "acp.turn.number": turn["number"],
             "acp.turn.ended": turn["ended"],
             "acp.usage.total_tokens": tokens.total,
-            "acp.cost.amount": work.cost and float(work.cost.amount),
-            "acp.cost.currency": work.cost and work.cost.currency,
+            "acp.cost.amount": cost and float(cost["amount"]),
+            "acp.cost.currency": cost and cost["currency"],
             **(_conversation(turn) if self._full else {}),
         }
         span = _span(f"invoke_agent {agent}" if agent else "invoke_agent", place, parent, attributes)
         return span | (_failure(dig(error, "message")) if failed else {})
 
-    def _tool_span(self, session: Session, call: Call, place: _Place, parent: _Place) -> Data:
-        tool = call.tool
-        failure = "rejected" if call.permission == "rejected" else "failed"
+    def _tool_span(self, session: Session, turn: Turn, tool: Tool, place: _Place, parent: _Place) -> Data:
+        failure = "rejected" if tool["permission"] == "rejected" else "failed"
         failed = tool["status"] == "failed"
         attributes = {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.conversation.id": session["id"],
-            "gen_ai.tool.name": call.name,
+            "gen_ai.tool.name": tool_name(tool),
             "gen_ai.tool.call.id": tool["tool_call_id"],
             "error.type": failure if failed else None,
             "acp.tool.kind": tool["tool_kind"],
             "acp.tool.status": tool["status"],
-            "acp.permission.outcome": call.permission,
-            "acp.permission.wait_seconds": call.wait_seconds,
+            "acp.permission.outcome": tool["permission"],
+            "acp.permission.wait_seconds": wait_seconds(tool),
         }
         if self._full:
             attributes["acp.tool.title"] = tool["title"]
             attributes["gen_ai.tool.call.arguments"] = payload_text(tool["raw_input"])
-            attributes["gen_ai.tool.call.result"] = call.output
-        span = _span(f"execute_tool {call.name}", place, parent, attributes)
+            attributes["gen_ai.tool.call.result"] = self._outputs.of(tool)
+        span = _span(f"execute_tool {tool_name(tool)}", place, parent, attributes)
         return (
-            span | present({"events": list(_permission_events(call))}) | (_failure(failure) if failed else {})
+            span | present({"events": list(_permission_events(tool))}) | (_failure(failure) if failed else {})
         )
 
 
@@ -155,7 +149,7 @@ def _conversation(turn: Turn) -> Data:
     asked = [said(turn["prompt"])] if turn["prompt"] else []
     parts = []
     for item in turn["items"]:
-        if item.get("parent_tool_call_id") is not None:
+        if item["parent_tool_call_id"] is not None:
             continue
         role = str(item.get("role", item["kind"]))
         if role == "user_message":
@@ -170,9 +164,9 @@ def _conversation(turn: Turn) -> Data:
     }
 
 
-def _permission_events(call: Call) -> Iterator[Data]:
-    for each in call.asked:
-        for name, time in (("requested", each["time"]), (verdict(each), each.get("answered_at"))):
+def _permission_events(tool: Tool) -> Iterator[Data]:
+    for wait in tool["waits"]:
+        for name, time in (("requested", wait.get("asked_at")), (wait["verdict"], wait.get("answered_at"))):
             if time is not None and is_clock_time(time):
                 yield {"timeUnixNano": _nanoseconds(time), "name": f"acp.permission.{name}"}
 

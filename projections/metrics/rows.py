@@ -6,9 +6,10 @@ from attrs import frozen
 
 from acp_timeline.events.internals import dig_text
 
-from ..document.export import Data
-from ..document.nesting import turn_number
-from .work import Work, agent_name, as_worked, work_of
+from ..document.export import Data, as_document
+from ..document.types import Turn
+from .calls import tool_name, tools_of, wait_seconds
+from .tokens import tokens_of
 
 
 @frozen(kw_only=True)
@@ -51,53 +52,51 @@ class ToolRow(_InTurn):
 
 
 def turn_rows(data: Data) -> Iterator[TurnRow]:
-    for work, shared in _turns(data):
-        turn = work.turn
+    for turn, shared in _turns(data):
+        tokens, cost = tokens_of(turn), turn["cost"]
         yield TurnRow(
             **shared,
             line=turn["line"],
             stop_reason=turn["stop_reason"],
             error=dig_text(turn["error"], "message"),
-            tool_calls=len(work.calls),
-            tokens=work.tokens.total,
-            input_tokens=work.tokens.input,
-            output_tokens=work.tokens.output,
-            cost=work.cost.amount if work.cost else None,
-            currency=work.cost.currency if work.cost else None,
+            tool_calls=len(tools_of(turn)),
+            tokens=tokens.total,
+            input_tokens=tokens.input,
+            output_tokens=tokens.output,
+            cost=cost["amount"] if cost else None,
+            currency=cost["currency"] if cost else None,
             seconds=turn["duration"],
         )
 
 
 def tool_rows(data: Data) -> Iterator[ToolRow]:
-    for work, shared in _turns(data):
-        for call in work.calls.values():
-            tool = call.tool
+    for turn, shared in _turns(data):
+        for tool in tools_of(turn):
             yield ToolRow(
                 **shared,
                 line=tool["line"],
                 tool_call_id=tool["tool_call_id"],
-                parent=tool.get("parent_tool_call_id"),
-                name=call.name,
+                parent=tool["parent_tool_call_id"],
+                name=tool_name(tool),
                 kind=tool["tool_kind"],
                 status=tool["status"],
                 seconds=tool["duration"],
-                permission=call.permission,
-                wait_seconds=call.wait_seconds,
+                permission=tool["permission"],
+                wait_seconds=wait_seconds(tool),
                 title=tool["title"],
             )
 
 
-def _turns(data: Data) -> Iterator[tuple[Work, Data]]:
-    document = as_worked(data)
-    for session in document["sessions"]:
-        for work in work_of(session):
+def _turns(data: Data) -> Iterator[tuple[Turn, Data]]:
+    for session in as_document(data)["sessions"]:
+        for turn in session["turns"]:
             shared = {
                 "session_id": session["id"],
                 "parent_session_id": session["parent_id"],
-                "agent": agent_name(document),
-                "model": work.turn.get("model"),
-                "turn": turn_number(work.turn),
-                "turn_id": work.turn["id"],
-                "replayed": work.turn["replayed"],
+                "agent": turn["agent"],
+                "model": turn["model"],
+                "turn": turn["number"],
+                "turn_id": turn["id"],
+                "replayed": turn["replayed"],
             }
-            yield work, shared
+            yield turn, shared

@@ -5,11 +5,12 @@ from collections import Counter
 from attrs import frozen
 
 from acp_timeline.reducer import Session
+from acp_timeline.reducer.internals import money
 
 from ..document.attachments import attachments
-from ..document.rules import shown, turn_duration, worked_turns
+from ..document.rules import duration
 from ..selectors import changed_files, tool_calls, usage
-from .spending import token_count
+from .tokens import token_count
 
 
 @frozen
@@ -31,10 +32,9 @@ class SessionStats:
 
 
 def session_stats(session: Session) -> SessionStats:
-    session = shown(session)
-    turns, worked = list(session.turns), worked_turns(session)
-    tokens = [count for turn in worked if (count := token_count(usage(turn), "total")) is not None]
-    seconds = [taken for turn in worked if (taken := turn_duration(turn)) is not None]
+    turns = list(session.turns)
+    tokens = [count for turn in turns if (count := token_count(usage(turn), "total")) is not None]
+    seconds = [taken for turn in turns if (taken := duration(turn.started_at, turn.ended_at)) is not None]
     cost = session.context.cost if session.context else None
     return SessionStats(
         session_id=session.id,
@@ -44,7 +44,7 @@ def session_stats(session: Session) -> SessionStats:
         errors=sum(turn.error is not None or turn.stop_reason == "error" for turn in turns),
         tokens=sum(tokens) if tokens else None,
         context_tokens=session.context.used if session.context else None,
-        cost=cost.amount if cost else None,
+        cost=money(cost.amount) if cost else None,
         currency=cost.currency if cost else None,
         seconds=round(sum(seconds), 3) if seconds else None,
         files_changed=len({path for turn in turns for path in changed_files(turn)}),

@@ -47,8 +47,10 @@ class Lineup:
 
 
 def is_openclaw(state: State) -> bool:
-    named = state.agent is not None and "openclaw" in (state.agent.name or "").lower()
-    return named or any(dig(session.meta, "sessionKey") for session in state.sessions)
+    return any(
+        "openclaw" in (each.agent.name or "").lower() or dig(each.meta, "sessionKey")
+        for each in state.sessions
+    )
 
 
 def transcript_of(sessions: Iterable[Session], records: Iterable[Any]) -> Transcript:

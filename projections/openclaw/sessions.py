@@ -62,10 +62,7 @@ def prompts_in_order(sessions: Sequence[Session], others: Iterable[Session] = ()
     A replayed history may hold what any session sent before it, so from `others` only later prompts count.
     """
     own = [list(_asked(session, session.turns)) for session in sessions]
-    sent = [
-        [each for each in _asked(other, [*other.superseded, *other.turns]) if each.prompt.sent]
-        for other in others
-    ]
+    sent = [[each for each in _asked(other, other.turns) if each.prompt.sent] for other in others]
     # Lines start again where several recordings were folded into one state.
     timed = all(each.turn.started_at for prompts in own + sent for each in prompts)
 

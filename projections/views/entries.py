@@ -8,7 +8,6 @@ from attrs import Factory, define, field
 from acp_timeline.events.internals import dig_text
 
 from ..document import types as doc
-from ..document.rules import refuses
 from ..safe_text import json_text
 from . import parts
 from .sections import Section, content_sections, terminal_facts, terminal_section, terminal_status
@@ -19,7 +18,6 @@ _SPEAKERS = {
     "user_message": "User, during the turn",
     "session_message": "Message between sessions",
 }
-_WRITING_KINDS = ("edit", "delete", "move")
 _SUBAGENT_STOPS = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}
 
 
@@ -41,7 +39,7 @@ class Words(_Placed):
 
 
 @define
-class Step(_Placed):
+class Job(_Placed):
     """A piece of work. `children` are a subagent's, and `changed` the files it surely changed."""
 
     noun: str
@@ -80,7 +78,7 @@ class Files(_Placed):
     caption: str = ""
 
 
-Entry: TypeAlias = Words | Step | Note | Checklist | Files
+Entry: TypeAlias = Words | Job | Note | Checklist | Files
 
 
 @define
@@ -107,12 +105,12 @@ def entry_of(item: doc.Item, around: Surroundings) -> Entry | None:
     return entry
 
 
-def terminal_step(terminal: doc.Terminal) -> Step:
+def terminal_step(terminal: doc.Terminal) -> Job:
     """For a terminal that no tool names."""
     title = terminal["command"] or terminal["terminal_id"]
     output = [Section("output", terminal["output"])] if terminal["output"] else []
     status, facts = terminal_status(terminal), terminal_facts(terminal)
-    return Step("Terminal", title, status, output, facts, line=terminal["line"], late=terminal["late"])
+    return Job("Terminal", title, status, output, facts, line=terminal["line"], late=terminal["late"])
 
 
 def _words(message: doc.Message, _: Surroundings) -> Words | None:
@@ -124,17 +122,14 @@ def _words(message: doc.Message, _: Surroundings) -> Words | None:
     return Words(role, message["text"], blocks) if message["text"] or blocks else None
 
 
-def _tool(tool: doc.Tool, around: Surroundings) -> Step:
+def _tool(tool: doc.Tool, around: Surroundings) -> Job:
     permission = around.permissions.get(tool["tool_call_id"])
-    refused = permission is not None and _is_refused(permission)
+    refused = tool["permission"] == "rejected"
     # What was refused stands with the refusal.
-    elsewhere = permission.get("content", []) if permission and refused else []
+    elsewhere = permission["content"] if permission and refused else []
     sections = list(_tool_sections(tool, [each for each in tool["content"] if each not in elsewhere], around))
-    changed = [path for section in sections for path in section.paths]
-    if not changed and tool["tool_kind"] in _WRITING_KINDS:
-        changed = [each["path"] for each in tool["locations"]]
     kind = "" if tool["tool_kind"] == "other" else tool["tool_kind"]
-    return Step(
+    return Job(
         "Tool",
         tool["title"] or tool["name"] or kind.capitalize() or tool["tool_call_id"],
         tool["status"],
@@ -143,7 +138,7 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Step:
         locations=[
             each["path"] + (f":{each['line']}" if "line" in each else "") for each in tool["locations"]
         ],
-        changed=changed if tool["status"] == "completed" and not refused else [],
+        changed=tool["changed"],
         time=tool["time"],
         duration=tool["duration"],
     )
@@ -179,17 +174,12 @@ def _chosen(permission: doc.Permission) -> doc.PermissionOption | None:
     return next((each for each in permission["options"] if each["option_id"] == name), unknown)
 
 
-def _is_refused(permission: doc.Permission) -> bool:
-    option = _chosen(permission)
-    return option is not None and refuses(option.get("kind"))
-
-
 def _permission(permission: doc.Permission, around: Surroundings) -> Note:
     option, name = _chosen(permission), permission["tool_call_id"]
     answer = (option.get("name") or option["option_id"]) if option else permission["outcome"]
     what = permission["title"] or dig_text(permission, "extra", "subject", "command") or name or "a request"
-    text, proposed = f"Permission for {what}: {answer or 'no answer recorded'}", permission.get("content", [])
-    if _is_refused(permission):
+    text, proposed = f"Permission for {what}: {answer or 'no answer recorded'}", permission["content"]
+    if permission["verdict"] == "rejected":
         return Note(f"{text} (refused)", "refused", _marked(list(content_sections(proposed)), "refused"))
     tool = around.tools.get(name)
     is_shown = tool is not None and any(map(_is_diff, tool["content"]))
@@ -212,21 +202,21 @@ def _compaction(compaction: doc.Compaction, _: Surroundings) -> Note:
     return Note(text, "failed" if compaction["status"] == "failed" else "")
 
 
-def _subagent(pointer: doc.Subagent, _: Surroundings) -> Step:
+def _subagent(pointer: doc.Subagent, _: Surroundings) -> Job:
     state, error = dig_text(pointer, "state", "state"), dig_text(pointer, "state", "error", "message")
     stop = _SUBAGENT_STOPS.get(dig_text(pointer, "state", "stopReason") or "", "completed")
     status = "failed" if error else stop if state == "idle" else state or "started"
     sections = [Section("brief", pointer["description"] or "", f"task of session {pointer['session_id']}")]
     sections += [Section("error", error)] if error else []
-    return Step("Subagent", pointer["title"] or pointer["session_id"], status, sections)
+    return Job("Subagent", pointer["title"] or pointer["session_id"], status, sections)
 
 
-def _task(task: doc.Task, _: Surroundings) -> Step:
+def _task(task: doc.Task, _: Surroundings) -> Job:
     title = task["name"] or task["description"] or task["task_id"]
     texts = (("task", task["description"]), ("summary", task["summary"]))
     sections = [Section("brief", text, name) for name, text in texts if text and text != title]
     status = "cancelled" if task["state"] == "stopped" else task["state"]
-    return Step("Background task", title, status, sections, [task["task_type"]] if task["task_type"] else [])
+    return Job("Background task", title, status, sections, [task["task_type"]] if task["task_type"] else [])
 
 
 def _supplement(supplement: doc.Supplement, around: Surroundings) -> Files | None:

@@ -16,7 +16,7 @@ from ..document import types as doc
 from ..document.export import Data, as_document
 from ..safe_text import one_line, printable
 from . import markup, parts
-from .entries import Step
+from .entries import Job
 from .sections import fenced_parts
 from .story import ToldSession, general_asides, story, tally, trouble, walk
 
@@ -68,7 +68,7 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _anchors() -> Callable[[Step, str], str]:
+def _anchors() -> Callable[[Job, str], str]:
     """Names the place in the page where a step changes a file."""
     numbers: dict[tuple[int, str], int] = defaultdict(count(1).__next__)
     return lambda step, path: f"change-{numbers[id(step), path]}"
@@ -95,7 +95,7 @@ def _image_source(data: object, mime_type: object) -> str | None:
     return _data_uri(data, str(mime_type)) if mime_type in _IMAGE_TYPES else None
 
 
-def _bar(turn: doc.Turn, step: Step) -> tuple[float, float] | None:
+def _bar(turn: doc.Turn, step: Job) -> tuple[float, float] | None:
     """Where a step falls in its turn: its start and width, in percent."""
     whole, began = turn["duration"], turn["started_at"]
     if step.duration is None or step.time is None or began is None or not whole:

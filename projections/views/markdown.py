@@ -10,7 +10,7 @@ from ..document import types as doc
 from ..document.export import Data, as_document
 from ..safe_text import one_line, printable
 from . import parts
-from .entries import Checklist, Entry, Files, Note, Step, Words
+from .entries import Checklist, Entry, Files, Job, Note, Words
 from .sections import Section, body
 from .story import ToldSession, ToldTurn, general_asides, in_brief, story, tally, trouble
 
@@ -114,7 +114,7 @@ def _entry(entry: Entry, full: bool, *, briefly: bool = False) -> Iterator[str]:
         case Words():
             yield from (f"**{entry.speaker}**{late}", _quoted(_cut(entry.text) if briefly else entry.text))
             yield from _blocks(entry.blocks, full)
-        case Step():
+        case Job():
             mark = f"{parts.STATUS_MARKS[entry.status]} " if trouble(entry) else ""
             facts = " · ".join([f"{entry.title} ({entry.status})", *entry.facts, *entry.locations])
             yield f"{mark}**{entry.noun}:** {_inline(facts)}{late}"

@@ -30,6 +30,7 @@ class Failure(NamedTuple):
     line: int
     text: str
     path: str | None
+    turn_id: str | None
 
 
 def count(number: int, noun: str) -> str:
@@ -56,31 +57,24 @@ def session_facts(session: Session) -> list[str]:
         session["cwd"],
         session["parent_id"] and f"subagent of {session['parent_id']}",
         f"{decimal(cost['amount'])} {cost['currency']}" if cost and cost["amount"] else None,
-        replaced_turns(len(session["superseded"])),
-        None if session["loading"] is None else CUT_LOAD,
+        CUT_LOAD if session["loading"] else None,
     ]
     return [fact for fact in facts if fact]
-
-
-def replaced_turns(number: int) -> str:
-    return f"{count(number, 'earlier turn')} replaced by a load" if number else ""
 
 
 def notice_text(notice: Notice) -> str:
     return ": ".join(filter(None, (notice["severity"], notice["title"], notice.get("description"))))
 
 
-def failures(activity: Iterable[Logged], paths: dict[object, str]) -> Iterator[Failure]:
-    """`paths` keeps the file of each open request, for a caller who reads the activity in parts."""
+def failures(activity: Iterable[Logged]) -> Iterator[Failure]:
     for call in activity:
-        method, name = call.get("method", "a request"), call.get("request_id")
-        is_file = method.startswith("fs/")
-        if is_file and "params" in call:
-            paths[name] = dig_text(call, "params", "path") or ""
-        elif "error" in call:
-            path = paths.pop(name, "") if is_file else None
-            what = f"{method} {path}" if path else method
-            yield Failure(call.get("line", 0), f"{what} failed: {call['error']['message']}", path)
+        if "error" in call:
+            method = call.get("method", "a request")
+            path = dig_text(call, "request", "params", "path") or "" if method.startswith("fs/") else None
+            text = f"{method} {path}" if path else method
+            yield Failure(
+                call.get("line", 0), f"{text} failed: {call['error']['message']}", path, call.get("turn_id")
+            )
 
 
 def doubts(turn: Turn) -> list[str]:

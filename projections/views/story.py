@@ -9,9 +9,9 @@ from attrs import define
 from acp_timeline.reducer.internals import WORKING
 
 from ..document import types as doc
-from ..document.nesting import Family, Node, nested, turn_number
+from ..document.nesting import Family, Node, nested
 from . import parts
-from .entries import Entry, Files, Note, Step, Surroundings, Words, entry_of, terminal_step
+from .entries import Entry, Files, Job, Note, Surroundings, Words, entry_of, terminal_step
 from .sections import Section
 
 _STEPS_IN_BRIEF = 3
@@ -24,7 +24,7 @@ class ToldTurn:
     entries: list[Entry]
 
     @property
-    def changes(self) -> dict[str, list[Step]]:
+    def changes(self) -> dict[str, list[Job]]:
         return changes(self.entries)
 
     @property
@@ -40,8 +40,8 @@ class ToldSession:
     turns: list[ToldTurn]
 
     @property
-    def changes(self) -> dict[str, list[tuple[ToldTurn, Step]]]:
-        found: dict[str, list[tuple[ToldTurn, Step]]] = {}
+    def changes(self) -> dict[str, list[tuple[ToldTurn, Job]]]:
+        found: dict[str, list[tuple[ToldTurn, Job]]] = {}
         for turn in self.turns:
             for path, steps in turn.changes.items():
                 found.setdefault(path, []).append((turn, steps[0]))
@@ -57,19 +57,18 @@ def story(document: doc.Document) -> list[ToldSession]:
 
 def general_asides(document: doc.Document) -> list[str]:
     """What belongs to no session."""
-    failed = [failure.text for failure in parts.failures(document["activity"], {})]
+    failed = [failure.text for failure in parts.failures(document["activity"])]
     return failed if any(session["turns"] for session in document["sessions"]) else [*failed, parts.NO_TURNS]
 
 
 def _session(session: doc.Session, family: Family, depth: int) -> ToldSession:
-    turns = [_turn(turn, place, family, depth) for place, turn in enumerate(session["turns"])]
+    turns = [_turn(turn, family, depth) for turn in session["turns"]]
     asides = [parts.notice_text(notice) for notice in session["notices"]]
-    starts = [told.turn["line"] or 0 for told in turns]
-    for failure in parts.failures(session["activity"], {}):
-        place = bisect_right(starts, failure.line)
-        if failure.path is not None and place:
-            _add_failure(turns[place - 1].entries, failure)
-        elif failure.path is None or not turns or turns[0].number == 1:  # Or its turn is not shown.
+    by_id = {told.turn["id"]: told for told in turns}
+    for failure in parts.failures(session["activity"]):
+        if failure.path is not None and failure.turn_id in by_id:
+            _add_failure(by_id[failure.turn_id].entries, failure)
+        else:
             asides.append(failure.text)
     return ToldSession(session, asides, turns)
 
@@ -79,7 +78,7 @@ def _add_failure(entries: list[Entry], failure: parts.Failure) -> None:
     place = bisect_right(entries, failure.line, key=lambda entry: entry.line or failure.line + 1)
     call = entries[place - 1] if place else None
     if (
-        isinstance(call, Step)
+        isinstance(call, Job)
         and (call.noun, call.status, call.children) == ("Tool", "failed", [])
         and all(each.startswith(failure.path or "") for each in call.locations)
     ):
@@ -88,7 +87,7 @@ def _add_failure(entries: list[Entry], failure: parts.Failure) -> None:
         entries.insert(place, Note(failure.text, "failed", line=failure.line))
 
 
-def _turn(turn: doc.Turn, place: int, family: Family, depth: int) -> ToldTurn:
+def _turn(turn: doc.Turn, family: Family, depth: int) -> ToldTurn:
     around = Surroundings(turn["attachments"], {each["terminal_id"]: each for each in turn["terminals"]})
     for item in turn["items"]:
         around.add(item)
@@ -96,14 +95,14 @@ def _turn(turn: doc.Turn, place: int, family: Family, depth: int) -> ToldTurn:
     entries += map(terminal_step, around.terminals.values())
     if cards := [file for file in turn["attachments"] if not file["inline"]]:
         entries.append(Files(cards))
-    return ToldTurn(turn, turn_number(turn) or place + 1, entries)
+    return ToldTurn(turn, turn["number"], entries)
 
 
 def _entries(nodes: list[Node], around: Surroundings, family: Family, depth: int) -> list[Entry]:
     entries = []
     for node in nodes:
         entry = entry_of(node.item, around)
-        if isinstance(entry, Step):
+        if isinstance(entry, Job):
             entry.children = _entries(node.children, around, family, depth + 1)
             if node.item["kind"] == "subagent" and (child := family.child(node.item)):
                 entry.children += _flattened(_session(child, family, depth + 1))
@@ -125,7 +124,7 @@ def _flattened(child: ToldSession) -> Iterator[Entry]:
     """A subagent's session, as one run of entries."""
     yield from map(Note, child.asides)
     for told in child.turns:
-        if len(child.turns) > 1:
+        if len(child.turns) > 1 or told.number > 1:
             yield Note(f"Run {told.number}")
         if prompt := told.turn["prompt"]:
             yield Words("user_message", prompt["text"], parts.other_blocks(prompt["content"]))
@@ -139,20 +138,20 @@ def _flattened(child: ToldSession) -> Iterator[Entry]:
 def walk(entries: Iterable[Entry]) -> Iterator[Entry]:
     for entry in entries:
         yield entry
-        if isinstance(entry, Step):
+        if isinstance(entry, Job):
             yield from walk(entry.children)
 
 
 def trouble(entry: Entry) -> str:
-    word = entry.status if isinstance(entry, Step) else entry.trouble if isinstance(entry, Note) else ""
+    word = entry.status if isinstance(entry, Job) else entry.trouble if isinstance(entry, Note) else ""
     return word if word in parts.TROUBLES else ""
 
 
-def changes(entries: Iterable[Entry]) -> dict[str, list[Step]]:
+def changes(entries: Iterable[Entry]) -> dict[str, list[Job]]:
     """Each changed file, with the steps that changed it."""
-    found: dict[str, list[Step]] = {}
+    found: dict[str, list[Job]] = {}
     for step in walk(entries):
-        if isinstance(step, Step):
+        if isinstance(step, Job):
             for path in dict.fromkeys(step.changed):
                 found.setdefault(path, []).append(step)
     return found
@@ -162,7 +161,7 @@ def tally(entries: list[Entry]) -> str:
     """A subagent's work in figures, such as `14 tool calls, 1 message, 2 failed`."""
     every = list(walk(entries))
     nouns = Counter(
-        "tool call" if each.noun == "Tool" else each.noun.lower() for each in every if isinstance(each, Step)
+        "tool call" if each.noun == "Tool" else each.noun.lower() for each in every if isinstance(each, Job)
     )
     nouns.update(
         "thought" if each.role == "thought" else "message" for each in every if isinstance(each, Words)
@@ -175,7 +174,7 @@ def tally(entries: list[Entry]) -> str:
 
 def in_brief(entries: list[Entry]) -> list[Entry]:
     """Of a subagent's work: its start, its changes, what it handed on, what went wrong, its last word."""
-    first = [each for each in entries if isinstance(each, Step)][:_STEPS_IN_BRIEF]
+    first = [each for each in entries if isinstance(each, Job)][:_STEPS_IN_BRIEF]
     last = [each for each in entries if isinstance(each, Words) and each.role == "message"][-1:]
     kept = set(map(id, (*first, *last)))
     return [
@@ -184,5 +183,5 @@ def in_brief(entries: list[Entry]) -> list[Entry]:
         if id(each) in kept
         or trouble(each)
         or isinstance(each, Files)
-        or (isinstance(each, Step) and (each.children or each.changed))
+        or (isinstance(each, Job) and (each.children or each.changed))
     ]

@@ -10,7 +10,7 @@ from ..document import types as doc
 from ..document.export import Data, as_document
 from ..safe_text import one_line, printable
 from . import parts
-from .entries import Checklist, Entry, Files, Note, Step, Words
+from .entries import Checklist, Entry, Files, Job, Note, Words
 from .sections import Section, body
 from .story import ToldSession, ToldTurn, general_asides, in_brief, story, tally, trouble
 
@@ -98,7 +98,7 @@ class TextView:
             case Words():
                 yield from self._lines(entry.text, *LEADS[entry.role])
                 yield from self.blocks(entry.blocks, "  ")
-            case Step():
+            case Job():
                 yield from (self.heading(entry), *self.inside(entry), *self._children(entry))
             case Note():
                 yield from (self.heading(entry), *self.inside(entry))
@@ -114,7 +114,7 @@ class TextView:
     def late(self) -> str:
         return self.paint("  (after the turn ended)", "dim")
 
-    def heading(self, entry: Step | Note) -> str:
+    def heading(self, entry: Job | Note) -> str:
         if isinstance(entry, Note):
             mark, style = parts.STATUS_MARKS.get(entry.trouble, "◆"), _STATUS_STYLES.get(entry.trouble)
             return self.paint(f"  {mark} {self._short(entry.text)}", style or "magenta")
@@ -123,9 +123,9 @@ class TextView:
         facts = one_line(" · ".join([f"({outcome})", *entry.facts]))
         return f"  {mark} {self.paint(self._short(entry.heading), 'bold')} {self.paint(facts, 'dim')}"
 
-    def inside(self, entry: Step | Note) -> Iterator[str]:
+    def inside(self, entry: Job | Note) -> Iterator[str]:
         sections = entry.sections
-        if isinstance(entry, Step):
+        if isinstance(entry, Job):
             named = {entry.title, *(path for section in sections for path in section.paths)}
             places = [each for each in entry.locations if not any(each in name for name in named)]
             lines = [self.paint(f"    at {self._short(each)}", "dim") for each in places]
@@ -148,7 +148,7 @@ class TextView:
         styles = {"diff": _DIFF_STYLES.get(line[:1], ""), "error": "red"}
         return self.paint((OUTPUT_LEAD + cut).rstrip(), styles.get(section.kind, "dim"))
 
-    def _children(self, step: Step) -> Iterator[str]:
+    def _children(self, step: Job) -> Iterator[str]:
         if not step.children:
             return
         yield self.paint(f"    ┏ {tally(step.children)}{'' if self._full else ' (--full shows all)'}", "dim")
@@ -157,7 +157,7 @@ class TextView:
             yield from ((self.paint(CHILD_LEAD, "dim") + line).rstrip() for line in draw(child))
 
     def _briefly(self, entry: Entry) -> Iterable[str]:
-        if isinstance(entry, Step):
+        if isinstance(entry, Job):
             inside = self.inside(entry) if trouble(entry) else self.changed(entry.changed, "    ")
             return [self.heading(entry), *inside, *self._children(entry)]
         if isinstance(entry, Words):

@@ -41,3 +41,10 @@ def _matches(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[int
     edits = Indel.editops(first, second) if is_small else Levenshtein.editops(first, second, score_hint=64)
     for block in edits.as_matching_blocks():
         yield from ((left[block.a + n], right[block.b + n]) for n in range(block.size))
+
+
+def likeness(part: str, whole: str) -> float:
+    """From 0 to 1, how well `part` fits the best place in `whole`."""
+    from rapidfuzz.fuzz import partial_ratio
+
+    return partial_ratio(part, whole) / 100

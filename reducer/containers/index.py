@@ -46,22 +46,26 @@ class Index(Mapping[K, V]):
                 return level[key]
         return None
 
+    def __contains__(self, key: Any) -> bool:
+        return self.find(key) is not None
+
     def __getitem__(self, key: K) -> V:
         if (value := self.find(key)) is None:
             raise KeyError(key)
         return value
 
-    def _merged(self) -> dict[K, V]:
+    def unordered(self) -> dict[K, V]:
+        """All entries, in an order that must not reach any output."""
         every: dict[K, V | None] = {}
         for level in (*reversed(self._older), self._newest):
             every |= level
         return {key: value for key, value in every.items() if value is not None}
 
     def __iter__(self) -> Iterator[K]:
-        return iter(sorted(self._merged(), key=repr))
+        return iter(sorted(self.unordered(), key=repr))
 
     def __len__(self) -> int:
-        return len(self._merged())
+        return len(self.unordered())
 
     def __bool__(self) -> bool:
         return any(self.find(key) is not None for level in (self._newest, *self._older) for key in level)

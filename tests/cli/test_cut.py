@@ -251,7 +251,9 @@ def test_each_turn_alone_replays_as_it_was_and_shares_only_setup(path, tmp_path)
     seen = set()
     for session in (each for each in sessions if each["parent_id"] is None):
         for turn in session["turns"]:
-            kept = of_turns(recording, [(session["id"], turn["id"])])
+            kept = of_turns(
+                recording, held := recording.state.session(session["id"]), [held.turn(turn["id"])]
+            )
             written = "".join(command._lines(kept, [each.frame.message for each in kept]))
             (tmp_path / "cut").write_text(written, encoding="utf-8")
             again = export(replay(read(tmp_path / "cut")))["sessions"]
@@ -285,4 +287,4 @@ def test_a_childs_replayed_history_goes_with_its_turn(cut, marked):
     markers = [update("replay_complete", session=name) for name in ("private", "kept", "s1")] * marked
     history = load(*asked("private"), *asked("kept"), *markers)
     written, (_, child) = cut([V2] * marked + [history], "--turns", "2")
-    assert "private" not in written and (said(child), child["loading"]) == ([["kept"]], None)
+    assert "private" not in written and (said(child), child["loading"]) == ([["kept"]], False)

@@ -185,7 +185,7 @@ def test_the_recorded_client_passes_and_gets_valid_messages(path):
         sent = [
             request(each.method, 1, sessionId=each.session_id) for each in script.exchanges if not sent
         ] or sent
-    steps = (step for each in script.exchanges for step in each.steps)
+    steps = (step for each in script.exchanges for step in each.moves)
     sent += [
         result(step.message["id"]) for step in steps if step.action == "response" and "params" in step.message
     ]

@@ -34,7 +34,7 @@ def test_a_load_is_one_change():
         return seen
 
     (change,) = asyncio.run(main())
-    assert (change.turn_ids, change.replaced) == ({"s1": ("g1-t0", "g1-t1")}, {"s1"})
+    assert change.turn_ids == {"s1": ("g1-t1",)}
 
 
 def test_slow_and_failing_subscribers_hold_nobody_up(caplog):

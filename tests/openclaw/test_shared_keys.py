@@ -42,7 +42,7 @@ def test_a_reset_in_one_holds_for_the_other():
     assert names(state, flat([reset, stored("go", "a")])) == [[""], ["a"]]
 
 
-@pytest.mark.parametrize(("replayed", "files"), [(4, list("abcd")), (2, ["", ""])])
+@pytest.mark.parametrize(("replayed", "files"), [(4, list("abcd")), (2, ["a", "d"])])
 def test_a_load_may_or_may_not_replay_the_others_turns(replayed, files):
     history = [user("go", session="x"), say("Done.", session="x")] * replayed
     state = timeline(*OPENED, *TURNS, load(*history, session="x"))

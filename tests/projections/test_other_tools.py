@@ -12,9 +12,9 @@ from hypothesis import given
 from acp_timeline import corpus_stats, export, read, replay
 from acp_timeline.projections import cost, open_permissions, session_stats, tool_calls, tool_output
 from acp_timeline.projections.formats.atif import to_atif
+from acp_timeline.projections.formats.common import Unfit
 from acp_timeline.projections.formats.otlp import to_otlp
 from acp_timeline.projections.metrics.rows import tool_rows, turn_rows
-from acp_timeline.projections.metrics.work import Unfit
 from acp_timeline.projections.search import search
 from acp_timeline.testing import damaged_conversations
 from acp_timeline.testing.wire import (
@@ -163,13 +163,20 @@ def test_reloads_erase_nothing_and_count_nothing_twice(recorded, history):
         *load(*history, *first, *second, id="l2"),
     )
     old = [(None, None, None)] * bool(history)
-    assert rows(path, "turn", "tokens", "cost", "seconds") == [*old, (100, 1, 4), (50, 2, 3)]
+    assert rows(path, "turn", "tokens", "cost", "seconds") == [
+        *old,
+        (100, None if history else 1, 4),
+        (50, 2, 3),
+    ]
     assert rows(path, "session", "tokens", "cost", "seconds") == [(150, 3, 7)]
     assert rows(path, "tool", "tool_call_id", "replayed") == [("c", False)]
     data = atif(path)
     asked = [step["message"] for step in data["steps"] if step["source"] == "user"]
     assert asked == ["old"] * bool(history) + ["one", "two"]
-    assert [data["final_metrics"][f"total_{name}"] for name in ("prompt_tokens", "cost_usd")] == [130, 3]
+    assert [data["final_metrics"][f"total_{name}"] for name in ("prompt_tokens", "cost_usd")] == [
+        130,
+        2 if history else 3,
+    ]
     turns = [span for span in spans(path) if span["name"] == "invoke_agent demo"]
     assert [(span["acp.usage.total_tokens"], seconds(span)) for span in turns] == [("100", 4), ("50", 3)]
 
@@ -189,17 +196,17 @@ def test_a_turn_that_ends_after_a_reload_keeps_its_start_and_its_tokens(recorded
         *[tool_call("b", status="completed"), state_update("idle", "end_turn", usage=used(70))],
     )
     assert rows(path, "turn", "tokens", "seconds") == rows(path, "session", "tokens", "seconds") == [(70, 11)]
-    assert rows(path, "tool", "tool_call_id", "seconds") == [("a", 1), ("b", None)]
+    assert rows(path, "tool", "tool_call_id", "seconds") == [("a", 1), ("b", 0)]
     assert seconds(spans(path)[0]) == 11
 
 
 def test_a_turns_cost_leaves_out_what_came_before(recorded):
     again = [prompt("two", id=2), spent(3), stop(id=2)]
-    path = recorded(prompt("one"), spent(1), stop(), *load(user("one"), say("a")), *again)
+    path = recorded(*new_session(), prompt("one"), spent(1), stop(), *load(user("one"), say("a")), *again)
     (session,) = replay(read(path)).sessions
-    assert [cost(session, turn).amount for turn in (session.superseded[0], session.turns[-1])] == [1, 2]
-    assert "cost_usd" not in run("replay", path, "--last", 1, "--format", "atif").stdout
-    restarted = recorded(prompt("one"), spent(5), stop(), *again)
+    assert [cost(session, turn).amount for turn in session.turns] == [1, 2]
+    assert '"cost_usd": 2' in run("replay", path, "--last", 1, "--format", "atif").stdout
+    restarted = recorded(*new_session(), prompt("one"), spent(5), stop(), *again)
     assert rows(restarted, "turn", "cost") == [(5,), (3,)]
 
 

@@ -199,8 +199,8 @@ def test_equal_states_need_no_operation():
 )
 def test_what_is_shared_is_not_read(before, monkeypatch):
     old, built = timeline(before, prompt("r", id=-1) if len(before) > 601 else [], say("a")), []
-    row = items._row
-    monkeypatch.setattr(items, "_row", lambda *given: built.append(given[1]) or row(*given))
+    row = items.item_row
+    monkeypatch.setattr(items, "item_row", lambda *given: built.append(given[1]) or row(*given))
     monkeypatch.setattr("acp_timeline.projections.document.outline.attachments", None)
     monkeypatch.setattr(State, "diagnostics", None)
     assert len(patches(old, replay(events(say("b")), old))) == 1 and len(built) == 2

@@ -6,6 +6,7 @@ from acp_timeline.projections import changed_files, cost, final_answer, tool_cal
 from acp_timeline.testing.wire import (
     events,
     load,
+    new_session,
     prompt,
     say,
     stop,
@@ -56,7 +57,7 @@ def test_a_turns_cost_is_the_rise_in_the_total():
             stop(usage={"totalTokens": 7}),
         ]
 
-    (session,) = timeline(spent(2), prompt("q"), stop(), spent(5)).sessions
+    (session,) = timeline(new_session(), spent(2), prompt("q"), stop(), spent(5)).sessions
     assert [cost(session, each) for each in session.turns] == [Cost(2, "USD"), None, Cost(3, "USD")]
     assert [usage(each) for each in session.turns[:2]] == [{"totalTokens": 7}, {}]
 

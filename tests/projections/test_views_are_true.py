@@ -1,16 +1,15 @@
 """What all three readable views must say."""
 
 import html
-import json
 import re
 import typing
 
 import pytest
-from helpers import ROOT, link, output, run, save
+from helpers import link, output, run, save
 
 from acp_timeline import export
 from acp_timeline.projections.document import types
-from acp_timeline.projections.document.excerpts import last_turns
+from acp_timeline.projections.document.excerpts import newest, of_turns
 from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.projections.views.entries import DRAWINGS
 from acp_timeline.projections.views.sections import fenced_parts, file_diff
@@ -52,16 +51,6 @@ def test_an_unknown_kind_is_not_drawn_as_another(view):
     data["sessions"][0]["turns"][0]["items"][0]["kind"] = "hologram"
     with pytest.raises(KeyError, match="hologram"):
         view(data)
-
-
-def test_an_export_of_the_first_release_is_drawn(view):
-    data = json.loads((ROOT / "tests/example.first-release.json").read_text(encoding="utf-8"))
-    turns = data["sessions"][0]["turns"]
-    due = [turn["prompt"]["text"][:12] for turn in turns] + [
-        f["name"] for t in turns for f in t["attachments"]
-    ]
-    shown = view(data)
-    assert len(due) > len(turns) and [each for each in due if each not in shown] == []
 
 
 def test_two_edits_in_a_long_file_are_two_small_hunks(show):
@@ -242,7 +231,7 @@ def test_no_turns_is_said(show):
 
 def test_the_newest_turns_keep_their_numbers(view):
     state = timeline([each for n in range(7) for each in (prompt("q", id=n), stop(id=n))])
-    assert re.findall(r"(?:──|Turn) (\d+)", view(export(last_turns(state, 2)))) == ["6", "7"]
+    assert re.findall(r"(?:──|Turn) (\d+)", view(of_turns(state, newest(state.sessions, 2)))) == ["6", "7"]
 
 
 @pytest.mark.parametrize(

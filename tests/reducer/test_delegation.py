@@ -390,7 +390,7 @@ def work(words="found it", name="kid", **where):
 
 def history_of(state, name="kid"):
     kid = state.session(name)
-    assert kid.loading is None
+    assert not kid.loading
     return [([item.text for item in turn.items], turn.replayed, turn.stop_reason) for turn in kid.turns]
 
 
@@ -398,11 +398,11 @@ FIRST_RUN = [prompt("q"), *work(), stop()]
 
 
 @pytest.mark.parametrize("reloads", [1, 2])
-def test_a_parents_load_replaces_its_childs_history_at_any_depth(reloads):
+def test_a_parents_load_keeps_its_childs_history_at_any_depth(reloads):
     both = [child(RUNNING), *work("deep", "grandchild", session="kid"), child(DONE)]
     state = timeline(prompt("q"), both, stop(), load(user("q"), *both) * reloads)
-    assert history_of(state, "grandchild") == [(["deep"], True, "end_turn")]
-    assert [(len(each.turns), len(each.superseded)) for each in state.sessions] == [(1, reloads)] * 3
+    assert history_of(state, "grandchild") == [(["deep"], False, "end_turn")]
+    assert [len(each.turns) for each in state.sessions] == [1] * 3
 
 
 @pytest.mark.parametrize("told", [[], [child()], [child(RUNNING), child(DONE)]])
@@ -418,22 +418,21 @@ def test_a_childs_replay_is_dropped_with_its_parents():
 
 def test_a_childs_replay_may_go_on_past_its_parents_marker():
     marker, kids_marker = update("replay_complete"), update("replay_complete", session="kid")
-    *started, _ = load(user("q"), child(), marker, say("found it", session="kid"), kids_marker)
-    assert history_of(timeline(V2, FIRST_RUN, started)) == [(["found it"], True, None)]
+    *started, answer = load(user("q"), child(), marker, say("found it", session="kid"), kids_marker)
+    assert history_of(timeline(V2, started)) == [(["found it"], True, None)]
+    assert history_of(timeline(V2, FIRST_RUN, started, answer)) == [(["found it"], False, "end_turn")]
 
 
 @pytest.mark.parametrize("next_", [[prompt("more", id=2)], load(id="second")])
 def test_a_load_that_is_never_answered_does_not_hold_its_children(next_):
     *started, _ = load(user("q"), *work())
     state = timeline(FIRST_RUN, started, next_, work("again"))
-    assert history_of(state) == [(["found it"], True, "end_turn"), (["again"], False, "end_turn")]
+    assert history_of(state) == [(["found it"], False, "end_turn"), (["again"], False, "end_turn")]
 
 
-def test_a_childs_reload_is_a_step_of_that_child():
-    replaced = [
-        each.session_id for each in steps(events(FIRST_RUN, load(user("q"), *work()))) if each.replaced
-    ]
-    assert replaced == ["s1", "kid"]
+def test_a_step_names_the_childs_turn_that_its_parents_event_changed():
+    last = list(steps(events(prompt("q"), *work())))[-1]
+    assert (last.turn_ids, last.changed) == (("g0-t0",), {"s1": ("g0-t0",), "kid": ("g0-t0",)})
 
 
 def test_a_close_stops_the_work_of_its_own_subagents_at_any_depth():

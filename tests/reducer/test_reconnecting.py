@@ -104,13 +104,54 @@ def test_ids_from_before_a_resume_are_new_but_those_after_it_hold():
 
 def test_no_turn_id_comes_twice():
     def ids(*traffic):
-        data = session(*traffic)
-        return [turn["id"] for turn in data["superseded"] + data["turns"]]
+        return [turn["id"] for turn in turns(*traffic)]
 
     assert ids(load(), say("Welcome"), user("old"), say("a")) == ["g1-t0", "g2-t0"]
-    assert ids(prompt("q"), stop(), load(), user("old")) == ["g0-t0", "g1-t0"]
-    start, *rest = load(user("old"))
-    assert ids(update("usage_update", used=1, size=1), start, stop(id=5), rest) == ["g0-t0", "g1-t0"]
+    assert ids(prompt("q"), stop(), load(), user("old"), say("a")) == ["g0-t0", "g1-t0"]
+    older = load(user("a"), say("A"), user("b"), say("B"))
+    assert ids(prompt("q"), stop(), older, prompt("r")) == ["g1-t0", "g1-t1", "g0-t0", "g1-t3"]
+
+
+def test_a_prompt_that_is_open_across_a_load_keeps_its_tokens():
+    traffic = [
+        prompt("p", id=7),
+        stop(id=7),
+        prompt("q"),
+        tool_call("c"),
+        *load(user("p"), say("a"), user("q")),
+    ]
+    state = timed(traffic, stop(usage={"totalTokens": 9}))
+    _, turn = export(state)["sessions"][0]["turns"]
+    assert (turn["stop_reason"], brief(turn)) == ("end_turn", ["c:unfinished"])
+    assert session_stats(state.sessions[0]).tokens == 9
+
+
+def test_a_plan_outlives_a_replay_that_lacks_it():
+    start = [prompt("q"), update("plan", entries=[{"content": "Look"}]), stop()]
+    assert session(start, load(user("q"), say("a")))["plans"] == session(start)["plans"] != []
+
+
+@pytest.mark.parametrize("told", [[], [state_update("idle")]])
+def test_a_replay_that_does_not_say_that_work_goes_on_ends_its_last_turn(told):
+    (turn,) = turns(V2, REPLAY, told, user("q", "u"), say("a", "m"), result("r"))
+    assert turn["ended"]
+
+
+def test_a_replay_may_still_come_after_an_older_prompt_is_answered():
+    assert briefs(prompt("q"), say("a"), load(), stop(), user("q"), say("a")) == [["a"]]
+
+
+def test_a_prompt_that_is_acknowledged_after_a_load_gets_its_id():
+    start = [
+        *V2,
+        prompt("q"),
+        REPLAY,
+        user("old", "o"),
+        say("a", "m"),
+        update("replay_complete"),
+        result("r"),
+    ]
+    assert [turn["prompt"]["message_id"] for turn in turns(start, result(1, messageId="u"))] == ["o", "u"]
 
 
 def test_a_reload_erases_no_tokens_or_time_and_counts_none_twice():
@@ -125,32 +166,15 @@ def test_a_reload_erases_no_tokens_or_time_and_counts_none_twice():
     state = timed(V2, prompt("q"), history, REPLAY, history, result("r"))
     stats, (replayed,) = session_stats(state.sessions[0]), export(state)["sessions"][0]["turns"]
     assert (stats.turns, stats.tokens, stats.seconds) == (1, 100, 5)
-    assert (replayed["duration"], replayed["items"][0]["duration"]) == (None, None)
+    assert (replayed["duration"], replayed["items"][0]["duration"]) == (5, 1)
     alone = session_stats(timed(V2, REPLAY, history, result("r")).sessions[0])
     assert (alone.tokens, alone.seconds) == (100, None)
-
-
-def test_a_prompt_that_is_open_across_a_load_keeps_its_tokens():
-    traffic = [
-        prompt("p", id=7),
-        stop(id=7),
-        prompt("q"),
-        tool_call("c"),
-        *load(user("p"), say("a"), user("q")),
-    ]
-    state = timed(traffic, stop(usage={"totalTokens": 9}))
-    _, old = export(state)["sessions"][0]["superseded"]
-    assert (old["stop_reason"], brief(old), session_stats(state.sessions[0]).tokens) == (
-        "end_turn",
-        ["c:unfinished"],
-        9,
-    )
 
 
 def test_doubts_and_open_requests_outlive_a_load():
     start, *rest = load(user("old"))
     state = timeline(prompt("q"), prompt("r", id=2), start, rest, stop(), stop(id=2))
-    assert ([each.line for each in state.diagnostics], len(state.sessions[0].turns)) == ([2], 1)
+    assert ([each.line for each in state.diagnostics], len(state.sessions[0].turns)) == ([2], 3)
 
 
 @pytest.mark.parametrize(
@@ -222,7 +246,7 @@ def test_each_turn_has_the_model_that_it_began_with():
     mode = update("current_mode_update", currentModeId="x")
     traffic = [opened, prompt("1"), switch, stop(), mode, prompt("2"), stop(), option, prompt("3")]
     assert [turn["model"] for turn in turns(*traffic)] == ["a", "b", "c"]
-    assert [turn["model"] for turn in turns(prompt("q"), option, stop(), load(user("q")))] == [None]
+    assert [turn["model"] for turn in turns(option, load(user("q"), say("a")))] == [None]
     assert turns(prompt("q"), option)[0]["model"] == "c"
     opened[1]["result"]["configOptions"] = options("outranks")
     assert session(opened)["model"] == "outranks"
@@ -244,19 +268,6 @@ def test_an_answer_goes_only_to_a_question_of_its_kind():
     )
 
 
-def test_the_plans_go_with_the_turns_that_a_load_replaces():
-    start = [prompt("q"), update("plan", entries=[{"content": "Look"}]), stop()]
-    assert len(session(start, load())["plans"]) == 1
-    assert session(start, load(user("q")))["plans"] == session(start, load(), user("q"))["plans"] == []
-
-
-@pytest.mark.parametrize("told", [[], [state_update("idle")]])
-def test_a_replay_that_does_not_say_that_work_goes_on_ends_its_last_turn(told):
-    before = [*V2, prompt("q"), state_update("running")]
-    (turn,) = turns(before, REPLAY, told, user("q", "u"), say("a", "m"), result("r"))
-    assert turn["ended"]
-
-
 def test_work_after_a_replayed_turn_that_had_finished_is_a_new_turn():
     assert briefs(V2, REPLAY, user("q", "u"), work("a"), result("r"), work("b")) == [["a"], ["b"]]
 
@@ -265,19 +276,6 @@ def test_work_after_a_replayed_turn_that_had_finished_is_a_new_turn():
 def test_the_state_after_a_replay_tells_whether_its_last_turn_goes_on(snapshot, expected):
     history = [REPLAY, user("q", "u"), say("a", "m"), update("replay_complete")]
     assert briefs(V2, history, state_update(snapshot), result("r"), work("b")) == expected
-
-
-def test_a_replay_may_still_come_after_an_older_prompt_is_answered():
-    data = session(prompt("q"), load(), stop(), user("old"))
-    assert [[turn["prompt"]["text"] for turn in data[key]] for key in ("superseded", "turns")] == [
-        ["q"],
-        ["old"],
-    ]
-
-
-def test_an_acknowledgement_of_a_prompt_that_a_load_replaced_changes_nothing():
-    start = [*V2, prompt("q"), REPLAY, user("old", "o"), result("r")]
-    assert turns(start, result(1, messageId="u")) == turns(start)
 
 
 def test_a_retry_is_still_known_for_one_after_a_load():

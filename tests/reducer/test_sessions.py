@@ -44,23 +44,24 @@ def ask(id="e", **fields):
     return request("elicitation/create", id, sessionId="s1", message="Name?", **fields)
 
 
-def test_a_load_replaces_the_turns_and_keeps_the_old_ones():
-    got = session(LIVE, load(*HISTORY), prompt("r", id=2))
-    assert [(turn["id"], brief(turn), turn["replayed"]) for turn in got["turns"]] == [
-        ("g1-t0", ["loaded", "c:unfinished"], True),
-        ("g1-t1", [], False),
-    ]
-    assert [(turn["id"], brief(turn)) for turn in got["superseded"]] == [("g0-t0", ["live"])]
-    assert [turn["id"] for turn in session(LIVE, load(*HISTORY), load(*HISTORY))["superseded"]] == [
-        "g0-t0",
-        "g1-t0",
+def test_a_load_keeps_the_turns_that_it_repeats():
+    got = turns(LIVE, load(*HISTORY), load(*HISTORY), prompt("r", id=2))
+    assert [(turn["id"], brief(turn), turn["replayed"]) for turn in got] == [
+        ("g0-t0", ["live"], False),
+        ("g2-t1", [], False),
     ]
 
 
-def test_the_old_turns_stand_until_the_load_succeeds():
-    got = session(LIVE, START_LOAD, HISTORY)
-    assert (brief(got["turns"][0]), brief(got["loading"][0])) == (["live"], ["loaded", "c:pending"])
+def test_a_load_under_way_shows_only_if_nothing_is_held():
+    got = session(LIVE, START_LOAD, HISTORY, user("new"), say("b"))
+    assert ([brief(turn) for turn in got["turns"]], got["loading"]) == ([["live"]], True)
     assert briefs(START_LOAD, HISTORY) == [["loaded", "c:pending"]]
+    assert briefs(START_LOAD, HISTORY, error("load")) == []
+
+
+def test_a_prompt_that_is_open_across_a_load_is_completed_and_gets_its_answer():
+    (turn,) = turns(prompt("q"), load(*HISTORY), stop())
+    assert (turn["stop_reason"], brief(turn)) == ("end_turn", ["loaded", "c:unfinished"])
 
 
 @pytest.mark.parametrize(
@@ -73,25 +74,21 @@ def test_a_load_that_fails_or_replays_nothing_erases_nothing(attempt):
         ("g1-t1", ["a"]),
         ("g1-t2", []),
     ]
-    assert got["superseded"] == []
 
 
 def test_history_that_comes_after_the_response_still_stands_once():
-    assert briefs(LIVE, load(), user("q"), say("loaded"), user("r"), say("more")) == [["loaded"], ["more"]]
-    assert len(session(LIVE, load(), user("q"))["superseded"]) == 1
+    assert briefs(LIVE, load(), user("q"), say("loaded"), user("r"), say("more")) == [["live"], ["more"]]
+    assert turns(LIVE, load(), user("q")) == turns(LIVE)
     assert [turn["prompt"]["text"] for turn in turns(load(user("a")), user("b"))] == ["ab"]
 
 
 def test_a_prompt_or_another_load_ends_a_load_whose_response_is_missing():
-    assert briefs(LIVE, START_LOAD, HISTORY, prompt("r", id=2), say("a")) == [
+    assert briefs(LIVE, START_LOAD, user("q"), say("live"), HISTORY, prompt("r", id=2), say("a")) == [
+        ["live"],
         ["loaded", "c:unfinished"],
         ["a"],
     ]
     assert briefs(START_LOAD, HISTORY, load(id=5)) == [["loaded", "c:unfinished"]]
-
-
-def test_the_response_to_a_superseded_prompt_ends_no_other():
-    assert [turn["stop_reason"] for turn in turns(prompt("q"), load(*HISTORY), stop())] == [None]
 
 
 def test_resume_replays_only_from_the_start():
@@ -101,7 +98,7 @@ def test_resume_replays_only_from_the_start():
     plain = session(LIVE, resume(), result(5))
     assert (plain["generation"], plain["cwd"], brief(plain["turns"][0])) == (0, "/x", ["live"])
     start = [*V2, *LIVE, resume(replayFrom={"type": "start"})]
-    assert briefs(start, user("q", "u"), say("loaded", "m"), update("replay_complete")) == [["loaded"]]
+    assert briefs(start, user("q", "u"), say("live", "m"), update("replay_complete"), result(5)) == [["live"]]
     assert briefs(start, update("replay_complete"), result(5), user("r", "u")) == [["live"], []]
 
 
@@ -118,10 +115,10 @@ def test_updated_at_survives_a_load_but_dates_none_of_its_turns():
         prompt("q"),
         update("session_info_update", updatedAt="T2"),
         stop(),
-        load(*HISTORY),
+        load(user("older"), say("a"), *HISTORY),
     )
     (got,) = state.sessions
-    assert (got.superseded[0].updated_before, got.superseded[0].updated_during) == ("T1", "T2")
+    assert (got.turns[1].updated_before, got.turns[1].updated_during) == ("T1", "T2")
     assert (got.updated_at, got.turns[0].updated_before) == ("T2", None)
 
 

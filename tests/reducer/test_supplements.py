@@ -73,9 +73,14 @@ def test_a_token_serves_its_own_turn_and_a_loads_serves_any():
     assert files(ReadStarted("s1", whole), supplement("a", token=whole)) == ["/w/a"]
 
 
-def test_a_superseded_turn_takes_no_supplement():
-    loaded = replay(events(load(user("q"))), START)
-    assert reduce(loaded, supplement("a")) is loaded
+def test_a_turn_takes_a_supplement_after_a_load_too():
+    assert files(*events(load(user("q"), say("a"))), supplement("a")) == ["/w/a"]
+
+
+def test_a_read_that_began_before_a_load_is_stale_after_it():
+    assert files(ReadStarted("s1", TOKEN), *events(load()), supplement("a", token=TOKEN)) == []
+    token = evolve(TOKEN, generation=1)
+    assert files(*events(load()), ReadStarted("s1", token), supplement("a", token=token)) == ["/w/a"]
 
 
 def test_three_spellings_are_one_file_and_the_evidence_stays():
@@ -121,17 +126,9 @@ def test_the_disk_can_show_two_paths_to_be_one_file_and_unavailable_reserves_not
     ]
 
 
-def test_a_read_that_began_during_a_load_is_stale_after_it():
-    asked, begun, *rest = events(load())
-    token = evolve(TOKEN, generation=1)
-    started, found = ReadStarted("s1", token), supplement("a", token=token)
-    assert files(asked, begun, started, *rest, found) == []
-    assert files(asked, begun, *rest, started, found) == ["/w/a"]
-
-
-def test_a_directive_stays_hidden_in_a_turn_that_a_load_replaced():
+def test_a_directive_stays_hidden_in_a_turn_that_a_load_repeats():
     state = timeline(new_session(), prompt("q"), say("Here\nMEDIA:/w/a"), stop())
-    (old,) = export(replay([supplement("a"), *events(load(user("q")))], state))["sessions"][0]["superseded"]
+    (old,) = export(replay([supplement("a"), *events(load(user("q")))], state))["sessions"][0]["turns"]
     assert old["items"][0]["text"] == "Here"
 
 

@@ -89,17 +89,17 @@ def test_late_updates_find_their_own_turn_or_join_the_last():
     assert [item["late"] for item in got[1]["items"]] == [False, True, True]
 
 
-def test_updates_stay_with_the_running_turn_then_go_to_the_newest():
+def test_updates_stay_with_the_running_turn_then_go_to_the_next():
     got = turns(
         prompt("1"),
         prompt("2", id=2),
         prompt("3", id=3),
         say("a"),
         stop(),
-        say("c"),
-        stop(id=3),
         say("b"),
         stop("refusal", id=2),
+        say("c"),
+        stop(id=3),
     )
     assert [(brief(turn), turn["stop_reason"]) for turn in got] == [
         (["a"], "end_turn"),
@@ -379,9 +379,9 @@ def test_in_v2_a_prompt_that_the_agent_has_taken_in_does_not_look_abandoned():
     assert briefs(start, third, after) == [[], ["a"], ["b"], []]
 
 
-def test_in_v2_taking_in_an_older_prompt_says_nothing_of_the_newest():
+def test_in_v2_taking_in_an_older_prompt_keeps_its_work_from_the_newest():
     start = [*V2, prompt("1"), prompt("2", id=2), prompt("3", id=3), error(1), result(2, messageId="v")]
-    assert briefs(start, prompt("4", id=4), say("a", "m")) == [[], [], [], ["a"]]
+    assert briefs(start, prompt("4", id=4), say("a", "m")) == [[], ["a"], [], []]
 
 
 @pytest.mark.parametrize(("waiting", "taker"), [(64, 1), (65, 0)])

@@ -12,7 +12,7 @@ from pyrsistent import PVector
 
 from acp_timeline import State, replay, state_at, steps
 from acp_timeline.events import Diagnostic, decode_lines
-from acp_timeline.reducer.containers.copying import changed
+from acp_timeline.events.making import changed
 from acp_timeline.reducer.containers.index import Index
 from acp_timeline.reducer.containers.text import extend, growth
 from acp_timeline.reducer.containers.vector import (
@@ -37,8 +37,8 @@ def test_a_changed_record_is_the_one_that_attrs_would_make(given_events, data):
     before = attrs.evolve(record)
     names = list(attrs.fields_dict(type(record)))
     fields = data.draw(st.dictionaries(st.sampled_from(names), st.text("ab")))
-    copy, public = changed(record, **fields), {name.lstrip("_"): value for name, value in fields.items()}
-    assert (type(copy), copy, record) == (type(record), attrs.evolve(record, **public), before)
+    copy = changed(record, **fields)
+    assert (type(copy), copy, record) == (type(record), attrs.evolve(record, **fields), before)
     with pytest.raises(attrs.exceptions.FrozenInstanceError):
         setattr(copy, names[0], None)
 
@@ -168,15 +168,13 @@ def test_steps_name_the_turns_that_changed():
         stop(),
         prompt("r", id=2),
         tool_update("c", status="failed"),
-        load(user("q"), say("a"), user("r")),
+        load(user("older"), say("a"), user("q"), say("b")),
     )
     every = list(steps(traffic))
-    got = [
-        (step.event.line, step.session_id, step.turn_ids, step.replaced) for step in every if step.turn_ids
-    ]
+    got = [(step.event.line, step.session_id, step.turn_ids) for step in every if step.turn_ids]
     assert got == [
-        *((line, "s1", (f"g0-t{turn}",), False) for line, turn in enumerate([0, 0, 0, 1, 0], 1)),
-        (10, "s1", ("g1-t0", "g1-t1"), True),
+        *((line, "s1", (f"g0-t{turn}",)) for line, turn in enumerate([0, 0, 0, 1, 0], 1)),
+        (11, "s1", ("g1-t0",)),
     ]
     assert ([step.event for step in every], every[-1].state) == (traffic, replay(traffic))
     assert [step.session_id for step in every if step.event.line > 1] == ["s1"] * (len(every) - 2)

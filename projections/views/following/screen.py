@@ -5,10 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from acp_timeline.reducer import Session, State
-from acp_timeline.reducer.internals import changed_places
+from acp_timeline.reducer.internals import changed_places, lineage
 
 from ...document.lazy import built
-from ...document.rules import shown
 from ...formats.table import Style
 from ...redaction import Redactor
 from .. import parts
@@ -37,23 +36,20 @@ class Screen:
         if state is old and not final:
             return
         calls = (built(state.activity[place]) for place in changed_places(old.activity, state.activity))
-        for failure in parts.failures(calls, {}):
+        for failure in parts.failures(calls):
             self._pen.aside(Where(), failure.text)
         for place in range(len(state.sessions)) if final else changed_places(old.sessions, state.sessions):
             session = state.sessions[place]
             if session.id not in self._sessions and self._is_wanted(session):
                 self._sessions[session.id] = _SessionFollower(self._pen, self._names)
             if follower := self._sessions.get(session.id):
-                follower.show(shown(session), final)
-        if final and not any(shown(state.session(name) or Session(name)).turns for name in self._sessions):
+                follower.show(session, final)
+        if final and not any((state.session(name) or Session(name)).turns for name in self._sessions):
             missing = self._only is not None and self._only not in self._sessions
             self._pen.aside(Where(), f"There is no session {self._only}." if missing else parts.NO_TURNS)
 
     def _is_wanted(self, session: Session) -> bool:
-        ancestor: Session | None = session
-        while ancestor and self._only not in (None, ancestor.id):
-            ancestor = None if ancestor.parent_id is None else self._state.session(ancestor.parent_id)
-        return ancestor is not None
+        return self._only is None or any(each.id == self._only for each in lineage(self._state, session.id))
 
     def end_line(self) -> None:
         self._pen.end_line()
@@ -68,7 +64,6 @@ class _SessionFollower:
         self._title: str | None = None
         self._turns: dict[str, TurnFollower] = {}
         self._told: set[tuple[int, str]] = set()
-        self._paths: dict[object, str] = {}
 
     def show(self, session: Session, final: bool) -> None:
         old, self._old = self._old, session
@@ -77,19 +72,17 @@ class _SessionFollower:
             self._title = session.title
         asides = deque(sorted(set(self._asides(old, session)) - self._told))
         self._told.update(asides)
-        if len(session.superseded) > len(old.superseded):
-            self._pen.aside(where, parts.replaced_turns(len(session.superseded)))
         for place in range(len(session.turns)) if final else changed_places(old.turns, session.turns):
             turn = session.turns[place]
             while asides and asides[0][0] < (turn.line or 0):
                 self._pen.aside(where, asides.popleft()[1])
             if turn.id not in self._turns:
-                self._turns[turn.id] = TurnFollower(self._pen, self._names, place + 1)
-            self._turns[turn.id].show(turn, session, where, final)
+                self._turns[turn.id] = TurnFollower(self._pen, self._names)
+            self._turns[turn.id].show(turn, place + 1, session, where, final)
         for _, text in asides:
             self._pen.aside(where, text)
         # A title often comes in the middle of a sentence, so it waits for the turn's end.
-        if session.title and session.title != self._title and (final or session._cursors.running is None):
+        if session.title and session.title != self._title and (final or session.running_turn is None):
             self._title = session.title
             self._pen.aside(where, f"The session is now called: {session.title}")
         if final and session.loading:
@@ -105,4 +98,4 @@ class _SessionFollower:
         for place in changed_places(old.notices, new.notices):
             yield new.notices[place].line or 0, parts.notice_text(built(new.notices[place]))
         calls = (built(new.activity[place]) for place in changed_places(old.activity, new.activity))
-        yield from ((failure.line, failure.text) for failure in parts.failures(calls, self._paths))
+        yield from ((failure.line, failure.text) for failure in parts.failures(calls))

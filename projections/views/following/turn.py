@@ -6,17 +6,18 @@ from typing import Any
 
 from attrs import Factory, define
 
+from acp_timeline.events.internals import changed
 from acp_timeline.reducer import Compaction, Item, Message, Session, Subagent, Terminal, ToolCall, Turn
-from acp_timeline.reducer.internals import EMPTY, OPEN_STATUSES, changed, changed_places, growth
+from acp_timeline.reducer.internals import EMPTY, OPEN_STATUSES, changed_places, growth, is_over
 
 from ...document import types as doc
-from ...document.items import _row, _supplement
+from ...document.items import item_row, supplement_item
 from ...document.lazy import built
 from ...document.outline import turn_outline
 from ...document.rules import Directives
 from ...redaction import settled_length
 from ...safe_text import one_line
-from ..entries import Entry, Files, Note, Step, Surroundings, Words, entry_of, terminal_names, terminal_step
+from ..entries import Entry, Files, Job, Note, Surroundings, Words, entry_of, terminal_names, terminal_step
 from ..text import LEADS, OUTPUT_LEAD, OUTPUT_LINES
 from .pen import Heading, Pen, Stream, Where, shared_length
 
@@ -41,8 +42,8 @@ class _Output:
 
 
 class TurnFollower:
-    def __init__(self, pen: Pen, names: dict[str, str], number: int) -> None:
-        self._pen, self._view, self._names, self._number = pen, pen.view, names, number
+    def __init__(self, pen: Pen, names: dict[str, str]) -> None:
+        self._pen, self._view, self._names = pen, pen.view, names
         self._old = self._turn = Turn("")
         self._around, self._where, self._final = Surroundings(), Where(), False
         self._shown: dict[Hashable, _Shown] = {}
@@ -54,13 +55,13 @@ class TurnFollower:
         self._last: dict[str | None, int] = {}
         self._growing: dict[str | None, set[int]] = {}
 
-    def show(self, turn: Turn, session: Session, where: Where, final: bool) -> None:
+    def show(self, turn: Turn, number: int, session: Session, where: Where, final: bool) -> None:
         self._old, self._turn, self._final = self._turn, turn, final
         self._directives = Directives.of(session)
-        self._where = where.under(Heading(turn.id, lambda: ["", self._view.rule(self._number)]))
-        if where.is_childs and self._number == 1:
+        self._where = where.under(Heading(turn.id, lambda: ["", self._view.rule(number)]))
+        if where.is_childs and number == 1:
             self._where = where
-        old, outline = self._old, turn_outline(turn, self._directives)
+        old, outline = self._old, turn_outline(turn, number, self._directives)
         if turn.prompt is not old.prompt or not old.items:
             self._prompt(outline["prompt"])
         files = outline["attachments"]
@@ -106,13 +107,13 @@ class TurnFollower:
                 self._release(item.tool_call_id, session, returned=True)
             if place in drawn and (entry := entry_of(drawn[place], self._around)):
                 self._entry(place, self._where_of(item), entry)
-                if isinstance(item, Subagent) and isinstance(entry, Step):
+                if isinstance(item, Subagent) and isinstance(entry, Job):
                     self._names[item.session_id] = entry.title
         for parent in list(self._growing) if self._final or self._turn.ended else [None]:
             self._release(parent, session)
 
     def _row(self, turn: Turn, place: int) -> Any:
-        return built(_row(turn.items, place, turn.replayed, self._directives))
+        return built(item_row(turn.items, place, turn.replayed, self._directives))
 
     def _document(self, place: int) -> doc.Item:
         """An item that is no message, less what of it may still grow into a secret."""
@@ -123,7 +124,7 @@ class TurnFollower:
             and not (self._final or self._pen.full)
         ):
             item = changed(item, content=item.content[:_RUNNING_CONTENT])
-        data = built(_row([item], 0, turn.replayed, self._directives))
+        data = built(item_row([item], 0, turn.replayed, self._directives))
         if self._pen.redactor and not self._final:
             if isinstance(item, ToolCall) and item.status in (*OPEN_STATUSES, "unfinished"):
                 data |= {"raw_input": None, "raw_output": None, "content": _settled_content(data["content"])}
@@ -151,9 +152,9 @@ class TurnFollower:
     def _entry(self, key: Hashable, where: Where, entry: Entry) -> None:
         if entry.late:
             self._print((key, "late"), where, self._view.late(), ())
-        if isinstance(entry, Step):
+        if isinstance(entry, Job):
             self._changed |= dict.fromkeys(entry.changed)
-        if isinstance(entry, Step | Note):
+        if isinstance(entry, Job | Note):
             self._print(key, where, self._view.heading(entry), self._view.inside(entry))
         else:
             entry.late = False
@@ -199,12 +200,13 @@ class TurnFollower:
     def _release(self, parent: str | None, session: Session, *, returned: bool = False) -> None:
         """Shows the held ends of a stream's messages that are over."""
         turn, growing = self._turn, self._growing.get(parent, set())
-        _, sealed = session._cursors.streams.find((self._number - 1, parent)) or (0, 0)
         for place in sorted(growing):
             message: Any = turn.items[place]
             stream = self._streams[place]
             # A message with an id may go on after another message, but not after a call.
-            is_passed = place < self._last[parent] and (message.message_id is None or place < sealed)
+            is_passed = place < self._last[parent] and (
+                message.message_id is None or is_over(session, turn, place)
+            )
             # A subagent may work on after its turn, and nothing says when a late message is over.
             is_own = not message.late and parent is None
             has_ended = turn.ended and (is_own or stream.ends_a_sentence)
@@ -227,7 +229,7 @@ class TurnFollower:
         is_whole = is_whole or terminal.exit_status is not None
         text = output.stream.take(output.decoder.decode(added.encode("latin-1"), is_whole), is_whole=is_whole)
         bare = changed(self._turn, terminals=EMPTY.append(changed(terminal, raw="")))
-        (data,) = self._pen.masked(built(turn_outline(bare, self._directives)["terminals"]))
+        (data,) = self._pen.masked(built(turn_outline(bare, 0, self._directives)["terminals"]))
         step = terminal_step(data)
         step.status = "in_progress" if step.status == "unfinished" and not is_whole else step.status
         is_interrupted = self._pen.last is not output.stream and not output.stream.left_out
@@ -240,7 +242,7 @@ class TurnFollower:
 
     def _files(self) -> None:
         for supplement in self._turn.supplements:
-            item = self._pen.masked(built(_supplement(supplement)))
+            item = self._pen.masked(built(supplement_item(supplement)))
             if entry := entry_of(item, self._around):
                 self._entry(supplement.id, self._where, entry)
         for file in self._around.files:

@@ -1,13 +1,11 @@
-"""A turn's tokens and cost, in the terms that other tools use."""
+"""A turn's tokens, in the terms that other tools use."""
 
 from typing import Any
 
 from attrs import frozen
 
-from acp_timeline.events import Cost
 from acp_timeline.events.internals import dig
 
-from ..document.nesting import turn_number
 from ..document.types import Turn
 
 
@@ -38,23 +36,3 @@ def tokens_of(turn: Turn) -> Tokens:
 def token_count(usage: Any, name: str) -> int | None:
     value = dig(usage, f"{name}Tokens")
     return value if type(value) is int and 0 <= value < 2**53 else None
-
-
-def cost_rise(before: Cost | None, total: Cost) -> Cost:
-    """A total that fell has started anew, as it does when some agents restart."""
-    if before is None or before.currency != total.currency or total.amount < before.amount:
-        return total
-    return Cost(round(total.amount - before.amount, 12), total.currency)
-
-
-def costs(turns: list[Turn]) -> list[Cost | None]:
-    """Each turn's share of its session's total. In an excerpt, the first total includes what was cut off."""
-    is_excerpt = bool(turns) and turn_number(turns[0]) > 1
-    shares: list[Cost | None] = []
-    before = None
-    for turn in turns:
-        told = turn["context"].get("cost") if turn["context"] else None
-        total = Cost(told["amount"], told["currency"]) if told else None
-        shares.append(None if total is None or (is_excerpt and before is None) else cost_rise(before, total))
-        before = total or before
-    return shares

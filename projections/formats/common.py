@@ -1,0 +1,20 @@
+"""What ATIF and OTLP share."""
+
+from ..document.export import Data
+
+UNKNOWN = "unknown"
+# Both formats' clocks begin in 1970, and OTLP's ends in 2554.
+_END_OF_TIME = 2**64 // 10**9
+
+
+class Unfit(ValueError):
+    """The timeline cannot be put in the format that was asked for. The message says what to do."""
+
+
+def is_clock_time(time: float) -> bool:
+    return 0 <= time < _END_OF_TIME
+
+
+def present(fields: Data) -> Data:
+    """The fields that have a value."""
+    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}

@@ -1,0 +1,152 @@
+"""A turn that was cut off gets from its replay what came after. It keeps its id and all that we saw."""
+
+from acp_timeline.events import Event, TextBlock
+from acp_timeline.events.internals import changed
+
+from ..containers.vector import appended, vector
+from ..cursors import Key
+from ..items import OPEN_STATUSES, Compaction, Item, Message, Plan, Subagent, Task, ToolCall
+from ..messages import filled, message_key
+from ..placing import add_item, note_place, put_item
+from ..state import Session, Turn
+from ..turns import change_turn, end_turn, settle
+from .matching import letters
+
+_UNDECIDED = (*OPEN_STATUSES, "unfinished")
+
+
+def completed(session: Session, place: int, parts: list[Turn]) -> Session:
+    """`parts` are the replayed turns that repeat the one at `place`."""
+    held = session.turns[place]
+    work = _Completion(change_turn(session, place, ended=False), place)
+    for part in parts:
+        if part is not parts[0] and part.prompt:  # Steering is replayed as a prompt.
+            work.add(filled(Message("user", line=part.line), part.prompt.content))
+        for item in part.items:
+            work.add(item)
+    session, last = work.session, parts[-1]
+    turn, known = session.turns[place], {each.terminal_id for each in held.terminals}
+    for terminal in (each for part in parts for each in part.terminals if each.terminal_id not in known):
+        turn = changed(
+            turn, terminals=appended(turn.terminals, changed(terminal, id=f"t{len(turn.terminals)}"))
+        )
+    if last.stop_reason:
+        turn = changed(turn, stop_reason=last.stop_reason, error=last.error, usage=last.usage, cut_off=False)
+        return end_turn(session, place, changed(turn, ended=True))
+    turn = settle(session, changed(turn, ended=True)) if held.ended else turn
+    # A turn that the replay adds nothing to stays the same object.
+    return changed(session, turns=session.turns.set(place, held if turn == held else turn))
+
+
+class _Completion:
+    def __init__(self, session: Session, place: int) -> None:
+        self.session, self._place = session, place
+        items = session.turns[place].items
+        self._places = {key: index for index, item in enumerate(items) if (key := _key(item))}
+        # Our calls that the replay has not named. It may know them under other ids.
+        self._unnamed: dict[str | None, list[int]] = {}
+        # For each voice: the place of its last message, all that it said, and how much of that was retold.
+        self._last: dict[object, int] = {}
+        pieces: dict[object, list[str]] = {}
+        for index, item in enumerate(items):
+            if isinstance(item, Message):
+                self._last[_voice(item)] = index
+                pieces.setdefault(_voice(item), []).append(letters(item.text))
+            elif isinstance(item, ToolCall):
+                self._unnamed.setdefault(item.title, []).append(index)
+        self._said = {voice: "".join(each) for voice, each in pieces.items()}
+        self._retold: dict[object, int] = {}
+
+    def add(self, item: Item) -> None:
+        if isinstance(item, Message):
+            self._add_message(item)
+        elif (index := self._find(item)) is None:
+            self._append(item, _key(item))
+        else:
+            self._put(index, _updated(self._held(index), item))
+
+    def _find(self, item: Item) -> int | None:
+        index = self._places.get(_key(item) or (object,))
+        if isinstance(item, ToolCall):
+            if index is None and (alike := self._unnamed.get(item.title)):
+                index = alike[0]
+                self.session = note_place(self.session, (ToolCall, item.tool_call_id), self._place, index)
+            if index is not None and isinstance(held := self._held(index), ToolCall):
+                self._unnamed[held.title] = [
+                    each for each in self._unnamed.get(held.title, ()) if each != index
+                ]
+        return index
+
+    def _add_message(self, message: Message) -> None:
+        voice, text = _voice(message), letters(message.text)
+        said, start = self._said.get(voice, ""), self._retold.get(voice, 0)
+        if (found := said.find(text, start)) >= 0 and (text or voice in self._last):
+            self._retold[voice] = found + len(text)
+            return
+        index = self._last.get(voice)
+        last = None if index is None or start == len(said) else self._held(index)
+        self._retold[voice] = len(said)
+        if index is not None and isinstance(last, Message):
+            for seen in (said[start:], letters(last.text)):
+                if seen and text.startswith(seen):
+                    self._put(index, filled(last, [TextBlock(_after(message.text, len(seen), last.text))]))
+                    if message.message_id is not None:
+                        self.session = note_place(self.session, message_key(message), self._place, index)
+                    return
+        if message.content:
+            self._append(message, None if message.message_id is None else message_key(message))
+
+    def _held(self, index: int) -> Item:
+        return self.session.turns[self._place].items[index]
+
+    def _put(self, index: int, item: Item) -> None:
+        self.session = put_item(self.session, self._place, index, item)
+
+    def _append(self, item: Item, key: Key | None) -> None:
+        parent, seals = item.parent_tool_call_id, isinstance(item, ToolCall | Plan)
+        self.session = add_item(
+            self.session, self._place, item, Event(line=item.line), key, parent, seals=seals
+        )
+
+
+def _voice(message: Message) -> object:
+    return message.role, message.parent_tool_call_id
+
+
+def _key(item: Item) -> Key | None:
+    match item:
+        case (
+            ToolCall(tool_call_id=name)
+            | Subagent(session_id=name)
+            | Task(task_id=name)
+            | Compaction(compaction_id=name)
+        ):
+            return type(item), name
+        case Plan():
+            return Plan, item.plan.plan_id, item.parent_tool_call_id
+    return None
+
+
+def _updated(held: Item, told: Item) -> Item:
+    """What was still open takes its outcome from the replay. A refused call never ran, whatever that says."""
+    match held, told:
+        case ToolCall(), ToolCall() if held.status in _UNDECIDED and told.status not in _UNDECIDED:
+            status = "failed" if held.permission == "rejected" else told.status
+            content, output = told.content or held.content, told.raw_output or held.raw_output
+            return changed(held, status=status, content=content, raw_output=output)
+        case Subagent(), Subagent():
+            return changed(held, state=told.state or held.state)
+        case Task(), Task():
+            return changed(held, state=told.state, summary=told.summary or held.summary)
+        case Compaction(), Compaction() if held.status in (None, *OPEN_STATUSES):
+            return changed(held, status=told.status, summary=vector(told.summary or held.summary))
+        case Plan(), Plan():
+            return changed(held, plan=told.plan)
+    return held
+
+
+def _after(text: str, count: int, held: str) -> str:
+    """`text` past its first `count` letters, less the white space that `held` already ends with."""
+    places = (place for place, character in enumerate(text, 1) if not character.isspace())
+    end = next(place for number, place in enumerate(places, 1) if number == count)
+    return text[end:].removeprefix(held[len(held.rstrip()) :])

@@ -1,0 +1,46 @@
+"""Some agents give a subagent a new session id in a replay. It is still one child."""
+
+from collections.abc import Iterator
+
+from acp_timeline.events.internals import changed
+
+from ..containers.vector import vector
+from ..items import Item, Subagent
+from ..state import Session, State, Turn
+
+
+def with_held_names(state: State, told: Session, pairs: list[tuple[Turn, Turn]]) -> tuple[State, Session]:
+    """From now on a new id leads to the held session. `pairs` are the replayed turns and their originals."""
+    if not told._cursors.children:
+        return state, told
+    named = {each.id for name in told._cursors.children if (each := state.session(name))}
+    for turn, original in pairs:
+        unknown = [each for each in _pointers(turn) if state.session(each.session_id) is None]
+        spare = [
+            each
+            for each in _pointers(original)
+            if each.session_id not in named and state.session(each.session_id)
+        ]
+        for by_title in (True, False):
+            for pointer in list(unknown):
+                if twin := next(
+                    (each for each in spare if each.title == pointer.title or not by_title), None
+                ):
+                    unknown.remove(pointer)
+                    spare.remove(twin)
+                    named.add(twin.session_id)
+                    state = changed(
+                        state, _places=state._places.set(pointer.session_id, state._places[twin.session_id])
+                    )
+    turns = (changed(turn, items=vector(_renamed(state, each) for each in turn.items)) for turn in told.turns)
+    return state, changed(told, turns=vector(turns))
+
+
+def _pointers(turn: Turn) -> Iterator[Subagent]:
+    return (item for item in turn.items if isinstance(item, Subagent))
+
+
+def _renamed(state: State, item: Item) -> Item:
+    if isinstance(item, Subagent) and (child := state.session(item.session_id)):
+        return changed(item, session_id=child.id)
+    return item

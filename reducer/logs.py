@@ -1,0 +1,71 @@
+"""What is only kept: notices, file requests, failures and vendors' traffic, each with the turn it came in."""
+
+from acp_timeline.events import Diagnostic, ExtensionUpdate, ExtraFields, Notice, Request, Response
+from acp_timeline.events.internals import changed
+
+from .containers.vector import appended
+from .state import MAX_DIAGNOSTICS, Session, State
+from .turns import with_cursors
+
+_FILE_METHODS = ("fs/read_text_file", "fs/write_text_file")
+
+
+def is_logged(call: Request | Response) -> bool:
+    """Whether a call holds something that no typed event carries into the timeline."""
+    method = call.method
+    if call.extension or method in _FILE_METHODS:
+        return True
+    if not isinstance(call, Response) or method == "session/prompt":
+        return method == "elicitation/create" and call.session_id is None
+    has_result = call.result is not None and call.result.text not in ("null", "{}")
+    return call.error is not None or (has_result and method in (None, "session/list"))
+
+
+def log_event(session: Session, event: Notice | ExtensionUpdate | ExtraFields) -> Session:
+    turn_id = _running_id(session)
+    if isinstance(event, Notice):
+        return changed(session, notices=appended(session.notices, changed(event, turn_id=turn_id, sent=None)))
+    if isinstance(
+        event, ExtensionUpdate
+    ):  # A user's own class may be mutable, and the payload says the same.
+        event = changed(event, value=None, sent=None)
+    return changed(session, extensions=appended(session.extensions, changed(event, turn_id=turn_id)))
+
+
+def log_call(session: Session, call: Request | Response) -> Session:
+    """An answer belongs to the turn of its request."""
+    turn_id, logged = _running_id(session), session._cursors.logged
+    if isinstance(call, Request):
+        if turn_id and call.request_id is not None:
+            session = with_cursors(session, logged=logged.set((call.sender, call.request_id), turn_id))
+    elif call.request and is_logged(call.request):
+        key = (call.request.sender, call.request_id)
+        session, turn_id = with_cursors(session, logged=logged.set(key, None)), logged.find(key)
+    call = changed(_as_kept(call), turn_id=turn_id)
+    if call.extension:
+        return changed(session, extensions=appended(session.extensions, call))
+    return changed(session, activity=appended(session.activity, call))
+
+
+def log_sessionless_call(state: State, call: Request | Response) -> State:
+    if call.extension:
+        return changed(state, extensions=appended(state.extensions, _as_kept(call)))
+    return changed(state, activity=appended(state.activity, _as_kept(call)))
+
+
+def _as_kept(call: Request | Response) -> Request | Response:
+    """Only a failed file request is kept with its answer. Another may hold credentials."""
+    if isinstance(call, Request) or (call.error and call.method in _FILE_METHODS):
+        return call
+    return changed(call, request=None)
+
+
+def _running_id(session: Session) -> str | None:
+    turn = session.running_turn
+    return turn.id if turn else None
+
+
+def note_fault(state: State, fault: Diagnostic) -> State:
+    if len(state._faults) >= MAX_DIAGNOSTICS:
+        return changed(state, _more_faults=state._more_faults + 1)
+    return changed(state, _faults=appended(state._faults, fault))
