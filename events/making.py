@@ -19,30 +19,27 @@ else:
 
     def changed(record, /, **fields):
         """A faster `attrs.evolve`, for records with no validators or converters."""
-        try:
-            return _CHANGERS[type(record)](record, **fields)
-        except KeyError:
-            return _changer(type(record))(record, **fields)
+        copy = _drafter(cls := type(record))(record)
+        for name in fields:
+            setattr(copy, name, fields[name])
+        copy.__class__ = cls
+        return copy
 
 
-__all__ = ["changed", "copier", "drafter", "maker"]
-
-_CHANGERS: dict[type, Callable[..., Any]] = {}
+__all__ = ["changed", "copier", "drafter", "maker", "placed"]
 
 
-def _changer(cls: type) -> Callable[..., Any]:
-    names = attrs.fields_dict(cls)
-    values = {name: f"record.{name} if {name} is SAME else {name}" for name in names}
-    _CHANGERS[cls] = _written(
-        cls, ["record", *(f"{name}=SAME" for name in names)], values, {"SAME": object()}
+@functools.cache
+def _drafter(cls: type) -> Callable[[Any], Any]:
+    return _written(
+        cls, ["record"], {name: f"record.{name}" for name in attrs.fields_dict(cls)}, {}, freeze=False
     )
-    return _CHANGERS[cls]
 
 
 def copier(cls: type[T], *names: str) -> Callable[..., T]:
     """`changed` for fixed fields, which are passed by position.
 
-    No type checker can see into it, so it is only for the path that each chunk of text takes.
+    It is only for the path that each chunk of text takes. Annotate it, so that its calls are checked.
     """
     values = {name: f"record.{name}" for name in attrs.fields_dict(cast(type, cls))}
     return _written(cls, ["record", *names], values | {name: name for name in names}, {})
@@ -84,3 +81,10 @@ def _defaults(cls: type) -> dict[str, Any]:
 def _draft_class(cls: type) -> type:
     plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
     return type(cls.__name__, (cls,), {"__slots__": (), **plain})
+
+
+def placed(event: T, line: int | None, sender: str | None, time: float | None) -> T:
+    """`changed` for where an event stands. Events have no slots, so all else is copied at once."""
+    copy = object.__new__(type(event))
+    object.__setattr__(copy, "__dict__", {**event.__dict__, "line": line, "sender": sender, "time": time})
+    return copy

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypeAlias
 
-from attrs import frozen
+from msgspec import Struct
 
 from acp_timeline.events import Cost, PromptSent
 from acp_timeline.events.internals import RequestId
@@ -13,8 +13,8 @@ from .containers.index import Index
 Key: TypeAlias = tuple[type, *tuple[Any, ...]]
 
 
-@frozen
-class Cursors:
+# Not attrs: most events move a cursor, and a struct is copied five times as fast.
+class Cursors(Struct, frozen=True):
     # The place of the turn that takes updates, and of the other open ones.
     running: int | None = None
     queued: tuple[int, ...] = ()
@@ -58,5 +58,3 @@ class Cursors:
     children: Index[str, bool] = Index()
     # The latest attempt of each transcript read.
     attempts: Index[str, int] = Index()
-    # The turn of each logged request that awaits its answer, by its sender and id.
-    logged: Index[tuple[str | None, RequestId | None], str] = Index()

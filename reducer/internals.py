@@ -21,7 +21,7 @@ from .items import OPEN_STATUSES, is_for_user, joined_chunks, terminal_text
 from .messages import is_blank
 from .placing import find_item, is_over
 from .prompts import turn_of_request
-from .spending import money
+from .spending import money, total_so_far
 from .state import WORKING, Replay
 from .stepping import changed_turns, step
 from .supplements import is_current
@@ -66,6 +66,7 @@ __all__ = [
     "step",
     "taking",
     "terminal_text",
+    "total_so_far",
     "turn_of_request",
     "vector",
     "with_subagents",

@@ -1,13 +1,18 @@
 """What is only kept: notices, file requests, failures and vendors' traffic, each with the turn it came in."""
 
+from collections.abc import Callable, Sequence
+
 from acp_timeline.events import Diagnostic, ExtensionUpdate, ExtraFields, Notice, Request, Response
-from acp_timeline.events.internals import changed
+from acp_timeline.events.internals import changed, copier
 
-from .containers.vector import appended
-from .state import MAX_DIAGNOSTICS, Session, State
-from .turns import with_cursors
+from .containers.vector import Vector, appended
+from .state import MAX_DIAGNOSTICS, Extension, Session, State
 
+_LOOKBACK = 1000
 _FILE_METHODS = ("fs/read_text_file", "fs/write_text_file")
+# Some agents put a `_meta` on each chunk of text.
+_in_turn: Callable[[ExtraFields, str | None], ExtraFields] = copier(ExtraFields, "turn_id")
+_with_extensions: Callable[[Session, Vector[Extension]], Session] = copier(Session, "extensions")
 
 
 def is_logged(call: Request | Response) -> bool:
@@ -25,26 +30,32 @@ def log_event(session: Session, event: Notice | ExtensionUpdate | ExtraFields) -
     turn_id = _running_id(session)
     if isinstance(event, Notice):
         return changed(session, notices=appended(session.notices, changed(event, turn_id=turn_id, sent=None)))
-    if isinstance(
-        event, ExtensionUpdate
-    ):  # A user's own class may be mutable, and the payload says the same.
-        event = changed(event, value=None, sent=None)
-    return changed(session, extensions=appended(session.extensions, changed(event, turn_id=turn_id)))
+    if isinstance(event, ExtraFields):
+        return _with_extensions(session, appended(session.extensions, _in_turn(event, turn_id)))
+    # A user's own class may be mutable, and the payload says the same.
+    return _with_extensions(
+        session, appended(session.extensions, changed(event, value=None, sent=None, turn_id=turn_id))
+    )
 
 
 def log_call(session: Session, call: Request | Response) -> Session:
     """An answer belongs to the turn of its request."""
-    turn_id, logged = _running_id(session), session._cursors.logged
-    if isinstance(call, Request):
-        if turn_id and call.request_id is not None:
-            session = with_cursors(session, logged=logged.set((call.sender, call.request_id), turn_id))
-    elif call.request and is_logged(call.request):
-        key = (call.request.sender, call.request_id)
-        session, turn_id = with_cursors(session, logged=logged.set(key, None)), logged.find(key)
-    call = changed(_as_kept(call), turn_id=turn_id)
+    turn_id = _running_id(session)
+    if isinstance(call, Response) and call.request and is_logged(call.request):
+        turn_id = _turn_of(call.request, session.extensions if call.extension else session.activity)
+    call = _as_kept(call) if turn_id is None else changed(_as_kept(call), turn_id=turn_id)
     if call.extension:
         return changed(session, extensions=appended(session.extensions, call))
     return changed(session, activity=appended(session.activity, call))
+
+
+def _turn_of(request: Request, log: Sequence[Extension]) -> str | None:
+    """It is most often the last entry."""
+    for place in reversed(range(max(len(log) - _LOOKBACK, 0), len(log))):
+        each = log[place]
+        if type(each) is Request and each.request_id == request.request_id and each.sender == request.sender:
+            return each.turn_id
+    return None
 
 
 def log_sessionless_call(state: State, call: Request | Response) -> State:

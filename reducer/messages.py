@@ -1,22 +1,22 @@
 """The agent's messages and thoughts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import cast
 
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
 from acp_timeline.events.internals import changed, copier, dig, maker
 
-from .containers.text import extend
+from .containers.text import Text, extend
 from .containers.vector import EMPTY, appended
 from .cursors import Key
 from .items import Message
 from .patching import patch_of
 from .placing import add_item, current_place, find_message, note_place, target
 from .state import Session, Turn
-from .turns import change_turn, start_turn
+from .turns import change_turn, start_turn, with_items, with_turns
 
-_new_message, _with_tail = maker(Message), copier(Message, "tail")
-_with_items, _with_turns = copier(Turn, "items", "_blanks"), copier(Session, "turns")
+_new_message = maker(Message)
+_with_tail: Callable[[Message, Text], Message] = copier(Message, "tail")
 
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:
@@ -104,9 +104,7 @@ def _replaced(session: Session, place: int, turn: Turn, index: int, new: Message
     blanks = turn._blanks
     if blanks or not new.tail:
         blanks += is_blank(new) - is_blank(cast(Message, turn.items[index]))
-    return _with_turns(
-        session, session.turns.set(place, _with_items(turn, turn.items.set(index, new), blanks))
-    )
+    return with_turns(session, session.turns.set(place, with_items(turn, turn.items.set(index, new), blanks)))
 
 
 def _extended(message: Message, block: Block) -> Message:

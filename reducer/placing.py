@@ -1,17 +1,25 @@
 """Which turn an item joins, and finding it there again."""
 
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+from msgspec.structs import replace
 
 from acp_timeline.events import Event
-from acp_timeline.events.internals import changed
+from acp_timeline.events.internals import copier
 
 from .containers.vector import appended
 from .cursors import Key
 from .items import Item, Task, ToolCall
 from .state import Session, Turn
-from .turns import start_turn, with_cursors
+from .turns import start_turn, with_cursors, with_items, with_turns, with_turns_and_cursors
 
 AnyItem = TypeVar("AnyItem", bound=Item)
+
+# The first chunk of each message goes through one of these.
+_PLACED: dict[type, Callable[[Item, str, int | None, float | None, bool, str | None], Item]] = {
+    cls: copier(cls, "id", "line", "time", "late", "parent_tool_call_id") for cls in get_args(Item)
+}
 
 
 def current_place(session: Session, parent: str | None) -> int | None:
@@ -47,20 +55,20 @@ def add_item(
     """Append `item` to its stream, to be found again under `key`. With `seals`, earlier messages are over."""
     turn, cursors = session.turns[place], session._cursors
     index, streams = len(turn.items), cursors.streams
-    item = changed(
-        item, id=f"i{index}", line=event.line, time=event.time, late=turn.ended, parent_tool_call_id=parent
-    )
+    item = _PLACED[type(item)](item, f"i{index}", event.line, event.time, turn.ended, parent)
     if type(item) is not Task:  # It is announced whenever it starts, which may be in mid-word.
         sealed = index if seals else (streams.find((place, parent)) or (0, 0))[1]
         streams = streams.set((place, parent), (index, sealed))
     places = cursors.places.set(key, (place, index)) if key else cursors.places
-    turns = session.turns.set(place, changed(turn, items=appended(turn.items, item)))
-    return changed(session, turns=turns, _cursors=changed(cursors, places=places, streams=streams))
+    turns = session.turns.set(place, with_items(turn, appended(turn.items, item), turn._blanks))
+    return with_turns_and_cursors(session, turns, replace(cursors, places=places, streams=streams))
 
 
 def put_item(session: Session, place: int, index: int, item: Item) -> Session:
     turn = session.turns[place]
-    return changed(session, turns=session.turns.set(place, changed(turn, items=turn.items.set(index, item))))
+    return with_turns(
+        session, session.turns.set(place, with_items(turn, turn.items.set(index, item), turn._blanks))
+    )
 
 
 def find_item(session: Session, cls: type[AnyItem], *ids: object) -> tuple[int, int, AnyItem] | None:

@@ -1,6 +1,6 @@
 """A turn's life: its prompt, its cancel and its end."""
 
-from acp_timeline.events import CancelRequested, Json, PromptAccepted, PromptEnded, PromptSent, StateUpdate
+from acp_timeline.events import CancelRequested, PromptAccepted, PromptEnded, PromptSent, StateUpdate
 from acp_timeline.events.internals import RequestId, changed, maker
 
 from .containers.vector import EMPTY, vector
@@ -12,6 +12,7 @@ from .turns import (
     change_turn,
     end_turn,
     flag_turn,
+    next_turn_id,
     reopen_turn,
     settle,
     start_turn,
@@ -36,22 +37,23 @@ def _submit(session: Session, event: PromptSent) -> Session:
     prompt = None if event.content is None else _new_prompt(vector(event.content), sent=True, meta=event.meta)
     place, cursors = len(session.turns), session._cursors
     running = None if cursors.running in (None, cursors.unawaited) else session.turns[cursors.running or 0]
+    name, key = next_turn_id(session), event.idempotency_key
+    noted = {
+        "requests": cursors.requests if prompt is None else cursors.requests.set(event.request_id, name),
+        "prompt_keys": cursors.prompt_keys if key is None else cursors.prompt_keys.set(key, name),
+        "replay_due": None,
+    }
     if not (running and running.prompt and running.prompt.sent):
-        session = start_turn(session, prompt, event)
+        return start_turn(session, prompt, event, **noted)
+    if cursors.stalled_at == len(running.items):
+        # The prompts that wait got no update, so the new one goes first. They may yet be answered.
+        session = start_turn(with_cursors(session, running=None, queued=()), prompt, event, **noted)
     else:
-        if cursors.stalled_at == len(running.items):
-            # The prompts that wait got no update, so the new one goes first. They may yet be answered.
-            session = start_turn(with_cursors(session, running=None, queued=()), prompt, event)
-        else:
-            queued = (*cursors.queued, place)[-_MAX_QUEUED:]
-            session = add_turn(session, prompt, event, queued=queued, joining=False)
-        doubt = "this prompt was sent while another was open, so their updates may be mixed"
-        session = flag_turn(session, place, "overlapping-prompt", doubt, event)
-    turn_id = session.turns[place].id
-    if event.idempotency_key is not None:
-        session = with_cursors(session, prompt_keys=cursors.prompt_keys.set(event.idempotency_key, turn_id))
-    requests = cursors.requests if prompt is None else cursors.requests.set(event.request_id, turn_id)
-    return with_cursors(session, requests=requests, replay_due=None)
+        session = add_turn(
+            session, prompt, event, queued=(*cursors.queued, place)[-_MAX_QUEUED:], joining=False, **noted
+        )
+    doubt = "this prompt was sent while another was open, so their updates may be mixed"
+    return flag_turn(session, place, "overlapping-prompt", doubt, event)
 
 
 def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
@@ -62,14 +64,6 @@ def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
     if turn.ended and cursors.running is None and not (turn.stop_reason or turn.cancelled):
         session = reopen_turn(session, place)
     return with_cursors(session, requests=cursors.requests.set(event.request_id, turn.id))
-
-
-def _answered(session: Session, event: PromptAccepted | PromptEnded) -> tuple[Session, str | None]:
-    """Close the request, and give the id of its turn."""
-    cursors = session._cursors
-    if turn_id := cursors.requests.find(event.request_id):
-        session = with_cursors(session, requests=cursors.requests.set(event.request_id, None))
-    return session, turn_id
 
 
 def _without_retry(session: Session, event: PromptAccepted | PromptEnded) -> Session:
@@ -84,9 +78,12 @@ def accept_prompt(session: Session, event: PromptAccepted) -> Session:
         if session._cursors.places.find((Prompt, event.message_id)):
             return session
         session = _submit(session, retry)  # The agent had forgotten the key.
-    session, turn_id = _answered(session, event)
-    place = session.place_of(turn_id or "")
-    return session if place is None else take_in(session, place, event.message_id)
+    requests = session._cursors.requests
+    if (place := session.place_of(requests.find(event.request_id) or "")) is None:
+        return session
+    return take_in(
+        with_cursors(session, requests=requests.set(event.request_id, None)), place, event.message_id
+    )
 
 
 def take_in(session: Session, place: int, message_id: str | None) -> Session:
@@ -105,9 +102,9 @@ def take_in(session: Session, place: int, message_id: str | None) -> Session:
 def end_prompt(session: Session, event: PromptEnded) -> Session:
     if session._cursors.retries.find(event.request_id):
         return _without_retry(session, event)
-    session, turn_id = _answered(session, event)
-    if turn_id:
-        place = session.place_of(turn_id)
+    requests = session._cursors.requests
+    if turn_id := requests.find(event.request_id):
+        place, requests = session.place_of(turn_id), requests.set(event.request_id, None)
     else:  # The recording lacks the request.
         session = start_turn(session, None, event) if session._cursors.running is None else session
         session = with_cursors(session, replay_due=None)
@@ -118,14 +115,17 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
     running = session._cursors.running
     if running is not None and running < place and event.stop_reason:
         session = with_cursors(session, stalled_at=len(session.turns[running].items))
-    turn = _ended_by(event, session.turns[place], event.usage)
-    return end_turn(session, place, changed(turn, extra=event.extra, cut_off=event.lost))
-
-
-def _ended_by(event: PromptEnded | StateUpdate, turn: Turn, usage: Json | None) -> Turn:
-    return changed(
-        turn, ended=True, stop_reason=event.stop_reason, error=event.error, usage=usage, ended_at=event.time
+    turn = changed(
+        session.turns[place],
+        ended=True,
+        stop_reason=event.stop_reason,
+        error=event.error,
+        usage=event.usage,
+        ended_at=event.time,
+        extra=event.extra,
+        cut_off=event.lost,
     )
+    return end_turn(session, place, turn, requests=requests)
 
 
 def cancel(session: Session, _: CancelRequested) -> Session:
@@ -151,7 +151,8 @@ def update_state(session: Session, event: StateUpdate) -> Session:
         return session
     for place in [*(each for each in session._cursors.queued if each < running), running]:
         usage = event.usage if place == running else None
-        session = end_turn(session, place, _ended_by(event, session.turns[place], usage))
+        turn = changed(session.turns[place], ended=True, stop_reason=event.stop_reason, error=event.error)
+        session = end_turn(session, place, changed(turn, usage=usage, ended_at=event.time))
     return session if session._cursors.stalled_at is None else with_cursors(session, stalled_at=None)
 
 

@@ -1,17 +1,21 @@
 """A new connection: nothing that was open on the last one will be answered."""
 
+from typing import Any
+
 from acp_timeline.events.internals import changed
 
 from .containers.index import Index
 from .containers.vector import changed_places
 from .history.replays import interrupt
-from .state import Session, State
-from .turns import close_the_past, end_turn, settle, with_cursors
+from .state import NO_REPLAYS, Session, State
+from .turns import close_the_past, end_turn, settle, with_cursors, with_turns
+
+_NONE: Index[Any, Any] = Index()
 
 
 def restart(state: State, *, is_one_sided: bool = False) -> State:
     """Only a session that has changed since the last restart can have anything open."""
-    for name in state._replays:
+    for name in () if state._replayed_with is NO_REPLAYS else state._replays:
         state = interrupt(state, name)
     sessions = state.sessions
     for place in changed_places(state._at_restart, sessions):
@@ -22,22 +26,23 @@ def restart(state: State, *, is_one_sided: bool = False) -> State:
 def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
     cursors, had_background = session._cursors, bool(session.background and session.background.value)
     session = with_cursors(
-        changed(session, background=None),
-        requests=Index(),
-        retries=Index(),
-        questions=Index(),
-        logged=Index(),
+        changed(session, background=None) if session.background else session,
+        requests=_NONE,
+        retries=_NONE,
+        questions=_NONE,
         replay_due="late" if is_one_sided else None,  # A load would not be seen.
     )
     while session._cursors.running is not None:
         session = _cut_off(session, session._cursors.running)
-    for turn_id in cursors.requests.values():
+    for turn_id in cursors.requests.unordered().values():
         if (place := session.place_of(turn_id)) is not None and not session.turns[place].ended:
             session = _cut_off(session, place)
     turns = session.turns
-    for place in range(len(turns)) if had_background else {each for each, _ in cursors.questions.values()}:
+    for place in (
+        range(len(turns)) if had_background else {each for each, _ in cursors.questions.unordered().values()}
+    ):
         turns = turns.set(place, settle(session, turns[place], disconnected=True))
-    return close_the_past(changed(session, turns=turns))
+    return close_the_past(with_turns(session, turns))
 
 
 def _cut_off(session: Session, place: int) -> Session:

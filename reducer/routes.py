@@ -25,16 +25,16 @@ from . import (
     tools,
     user_messages,
 )
-from .containers.vector import vector
+from .containers.vector import Vector, vector
 from .history import replays
-from .state import Agent, Session, State
+from .state import NO_REPLAYS, Agent, Session, State
 from .turns import with_cursors
 
 Route: TypeAlias = Callable[[State, Any], State]
 Handler: TypeAlias = Callable[[Session, Any], Session]
 
 _BLANK = Session("")
-_with_sessions = copier(State, "sessions")
+_with_sessions: Callable[[State, Vector[Session]], State] = copier(State, "sessions")
 
 
 def reduce(state: State, event: Event) -> State:
@@ -62,7 +62,11 @@ def _to_session(handle: Handler, *, history: bool = False) -> Route:
 
     def route(state: State, event: ev.SessionEvent) -> State:
         name = event.session_id
-        if history and (root := state._replayed_with.find(name)) is not None:
+        if (
+            history
+            and state._replayed_with is not NO_REPLAYS
+            and (root := state._replayed_with.find(name)) is not None
+        ):
             return replays.feed(state, state._replays[root], route, event)
         if (place := state._places.find(name)) is None:
             return route(family.put_session(state, changed(_BLANK, id=name, agent=state._agent)), event)
@@ -195,7 +199,7 @@ ROUTES: dict[type, Route] = {
     ev.CancelRequested: _to_session(prompts.cancel),
     ev.LoadStarted: replays.start_load,
     ev.ResumeStarted: replays.start_resume,
-    ev.TurnsLeftOut: _to_session(spending.skip_turns),
+    ev.TurnsLeftOut: _to_history(spending.skip_turns),
     ev.LoadFailed: lambda state, event: replays.fail(state, event.session_id),
     ev.ReplayComplete: replays.complete,
     ev.SessionClosed: _close,

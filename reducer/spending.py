@@ -1,14 +1,17 @@
 """Context and cost. An agent tells the session's running total, and each turn is charged its own part."""
 
+from msgspec.structs import replace
+
 from acp_timeline.events import Cost, TurnsLeftOut, UsageUpdate
 from acp_timeline.events.internals import changed, maker
 
-from .state import Context, Session
-from .turns import change_turn, latest_place, with_cursors
+from .cursors import Cursors
+from .state import Context, Session, Turn
+from .turns import latest_place, with_cursors
 
 # What a new session has cost, in any currency.
 NOTHING = Cost(0.0, "")
-_new_context = maker(Context)
+_new_context, _new_cost = maker(Context), maker(Cost)
 
 
 def money(amount: float) -> float:
@@ -19,27 +22,34 @@ def money(amount: float) -> float:
 def update_usage(session: Session, event: UsageUpdate) -> Session:
     cost = session.context.cost if session.context and not event.clears_cost else None
     context, place = _new_context(event.used, event.size, event.cost or cost), latest_place(session)
-    turns = (
-        session.turns
-        if place is None
-        else session.turns.set(place, changed(session.turns[place], context=context))
-    )
-    session = changed(session, context=context, turns=turns)
-    return session if event.cost is None else _charged(session, place, event.cost)
+    turns, cursors = session.turns, session._cursors
+    if place is not None:
+        turn = turns[place]
+        own = _own_cost(turn, cursors, event.cost)
+        turns = turns.set(place, changed(turn, context=context, cost=own))
+        if event.cost and own is None:
+            cursors = replace(cursors, unpriced=turn.id)
+    if event.cost and event.cost != cursors.spent:
+        cursors = replace(cursors, spent=event.cost)
+    return changed(session, context=context, turns=turns, _cursors=cursors)
 
 
-def _charged(session: Session, place: int | None, total: Cost) -> Session:
-    before, turn = session._cursors.spent, None if place is None else session.turns[place]
-    if place is None or turn is None or turn.id == session._cursors.unpriced:
-        return with_cursors(session, spent=total)
-    if before is None:  # Nobody knows how much of the total is this turn's.
-        return with_cursors(change_turn(session, place, cost=None), spent=total, unpriced=turn.id)
+def _own_cost(turn: Turn, cursors: Cursors, total: Cost | None) -> Cost | None:
+    before = cursors.spent
+    if total is None:
+        return turn.cost
+    if before is None or turn.id == cursors.unpriced:  # Nobody knows how much of the total is this turn's.
+        return None
     # A total that fell has started anew, as it does when some agents restart.
     goes_on = before.currency == total.currency and before.amount <= total.amount
     so_far = turn.cost.amount if turn.cost and turn.cost.currency == total.currency else 0
-    cost = Cost(money(so_far + total.amount - (before.amount if goes_on else 0)), total.currency)
-    return with_cursors(change_turn(session, place, cost=cost), spent=total)
+    return _new_cost(money(so_far + total.amount - (before.amount if goes_on else 0)), total.currency)
 
 
 def skip_turns(session: Session, event: TurnsLeftOut) -> Session:
     return with_cursors(session, spent=event.cost)
+
+
+def total_so_far(session: Session) -> Cost | None:
+    """What the next total will be measured from."""
+    return session._cursors.spent

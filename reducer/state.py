@@ -32,6 +32,7 @@ MAX_DIAGNOSTICS = 1000
 WORKING = ("running", "requires_action")
 
 
+NO_REPLAYS: Index[str, str] = Index()
 Extension: TypeAlias = ExtensionUpdate | ExtraFields | Request | Response
 
 
@@ -184,7 +185,7 @@ class State:
     _agent: Agent = field(default=Agent(), eq=False, repr=False, alias="_agent")
     # The replays under way, by their session. That session's id, for it and for each subagent in its replay.
     _replays: Index[str, Replay] = field(default=Index(), eq=False, repr=False, alias="_replays")
-    _replayed_with: Index[str, str] = field(default=Index(), eq=False, repr=False, alias="_replayed_with")
+    _replayed_with: Index[str, str] = field(default=NO_REPLAYS, eq=False, repr=False, alias="_replayed_with")
 
     def session(self, session_id: str) -> Session | None:
         place = self._places.find(session_id)

@@ -1,7 +1,7 @@
 """Tool calls."""
 
 from acp_timeline.events import KEEP, ToolContentChunk, ToolUpdate
-from acp_timeline.events.internals import changed
+from acp_timeline.events.internals import changed, maker
 
 from .containers.vector import appended, vector
 from .items import OPEN_STATUSES, Permission, ToolCall, Wait
@@ -11,6 +11,7 @@ from .state import Session
 from .turns import is_in_background, settled_status
 
 _BLANK = ToolCall("")
+_new_tool, _new_wait = maker(ToolCall), maker(Wait)
 
 
 def update_tool(session: Session, event: ToolUpdate) -> Session:
@@ -41,7 +42,7 @@ def _new_call(session: Session, tool_call_id: str, place: int) -> ToolCall:
 
 
 def wait_for(permission: Permission) -> Wait:
-    return Wait(permission.request_id, permission.verdict, permission.time, permission.answered_at)
+    return _new_wait(permission.request_id, permission.verdict, permission.time, permission.answered_at)
 
 
 def append_content(session: Session, event: ToolContentChunk) -> Session:
@@ -72,9 +73,8 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
                 settled_status(turn) if tool.status in OPEN_STATUSES else tool.status,
                 tool.ended_at,
             )
-    return changed(
-        tool,
-        tool_call_id=event.tool_call_id,
+    return _new_tool(
+        event.tool_call_id,
         title=tool.title if event.title is KEEP else event.title,
         name=event.known_as if name is None else name,
         kind=tool.kind if event.kind is KEEP else "other" if event.kind is None else event.kind,
@@ -87,4 +87,9 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
         meta=tool.meta if event.meta is KEEP else patched_meta(tool.meta, event),
         parent_tool_call_id=tool.parent_tool_call_id or event.parent_tool_call_id,
         ended_at=ended_at,
+        waits=tool.waits,
+        id=tool.id,
+        line=tool.line,
+        time=tool.time,
+        late=tool.late,
     )

@@ -1,31 +1,45 @@
 """Opening and closing turns."""
 
+from collections.abc import Callable
 from typing import Any
 
-from acp_timeline.events import Diagnostic, Event, SessionReference, TerminalReference
-from acp_timeline.events.internals import changed, dig, dig_list, maker
+from msgspec.structs import replace
 
-from .containers.vector import appended
-from .items import OPEN_STATUSES, Elicitation, Permission, Prompt, ToolCall
+from acp_timeline.events import Diagnostic, Event, SessionReference, TerminalReference
+from acp_timeline.events.internals import changed, copier, dig, dig_list, maker
+
+from .containers.vector import Vector, appended
+from .cursors import Cursors
+from .items import OPEN_STATUSES, Elicitation, Item, Permission, Prompt, ToolCall
 from .state import Session, Turn
 from .turn_ids import turn_id
 
 _new_turn = maker(Turn)
+# Each chunk of text goes through these.
+with_turns: Callable[[Session, Vector[Turn]], Session] = copier(Session, "turns")
+with_turns_and_cursors: Callable[[Session, Vector[Turn], Cursors], Session] = copier(
+    Session, "turns", "_cursors"
+)
+with_items: Callable[[Turn, Vector[Item], int], Turn] = copier(Turn, "items", "_blanks")
 
 
 def with_cursors(session: Session, **cursors: Any) -> Session:
-    return changed(session, _cursors=changed(session._cursors, **cursors))
+    return with_turns_and_cursors(session, session.turns, replace(session._cursors, **cursors))
 
 
 def change_turn(session: Session, place: int, **fields: Any) -> Session:
-    return changed(session, turns=session.turns.set(place, changed(session.turns[place], **fields)))
+    return with_turns(session, session.turns.set(place, changed(session.turns[place], **fields)))
+
+
+def next_turn_id(session: Session) -> str:
+    return turn_id(session.generation, max(len(session.turns), session._cursors.next_number))
 
 
 def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: Any) -> Session:
     place = len(session.turns)
     number = max(place, session._cursors.next_number)
     turn = _new_turn(
-        turn_id(session.generation, number),
+        next_turn_id(session),
         prompt,
         line=event.line,
         started_at=event.time,
@@ -36,22 +50,29 @@ def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: A
     )
     if number != place:
         cursors |= {"next_number": number + 1, "shifted": session._cursors.shifted.set(turn.id, place)}
-    return changed(
-        session, turns=appended(session.turns, turn), _cursors=changed(session._cursors, **cursors)
+    return with_turns_and_cursors(
+        session, appended(session.turns, turn), replace(session._cursors, **cursors)
     )
 
 
-def start_turn(session: Session, prompt: Prompt | None, event: Event) -> Session:
+def start_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: Any) -> Session:
     """Open a turn that takes the updates from now on. The one that took them is over."""
     if session._cursors.running is not None:
         session = end_turn(session, session._cursors.running)
     return add_turn(
-        session, prompt, event, running=len(session.turns), stalled_at=None, joining=False, unprompted=False
+        session,
+        prompt,
+        event,
+        running=len(session.turns),
+        stalled_at=None,
+        joining=False,
+        unprompted=False,
+        **cursors,
     )
 
 
-def end_turn(session: Session, place: int, turn: Turn | None = None) -> Session:
-    """`turn` is the turn with its ending, if it has one."""
+def end_turn(session: Session, place: int, turn: Turn | None = None, **more: Any) -> Session:
+    """`turn` is the turn with its ending, if it has one. `more` are further cursors to set."""
     turn = settle(session, turn or changed(session.turns[place], ended=True))
     cursors = session._cursors
     running, stalled_at = cursors.running, cursors.stalled_at
@@ -63,8 +84,8 @@ def end_turn(session: Session, place: int, turn: Turn | None = None) -> Session:
         stalled_at = len(session.turns[running].items)
     elif place == running:
         running = stalled_at = None
-    cursors = changed(cursors, running=running, queued=queued, stalled_at=stalled_at, joining=False)
-    return changed(session, turns=session.turns.set(place, turn), _cursors=cursors)
+    cursors = replace(cursors, running=running, queued=queued, stalled_at=stalled_at, joining=False, **more)
+    return with_turns_and_cursors(session, session.turns.set(place, turn), cursors)
 
 
 def reopen_turn(session: Session, place: int) -> Session:

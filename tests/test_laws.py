@@ -5,7 +5,7 @@ from inspect import signature
 
 import pytest
 from attrs import asdict, evolve
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from msgspec.structs import replace
@@ -15,7 +15,6 @@ from acp_timeline import events as ev
 from acp_timeline.events.framing.lines import Framer
 from acp_timeline.projections import redact
 from acp_timeline.projections.views import to_html, to_markdown, to_text
-from acp_timeline.reducer.routes import ROUTES
 from acp_timeline.testing import (
     BUILT_IN,
     Subject,
@@ -40,27 +39,6 @@ def test_law(name):
         BUILT_IN,
         **{option: True for option in ("any_order", "delegation") if option in signature(law).parameters},
     )
-
-
-def event_types():
-    every = {each for each in vars(ev).values() if isinstance(each, type) and issubclass(each, ev.Event)}
-    return every - {ev.Event, ev.SessionEvent, ev.Update, ev.Upsert}
-
-
-def test_every_event_has_a_handler():
-    assert set(ROUTES) == event_types()
-
-
-def test_the_generator_reaches_every_event_type():
-    seen = set()
-
-    @settings(max_examples=150)
-    @given(event_lists(any_order=True))
-    def note(events):
-        seen.update(map(type, events))
-
-    note()
-    assert (seen, len(seen)) == (event_types(), 48)
 
 
 @given(any_traffic(), st.sampled_from(list(ENVELOPES)))

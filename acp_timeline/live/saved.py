@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar, Union, get_args, get_origin
 import attrs
 from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+from msgspec import structs
 
 from acp_timeline.events import Json
 from acp_timeline.events.internals import parse_json
@@ -82,9 +83,23 @@ def _special(cls: type) -> dict[str, _Hooks]:
         return {name: _paged(attrs.fields_dict(cls)[name].type) for name in _PAGED}
     if cls is Replay:
         return {"state": (_converter.unstructure, lambda data, _: _converter.structure(data, State))}
-    if cls is Cursors:
-        return {"places": (_places_out, _places_back)}
     return {"tail": (str, _same)} if cls is Message else {"raw": (str, _same)} if cls is Terminal else {}
+
+
+def _cursors(_: type) -> _Hooks:
+    hooks = {
+        each.name: (_hooks(each.type), each.type) for each in structs.fields(Cursors) if each.name != "places"
+    }
+    hooks["places"] = (_places_out, _places_back), Index
+    blank = Cursors()
+
+    def out(cursors: Cursors) -> Any:
+        moved = (name for name in hooks if getattr(cursors, name) is not getattr(blank, name))
+        return {name: hooks[name][0][0](getattr(cursors, name)) for name in moved}
+
+    return out, lambda data, _: Cursors(
+        **{name: hooks[name][0][1](data[name], hooks[name][1]) for name in data}
+    )
 
 
 def _places_out(places: Index[Any, Any]) -> Any:
@@ -172,6 +187,7 @@ def _register(applies: Callable[[Any], bool], make: Callable[[Any], _Hooks]) -> 
 
 
 _register(attrs.has, _record)
+_register(lambda each: each is Cursors, _cursors)
 _register(lambda each: each is Json, lambda _: (lambda each: each.text, lambda text, _: Json(text)))
 _register(lambda each: get_origin(each) in _SEQUENCES, _sequence)
 _register(lambda each: get_origin(each) in (Index, dict), _map)

@@ -99,7 +99,16 @@ def _load(call: Request, session: str, params: _Fields, connection: Connection) 
 def _prompt(call: Request, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
     content = _blocks(params["prompt"])
     key = _text(params.get("idempotencyKey")) if connection.v2 else None
-    yield _prompt_sent(session, content, call.request_id, optional(params.get("_meta")), key)
+    yield _prompt_sent(
+        session,
+        content,
+        call.request_id,
+        optional(params.get("_meta")),
+        key,
+        line=call.line,
+        sender=call.sender,
+        time=call.time,
+    )
     if not connection.v2:
         yield from unknown_blocks(content)
     if len(content) < len(params["prompt"]):

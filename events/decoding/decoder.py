@@ -13,7 +13,7 @@ from ..connection import Connection, OpenRequests
 from ..content import RpcError
 from ..framing.frame import Fault, Frame
 from ..json_values import TOO_DEEP, Json, dig_text, json_bytes
-from ..making import changed, maker
+from ..making import maker, placed
 from ..message import Message, as_message, as_plain, flaw, given
 from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
 from ..updates import ExtraFields, ReplayComplete
@@ -83,12 +83,18 @@ class Decoder:
             events.append(_malformed(message, error))
         except RecursionError:
             events.append(Diagnostic("too-deep", TOO_DEEP))
-        for place, event in enumerate(events):
-            if event.line is None and type(event) is not Request:  # Its response will name that very object.
-                events[place] = changed(event, line=frame.line, sender=frame.sender, time=frame.time)
-        if self._given_up:
-            return [*self._ends_of_given_up(frame.line), *events]
-        return events
+        for event in events:
+            if event.line is None:
+                return self._placed(events, frame)
+        return self._placed(events, frame) if self._given_up else events
+
+    def _placed(self, events: list[Event], frame: Frame) -> list[Event]:
+        """A request stays as it is, since its response will name that very object."""
+        every = self._ends_of_given_up(frame.line) if self._given_up else []
+        for event in events:
+            is_placed = event.line is not None or type(event) is Request
+            every.append(event if is_placed else placed(event, frame.line, frame.sender, frame.time))
+        return every
 
     def _batch(self, frame: Frame) -> list[Event]:
         # A batch holds no batches, and None is as invalid.
@@ -163,7 +169,8 @@ class Decoder:
             sender=frame.sender,
             time=frame.time,
         )
-        events += interleaving.of_request(call, connection)
+        if connection.handshakes > 1 or method == "initialize":
+            events += interleaving.of_request(call, connection)
         if call.request_id is not None:
             connection.requests.add(call)
         events.append(call)

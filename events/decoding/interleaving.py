@@ -15,7 +15,7 @@ def of_request(call: Request, connection: Connection) -> list[Event]:
         connection.opened = set()
     elif call.method in _REOPENERS:
         connection.left_behind.discard(call.session_id)
-    if connection.handshakes > 1 and _shares_its_id(call, connection):
+    if call.request_id in connection.requests.by_id and _shares_its_id(call, connection):
         if call.sender == "agent" and call.request_id not in connection.ambiguous:
             connection.ambiguous.append(call.request_id)
         return _flagged(connection)

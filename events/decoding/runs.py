@@ -7,13 +7,15 @@ from typing import Any
 from ..base import Event
 from ..content import TextBlock
 from ..framing.frame import Frame
-from ..making import changed, maker
+from ..making import copier, maker
 from ..updates import ExtraFields, MessageChunk
 
 # Decoding many events and then folding them is a tenth faster, as each stage stays in the processor's cache.
 BATCH = 48
 _MAX_RUN = 4096
 _new_text = maker(TextBlock)
+_with_content: Callable[[MessageChunk, TextBlock], MessageChunk] = copier(MessageChunk, "content")
+_at: Callable[[ExtraFields, int | None, float | None], ExtraFields] = copier(ExtraFields, "line", "time")
 
 
 def joined(
@@ -49,11 +51,11 @@ def _grow(events: list[Any], model: Any, frames: Iterator[Frame]) -> Frame | Non
             break
         texts.append(text)
         if extras:
-            events += [changed(each, line=frame.line, time=frame.time) for each in extras]
+            events += [_at(each, frame.line, frame.time) for each in extras]
     else:
         frame = None
     if len(texts) > 1:
-        events[0] = changed(chunk, content=_new_text("".join(texts), chunk.content.extra))
+        events[0] = _with_content(chunk, _new_text("".join(texts), chunk.content.extra))
     return frame
 
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from acp_timeline import events as ev
 from acp_timeline.events.internals import LEFT_OUT, Frame, dig, dig_text, note
-from acp_timeline.reducer import Session, Turn
-from acp_timeline.reducer.internals import family, with_subagents
+from acp_timeline.reducer import Session, State, Turn, reduce
+from acp_timeline.reducer.internals import family, taking, total_so_far, with_subagents
 
 from .owners import Owned, Ownership, Unit
 
@@ -30,27 +30,27 @@ def of_turns(recording: Ownership, session: Session, turns: Iterable[Turn]) -> l
     runs = with_subagents(recording.state, session, turns)
     chosen = {(name, turn.id) for name in runs for turn in runs[name]}
     units = {each.unit for each in recording.messages if not chosen.isdisjoint(each.unit.owners)}
-    return list(_with_totals(recording, _with_setup(recording, units, set(runs), keeps_titles=False)))
+    return list(_with_totals(_with_setup(recording, units, set(runs), keeps_titles=False)))
 
 
-def _with_totals(recording: Ownership, cut: list[Owned]) -> Iterator[Owned]:
+def _with_totals(cut: list[Owned]) -> Iterator[Owned]:
     """An agent tells its cost as a running total, so the cut says what the turns left out made it."""
-    kept = {each.unit for each in cut}
-    remaining = iter(cut)
-    missed: dict[str, ev.Cost | None] = {}
-    for owned in recording.messages:
-        told = [each for each in owned.events if isinstance(each, ev.UsageUpdate | ev.TurnsLeftOut)]
-        totals = {
-            each.session_id: each.cost for each in told if each.cost or isinstance(each, ev.TurnsLeftOut)
-        }
-        if owned.unit not in kept:
-            missed |= totals
-            continue
-        for name in totals.keys() & missed.keys():
-            cost = (total := missed.pop(name)) and {"amount": total.amount, "currency": total.currency}
-            frame = Frame(note(LEFT_OUT, sessionId=name, cost=cost), None, "client", owned.frame.time)
-            yield Owned(frame, [], owned.unit)
-        yield next(remaining)
+    state = State()
+    for owned in cut:
+        for event in owned.events:
+            total = owned.total_before
+            if (
+                isinstance(event, ev.UsageUpdate)
+                and event.cost
+                and total != total_so_far(taking(state, event.session_id))
+            ):
+                cost = total and {"amount": total.amount, "currency": total.currency}
+                frame = Frame(
+                    note(LEFT_OUT, sessionId=event.session_id, cost=cost), None, "client", owned.frame.time
+                )
+                yield Owned(frame, [], owned.unit)
+            state = reduce(state, event)
+        yield owned
 
 
 def _with_setup(

@@ -9,7 +9,14 @@ from acp_timeline import events as ev
 from acp_timeline.events import Event
 from acp_timeline.events.internals import OPENERS, Frame, dig, dig_text
 from acp_timeline.reducer import Session, State, Subagent, reduce
-from acp_timeline.reducer.internals import changed_places, find_item, original_of, replay_of, taking
+from acp_timeline.reducer.internals import (
+    changed_places,
+    find_item,
+    original_of,
+    replay_of,
+    taking,
+    total_so_far,
+)
 
 # A session's id, and a turn's.
 TurnName: TypeAlias = tuple[str, str]
@@ -39,12 +46,16 @@ class Unit:
 
 @define(eq=False)
 class Owned:
-    """A message. A chunk has the place of the `item` that it went into."""
+    """A message. A chunk has the place of the `item` that it went into.
+
+    One that tells a session's cost has the `total_before` it, where that is known.
+    """
 
     frame: Frame
     events: list[Event]
     unit: Unit
     item: int | None = None
+    total_before: ev.Cost | None = None
 
 
 class Ownership:
@@ -93,6 +104,8 @@ class Ownership:
         before, unit = self.state, message.unit
         self.state = reduce(before, event)
         self._rename_repeats()
+        if isinstance(event, ev.UsageUpdate):
+            message.total_before = total_so_far(taking(before, event.session_id))
         if isinstance(event, ev.Response) and event.extension:
             # A vendor's call that starts a subagent is answered with its id.
             child = taking(self.state, dig_text(event.result, "sessionId") or "")
@@ -120,7 +133,8 @@ class Ownership:
             unit.during = next(iter(first.turns), None)
         for each in {name, getattr(event, "child_id", name)}:
             if replay_of(self.state, each):
-                self._replayed.setdefault(each, (taking(self.state, each).generation, []))[1].append(unit)
+                told = taking(self.state, each)
+                self._replayed.setdefault(told.id, (told.generation, []))[1].append(unit)
 
     def _rename_repeats(self) -> None:
         """Once a replay is over, a turn of it that repeats a held one is that one."""

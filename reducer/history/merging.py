@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
+from msgspec.structs import replace
+
 from acp_timeline.events import Event
 from acp_timeline.events.internals import changed
 
@@ -125,7 +127,7 @@ def _with_new_turns(session: Session, told: Session, plan: Plan) -> Session:
         for (place, parent), stream in side._cursors.streams.unordered().items()
         if place in moves
     ]
-    cursors = changed(
+    cursors = replace(
         cursors,
         running=None if cursors.running is None else ours[cursors.running],
         queued=tuple(ours[each] for each in cursors.queued),

@@ -16,10 +16,9 @@ def with_held_names(state: State, told: Session, pairs: list[tuple[Turn, Turn]])
     named = {each.id for name in told._cursors.children if (each := state.session(name))}
     for turn, original in pairs:
         unknown = [each for each in _pointers(turn) if state.session(each.session_id) is None]
+        own = (each for each in _pointers(original) if each.session_id not in named)
         spare = [
-            each
-            for each in _pointers(original)
-            if each.session_id not in named and state.session(each.session_id)
+            each for each in own if (child := state.session(each.session_id)) and child.parent_id == told.id
         ]
         for by_title in (True, False):
             for pointer in list(unknown):

@@ -12,7 +12,7 @@ from ..family import lineage, put_session
 from ..items import Prompt, ToolCall
 from ..logs import note_fault
 from ..placing import find_message
-from ..state import WORKING, Replay, Session, State, Turn
+from ..state import NO_REPLAYS, WORKING, Replay, Session, State, Turn
 from ..subagents import cycle
 from ..turn_ids import generation_and_number
 from ..turns import change_turn, close_the_past, end_turn, with_cursors
@@ -24,16 +24,18 @@ from .previewing import holds_nothing, previewed, without_preview
 
 def replay_of(state: State, session_id: str) -> Replay | None:
     """The replay that takes a session's updates: its own, or that of a session that it works for."""
-    root = state._replayed_with.find(session_id)
+    root = None if state._replayed_with is NO_REPLAYS else state._replayed_with.find(session_id)
     return None if root is None else state._replays[root]
 
 
 def feed(state: State, replay: Replay, route: Callable[[State, Any], State], event: Any) -> State:
     before = replay.state
     if isinstance(event, ev.SubagentUpdate) and before.session(event.child_id) is None:
-        if any(each.id == event.child_id for each in lineage(state, _root(replay))):
+        child = state.session(event.child_id)
+        if any(each is child for each in lineage(state, _root(replay))):
             return note_fault(state, cycle(event))
-        state, replay = _with_child(finish(state, event.child_id), replay, event.child_id)
+        state = state if child and child.id in before._places else finish(state, event.child_id)
+        state, replay = _with_child(state, replay, event.child_id)
     told = replay.state.session(event.session_id)
     # The time of a replay says nothing of the work.
     event = changed(event, time=None) if told and told.loading else event
@@ -79,8 +81,9 @@ def _is_due(state: State, held: Session, prompt: ev.MessageChunk | ev.MessageUpd
 
 
 def _reopened(state: State, session_id: str) -> tuple[State, Session]:
-    state = interrupt(state, session_id) if session_id in state._replays else finish(state, session_id)
-    held = state.session(session_id) or Session(session_id)
+    name = (state.session(session_id) or Session(session_id)).id
+    state = interrupt(state, name) if name in state._replays else finish(state, name)
+    held = state.session(name) or Session(name)
     return state, close_the_past(changed(held, agent=state._agent))
 
 
@@ -94,11 +97,12 @@ def _begin(state: State, held: Session, *, awaited: bool) -> State:
 def _with_child(state: State, replay: Replay, name: str) -> tuple[State, Replay]:
     """A subagent's history is replayed with its parent's, though no request names it."""
     held = state.session(name) or Session(name)
-    child = _blank(changed(held, id=name, generation=held.generation + 1))
-    state = changed(state, _replayed_with=state._replayed_with.set(name, _root(replay)))
-    return state, changed(
-        replay, state=put_session(replay.state, changed(child, loading=not replay.complete))
-    )
+    told, members = replay.state, state._replayed_with.set(name, _root(replay)).set(held.id, _root(replay))
+    if held.id not in told._places:
+        child = _blank(changed(held, generation=held.generation + 1))
+        told = put_session(told, changed(child, loading=not replay.complete))
+    told = changed(told, _places=told._places.set(name, told._places[held.id]))  # It may have two ids.
+    return changed(state, _replayed_with=members), changed(replay, state=told)
 
 
 def _blank(held: Session) -> Session:
@@ -141,9 +145,10 @@ def _stops_short(held: Session, told: Session) -> bool:
 
 def finish_for_live_work(state: State, session_id: str) -> State:
     """Live work cannot wait in a replay. If the load is not over, its history may go on afterwards."""
-    replay = replay_of(state, session_id)
+    if (replay := replay_of(state, session_id)) is None:
+        return state
     state = finish(state, session_id)
-    return _expect_more(state, _root(replay)) if replay and replay.awaited and not replay.complete else state
+    return _expect_more(state, _root(replay)) if replay.awaited and not replay.complete else state
 
 
 def _expect_more(state: State, session_id: str) -> State:
@@ -216,8 +221,9 @@ def interrupt(state: State, session_id: str) -> State:
 
 def finish_at_live_answer(state: State, event: ev.PromptEnded | ev.PromptAccepted) -> State:
     """An answer to a prompt that we did not see shows that the last turn was no history."""
-    replay, held = state._replays.find(event.session_id), state.session(event.session_id)
-    if replay is None or held is None or event.request_id in held._cursors.requests:
+    replay = replay_of(state, event.session_id)
+    held = replay and state.session(event.session_id)
+    if not (replay and held) or held.id != _root(replay) or event.request_id in held._cursors.requests:
         return state
     if event.request_id in held._cursors.retries:
         return finish(state, event.session_id)  # It may turn out to be a new turn.
@@ -262,12 +268,12 @@ def _with_replay(state: State, replay: Replay) -> State:
 
 def _without(state: State, replay: Replay) -> State:
     others = state._replayed_with
-    for each in replay.state.sessions:
-        others = others.set(each.id, None)
+    for name in replay.state._places.unordered():
+        others = others.set(name, None)
     return changed(
         without_preview(state, replay),
         _replays=state._replays.set(_root(replay), None),
-        _replayed_with=others,
+        _replayed_with=others or NO_REPLAYS,
     )
 
 
