@@ -186,8 +186,8 @@ def test_a_childs_held_line_is_shown_when_its_call_returns():
 
 @pytest.mark.parametrize("masks", [None, []])
 def test_only_what_changed_is_built(masks, monkeypatch):
-    rows, row = [], turn._row
-    monkeypatch.setattr(turn, "_row", lambda *given: rows.append(1) or row(*given))
+    rows, row = [], turn.item_row
+    monkeypatch.setattr(turn, "item_row", lambda *given: rows.append(1) or row(*given))
     events = wire.events(prompt("q"), *(tool_call(f"c{n}") for n in range(300)), *[say("word ")] * 300)
     followed([*events, *wire.events(say("")) * 50], masks=masks, final=False)
     assert len(rows) == 301
