@@ -27,7 +27,7 @@ def test_examples_run_and_links_lead_somewhere(path, tmp_path, monkeypatch):
     for command in re.findall(r"(?m)^\$ acp-timeline (.+)", text):
         assert run(*shlex.split(command, comments=True)).returncode == ("exits 1" in command), command
     assert [
-        link for link in re.findall(r"\]\((?!http)([^)]+)\)", text) if not (path.parent / link).exists()
+        link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (path.parent / link).exists()
     ] == []
 
 
