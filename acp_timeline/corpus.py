@@ -16,6 +16,7 @@ from acp_timeline.projections import SessionStats, export, session_stats
 from acp_timeline.projections.metrics.rows import ToolRow, TurnRow, tool_rows, turn_rows
 from acp_timeline.reducer import replay
 
+from .compression import ENDINGS
 from .files import InputError, StrPath
 from .reading import read
 
@@ -27,7 +28,7 @@ COLUMNS = {
     "turn": ["file", *attrs.fields_dict(TurnRow)],
     "tool": ["file", *attrs.fields_dict(ToolRow)],
 }
-_SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", ".gz")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", *ENDINGS)
 _FILES_PER_TASK = 8
 
 

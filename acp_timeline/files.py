@@ -1,20 +1,18 @@
 """Reading and writing the user's files."""
 
-import gzip
 import io
 import json
 import os
 import stat
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-StrPath: TypeAlias = str | os.PathLike[str]
+from .compression import unpacked
 
-GZIP_MAGIC = b"\x1f\x8b"
+StrPath: TypeAlias = str | os.PathLike[str]
 
 
 class InputError(Exception):
@@ -38,20 +36,18 @@ def open_binary(path: StrPath) -> Iterator[IO[bytes]]:
 def as_text(
     file: IO[bytes], name: StrPath, on_damage: Callable[[Exception], object] | None = None
 ) -> Iterator[IO[str]]:
-    """The text of a JSON file, gzipped or not. Bytes that do not decode become lone surrogates.
+    """The text of a JSON file, compressed or not. Bytes that do not decode become lone surrogates.
 
-    With `on_damage`, a damaged gzip ends where the damage is.
+    With `on_damage`, a damaged compressed file ends where the damage is.
     """
     try:
-        stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)
-        if stream.peek(2).startswith(GZIP_MAGIC):
-            stream = io.BufferedReader(_Unzipped(stream, on_damage))
+        stream: Any = unpacked(file if hasattr(file, "peek") else io.BufferedReader(file), on_damage)
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
         try:
             yield text
         finally:
             text.detach()
-    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+    except (OSError, UnicodeError) as error:
         raise InputError(f"{name}: {error}") from error
 
 
@@ -97,21 +93,3 @@ def _readers(source: os.stat_result, group: int) -> int:
     if source.st_mode & stat.S_IROTH:
         return 0o077
     return 0o070 if source.st_mode & stat.S_IRGRP and source.st_gid == group else 0
-
-
-class _Unzipped(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], on_damage: Callable[[Exception], object] | None) -> None:
-        self._file, self._on_damage, self._ended = gzip.GzipFile(fileobj=stream), on_damage, False
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            return 0 if self._ended else self._file.readinto1(buffer)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            if self._on_damage is None:
-                raise
-            self._ended = True
-            self._on_damage(error)
-            return 0

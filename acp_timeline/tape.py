@@ -7,10 +7,11 @@ import stat
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from acp_timeline.events.internals import Side, json_bytes, parse_json
+from acp_timeline.events.internals import TIME_LIMIT, Side, json_bytes, parse_json
 from acp_timeline.projections.redaction.credentials import LOGIN_METHODS, without_credentials
 
-from .files import GZIP_MAGIC, StrPath
+from .compression import MAGIC
+from .files import StrPath
 
 
 class Taken(OSError):
@@ -48,8 +49,8 @@ class Tape:
 
     def _prepare(self) -> None:
         self._file.seek(0)
-        if self._file.read(2) == GZIP_MAGIC:
-            raise OSError(errno.EINVAL, "it is gzipped, and lines added to it could not be read")
+        if self._file.read(6).startswith(MAGIC):
+            raise OSError(errno.EINVAL, "it is compressed, and lines added to it could not be read")
         os.chmod(self._name, 0o600)
         self._file.seek(max(self._file.seek(0, os.SEEK_END) - 1, 0))
         if self._file.read(1) not in (b"", b"\n"):  # An earlier writer was killed in mid-line.
@@ -63,10 +64,10 @@ class Tape:
             return None
         return facts.st_size if os.path.samestat(facts, self._facts) else None
 
-    def append(self, milliseconds: float, sender: Side | None, sent: bytes) -> bytes:
+    def append(self, seconds: float, sender: Side | None, sent: bytes) -> bytes:
         """Write the line for what was `sent`, and return it. On an `OSError`, none of it was written."""
         logins = self.logins.copy()
-        self._write(line := tape_line(milliseconds, sender, sent, logins, mask=self._mask))
+        self._write(line := tape_line(seconds, sender, sent, logins, mask=self._mask))
         self.logins = logins
         return line
 
@@ -97,11 +98,13 @@ def _remove(name: str) -> None:
 
 
 def tape_line(
-    milliseconds: float | None, sender: Side | None, sent: bytes, logins: list[object], *, mask: bool = True
+    seconds: float | None, sender: Side | None, sent: bytes, logins: list[object], *, mask: bool = True
 ) -> bytes:
     """The line for what was `sent`. It keeps `logins` up to date."""
     message = _as_json(sender, sent, logins, mask)
-    return b'{"ts":%b,"dir":%b,"msg":%b}\n' % (json_bytes(milliseconds), json_bytes(sender), message)
+    # A reader tells the unit by the size, so a time that is no date must stay in seconds.
+    stamp = round(seconds * 1000) if seconds and seconds * 1000 > TIME_LIMIT else seconds
+    return b'{"ts":%b,"dir":%b,"msg":%b}\n' % (json_bytes(stamp), json_bytes(sender), message)
 
 
 def _as_json(sender: Side | None, sent: bytes, logins: list[object], mask: bool) -> bytes:

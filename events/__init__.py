@@ -22,6 +22,7 @@ from .calls import (
     SessionOpened,
     SettingsChanged,
     Steered,
+    SteeringSent,
 )
 from .content import (
     AudioBlock,
@@ -31,6 +32,7 @@ from .content import (
     Command,
     ConfigOption,
     Cost,
+    Counting,
     FileChange,
     ImageBlock,
     Location,
@@ -50,6 +52,7 @@ from .content import (
 )
 from .decoding.decoder import Decoder
 from .decoding.stream import decode_lines
+from .dialects.dialect import Dialect
 from .json_values import Json
 from .synthetic import (
     Access,
@@ -68,6 +71,7 @@ from .updates import (
     ConfigOptionsUpdate,
     ExtensionUpdate,
     ExtraFields,
+    Interrupted,
     MessageChunk,
     MessageUpdate,
     ModeUpdate,
@@ -86,6 +90,7 @@ from .updates import (
     Update,
     Upsert,
     UsageUpdate,
+    WorkEnded,
 )
 
 __all__ = [
@@ -106,8 +111,10 @@ __all__ = [
     "ConfigOption",
     "ConfigOptionsUpdate",
     "Cost",
+    "Counting",
     "Decoder",
     "Diagnostic",
+    "Dialect",
     "ElicitationAnswered",
     "ElicitationCompleted",
     "ElicitationRequested",
@@ -117,6 +124,7 @@ __all__ = [
     "FileChange",
     "Handshake",
     "ImageBlock",
+    "Interrupted",
     "Json",
     "Keep",
     "LoadFailed",
@@ -156,6 +164,7 @@ __all__ = [
     "SettingsChanged",
     "StateUpdate",
     "Steered",
+    "SteeringSent",
     "SubagentUpdate",
     "TaskUpdate",
     "TerminalOutputChunk",
@@ -171,5 +180,6 @@ __all__ = [
     "Update",
     "Upsert",
     "UsageUpdate",
+    "WorkEnded",
     "decode_lines",
 ]

@@ -6,7 +6,7 @@ Each gives a `Request` or a `Response`. One that shapes the timeline is followed
 from attrs import frozen
 
 from .base import Event, RequestId, SessionEvent
-from .content import Block, Command, ConfigOption, PermissionOption, RpcError
+from .content import Block, Command, ConfigOption, Counting, PermissionOption, RpcError
 from .json_values import Json
 from .updates import ToolUpdate
 
@@ -82,7 +82,10 @@ class SessionOpened(SessionEvent):
 
 @frozen(slots=False)
 class SettingsChanged(SessionEvent):
-    """The settings that a response gave or confirmed. None is a setting that it left alone."""
+    """The settings that a response gave or confirmed. None is a setting that it left alone.
+
+    A `model` that `is_in_use` is the one that the current turn really uses.
+    """
 
     current_mode_id: str | None = None
     available_modes: Json | None = None
@@ -90,6 +93,7 @@ class SettingsChanged(SessionEvent):
     available_commands: tuple[Command, ...] | None = None
     extra: Json | None = None
     model: str | None = None
+    is_in_use: bool = False
 
 
 @frozen(slots=False)
@@ -108,8 +112,16 @@ class PromptSent(SessionEvent):
 
 
 @frozen(slots=False)
+class SteeringSent(SessionEvent):
+    """The user spoke without a prompt. A `Steered` will tell what came of it."""
+
+
+@frozen(slots=False)
 class Steered(SessionEvent):
-    """The agent took what the user said in mid-turn. With `starts_turn`, as a prompt that gets no answer."""
+    """The agent took what the user said in mid-turn. With `starts_turn`, as a prompt that gets no answer.
+
+    `content` is empty if the agent did not take it.
+    """
 
     content: tuple[Block, ...]
     starts_turn: bool = False
@@ -133,6 +145,7 @@ class PromptEnded(SessionEvent):
     usage: Json | None = None
     extra: Json | None = None
     lost: bool = False
+    counting: Counting | None = None
 
 
 @frozen(slots=False)

@@ -7,6 +7,7 @@ from msgspec import UNSET
 
 from .base import RequestId, Side
 from .calls import Request
+from .content import UsageScope
 from .message import Message
 from .rpc import RESULT_KEYS, SENDERS, method_by_shape
 
@@ -66,6 +67,7 @@ class Connection:
 
     v2: bool = False
     line: int = 0
+    usage_scope: UsageScope = "turn"
     # MCP and LSP are JSON-RPC too, and have an `initialize` of their own.
     is_acp: bool = False
     # The latest session, which takes traffic that names none, and all that were seen.

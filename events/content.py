@@ -1,6 +1,6 @@
 """The values that events carry. `extra` holds every wire field that has no attribute, `_meta` included."""
 
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from attrs import frozen
 
@@ -69,6 +69,10 @@ Block: TypeAlias = TextBlock | ImageBlock | AudioBlock | ResourceLink | Resource
 class BlockContent:
     content: Block
     extra: Json | None = None
+
+
+# The `extra` of content that tells how a call is getting on, and is not its result.
+PROGRESS = Json('{"isProgress":true}')
 
 
 @frozen(weakref_slot=False)
@@ -184,6 +188,17 @@ class ConfigOption:
 class Cost:
     amount: float
     currency: str
+
+
+UsageScope: TypeAlias = Literal["turn", "last request", "context"]
+
+
+@frozen(weakref_slot=False)
+class Counting:
+    """What a dialect knows of a turn's tokens: what `usage` counts, or a `better` one for the whole turn."""
+
+    scope: UsageScope = "turn"
+    better: Json | None = None
 
 
 @frozen(weakref_slot=False)

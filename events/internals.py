@@ -2,17 +2,17 @@
 
 from .base import RequestId, Side
 from .connection import Connection
-from .content import BLOCK_TYPES, TOOL_CONTENT_TYPES
+from .content import BLOCK_TYPES, PROGRESS, TOOL_CONTENT_TYPES
 from .decoding.calls import OPENERS, REQUEST_CANCELLED
 from .decoding.notes import LEFT_OUT, PREFIX, note
 from .decoding.stream import EventStream
 from .decoding.structure import MALFORMED, structure
 from .dialects import harbor
-from .dialects.dialect import REBUILT, prompt
+from .dialects.dialect import MADE_UP_IDS, REBUILT
 from .dialects.harbor import SUMMARY_FILE
 from .framing.frame import Fault, Frame
 from .framing.lines import MAX_LINE, Framer, frames_of
-from .framing.stamps import TIME_LIMIT, epoch_seconds
+from .framing.stamps import EARLIEST_DATE, TIME_LIMIT, epoch_seconds
 from .json_values import TOO_DEEP, dig, dig_list, dig_text, json_bytes, optional, parse_json
 from .making import changed, copier, maker
 from .message import as_message, as_plain, as_sent, flaw
@@ -22,12 +22,15 @@ from .updates import Role
 
 __all__ = [
     "BLOCK_TYPES",
+    "EARLIEST_DATE",
     "LEFT_OUT",
+    "MADE_UP_IDS",
     "MALFORMED",
     "MAX_LINE",
     "OPENERS",
     "OTHER_SIDE",
     "PREFIX",
+    "PROGRESS",
     "REBUILT",
     "REQUEST_CANCELLED",
     "SENDERS",
@@ -62,6 +65,5 @@ __all__ = [
     "note",
     "optional",
     "parse_json",
-    "prompt",
     "structure",
 ]

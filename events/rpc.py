@@ -6,10 +6,11 @@ from .base import Side
 
 _CLIENT_METHODS = """initialize authenticate logout auth/login auth/logout session/new session/load
     session/resume session/fork session/list session/delete session/close session/prompt session/cancel
-    session/set_mode session/set_config_option tool_call/cancel terminal/cancel"""
+    session/set_mode session/set_config_option session/set_title auth/status
+    tool_call/cancel terminal/cancel"""
 _AGENT_METHODS = """session/update session/request_permission fs/read_text_file fs/write_text_file
     terminal/create terminal/output terminal/wait_for_exit terminal/kill terminal/release
-    elicitation/create elicitation/complete"""
+    elicitation/create elicitation/complete auth/status_update"""
 
 SENDERS: dict[str, Side | None] = {
     **dict.fromkeys(_CLIENT_METHODS.split(), "client"),

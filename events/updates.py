@@ -5,7 +5,17 @@ from typing import Any, Literal, TypeAlias
 from attrs import field, frozen
 
 from .base import KEEP, Keep, SessionEvent
-from .content import Block, Command, ConfigOption, Cost, Location, PlanContent, RpcError, ToolContent
+from .content import (
+    Block,
+    Command,
+    ConfigOption,
+    Cost,
+    Counting,
+    Location,
+    PlanContent,
+    RpcError,
+    ToolContent,
+)
 from .json_values import Json
 
 Role: TypeAlias = Literal["user", "agent", "thought", "session"]
@@ -55,7 +65,8 @@ class MessageUpdate(Upsert):
 class ToolUpdate(Upsert):
     """A patch of a tool call. `announced` is v1's `tool_call`, which may reuse an earlier turn's id.
 
-    `known_as` is a vendor's name for the tool, which counts while it has no `name`.
+    `known_as` is a vendor's name for the tool, which counts while it has no `name`. A call that starts a
+    subagent has a `subagent_type`, which is empty if it is not known.
     """
 
     tool_call_id: str
@@ -70,6 +81,7 @@ class ToolUpdate(Upsert):
     capabilities: Json | Keep | None = KEEP
     announced: bool = field(default=False, metadata=_GIVEN)
     known_as: str | None = field(default=None, metadata=_GIVEN)
+    subagent_type: str | None = field(default=None, metadata=_GIVEN)
 
 
 @frozen(slots=False)
@@ -120,6 +132,20 @@ class StateUpdate(Update):
     error: RpcError | None = None
     usage: Json | None = None
     background: Json | None = None
+    counting: Counting | None = field(default=None, metadata=_GIVEN)
+
+
+@frozen(slots=False)
+class WorkEnded(Update):
+    """A vendor's own end of a turn, whose prompt may or may not be answered afterwards."""
+
+    stop_reason: str
+    usage: Json | None = None
+
+
+@frozen(slots=False)
+class Interrupted(Update):
+    """In a replay, the agent's mark that the turn before was cancelled."""
 
 
 @frozen(slots=False)
@@ -145,10 +171,10 @@ class SessionInfoUpdate(Upsert):
 
 @frozen(slots=False)
 class UsageUpdate(Update):
-    """With no `cost` the last one stands, unless it `clears_cost`, as v2's null does."""
+    """A patch. With no `cost` the last one stands, unless it `clears_cost`, as v2's null does."""
 
-    used: int
-    size: int
+    used: int | Keep | None = KEEP
+    size: int | Keep | None = KEEP
     cost: Cost | None = None
     clears_cost: bool = field(default=False, metadata=_GIVEN)
 

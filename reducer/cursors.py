@@ -26,8 +26,10 @@ class Cursors(Struct, frozen=True):
     joining: bool = False
     # A prompt from the agent would begin a replay: inside a `resume`, or `late`, after a load's answer.
     replay_due: Literal["resume", "late"] | None = None
-    # The recording lacks the client's side and a replay has just ended, so more output is a new turn's.
+    # The next output begins a turn, though we saw no prompt for it.
     unprompted: bool = False
+    # How many turns there were when steering was sent with none running.
+    steered_from: int | None = None
     # The session began in this recording.
     is_whole: bool = False
     # So many turns were over before the session was last opened. News of the session is not theirs.

@@ -134,6 +134,8 @@ class ToolCall(Placed):
     meta: Json | None = None
     ended_at: float | None = None
     waits: tuple[Wait, ...] = ()
+    # Set if the call starts a subagent, and empty if its type is not known.
+    subagent_type: str | None = None
 
     @property
     def permission(self) -> str | None:
@@ -185,6 +187,8 @@ class Permission(Placed):
     request_id: RequestId | None = None
     answered_at: float | None = None
     content: tuple[ToolContent, ...] = ()
+    # The call as the request describes it, where that may be no call of its own.
+    _call: ToolCall | None = field(default=None, eq=False, repr=False, alias="_call")
 
     @property
     def verdict(self) -> str:

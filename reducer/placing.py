@@ -106,6 +106,6 @@ def parent_of(session: Session, tool_call_id: str | None) -> str | None:
 
 
 def is_over(session: Session, turn: Turn, index: int) -> bool:
-    """Whether a call, a plan or steering has come after a message, so that it will grow no more."""
+    """Whether a call or a plan has come after a message, so that it will grow no more."""
     stream = (session.place_of(turn.id) or 0, turn.items[index].parent_tool_call_id)
     return index < (session._cursors.streams.find(stream) or (0, 0))[1]

@@ -1,6 +1,14 @@
 """A turn's life: its prompt, its cancel and its end."""
 
-from acp_timeline.events import CancelRequested, PromptAccepted, PromptEnded, PromptSent, StateUpdate
+from acp_timeline.events import (
+    CancelRequested,
+    Interrupted,
+    PromptAccepted,
+    PromptEnded,
+    PromptSent,
+    StateUpdate,
+    WorkEnded,
+)
 from acp_timeline.events.internals import RequestId, changed, maker
 
 from .containers.vector import EMPTY, vector
@@ -12,6 +20,7 @@ from .turns import (
     change_turn,
     end_turn,
     flag_turn,
+    latest_place,
     next_turn_id,
     reopen_turn,
     settle,
@@ -120,12 +129,44 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
         ended=True,
         stop_reason=event.stop_reason,
         error=event.error,
-        usage=event.usage,
+        usage=event.usage or session.turns[place].usage,
+        counting=event.counting,
         ended_at=event.time,
         extra=event.extra,
         cut_off=event.lost,
     )
     return end_turn(session, place, turn, requests=requests)
+
+
+def end_work(session: Session, event: WorkEnded) -> Session:
+    """The prompt stays open, so an answer that still comes finds its turn."""
+    place, running = latest_place(session), session.running_turn
+    if place is None:
+        return session
+    if running and (running.items or not place or event.stop_reason != "end_turn"):
+        turn = changed(
+            running, ended=True, stop_reason=event.stop_reason, usage=event.usage, ended_at=event.time
+        )
+        return end_turn(session, place, turn)
+    # It comes after the answer, and maybe after the next prompt too.
+    place -= running is not None
+    return (
+        change_turn(session, place, usage=event.usage)
+        if event.usage and not session.turns[place].usage
+        else session
+    )
+
+
+def interrupt(session: Session, event: Interrupted) -> Session:
+    """Of a turn that we saw, we know how it ended."""
+    turn, place = session.running_turn, session._cursors.running
+    if turn is None or place is None or event.parent_tool_call_id or (turn.prompt and turn.prompt.sent):
+        return session
+    return (
+        change_turn(session, place, cancelled=True)
+        if not turn.replayed
+        else end_turn(session, place, changed(turn, ended=True, cancelled=True, stop_reason="cancelled"))
+    )
 
 
 def cancel(session: Session, _: CancelRequested) -> Session:
@@ -152,7 +193,13 @@ def update_state(session: Session, event: StateUpdate) -> Session:
     for place in [*(each for each in session._cursors.queued if each < running), running]:
         usage = event.usage if place == running else None
         turn = changed(session.turns[place], ended=True, stop_reason=event.stop_reason, error=event.error)
-        session = end_turn(session, place, changed(turn, usage=usage, ended_at=event.time))
+        session = end_turn(
+            session,
+            place,
+            changed(
+                turn, usage=usage, counting=event.counting if place == running else None, ended_at=event.time
+            ),
+        )
     return session if session._cursors.stalled_at is None else with_cursors(session, stalled_at=None)
 
 

@@ -3,12 +3,15 @@
 from typing import Any
 
 from acp_timeline.events import (
+    KEEP,
+    BlockContent,
     ElicitationAnswered,
     ElicitationCompleted,
     ElicitationRequested,
     Event,
     PermissionAnswered,
     PermissionRequested,
+    ToolUpdate,
 )
 from acp_timeline.events.internals import RequestId, changed, dig_text, maker
 
@@ -16,7 +19,7 @@ from .cursors import Key
 from .items import OPEN_STATUSES, Elicitation, Permission, ToolCall
 from .placing import add_item, find_item, parent_of, put_item, target
 from .state import Session
-from .tools import update_tool, wait_for
+from .tools import described_call, update_tool, wait_for
 from .turns import with_cursors
 
 _new_permission = maker(Permission)
@@ -24,13 +27,19 @@ _new_permission = maker(Permission)
 
 def request_permission(session: Session, event: PermissionRequested) -> Session:
     tool_call_id = event.tool.tool_call_id if event.tool else dig_text(event.extra, "subject", "toolCallId")
+    doubtful = None
     if event.tool:
-        known = find_item(session, ToolCall, tool_call_id)
-        # A permission never refers to a call from an earlier turn, so this id is a new call.
-        reused = known is not None and known[2].status not in OPEN_STATUSES
-        session = update_tool(session, changed(event.tool, announced=True) if reused else event.tool)
+        known, tool = find_item(session, ToolCall, tool_call_id), _without_reasons(event.tool)
+        if known is None and (place := _turn_with_an_open_call(session)) is not None:
+            # It may be about that call, under another id. If this id is used again, it is a call after all.
+            doubtful = described_call(session, tool, place)
+        else:
+            # A permission never refers to a call that has ended, so this id is a new call.
+            reused = known is not None and known[2].status not in OPEN_STATUSES
+            session = update_tool(session, changed(tool, announced=True) if reused else tool)
     known = find_item(session, ToolCall, tool_call_id)
-    title = event.title or (known[2].title if known and event.tool else None)
+    call = known[2] if known and event.tool else doubtful
+    title = event.title or (call.title if call else None)
     parent = known[2].parent_tool_call_id if known else None
     # The tool's own content may be replaced later, and then nothing else would tell what was refused.
     proposed = event.tool.content if event.tool and isinstance(event.tool.content, tuple) else ()
@@ -43,10 +52,34 @@ def request_permission(session: Session, event: PermissionRequested) -> Session:
         request_id=event.request_id,
         content=proposed,
         time=event.time,
+        _call=doubtful,
     )
     if known:
         session = put_item(session, *known[:2], changed(known[2], waits=(*known[2].waits, wait_for(item))))
     return _ask(session, item, event, parent, None if known else (Permission, tool_call_id))
+
+
+def _without_reasons(tool: ToolUpdate) -> ToolUpdate:
+    """A request's text says why it asks, and is not the call's output. A proposed change is the call's."""
+    if not isinstance(tool.content, tuple):
+        return tool
+    return changed(
+        tool, content=tuple(each for each in tool.content if not isinstance(each, BlockContent)) or KEEP
+    )
+
+
+def _turn_with_an_open_call(session: Session) -> int | None:
+    """The running turn, if its latest call is open and nobody has asked about that one."""
+    place = session._cursors.running
+    stream = None if place is None else session._cursors.streams.find((place, None))
+    if place is None or stream is None or stream[1] >= len(items := session.turns[place].items):
+        return None
+    latest = items[stream[1]]
+    return (
+        place
+        if isinstance(latest, ToolCall) and latest.status in OPEN_STATUSES and not latest.waits
+        else None
+    )
 
 
 def request_elicitation(session: Session, event: ElicitationRequested) -> Session:

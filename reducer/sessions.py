@@ -63,12 +63,18 @@ def change_settings(
     if isinstance(event, SettingsChanged) and event.extra:
         session = log_event(session, ExtraFields(session.id, "result", event.extra, line=event.line))
     settings = {name: value for name in _SETTINGS if (value := getattr(event, name, None)) is not None}
-    model = (
-        chosen(settings.get("config_options", ()), "model") or getattr(event, "model", None) or session.model
-    )
-    running = session._cursors.running
-    if model and running is not None and session.turns[running].model is None:
-        session = change_turn(session, running, model=model)
+    option = chosen(settings.get("config_options", ()), "model")
+    # An option may only say that the agent chooses.
+    model = (None if option == "default" else option) or getattr(event, "model", None) or session.model
+    is_in_use = isinstance(event, SettingsChanged) and event.is_in_use
+    place = latest_place(session) if is_in_use else session._cursors.running
+    if (
+        model
+        and place is not None
+        and (turn := session.turns[place]).model != model
+        and (is_in_use or not turn.model)
+    ):
+        session = change_turn(session, place, model=model)
     return changed(session, model=model, **settings)
 
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from acp_timeline.events import Cost, TurnsLeftOut, UsageUpdate
+from acp_timeline.events import KEEP, Cost, TurnsLeftOut, UsageUpdate
 from acp_timeline.events.internals import changed, maker
 
 from .cursors import Cursors
@@ -11,6 +11,7 @@ from .turns import latest_place, with_cursors
 
 # What a new session has cost, in any currency.
 NOTHING = Cost(0.0, "")
+_UNKNOWN = Context(None, None)
 _new_context, _new_cost = maker(Context), maker(Cost)
 
 
@@ -20,8 +21,13 @@ def money(amount: float) -> float:
 
 
 def update_usage(session: Session, event: UsageUpdate) -> Session:
-    cost = session.context.cost if session.context and not event.clears_cost else None
-    context, place = _new_context(event.used, event.size, event.cost or cost), latest_place(session)
+    old, place = session.context or _UNKNOWN, latest_place(session)
+    cost = event.cost or (None if event.clears_cost else old.cost)
+    used, size = (
+        old.used if event.used is KEEP else event.used,
+        old.size if event.size is KEEP else event.size,
+    )
+    context = _new_context(used, size, cost)
     turns, cursors = session.turns, session._cursors
     if place is not None:
         turn = turns[place]

@@ -10,6 +10,7 @@ from acp_timeline.events import (
     Command,
     ConfigOption,
     Cost,
+    Counting,
     Diagnostic,
     ExtensionUpdate,
     ExtraFields,
@@ -46,8 +47,8 @@ def chosen(options: tuple[ConfigOption, ...], category: str) -> str | None:
 class Context:
     """Tokens in the context window, and the session's cost so far."""
 
-    used: int
-    size: int
+    used: int | None
+    size: int | None
     cost: Cost | None = None
 
 
@@ -90,6 +91,7 @@ class Turn:
     parent_turn_id: str | None = None
     cost: Cost | None = None
     cut_off: bool = False
+    counting: Counting | None = None
     # How many of the items are blank messages, which no output shows.
     _blanks: int = field(default=0, eq=False, repr=False, alias="_blanks")
 

@@ -22,7 +22,7 @@ def update_tool(session: Session, event: ToolUpdate) -> Session:
         session, place = target(
             session, event, parent or (found[2].parent_tool_call_id if found and goes_on else None)
         )
-        if found is None or found[0] != place:
+        if found is None or found[0] != place or _starts_again(found[2], event):
             tool = _patched(_new_call(session, event.tool_call_id, place), event, session, place)
             return add_item(session, place, tool, event, (ToolCall, event.tool_call_id), parent, seals=True)
     place, index, tool = found
@@ -35,10 +35,28 @@ def _is_reissued(session: Session, place: int, tool: ToolCall) -> bool:
     return place < cursors.past and cursors.running is not None and tool.status in ("completed", "failed")
 
 
+def _starts_again(tool: ToolCall, event: ToolUpdate) -> bool:
+    """Some agents give several calls of a turn the same id."""
+    is_open = event.status in OPEN_STATUSES or (
+        event.status is KEEP and event.title not in (KEEP, tool.title)
+    )
+    return event.announced and is_open and tool.status in ("completed", "failed")
+
+
 def _new_call(session: Session, tool_call_id: str, place: int) -> ToolCall:
-    """A permission may be asked before its call is announced."""
+    """A permission may come before its call, and be all that ever tells what the call is."""
     early = find_item(session, Permission, tool_call_id)
-    return changed(_BLANK, waits=(wait_for(early[2]),)) if early and early[0] == place else _BLANK
+    if (
+        early is None
+        or early[0] != place
+        or (find_item(session, ToolCall, tool_call_id) or (-1,))[0] == place
+    ):
+        return _BLANK
+    return changed(early[2]._call or _BLANK, waits=(wait_for(early[2]),))
+
+
+def described_call(session: Session, event: ToolUpdate, place: int) -> ToolCall:
+    return _patched(_BLANK, event, session, place)
 
 
 def wait_for(permission: Permission) -> Wait:
@@ -88,6 +106,9 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
         parent_tool_call_id=tool.parent_tool_call_id or event.parent_tool_call_id,
         ended_at=ended_at,
         waits=tool.waits,
+        subagent_type=tool.subagent_type
+        if event.subagent_type is None
+        else event.subagent_type or tool.subagent_type or "",
         id=tool.id,
         line=tool.line,
         time=tool.time,

@@ -106,8 +106,11 @@ def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
         if type(item) is ToolCall and (item.status in OPEN_STATUSES or item.waits):
             if item.status in OPEN_STATUSES and is_in_background(session, item):
                 spared.add(item.tool_call_id)
-            elif (settled := _settled_call(item, status, answer)) is not item:
-                items = items.set(place, settled)
+            elif item.status in OPEN_STATUSES:
+                items = items.set(place, _settled_call(item, status, answer))
+                spared.discard(item.tool_call_id)
+            elif item.status in ("completed", "failed") and not disconnected:
+                spared.add(item.tool_call_id)  # It went on, so it had an answer that the recording lacks.
         elif answer and type(item) is Permission and item.outcome is None and item.tool_call_id not in spared:
             items = items.set(place, changed(item, outcome=answer))
         elif answer and type(item) is Elicitation and item.action is None and item.tool_call_id not in spared:
@@ -116,8 +119,7 @@ def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
 
 
 def _settled_call(tool: ToolCall, status: str, answer: str | None) -> ToolCall:
-    if tool.status in OPEN_STATUSES:
-        tool = changed(tool, status=status)
+    tool = changed(tool, status=status)
     if answer == "cancelled" and tool.permission == "unanswered":
         tool = changed(tool, waits=(*tool.waits[:-1], changed(tool.waits[-1], verdict=answer)))
     return tool

@@ -9,6 +9,7 @@ from acp_timeline.events import (
     ResourceBlock,
     ResourceLink,
     Steered,
+    SteeringSent,
     TextBlock,
     Update,
 )
@@ -29,16 +30,31 @@ def ends_prompt(event: Event) -> bool:
     return isinstance(event, Update) and not (isinstance(event, MessageChunk) and event.role == "user")
 
 
+def await_steering(session: Session, _: SteeringSent) -> Session:
+    """With no turn running, the agent may begin to answer before it says that it has started one."""
+    if session._cursors.running is not None:
+        return session
+    return with_cursors(session, unprompted=True, steered_from=len(session.turns))
+
+
 def steer(session: Session, event: Steered) -> Session:
-    if event.starts_turn:
-        prompt = Prompt(vector(event.content), sent=True)
-        return with_cursors(start_turn(session, prompt, event), unawaited=len(session.turns))
-    message = messages.filled(Message("user"), event.content)
-    return (
-        session
-        if messages.is_blank(message)
-        else add_item(*target(session, event), message, event, seals=True)
-    )
+    begun = session._cursors.steered_from
+    if begun is not None:
+        session = with_cursors(session, unprompted=False, steered_from=None)
+    if not event.starts_turn:
+        message = messages.filled(Message("user"), event.content)
+        return session if messages.is_blank(message) else add_item(*target(session, event), message, event)
+    prompt, early = Prompt(vector(event.content), sent=True), session.running_turn
+    if (
+        early is None
+        or begun is None
+        or begun != session._cursors.running
+        or (early.prompt and early.prompt.sent)
+    ):
+        return start_turn(session, prompt, event, unawaited=len(session.turns))
+    if early.prompt:
+        prompt = changed(prompt, echo=early.prompt.content, message_id=early.prompt.message_id)
+    return with_cursors(change_turn(session, begun, prompt=prompt), unawaited=begun, joining=False)
 
 
 def append_chunk(session: Session, event: MessageChunk) -> Session:

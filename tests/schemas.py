@@ -8,7 +8,7 @@ from helpers import SHARED
 
 
 def schema_of(version):
-    return json.loads((SHARED / f"schema/v{version}/schema.json").read_text(encoding="utf-8"))
+    return json.loads((SHARED / f"schema/2.14/v{version}/schema.json").read_text(encoding="utf-8"))
 
 
 def examples(node, definitions, *, full, name="value"):

@@ -80,5 +80,4 @@ def _lines(cut: list[Owned], messages: list[Any]) -> Iterator[str]:
     logins: list[object] = []
     for owned, message in zip(cut, messages, strict=True):
         frame = owned.frame
-        milliseconds = None if frame.time is None else round(frame.time * 1000)
-        yield tape_line(milliseconds, frame.sender, json_bytes(as_sent(message)), logins).decode()
+        yield tape_line(frame.time, frame.sender, json_bytes(as_sent(message)), logins).decode()

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from ..files import GZIP_MAGIC, StrPath, open_binary
+from ..compression import MAGIC
+from ..files import StrPath, open_binary
 
 POLL_SECONDS = 0.05
 _REMEMBERED = 256
@@ -39,8 +40,8 @@ class _Tail(io.RawIOBase):
             self._before_waiting()
             time.sleep(POLL_SECONDS)
             self._require_same_file()
-        if self._is_file and not self._latest and data.startswith(GZIP_MAGIC):
-            raise OSError("a gzip file cannot be followed")
+        if self._is_file and not self._latest and data.startswith(MAGIC):
+            raise OSError("a compressed file cannot be followed")
         self._latest = (self._latest + data)[-_REMEMBERED:]
         buffer[: len(data)] = data
         return len(data)

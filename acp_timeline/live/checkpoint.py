@@ -75,9 +75,8 @@ def _checkpoint(journal: Path, decoder: Decoder) -> Progress | None:
 
 def _seal(body: bytes, decoder: Decoder) -> bytes:
     """It differs for a checkpoint that is damaged, or that other code wrote."""
-    return (
-        f"acp-timeline checkpoint {_code()} {sorted(decoder._own)!a} {len(body)} {zlib.crc32(body)}".encode()
-    )
+    kinds = sorted(decoder._vendors.classes)
+    return f"acp-timeline checkpoint {_code()} {kinds!a} {len(body)} {zlib.crc32(body)}".encode()
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from acp_timeline.events import Decoder, Event
-from acp_timeline.events.internals import TIME_LIMIT, TOO_DEEP, Framer, Side, json_bytes
+from acp_timeline.events.internals import TOO_DEEP, Framer, Side, json_bytes
 from acp_timeline.projections.redaction.credentials import LOGIN_METHODS
 
 from ..files import InputError, StrPath
@@ -45,9 +45,7 @@ class Journal:
             sent = json_bytes(message)
         except RecursionError:
             sent = json_bytes(TOO_DEEP)
-        # A reader tells the unit by the size, so a clock that began lately must be written in seconds.
-        stamp = round(time * 1000) if time * 1000 > TIME_LIMIT else time
-        line, progress = self._tape.append(stamp, sender, sent), self.progress
+        line, progress = self._tape.append(time, sender, sent), self.progress
         progress.size, progress.lines = progress.size + len(line), progress.lines + 1
         progress.checksum = zlib.crc32(line, progress.checksum)
         frames = self._framer.frames([line.decode()], progress.lines)

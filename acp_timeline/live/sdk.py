@@ -1,18 +1,21 @@
 """The adapter for the official `agent-client-protocol` SDK.
 
-The SDK shows a request to its observers only once it has been sent. Over HTTP that is when the 202
-is in, and by then the other side may have answered. So what comes in meanwhile is held back.
+The SDK shows a message to its observers only once it has been sent. Over HTTP that is when the 202
+is in, and by then the other side may have answered. So what comes in while a request is on its way is held
+back, and a notification is taken before it is sent.
 """
 
 import asyncio
+import copy
 import sys
 import traceback
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from acp_timeline.events.internals import OTHER_SIDE, Side, dig
 
-from .store import Store
+from .store import Store, call_safely
 
 if TYPE_CHECKING:
     from acp.connection import StreamEvent
@@ -35,15 +38,20 @@ class _Observer:
         # The ids of our requests that we were shown, and of those whose answer came before that.
         self._shown: list[object] = []
         self._answered_early: list[object] = []
+        self._taken_early: list[object] = []
         self._timer: asyncio.TimerHandle | None = None
         store._before_closing.append(self._release)
 
     def __call__(self, event: "StreamEvent") -> None:
         connection = _calling_connection()
         self._claim_store(connection)
+        is_ours = event.direction == "outgoing"
+        if not (is_ours and event.message in self._taken_early):
+            self._take(connection, event.message, is_ours)
+
+    def _take(self, connection: Any, message: Any, is_ours: bool) -> None:
         unshown = [each for each in getattr(connection, "_pending", ()) if each not in self._shown]
-        message = event.message
-        if event.direction != "outgoing":
+        if not is_ours:
             self._held.append((message, OTHER_SIDE[self._side]))
             if _answers(message) in unshown:
                 self._answered_early.append(message["id"])
@@ -64,13 +72,25 @@ class _Observer:
         other = self._store._connection
         if connection is None or connection is other:
             return
-        if other is not None and not (other._closed or other._disconnected):
+        if other is not None and _is_alive(other):
             error = RuntimeError("this Store follows another live connection; give each its own Store")
             # The SDK only logs what an observer raises, so the connection's own calls are failed too.
             connection._reject_all_outgoing(error)
             raise error
         self._release()
         self._store._connection, self._shown = connection, []
+        connection.send_notification = partial(self._notify, connection, connection.send_notification)
+
+    async def _notify(self, connection: Any, send: Any, method: str, params: Any = None) -> None:
+        """A cancel that was shown only after its 202 could land on the next turn."""
+        message = {"jsonrpc": "2.0", "method": method, "params": copy.deepcopy(params)}
+        if _is_alive(connection):
+            call_safely(partial(self._take, connection, is_ours=True), message, "the store")
+        self._taken_early.append(message)
+        try:
+            await send(method, params)
+        finally:
+            self._taken_early.remove(message)
 
     def _release(self, given_up: Iterable[object] = ()) -> None:
         if self._timer:
@@ -89,6 +109,10 @@ def _calling_connection() -> Any:
         if frame.f_globals.get("__name__") == "acp.connection":
             return frame.f_locals.get("self")
     return None
+
+
+def _is_alive(connection: Any) -> bool:
+    return not (connection._closed or connection._disconnected)
 
 
 def _answers(message: Any) -> object:

@@ -109,7 +109,7 @@ class Store:
                 self._is_telling, latest = True, self._unobserved.popleft()
             try:
                 for observer in tuple(self._observers):
-                    _call(observer, latest, "an observer")
+                    call_safely(observer, latest, "an observer")
             finally:
                 self._is_telling = False
 
@@ -168,7 +168,7 @@ class Store:
                     self._journal.close()
 
 
-def _call(callback: Callable[[Any], object], news: object, who: str) -> object:
+def call_safely(callback: Callable[[Any], object], news: object, who: str) -> object:
     try:
         return callback(news)
     except Exception:
@@ -178,7 +178,7 @@ def _call(callback: Callable[[Any], object], news: object, who: str) -> object:
 
 async def _deliver(changes: Changes, callback: Callable[[Change], object]) -> None:
     async for change in changes:
-        if inspect.isawaitable(result := _call(callback, change, "a subscriber")):
+        if inspect.isawaitable(result := call_safely(callback, change, "a subscriber")):
             try:
                 await result
             except Exception:
@@ -192,7 +192,7 @@ def _deliver_in_thread(changes: Changes, callback: Callable[[Change], object]) -
 
     def deliver() -> None:
         for change in takewhile(lambda _: not stopped.is_set(), changes):
-            _call(callback, change, "a subscriber")
+            call_safely(callback, change, "a subscriber")
 
     def stop() -> None:
         stopped.set()

@@ -39,7 +39,7 @@ class Recording:
                 if self._tape and line.strip():
                     if self._tape.size() is None:
                         self._tape = self._begun_again(self._tape)
-                    self._tape.append(time.time_ns() // 10**6, sender, line)
+                    self._tape.append(time.time(), sender, line)
             except OSError as error:
                 self._give_up(error)
 

@@ -11,7 +11,7 @@ from acp_timeline.projections.cutting.owners import session_of
 from acp_timeline.reducer import State, replay
 from acp_timeline.reducer.internals import lineage, replay_of, turn_of_request
 
-_NOTIFICATIONS = ("session/update", "elicitation/complete")
+_NOTIFICATIONS = ("session/update", "elicitation/complete", "auth/status_update")
 _LASTING = ("session/prompt", "session/load")
 _INTERNAL_ERROR = -32603
 

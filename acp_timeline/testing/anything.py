@@ -174,6 +174,8 @@ _RARE: list[_Maker] = [
         "_kiro.dev/subagent/list_update",
         subagents=[{"sessionId": "kid", "status": {"type": d.pick(["working", "terminated"])}}],
     ),
+    lambda d: wire.request("_x.ai/session/prompt_complete", sessionId=d.session, stopReason="end_turn"),
+    lambda d: d.update("user_message_chunk", content=wire.text("[Request interrupted by user]")),
     lambda d: d.update("_vendor_note", payload=1),
     lambda d: [[*d.chunk(), d.update("replay_complete")]],
     lambda d: d.update("tool_call"),

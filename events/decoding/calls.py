@@ -9,16 +9,16 @@ from ..base import KEEP, Event
 from ..calls import Request
 from ..connection import Connection
 from ..content import Block, Command, ConfigOption, PermissionOption, RpcError
-from ..dialects import DIALECTS
 from ..json_values import Json, dig, dig_list, dig_text, optional
 from ..making import maker
-from ..updates import TerminalUpdate, ToolUpdate
+from ..updates import SessionInfoUpdate, TerminalUpdate, ToolUpdate
 from .structure import hook_for, structure
 from .updates import decode_update, unknown_blocks
+from .vendors import Vendors
 
 _Fields: TypeAlias = dict[str, Any]
 # From a call, its session, and its params or its result.
-_Reader: TypeAlias = Callable[[Request, str, _Fields, Connection], Iterator[Event]]
+_Reader: TypeAlias = Callable[[Request, str, _Fields, Connection, Vendors], Iterator[Event]]
 
 REQUEST_CANCELLED = -32800
 OPENERS = ("session/new", "session/load", "session/resume", "session/fork")
@@ -28,26 +28,31 @@ _prompt_sent, _prompt_ended = maker(ev.PromptSent), maker(ev.PromptEnded)
 _blocks, _options = hook_for(tuple[Block, ...]), hook_for(tuple[PermissionOption, ...])
 
 
-def decode_request(call: Request, params: _Fields, connection: Connection) -> Iterable[Event]:
+def decode_request(
+    call: Request, params: _Fields, connection: Connection, vendors: Vendors
+) -> Iterable[Event]:
     if call.session_id is not None and call.method in _REQUESTS:
-        return _REQUESTS[call.method](call, call.session_id, params, connection)
+        return _REQUESTS[call.method](call, call.session_id, params, connection, vendors)
     if call.method == "initialize":
         return [_handshake(params, connection)]
-    return (
-        DIALECTS.requests[call.method](call, params, connection) if call.method in DIALECTS.requests else ()
-    )
+    read = vendors.tables.requests.get(call.method)
+    return read(call, params, connection) if read else ()
 
 
-def decode_result(call: Request, result: _Fields, connection: Connection) -> Iterable[Event]:
+def decode_result(
+    call: Request, result: _Fields, connection: Connection, vendors: Vendors
+) -> Iterable[Event]:
     if call.session_id is not None and call.method in _RESULTS:
-        return _RESULTS[call.method](call, call.session_id, result, connection)
+        return _RESULTS[call.method](call, call.session_id, result, connection, vendors)
     if call.method in OPENERS:
         return _opened(call, result, connection)
     if call.method == "initialize":
         handshake = _handshake(result, connection)
         connection.v2 = (handshake.protocol_version or 1) >= 2
+        connection.usage_scope = vendors.tables.scopes.get((handshake.name or "").lower(), "turn")
         return [handshake]
-    return DIALECTS.results[call.method](call, result, connection) if call.method in DIALECTS.results else ()
+    read = vendors.tables.results.get(call.method)
+    return read(call, result, connection) if read else ()
 
 
 def decode_error(call: Request, error: RpcError) -> Iterator[Event]:
@@ -92,11 +97,15 @@ def _handshake(fields: _Fields, connection: Connection) -> ev.Handshake:
 # Requests.
 
 
-def _load(call: Request, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
+def _load(
+    call: Request, session: str, params: _Fields, connection: Connection, _: Vendors
+) -> Iterator[Event]:
     yield (ev.LoadStarted if _replays(call.method, params) else ev.ResumeStarted)(session)
 
 
-def _prompt(call: Request, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
+def _prompt(
+    call: Request, session: str, params: _Fields, connection: Connection, _: Vendors
+) -> Iterator[Event]:
     content = _blocks(params["prompt"])
     key = _text(params.get("idempotencyKey")) if connection.v2 else None
     yield _prompt_sent(
@@ -115,13 +124,15 @@ def _prompt(call: Request, session: str, params: _Fields, connection: Connection
         raise ValueError("a block lacks a required field, and was left out")
 
 
-def _permission(call: Request, session: str, params: _Fields, connection: Connection) -> Iterator[Event]:
+def _permission(
+    call: Request, session: str, params: _Fields, connection: Connection, vendors: Vendors
+) -> Iterator[Event]:
     holder = (
         "subject" if "subject" in params and dig(params, "subject", "type") == "tool_call" else "toolCall"
     )
     tool = (params["subject"] if holder == "subject" else params).get("toolCall")
     update = None if tool is None else {**tool, "sessionUpdate": "tool_call_update"}
-    events = decode_update(session, update, connection, {}, call) if update else []
+    events = decode_update(session, update, connection, vendors, call) if update else []
     yield ev.PermissionRequested(
         session,
         call.request_id,
@@ -134,14 +145,14 @@ def _permission(call: Request, session: str, params: _Fields, connection: Connec
     yield from events[1:]
 
 
-def _elicitation(call: Request, session: str, params: _Fields, _: Connection) -> Iterator[Event]:
+def _elicitation(call: Request, session: str, params: _Fields, *__: object) -> Iterator[Event]:
     keys = ("mode", "elicitationId", "toolCallId", "url")
     mode, name, tool, url = (dig_text(params, key) for key in keys)
     message, extra = structure(params["message"], str), _rest(params, "sessionId", "message", *keys)
     yield ev.ElicitationRequested(session, call.request_id, message, mode, name, tool, url, extra)
 
 
-def _completion(_: Request, session: str, params: _Fields, __: Connection) -> Iterator[Event]:
+def _completion(_: Request, session: str, params: _Fields, *__: object) -> Iterator[Event]:
     yield ev.ElicitationCompleted(session, structure(params["elicitationId"], str))
 
 
@@ -176,7 +187,7 @@ def _opened(call: Request, result: _Fields, connection: Connection) -> Iterator[
     yield from _settings(call, session, result, connection)
 
 
-def _settings(_: Request, session: str, result: _Fields, __: Connection) -> Iterator[Event]:
+def _settings(_: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
     options, commands = result.get("configOptions"), result.get("availableCommands")
     yield ev.SettingsChanged(
         session,
@@ -197,31 +208,39 @@ def _model_set(call: Request, session: str, *_: object) -> Iterator[Event]:
     yield ev.SettingsChanged(session, model=dig_text(call.params, "modelId"))
 
 
+def _title_set(_: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
+    yield SessionInfoUpdate(session, dig_text(result, "title") or KEEP)
+
+
 def _closed(_: Request, session: str, *__: object) -> Iterator[Event]:
     yield ev.SessionClosed(session)
 
 
-def _prompt_answer(call: Request, session: str, result: _Fields, connection: Connection) -> Iterator[Event]:
+def _prompt_answer(
+    call: Request, session: str, result: _Fields, connection: Connection, vendors: Vendors
+) -> Iterator[Event]:
     reason, message_id = _text(result.get("stopReason")), _text(result.get("messageId"))
     if reason is None and (connection.v2 or message_id is not None):
         yield ev.PromptAccepted(session, call.request_id, message_id)
     else:
         usage, extra = optional(result.get("usage")), _rest(result, "stopReason", "usage")
-        yield _prompt_ended(session, call.request_id, reason, None, usage, extra)
+        yield _prompt_ended(
+            session, call.request_id, reason, None, usage, extra, False, vendors.counting(result, connection)
+        )
 
 
-def _permission_answer(call: Request, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
+def _permission_answer(call: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
     outcome, option = dig_text(result, "outcome", "outcome"), dig_text(result, "outcome", "optionId")
     yield ev.PermissionAnswered(session, call.request_id, outcome or "error", option)
 
 
-def _elicitation_answer(call: Request, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
+def _elicitation_answer(call: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
     action = dig_text(result, "action") or "error"
     content = optional(result.get("content")) if action == "accept" else None
     yield ev.ElicitationAnswered(session, call.request_id, action, content)
 
 
-def _terminal(call: Request, session: str, result: _Fields, _: Connection) -> Iterator[Event]:
+def _terminal(call: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
     """v1's terminals are the client's, so only its answers tell what they hold."""
     params = call.params.value
     terminal = dig_text(result, "terminalId") or dig_text(params, "terminalId")
@@ -248,6 +267,7 @@ _RESULTS: dict[str, _Reader] = {
     "session/set_mode": _mode_set,
     "session/set_model": _model_set,
     "session/set_config_option": _settings,
+    "session/set_title": _title_set,
     "session/close": _closed,
     **{f"terminal/{name}": _terminal for name in ("create", "output", "wait_for_exit", "release")},
 }

@@ -1,7 +1,7 @@
 """The public `Decoder`: JSON-RPC messages in, events out."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -11,6 +11,7 @@ from ..base import Diagnostic, Event, Side
 from ..calls import Batch, PromptEnded, PromptSent, Request, Response
 from ..connection import Connection, OpenRequests
 from ..content import RpcError
+from ..dialects.dialect import Dialect
 from ..framing.frame import Fault, Frame
 from ..json_values import TOO_DEEP, Json, dig_text, json_bytes
 from ..making import maker, placed
@@ -20,7 +21,8 @@ from ..updates import ExtraFields, ReplayComplete
 from . import interleaving, notes
 from .calls import decode_error, decode_request, decode_result
 from .structure import MALFORMED, structure
-from .updates import UPDATE_KINDS, decode_extension, decode_update
+from .updates import UPDATE_KINDS, decode_update
+from .vendors import Vendors
 
 _NO_PARAMS, _NOTHING = Json("null"), Message("2.0")
 _new_request, _new_response = maker(Request), maker(Response)
@@ -32,11 +34,14 @@ class Decoder:
     """Decodes the messages of one connection, in the order that they passed.
 
     `updates` maps a vendor's update kinds to your own attrs classes; see `ExtensionUpdate`.
+    `dialects` are read besides the built-in ones.
     """
 
-    def __init__(self, *, updates: Mapping[str, type] | None = None) -> None:
-        self._own = dict(updates or {})
-        for kind, cls in self._own.items():
+    def __init__(
+        self, *, updates: Mapping[str, type] | None = None, dialects: Iterable[Dialect] = ()
+    ) -> None:
+        self._vendors = Vendors(dialects, updates)
+        for kind, cls in self._vendors.classes.items():
             if kind in UPDATE_KINDS or not attrs.has(cls):
                 raise ValueError(
                     f"updates must map kinds outside stable ACP to attrs classes, got {kind!r}: {cls!r}"
@@ -129,7 +134,7 @@ class Decoder:
         if session in connection.left_behind:
             events += interleaving.of_old_session(connection)
         try:
-            events += decode_update(session, update, connection, self._own, frame, json_bytes(params))
+            events += decode_update(session, update, connection, self._vendors, frame, json_bytes(params))
         except MALFORMED:
             events.append(ExtraFields(session, "malformed", Json.of(update)))  # Keep what was sent.
             raise
@@ -174,10 +179,11 @@ class Decoder:
         if call.request_id is not None:
             connection.requests.add(call)
         events.append(call)
-        events += decode_request(call, params, connection)
+        events += decode_request(call, params, connection, self._vendors)
         # Vendors also send their kinds under their own method.
-        if self._own and session is not None and dig_text(params, "update", "sessionUpdate") in self._own:
-            events.append(decode_extension(session, params["update"], self._own))
+        classes = self._vendors.classes
+        if classes and session is not None and dig_text(params, "update", "sessionUpdate") in classes:
+            events.append(self._vendors.extension(session, params["update"]))
 
     def _elicitation_session(self, method: str, params: dict[str, Any], session: str | None) -> str | None:
         """An elicitation may name only the request that it is about, and its completion only itself."""
@@ -240,7 +246,7 @@ class Decoder:
         events += (
             decode_error(call, error)
             if error
-            else decode_result(call, raw if isinstance(raw, dict) else {}, connection)
+            else decode_result(call, raw if isinstance(raw, dict) else {}, connection, self._vendors)
         )
 
     def _may_end_a_load(self, method: str | None, sender: Side | None) -> bool:

@@ -1,7 +1,7 @@
 """One `session/update` into events. The differences between v1 and v2 end here."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from attrs import frozen
@@ -10,11 +10,11 @@ from .. import updates as up
 from ..base import Diagnostic, Event
 from ..connection import Connection
 from ..content import Block, UnknownContent
-from ..dialects import read_extension, read_meta
 from ..framing.frame import Frame
 from ..json_values import Json
 from ..making import changed, maker
-from .structure import Hook, draft_hook, structure_own, wire_names
+from .structure import Hook, draft_hook, wire_names
+from .vendors import Vendors
 
 _Update: TypeAlias = dict[str, Any]
 
@@ -61,21 +61,25 @@ class _Form:
     keys: frozenset[str]
     rewrite: Callable[[_Update], _Update] | None
     finish: Callable[[Any, _Update], None] | None
+    is_users: bool
 
 
 def decode_update(
     session_id: str,
     update: _Update,
     connection: Connection,
-    own: Mapping[str, type],
+    vendors: Vendors,
     at: Frame | Event,
     sent: bytes | None = None,
 ) -> list[Event]:
     """The update's own event comes first, and has the line and time of `at`."""
     kind = update["sessionUpdate"]
     if kind not in UPDATE_KINDS:
-        extension = changed(decode_extension(session_id, update, own), sent=sent)
-        return [extension, *read_extension(session_id, update, connection)]
+        extension, read = (
+            changed(vendors.extension(session_id, update), sent=sent),
+            vendors.tables.updates.get(kind),
+        )
+        return [extension, *(read(session_id, update, connection) if read else ())]
     form = _form(kind, connection.v2)
     if form.rewrite:
         update = form.rewrite(update)
@@ -84,8 +88,14 @@ def decode_update(
     event.line, event.sender, event.time = at.line, "agent", at.time
     if form.finish:
         form.finish(event, update)
+    if form.cls is up.StateUpdate and event.stop_reason:
+        event.counting = vendors.counting(update, connection)
     event.__class__ = form.cls
-    events = read_meta(event, update["_meta"], connection) if "_meta" in update else [event]
+    events: list[Any] = (
+        vendors.with_meta(event, update["_meta"], connection) if "_meta" in update else [event]
+    )
+    if form.is_users:
+        events[0] = vendors.as_mark(events[0])
     if type(event) is up.MessageChunk and type(event.content) is UnknownContent and not connection.v2:
         events += unknown_blocks([event.content])
     if not form.keys.issuperset(update):
@@ -95,14 +105,6 @@ def decode_update(
                 _new_extra(session_id, kind, Json.of(extra), line=at.line, sender="agent", time=at.time)
             )
     return events
-
-
-def decode_extension(session_id: str, update: _Update, own: Mapping[str, type]) -> up.ExtensionUpdate:
-    kind = update["sessionUpdate"]
-    if not isinstance(kind, str):
-        raise TypeError("expected a string")
-    value = structure_own(update, own[kind]) if kind in own else None
-    return up.ExtensionUpdate(session_id, kind, Json.of(update), value)
 
 
 def unknown_blocks(blocks: Iterable[Block]) -> list[Event]:
@@ -129,11 +131,12 @@ def _form(kind: str, v2: bool) -> _Form:
     )
     keys = frozenset({"sessionUpdate", *wire_names(cls).values()})
     if cls is up.MessageUpdate:
-        return _Form(cls, fill, keys.union(_ROUTE), None, _add_route)
+        return _Form(cls, fill, keys.union(_ROUTE), None, _add_route, kind == "user_message")
     rewrite = (
         _known_tool_kind if is_v1_tool else {"plan": _keyed_plan, "current_mode_update": _mode}.get(kind)
     )
-    return _Form(cls, fill, keys, rewrite, _note_null_cost if cls is up.UsageUpdate and v2 else None)
+    finish = _note_null_cost if v2 and cls is up.UsageUpdate else None
+    return _Form(cls, fill, keys, rewrite, finish, kind == "user_message_chunk")
 
 
 def _known_tool_kind(update: _Update) -> _Update:

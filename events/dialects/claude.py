@@ -1,13 +1,36 @@
-"""Claude Code: a subagent works inside its parent's session, and marks what is its own."""
+"""Claude Code: subagents inside their parent's session, the real model, and its marks in a replay."""
 
+from ..base import KEEP
+from ..calls import SettingsChanged
 from ..connection import Connection
 from ..json_values import dig_text
-from ..updates import Update
+from ..making import changed
+from ..updates import Interrupted, ToolUpdate, Update
 from .dialect import Dialect, Fields, Updates, completed
+
+_DELEGATING_TOOLS = ("Agent", "Task")
+_INTERRUPTS = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
 
 
 def _meta(event: Update, fields: Fields, _: Connection) -> Updates:
-    return (completed(event, parent=dig_text(fields, "parentToolUseId"), name=dig_text(fields, "toolName")),)
+    name = dig_text(fields, "toolName")
+    if name in _DELEGATING_TOOLS and isinstance(event, ToolUpdate):
+        given = None if event.raw_input is KEEP else event.raw_input
+        event = changed(event, subagent_type=dig_text(given, "subagent_type") or "")
+    return (completed(event, parent=dig_text(fields, "parentToolUseId"), name=name),)
 
 
-DIALECT = Dialect(meta={"claudeCode": _meta})
+def _model(event: Update, fields: Fields, _: Connection) -> Updates:
+    """Its model option may only say `default`."""
+    if model := dig_text(fields, "value"):
+        return event, SettingsChanged(event.session_id, model=model, is_in_use=True)
+    return (event,)
+
+
+def _interrupt(session: str, text: str) -> Update | None:
+    return Interrupted(session) if text.strip() in _INTERRUPTS else None
+
+
+DIALECT = Dialect(
+    meta={"claudeCode": _meta, "_claude/model": _model}, marks={"[Request interrupted": _interrupt}
+)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from ..base import KEEP, Event
 from ..connection import Connection
+from ..content import PROGRESS, BlockContent, TextBlock
 from ..json_values import Json, dig_text
-from ..updates import TerminalOutputChunk, TerminalUpdate, ToolUpdate, Update
+from ..updates import TerminalOutputChunk, TerminalUpdate, ToolContentChunk, ToolUpdate, Update
 from .dialect import Dialect, Fields, Updates
 
 
@@ -34,11 +35,21 @@ def _of_terminal(
     return read_meta
 
 
+def _progress(event: Update, fields: Fields, _: Connection) -> Updates:
+    """An MCP tool's news, a line at a time. Its result comes as raw output."""
+    if not (isinstance(event, ToolUpdate) and (text := dig_text(fields, "data"))):
+        return (event,)
+    return event, ToolContentChunk(
+        event.session_id, event.tool_call_id, BlockContent(TextBlock(f"{text}\n"), PROGRESS)
+    )
+
+
 DIALECT = Dialect(
     meta={
         "terminal_info": _of_terminal(_started),
         "terminal_output": _of_terminal(_printed),
         "terminal_output_delta": _of_terminal(_printed),
         "terminal_exit": _of_terminal(_exited),
+        "mcp_output_delta": _progress,
     }
 )

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
+import attrs
 from attrs import Factory, frozen
 
 from ..base import Event
 from ..calls import Request
 from ..connection import Connection
+from ..content import UsageScope
+from ..json_values import Json
 from ..making import changed
 from ..updates import ToolUpdate, Update
 
@@ -16,22 +19,38 @@ Updates: TypeAlias = tuple[Update, *tuple[Event, ...]]
 
 # Marks a call that was made up from a record of it, so that `check` does not judge its form.
 REBUILT = {"rebuiltFrom": "a callback record"}
+# How the ids begin that we give to calls that were logged without one.
+MADE_UP_IDS = ("prompt of ", "unnumbered ")
 
 
 @frozen
 class Dialect:
-    """A dialect is known by its keys. Its functions get whatever was sent, and never raise."""
+    """What a vendor adds to ACP. It is known by its keys. Its functions get whatever was sent."""
 
     # By a key of an update's `_meta`: from the event and that key's object, the event as it should be and
-    # then any that follow it.
+    # then any that follow it. A value that is no object comes as `{"value": …}`.
     meta: Mapping[str, Callable[[Update, Fields, Connection], Updates]] = Factory(dict)
     # By an update's kind: from its session and its fields, the events that follow the extension.
     updates: Mapping[str, Callable[[str, Fields, Connection], Iterable[Event]]] = Factory(dict)
     # By method: from the call and its params, or its result, the events that follow it.
     requests: Mapping[str, Callable[[Request, Fields, Connection], Iterable[Event]]] = Factory(dict)
     results: Mapping[str, Callable[[Request, Fields, Connection], Iterable[Event]]] = Factory(dict)
-    # From a record of a log that holds no JSON-RPC, the messages that it stands for.
-    records: Callable[[Fields], list[Fields]] | None = None
+    # By how a user's text begins: what it stands for if the agent itself wrote it, and else None.
+    marks: Mapping[str, Callable[[str, str], Update | None]] = Factory(dict)
+    # By a key of the `_meta` that ends a turn: all the tokens that the turn used, shaped as ACP's `usage`.
+    counts: Mapping[str, Callable[[Fields], Json | None]] = Factory(dict)
+    # By an agent's name in lower case: what its `usage` counts, where that is not the turn.
+    scopes: Mapping[str, UsageScope] = Factory(dict)
+
+
+def combined(dialects: Iterable[Dialect]) -> Dialect:
+    """A later one outranks an earlier one."""
+    every = list(dialects)
+    tables: dict[str, Any] = {
+        table: {key: read for each in every for key, read in getattr(each, table).items()}
+        for table in attrs.fields_dict(Dialect)
+    }
+    return Dialect(**tables)
 
 
 def completed(event: Update, *, parent: str | None = None, name: str | None = None) -> Update:

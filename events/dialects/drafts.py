@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..base import KEEP, Event
-from ..calls import Request, Steered
+from ..calls import Request, Steered, SteeringSent
 from ..connection import Connection
 from ..content import Block
 from ..decoding.structure import structure
@@ -40,10 +40,16 @@ def _task(session: str, update: Fields, _: Connection) -> Iterator[Event]:
         yield TaskUpdate(session, task, *(dig_text(update, key) for key in keys))
 
 
+def _steering_sent(call: Request, *_: object) -> Iterator[Event]:
+    if call.session_id is not None:
+        yield SteeringSent(call.session_id)
+
+
 def _steering(call: Request, result: Fields, _: Connection) -> Iterator[Event]:
     outcome = result.get("outcome")
-    if call.session_id is not None and outcome in ("injected", "startedNewTurn"):
-        content = structure(dig_list(call.params, "prompt"), tuple[Block, ...])
+    if call.session_id is not None:
+        is_taken = outcome in ("injected", "startedNewTurn")
+        content = structure(dig_list(call.params, "prompt"), tuple[Block, ...]) if is_taken else ()
         yield Steered(call.session_id, content, starts_turn=outcome == "startedNewTurn")
 
 
@@ -53,5 +59,6 @@ DIALECT = Dialect(
         "subagent_state_update": _subagent_state,
         **dict.fromkeys(("async_task_spawned", "async_task_progress", "async_task_state_update"), _task),
     },
+    requests={"_session/steering": _steering_sent},
     results={"_session/steering": _steering},
 )

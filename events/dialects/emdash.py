@@ -1,9 +1,9 @@
 """emdash's recordings: a header, and a record for each callback. Updates need no help."""
 
-from .dialect import Dialect, Fields, prompt, prompt_answer, rebuilt
+from .dialect import Fields, prompt, prompt_answer, rebuilt
 
 
-def _messages(record: Fields) -> list[Fields]:
+def messages_in(record: Fields) -> list[Fields]:
     session, kind = record.get("sessionId"), record.get("kind")
     if session is None:
         return []
@@ -25,6 +25,3 @@ def _messages(record: Fields) -> list[Fields]:
     if kind == "mode_set":
         return rebuilt("session/set_mode", {"sessionId": session, "modeId": record.get("modeId")}, {})
     return []
-
-
-DIALECT = Dialect(records=_messages)

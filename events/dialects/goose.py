@@ -1,4 +1,4 @@
-"""Goose: a tool's name."""
+"""Goose: a tool's name. Its `usage` is the size of the context."""
 
 from ..connection import Connection
 from ..json_values import dig_text
@@ -6,8 +6,9 @@ from ..updates import Update
 from .dialect import Dialect, Fields, Updates, completed
 
 
-def _meta(event: Update, fields: Fields, _: Connection) -> Updates:
+def _meta(event: Update, fields: Fields, connection: Connection) -> Updates:
+    connection.usage_scope = "context"  # It may give no name in its handshake.
     return (completed(event, name=dig_text(fields, "toolCall", "toolName")),)
 
 
-DIALECT = Dialect(meta={"goose": _meta})
+DIALECT = Dialect(meta={"goose": _meta}, scopes={"goose": "context"})

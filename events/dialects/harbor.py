@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ..json_values import dig, dig_text
-from .dialect import Dialect, Fields, prompt, prompt_answer, rebuilt
+from .dialect import Fields, prompt, prompt_answer, rebuilt
 
 EVENTS_FILE, SUMMARY_FILE = "acp-events.jsonl", "acp-summary.json"
 # Where a run's folder may hold them.
@@ -24,7 +24,7 @@ _CALLS: dict[str, tuple[str, tuple[str, ...] | None]] = {
 }
 
 
-def _messages(record: Fields) -> list[Fields]:
+def messages_in(record: Fields) -> list[Fields]:
     kind, payload = record.get("event_type"), record.get("payload")
     if not (isinstance(kind, str) and isinstance(payload, dict)):
         return []
@@ -58,6 +58,3 @@ def around(summary: Any, first_session: str | None) -> tuple[list[Fields], list[
         return before, [prompt_answer(session, error={"code": _INTERNAL_ERROR, "message": failure})]
     result = summary.get("prompt_response")
     return before, [prompt_answer(session, result=result)] if result else []
-
-
-DIALECT = Dialect(records=_messages)

@@ -12,7 +12,7 @@ from .dialect import Dialect, Fields, Updates, completed
 
 # Topics of the connection's notes: the call that launched a subtask; a child's parent, and its state.
 _LAUNCHERS, _PARENTS, _STATES = "kiro launchers", "kiro parents", "kiro states"
-_NOBODY = ""
+_NOBODY, _KILLED = "", "killed"
 
 
 def _meta(event: Update, fields: Fields, connection: Connection) -> Updates:
@@ -37,7 +37,7 @@ def _own_update(call: Request, params: Fields, _: Connection) -> Iterator[Event]
 
 def _steered(session: str, kind: object, fields: object) -> Iterator[Event]:
     """What is only queued may yet be withdrawn."""
-    if kind in ("steering_consumed", "steering_injected"):
+    if kind in ("steering_consumed", "steering_injected", "AgentExecutionSteeringInjected"):
         words = dig_text(fields, "content") or dig_text(fields, "message")
         yield from [Steered(session, (TextBlock(words),))] if words else []
 
@@ -53,7 +53,7 @@ def _listed(_: Request, params: Fields, connection: Connection) -> Iterator[Even
     for child in (*listed, *dropped):
         entry = listed.get(child)
         state = "running" if dig(entry, "status", "type") == "working" else "idle"
-        if parents[child] != _NOBODY and states.get(child) != state:
+        if parents[child] != _NOBODY and states.get(child) not in (state, _KILLED):
             states[child] = state
             title, task = dig_text(entry, "sessionName") or KEEP, dig_text(entry, "initialQuery") or KEEP
             yield SubagentUpdate(parents[child], child, title, task, Json.of({"state": state}))
@@ -84,6 +84,16 @@ def _spawned(call: Request, result: Fields, connection: Connection) -> Iterator[
         yield SubagentUpdate(call.session_id, child, title, task)
 
 
+def _terminated(call: Request, _: Fields, connection: Connection) -> Iterator[Event]:
+    """A child that was killed is listed just as one that has finished."""
+    parents, states = (connection.notes.setdefault(topic, {}) for topic in (_PARENTS, _STATES))
+    if (child := call.session_id) is not None and states.get(child) == "running":
+        states[child] = _KILLED
+        yield SubagentUpdate(
+            parents[child], child, state=Json.of({"state": "idle", "stopReason": "cancelled"})
+        )
+
+
 def _switched(call: Request, fields: Fields, _: Connection) -> Iterator[Event]:
     model = dig_text(fields, "model") or dig_text(fields, "data", "model", "id")
     if model and call.session_id is not None:
@@ -95,6 +105,7 @@ DIALECT = Dialect(
     requests={
         "_kiro.dev/session/update": _own_update,
         "_kiro.dev/subagent/list_update": _listed,
+        "_kiro.dev/session/terminate": _terminated,
         "_kiro.dev/agent/switched": _switched,
     },
     results={"_session/spawn": _spawned, "_kiro.dev/commands/execute": _switched},

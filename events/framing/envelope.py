@@ -14,7 +14,15 @@ from ..json_values import parse_strictly
 from ..message import MESSAGE_KEYS, Message
 from .frame import Frame
 from .search import OWN_KEYS, OWN_SENDERS, is_own
-from .stamps import TIME_LIMIT, epoch_seconds, role_of, stamp_from_prefix, unit_of
+from .stamps import (
+    EARLIEST_DATE,
+    TIME_LIMIT,
+    epoch_seconds,
+    names_its_unit,
+    role_of,
+    stamp_from_prefix,
+    unit_of,
+)
 
 Envelope: TypeAlias = Callable[[str, int], Frame | None]
 
@@ -61,7 +69,10 @@ def learn(text: str) -> Envelope | None:
         or not all(key.lstrip("@").isidentifier() for key in record)
     ):
         return None
-    holds_text, unit = isinstance(record[keys["message"]], str), unit_of(record.get(keys.get("time")))
+    holds_text, unit = (
+        isinstance(record[keys["message"]], str),
+        unit_of(keys.get("time", ""), record.get(keys.get("time"))),
+    )
     shape = _Shape(tuple(keys.items()), unit, holds_text, is_own(record))
     return None if shape.is_own and holds_text else _wrapped(shape)
 
@@ -109,7 +120,8 @@ def _wrapped(shape: _Shape) -> Envelope:
 
 def _parser(shape: _Shape) -> Callable[[str], Any]:
     keys, unit = dict(shape.keys), shape.unit or 1
-    in_unit = msgspec.Meta(gt=TIME_LIMIT * unit / 1000 if unit > 1 else 0, le=TIME_LIMIT * unit)
+    least = 0 if names_its_unit(keys.get("time", "")) else EARLIEST_DATE * unit
+    in_unit = msgspec.Meta(ge=least, le=TIME_LIMIT * unit)
     types: dict[str, Any] = {
         "message": str if shape.holds_text else Message,
         "label": Side | None if shape.is_own else str,

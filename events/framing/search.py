@@ -99,7 +99,7 @@ def _in_object(record: dict[str, Any], depth: int) -> list[Frame]:
     for frame in found:
         frame.label = frame.label or label
         # A document's own time is when it was saved, not when its messages passed.
-        frame.time = frame.time or (time if len(found) <= 2 else None)
+        frame.time = time if frame.time is None and len(found) <= 2 else frame.time
     return [frame for frame in inner if is_message(frame) or frame.listed]
 
 

@@ -13,10 +13,14 @@ from .frame import Frame
 # In seconds. A larger number counts a smaller unit.
 TIME_LIMIT = 1e11
 
+# In seconds. A smaller time is no date: it counts from the start of the recording, or of a machine.
+EARLIEST_DATE = 1e9
+_UNITS = {"s": 1.0, "sec": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _MAX_LABELS = 16
 _LABEL_KEY = re.compile(r"dir|direction|from|sender|side|source|stream|way|who", re.IGNORECASE)
 _TIME_KEY = re.compile(
-    r"t|ts|at|date|time|timestamp|(?:time|ts|t|at|timestamp)_?(?:ms|ns|us)|\w+(?:_at|At)", re.I
+    r"t|ts|at|date|time|timestamp|(?:time|ts|t|at|timestamp|elapsed|offset)(?:_?(ms|ns|us|sec)|_(s))|\w+(?:_at|At)",
+    re.I,
 )
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _NUMBERS = re.compile(r"[\d.,]+")
@@ -36,8 +40,8 @@ def label_and_time(record: dict[str, Any]) -> tuple[str | None, float | None]:
         role = role_of(key[:40])
         if role == "label" and isinstance(value, str):
             label = label or value
-        elif role == "time" and not time:
-            time = epoch_seconds(value)
+        elif role == "time" and time is None:
+            time = seconds_in(value, unit_of(key, value))
     return label, time
 
 
@@ -54,25 +58,38 @@ def stamp_from_prefix(frame: Frame, prefix: str) -> None:
     frame.label = frame.label or " ".join(_NUMBERS.sub(" ", prefix).split()[-2:]) or None
 
 
-def unit_of(value: Any) -> float | None:
-    """Whether a number counts s, ms, µs or ns is told by its size."""
-    if type(value) in (int, float):
-        for unit in (1.0, 1e3, 1e6, 1e9):
-            if 0 <= value <= TIME_LIMIT * unit:
-                return unit
-    return None
+def unit_of(key: str, value: Any) -> float | None:
+    """How many of a number's unit make a second. Its key may say, and else the size of a date does."""
+    named = _TIME_KEY.fullmatch(key[:40].lstrip("_@"))
+    if type(value) not in (int, float) or not named:
+        return None
+    if name := named[1] or named[2]:
+        return _UNITS[name.lower()] if 0 <= value <= TIME_LIMIT * _UNITS[name.lower()] else None
+    return next(
+        (unit for unit in _UNITS.values() if EARLIEST_DATE * unit <= value <= TIME_LIMIT * unit), None
+    )
+
+
+def names_its_unit(key: str) -> bool:
+    return bool((named := _TIME_KEY.fullmatch(key[:40].lstrip("_@"))) and named.lastindex)
+
+
+def seconds_in(value: Any, unit: float | None) -> float | None:
+    return value / unit if unit else epoch_seconds(value) if isinstance(value, str) else None
 
 
 def epoch_seconds(value: Any) -> float | None:
-    """From a number, or from ISO 8601, which is UTC unless it says otherwise."""
+    """From ISO 8601, UTC unless it says otherwise, or from s, ms, µs or ns by the number's size."""
     if isinstance(value, str):
         try:
             moment = datetime.fromisoformat(value)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         except (ValueError, OverflowError):
             return None
-    unit = unit_of(value)
-    return unit and float(value) / unit
+    is_number = type(value) in (int, float)
+    return next(
+        (value / unit for unit in _UNITS.values() if is_number and 0 <= value <= TIME_LIMIT * unit), None
+    )
 
 
 class Directions:

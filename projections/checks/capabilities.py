@@ -16,6 +16,8 @@ _OF_AGENT: dict[str, tuple[str | None, str | None]] = {
     "session/close": ("sessionCapabilities.close", "session"),
     "session/list": ("sessionCapabilities.list", "session"),
     "session/delete": ("sessionCapabilities.delete", "session.delete"),
+    "session/set_title": ("sessionCapabilities.title", "session.title"),
+    "auth/status": ("auth.status", "auth.status"),
     "logout": ("auth.logout", None),
     "additionalDirectories": ("sessionCapabilities.additionalDirectories", "session.additionalDirectories"),
     "systemPrompt": ("sessionCapabilities.systemPrompt", "session.systemPrompt"),

@@ -117,7 +117,10 @@ def _updates(parts: _Parts) -> dict[str, Shape]:
         "available_commands_update": {"availableCommands": parts.commands},
         "config_option_update": {"configOptions": parts.config_options},
         "session_info_update": {"title?": str, "updatedAt?": str},
-        "usage_update": {"used": int, "size": int, "cost?": {"amount": float, "currency": str}},
+        "usage_update": {
+            **({"used?": int, "size?": int} if parts.v2 else {"used": int, "size": int}),
+            "cost?": {"amount": float, "currency": str},
+        },
         "notice": {"severity": str, "title": str},
         "compaction_update": {"compactionId": str, "status?" if v2 else "status": str, "summary?": blocks},
         "compaction_summary_chunk": {"compactionId": str, "content": parts.block},
@@ -164,7 +167,11 @@ def _elicitation(parts: _Parts) -> Shape:
 
 def _calls(parts: _Parts) -> dict[str, tuple[Shape, Shape]]:
     listed = {**_SESSION, "cwd": PATH, **_ROOTS}
+    login = {"state": str, "accounts?": [{"label": str}]}
     return {
+        "auth/status": ({}, login),
+        "auth/status_update": (login, None),
+        "session/set_title": ({**_SESSION, "title": str}, {"title": str}),
         "session/list": ({"cwd?": PATH}, {"sessions": [listed]}),
         "session/delete": (_SESSION, {}),
         "session/close": (_SESSION, {}),

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from acp_timeline import events as ev
 from acp_timeline.events.internals import (
+    MADE_UP_IDS,
     OTHER_SIDE,
     REBUILT,
     RequestId,
@@ -15,12 +16,9 @@ from acp_timeline.events.internals import (
     dig_list,
     method_by_shape,
     parse_json,
-    prompt,
 )
 from acp_timeline.reducer import Session, State, Turn, reduce
 from acp_timeline.reducer.internals import Index, is_loading, latest_place, taking
-
-_REBUILT_PROMPT = prompt("", None)["id"]
 
 
 @frozen
@@ -66,7 +64,7 @@ class OpenId:
 
 
 def is_rebuilt(event: ev.Request | ev.Response) -> bool:
-    if isinstance(event.request_id, str) and event.request_id.startswith(_REBUILT_PROMPT):
+    if isinstance(event.request_id, str) and event.request_id.startswith(MADE_UP_IDS):
         return True
     return isinstance(event, ev.Request) and dig(event.params, "_meta") == REBUILT
 

@@ -95,6 +95,8 @@ class Lens:
         fields: dict[str, Any] = dict(item)
         if "text" in fields:
             return self._blocks(kind, fields.get("content", []))
+        if item["kind"] == "subagent" and item["outcome"] == "completed":
+            del fields["outcome"]  # A replay may not say that it ended at all.
         facts = [fields.get(key) for key in _FACTS]
         if item["kind"] == "task":
             facts += [item["state"], item["summary"]]

@@ -20,7 +20,7 @@ from acp_timeline.reducer import (
 from acp_timeline.reducer.internals import is_blank
 
 from .lazy import Growing, Lazy, Rows, fields_of, opened
-from .rules import Directives, changed_paths, duration, restates
+from .rules import Directives, changed_paths, duration, outcome_of, restates
 from .types import Data, MessageKind
 
 _MESSAGE_KINDS: dict[str, MessageKind] = {
@@ -85,8 +85,11 @@ def _item(item: Item) -> Data:
     if isinstance(item, Plan):
         kind = "removed_plan" if fields.pop("removed") else "plan"
         return {"id": item.id, "kind": kind, **opened(fields.pop("plan")), **fields}
-    verdict = {"verdict": item.verdict} if isinstance(item, Permission) else {}
-    return {"id": item.id, "kind": PLAIN_KINDS[type(item)], **fields, **verdict}
+    if isinstance(item, Permission):
+        fields["verdict"] = item.verdict
+    elif isinstance(item, Subagent):
+        fields["outcome"] = outcome_of(item)
+    return {"id": item.id, "kind": PLAIN_KINDS[type(item)], **fields}
 
 
 def _message(message: Message, restated: bool, replayed: bool, directives: Directives) -> Data:

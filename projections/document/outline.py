@@ -11,6 +11,7 @@ from .attachments import attachments
 from .items import items
 from .lazy import Growing, Lazy, Rows, fields_of
 from .rules import Directives, duration
+from .tokens import tokens_of
 from .types import Data
 
 FORMAT = 1
@@ -69,6 +70,7 @@ def turn_outline(turn: Turn, number: int, directives: Directives) -> Data:
         "terminals": Rows(_terminal_row, turn.terminals),
         **{name: getattr(turn, name) for name in _TURN_FIELDS},
         "duration": duration(turn.started_at, turn.ended_at),
+        "tokens": (turn.usage or turn.counting) and Lazy(tokens_of, (turn,)),
         "agent": turn.agent.name,
         "agent_version": turn.agent.version,
         "diagnostics": Lazy(_diagnostics, (turn.diagnostics,)),

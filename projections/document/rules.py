@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from acp_timeline.events import Attachment, ChangeSet, TextDiff
-from acp_timeline.reducer import Item, Message, Session, ToolCall, Turn
+from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.reducer import Item, Message, Session, Subagent, ToolCall, Turn
 
 from .directives import unglued, without_directives
 from .references import normalized
+
+_OUTCOMES = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}
 
 
 def restates(earlier: Item | None, item: Item) -> bool:
@@ -49,6 +52,18 @@ def changed_paths(tool: ToolCall) -> list[str]:
     if not named and tool.kind in ("edit", "delete", "move"):
         named += [location.path for location in tool.locations]
     return [path for path in dict.fromkeys(named) if path]
+
+
+def outcome_of(pointer: Subagent) -> str | None:
+    """How a subagent's run ended: `completed`, `failed`, `cancelled` or `refused`. None if unknown."""
+    state = pointer.state.value if pointer.state else None
+    if dig_text(state, "error", "message"):
+        return "failed"
+    return (
+        _OUTCOMES.get(dig_text(state, "stopReason") or "", "completed")
+        if dig(state, "state") == "idle"
+        else None
+    )
 
 
 class Directives:

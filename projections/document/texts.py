@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from acp_timeline.events.internals import dig_text
+from acp_timeline.events.internals import PROGRESS, dig_text
 
 from ..safe_text import json_text
 from .types import Block, Message, Prompt, ToolContent
@@ -36,4 +36,6 @@ def output_text(
     texts = [block_text(each["content"]) for each in content if "content" in each]
     names = [each["terminal_id"] for each in content if "terminal_id" in each]
     outputs = map(terminal, dict.fromkeys([*names, tool_call_id]))
-    return "\n".join(filter(None, (*texts, *outputs))) or payload_text(raw_output)
+    text = "\n".join(filter(None, (*texts, *outputs)))
+    is_result = text and not (content and all(each.get("extra") == PROGRESS.value for each in content))
+    return text if is_result else text + payload_text(raw_output)

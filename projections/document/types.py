@@ -109,6 +109,7 @@ class Tool(Placed):
     waits: list[Wait]
     permission: str | None
     changed: list[str]
+    subagent_type: str | None
 
 
 class PlanEntry(TypedDict):
@@ -180,6 +181,7 @@ class Subagent(Placed):
     cwd: str | None
     capabilities: Any
     additional_directories: Any
+    outcome: str | None
     meta: Any
 
 
@@ -252,9 +254,18 @@ class Cost(TypedDict):
     currency: str
 
 
+class Tokens(TypedDict, total=False):
+    total: int
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    requests: int
+
+
 class Context(TypedDict):
-    used: int
-    size: int
+    used: NotRequired[int]
+    size: NotRequired[int]
     cost: NotRequired[Cost]
 
 
@@ -266,6 +277,7 @@ class Turn(TypedDict):
     agent_version: str | None
     cost: Cost | None
     cut_off: bool
+    tokens: Tokens | None
     prompt: Prompt | None
     items: list[Item]
     attachments: list[File]

@@ -10,9 +10,8 @@ from acp_timeline.reducer.internals import money
 from ..document.export import Data, as_document
 from ..document.nesting import Family, Node, nested
 from ..document.texts import block_text, said
-from ..document.types import Message, Session, Subagent, Tool, Turn
+from ..document.types import Compaction, Message, Session, Subagent, Tool, Turn
 from ..metrics.calls import Outputs, tool_name, wait_seconds
-from ..metrics.tokens import tokens_of
 from ..safe_text import json_text
 from .common import UNKNOWN, Unfit, is_clock_time, present
 
@@ -91,10 +90,19 @@ class _Trajectory:
                 if references := self._embed_session(item):
                     _observe(self._agent_step(turn, item["time"]), {"subagent_trajectory_ref": references})
             elif item["kind"] == "compaction":
-                summary = "".join(map(block_text, item["summary"]))
-                self._step("system", summary, turn, item["time"])["extra"] = {"compaction": item["status"]}
+                self._add_compaction(item, turn)
             elif "text" in item:
                 self._add_message(item, turn)  # type: ignore[arg-type]
+
+    def _add_compaction(self, compaction: Compaction, turn: Turn) -> None:
+        """Only one that succeeded takes the place of what came before."""
+        step = self._step(
+            "system", f"Context compaction ({compaction['status'] or UNKNOWN})", turn, compaction["time"]
+        )
+        if compaction["status"] == "completed":
+            step["extra"] = {"context_management": {"type": "compaction", "boundary": "replace"}}
+        if summary := "".join(map(block_text, compaction["summary"])) or compaction["error"]:
+            _observe(step, {"content": summary})
 
     def _add_message(self, message: Message, turn: Turn) -> None:
         kind, text = message.get("role", message["kind"]), said(message)
@@ -166,7 +174,8 @@ class _Trajectory:
             "seconds": turn["duration"],
             "attachments": [file["uri"] for file in turn["attachments"] if not file["inline"]],
         }
-        if figures := present({"metrics": metrics, "extra": present(ending)}):
+        requests = dig(turn, "tokens", "requests")
+        if figures := present({"metrics": metrics, "llm_call_count": requests, "extra": present(ending)}):
             last = next((step for step in reversed(steps) if step["source"] == "agent"), None)
             (last or self._agent_step(turn, turn["ended_at"])).update(figures)
         self._open = None
@@ -195,17 +204,17 @@ def _observe(step: Data, result: Data) -> None:
 
 
 def _metrics(turn: Turn) -> Data:
-    tokens, cost = tokens_of(turn), turn["cost"]
+    tokens, cost = turn["tokens"] or {}, turn["cost"]
     in_dollars = cost is not None and cost["currency"].upper() == "USD"
     extra = {
-        "total_tokens": tokens.total,
-        "cache_creation_input_tokens": tokens.cache_write,
+        "total_tokens": tokens.get("total"),
+        "cache_creation_input_tokens": tokens.get("cache_write"),
         "cost": {"amount": cost["amount"], "currency": cost["currency"]} if cost and not in_dollars else None,
     }
     fields = {
-        "prompt_tokens": tokens.input,
-        "completion_tokens": tokens.output,
-        "cached_tokens": tokens.cache_read,
+        "prompt_tokens": tokens.get("input"),
+        "completion_tokens": tokens.get("output"),
+        "cached_tokens": tokens.get("cache_read"),
         "cost_usd": cost["amount"] if cost and in_dollars else None,
         "extra": present(extra),
     }

@@ -1,9 +1,11 @@
 """What ATIF and OTLP share."""
 
+from acp_timeline.events.internals import EARLIEST_DATE
+
 from ..document.export import Data
 
 UNKNOWN = "unknown"
-# Both formats' clocks begin in 1970, and OTLP's ends in 2554.
+# OTLP's clock ends in 2554.
 _END_OF_TIME = 2**64 // 10**9
 
 
@@ -12,7 +14,7 @@ class Unfit(ValueError):
 
 
 def is_clock_time(time: float) -> bool:
-    return 0 <= time < _END_OF_TIME
+    return EARLIEST_DATE <= time < _END_OF_TIME
 
 
 def present(fields: Data) -> Data:

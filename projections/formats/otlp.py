@@ -11,7 +11,6 @@ from ..document.nesting import Family, Node, nested
 from ..document.texts import payload_text, said
 from ..document.types import Document, Message, Session, Tool, Turn
 from ..metrics.calls import Outputs, tool_name, wait_seconds
-from ..metrics.tokens import tokens_of
 from ..safe_text import json_text
 from .common import UNKNOWN, Unfit, is_clock_time, present
 
@@ -35,7 +34,7 @@ def to_otlp(data: Data, *, full: bool = False, one_line: bool = False) -> str:
         by_agent.setdefault((turn["agent"], turn["agent_version"]), []).append(span)
     if not by_agent:
         raise Unfit(
-            "a trace needs times, and this recording has no live turn with times; "
+            "a trace needs times, and this recording has no live turn with a date and time; "
             "`acp-timeline record` makes one that has them"
         )
     resources = [
@@ -84,24 +83,23 @@ class _Tracer:
                 yield from self._inside(node.children, session, turn, place)
 
     def _turn_span(self, session: Session, turn: Turn, place: _Place, parent: _Place | None) -> Data:
-        tokens, agent, cost = tokens_of(turn), turn["agent"], turn["cost"]
+        tokens, agent, cost = turn["tokens"] or {}, turn["agent"], turn["cost"]
         error = turn["error"]
         failed = error is not None or turn["stop_reason"] == "error"
         attributes = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.conversation.id": session["id"],
             "gen_ai.agent.name": agent,
-            "gen_ai.agent.version": turn["agent_version"],
             "gen_ai.request.model": turn["model"],
             "gen_ai.response.finish_reasons": [turn["stop_reason"]] if turn["stop_reason"] else None,
-            "gen_ai.usage.input_tokens": tokens.input,
-            "gen_ai.usage.output_tokens": tokens.output,
-            "gen_ai.usage.cache_read.input_tokens": tokens.cache_read,
-            "gen_ai.usage.cache_creation.input_tokens": tokens.cache_write,
+            "gen_ai.usage.input_tokens": tokens.get("input"),
+            "gen_ai.usage.output_tokens": tokens.get("output"),
+            "acp.usage.cache_read_tokens": tokens.get("cache_read"),
+            "acp.usage.cache_write_tokens": tokens.get("cache_write"),
             "error.type": str(dig(error, "code") or "_OTHER") if failed else None,
             "acp.turn.number": turn["number"],
             "acp.turn.ended": turn["ended"],
-            "acp.usage.total_tokens": tokens.total,
+            "acp.usage.total_tokens": tokens.get("total"),
             "acp.cost.amount": cost and float(cost["amount"]),
             "acp.cost.currency": cost and cost["currency"],
             **(_conversation(turn) if self._full else {}),
@@ -115,6 +113,7 @@ class _Tracer:
         attributes = {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.conversation.id": session["id"],
+            "gen_ai.agent.name": turn["agent"],
             "gen_ai.tool.name": tool_name(tool),
             "gen_ai.tool.call.id": tool["tool_call_id"],
             "error.type": failure if failed else None,

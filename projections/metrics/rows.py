@@ -9,7 +9,6 @@ from acp_timeline.events.internals import dig_text
 from ..document.export import Data, as_document
 from ..document.types import Turn
 from .calls import tool_name, tools_of, wait_seconds
-from .tokens import tokens_of
 
 
 @frozen(kw_only=True)
@@ -53,16 +52,16 @@ class ToolRow(_InTurn):
 
 def turn_rows(data: Data) -> Iterator[TurnRow]:
     for turn, shared in _turns(data):
-        tokens, cost = tokens_of(turn), turn["cost"]
+        tokens, cost = turn["tokens"] or {}, turn["cost"]
         yield TurnRow(
             **shared,
             line=turn["line"],
             stop_reason=turn["stop_reason"],
             error=dig_text(turn["error"], "message"),
             tool_calls=len(tools_of(turn)),
-            tokens=tokens.total,
-            input_tokens=tokens.input,
-            output_tokens=tokens.output,
+            tokens=tokens.get("total"),
+            input_tokens=tokens.get("input"),
+            output_tokens=tokens.get("output"),
             cost=cost["amount"] if cost else None,
             currency=cost["currency"] if cost else None,
             seconds=turn["duration"],

@@ -9,13 +9,13 @@ from acp_timeline.reducer.internals import money
 
 from ..document.attachments import attachments
 from ..document.rules import duration
-from ..selectors import changed_files, tool_calls, usage
-from .tokens import token_count
+from ..document.tokens import tokens_of
+from ..selectors import changed_files, tool_calls
 
 
 @frozen
 class SessionStats:
-    """`tokens` sums the `totalTokens` that ended the turns; `context_tokens` is the last `usage_update`'s."""
+    """`tokens` is the sum of the turns'; `context_tokens` is the last `usage_update`'s."""
 
     session_id: str
     turns: int
@@ -33,7 +33,10 @@ class SessionStats:
 
 def session_stats(session: Session) -> SessionStats:
     turns = list(session.turns)
-    tokens = [count for turn in turns if (count := token_count(usage(turn), "total")) is not None]
+    counts = [(turn, tokens_of(turn)) for turn in turns]
+    # A sum that leaves out the turns that cannot be trusted would pass for the session's.
+    is_whole = all(count or not turn.usage for turn, count in counts)
+    tokens = [count.total for _, count in counts if is_whole and count and count.total is not None]
     seconds = [taken for turn in turns if (taken := duration(turn.started_at, turn.ended_at)) is not None]
     cost = session.context.cost if session.context else None
     return SessionStats(

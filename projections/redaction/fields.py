@@ -24,7 +24,7 @@ EXPORT_PAYLOADS = frozenset(
     }
 )
 # In an export each holds only a terminal's last delta, which may be any piece of a secret.
-TERMINAL_DELTAS = frozenset({"terminal_output", "terminal_output_delta"})
+TERMINAL_DELTAS = frozenset({"terminal_output", "terminal_output_delta", "mcp_output_delta"})
 
 _VOCABULARY = re.compile(
     r"""kind|type|role|source|access|status|state|outcome|action|code|mode|severity|priority|operation|position

@@ -18,7 +18,6 @@ _SPEAKERS = {
     "user_message": "User, during the turn",
     "session_message": "Message between sessions",
 }
-_SUBAGENT_STOPS = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}
 
 
 @define
@@ -204,8 +203,7 @@ def _compaction(compaction: doc.Compaction, _: Surroundings) -> Note:
 
 def _subagent(pointer: doc.Subagent, _: Surroundings) -> Job:
     state, error = dig_text(pointer, "state", "state"), dig_text(pointer, "state", "error", "message")
-    stop = _SUBAGENT_STOPS.get(dig_text(pointer, "state", "stopReason") or "", "completed")
-    status = "failed" if error else stop if state == "idle" else state or "started"
+    status = pointer["outcome"] or state or "started"
     sections = [Section("brief", pointer["description"] or "", f"task of session {pointer['session_id']}")]
     sections += [Section("error", error)] if error else []
     return Job("Subagent", pointer["title"] or pointer["session_id"], status, sections)

@@ -31,7 +31,14 @@ def completed(session: Session, place: int, parts: list[Turn]) -> Session:
             turn, terminals=appended(turn.terminals, changed(terminal, id=f"t{len(turn.terminals)}"))
         )
     if last.stop_reason:
-        turn = changed(turn, stop_reason=last.stop_reason, error=last.error, usage=last.usage, cut_off=False)
+        turn = changed(
+            turn,
+            stop_reason=last.stop_reason,
+            error=last.error,
+            usage=last.usage,
+            counting=last.counting,
+            cut_off=False,
+        )
         return end_turn(session, place, changed(turn, ended=True))
     turn = settle(session, changed(turn, ended=True)) if held.ended else turn
     # A turn that the replay adds nothing to stays the same object.

@@ -1,11 +1,15 @@
 """Every shape of recording gives the timeline of the plain one."""
 
+import bz2
 import gzip
 import json
+import lzma
 import os
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import zstandard
 from helpers import allow, as_lines, permission
 from hypothesis import given
 from hypothesis import strategies as st
@@ -130,6 +134,12 @@ SAVED = {
     "two boms": b"".join(line.encode("utf-8-sig") for line in PLAIN.splitlines(keepends=True)),
     "powershell": PLAIN.replace("\n", "\r\n").encode("utf-16"),
     "gzip": gzip.compress(PLAIN.encode()),
+    "bzip2": bz2.compress(PLAIN.encode()),
+    "xz": lzma.compress(PLAIN.encode()),
+    "zstd": zstandard.compress(PLAIN.encode()),
+    "zstd, a frame for each line": b"".join(
+        map(zstandard.compress, PLAIN.encode().splitlines(keepends=True))
+    ),
     "no last line end": PLAIN.rstrip().encode(),
 }
 
@@ -239,6 +249,20 @@ def test_a_cut_file_gives_what_it_holds_and_says_so(load, content):
     assert state.diagnostics
 
 
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstandard.compress])
+def test_a_compressed_file_that_breaks_off_keeps_what_came_before(load, pack):
+    state = load(pack(PLAIN.encode()) + pack(as_lines(say("more")).encode())[:-9])
+    assert outline(state)["s1"][0] == EXPECTED["s1"][0]
+    assert "cut-file" in [each.code for each in state.diagnostics]
+
+
+def test_a_zip_is_refused_as_a_zip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "chat.zip", "w") as archive:
+        archive.writestr("chat.jsonl", PLAIN)
+    with pytest.raises(InputError, match="zip archive"):
+        replay(read(tmp_path / "chat.zip"))
+
+
 def test_another_encoding_is_named(load):
     state = load(as_lines(say("a")).encode() + json.dumps(say("é"), ensure_ascii=False).encode("cp1252"))
     assert faults(state) == [("bad-encoding", 2)]
@@ -336,3 +360,28 @@ def test_no_damage_makes_reading_raise(name, edits):
     for at, length, new in edits:
         text = text[: at % len(text)] + new + text[at % len(text) + length :]
     assert export(replay(decode_lines(text.splitlines(keepends=True))))["format"] == 1
+
+
+@pytest.mark.parametrize(
+    ("field", "first", "last", "seconds"),
+    [
+        ("t_ms", 2000, 4500, 2.5),
+        ("elapsed_us", 0, 500_000, 0.5),
+        ("t", 2000, 4500, None),
+        ("t", 18e8, 18e8 + 2, 2),
+    ],
+)
+def test_a_time_counts_only_if_its_unit_is_known(load, field, first, last, seconds):
+    (turn,) = (
+        load(as_lines({field: first, "frame": prompt("go")}, {field: last, "frame": stop()}))
+        .sessions[0]
+        .turns
+    )
+    assert (turn.ended_at and turn.ended_at - turn.started_at) == seconds
+
+
+def test_a_response_that_names_its_method_needs_no_id(load):
+    call = {"kind": "request", "method": "session/prompt", "params": prompt("go")["params"]}
+    answer = {"kind": "response", "method": "session/prompt", "result": {"stopReason": "refusal"}}
+    state = load(as_lines({"frame": call}, {"frame": answer}))
+    assert ([turn.stop_reason for turn in state.sessions[0].turns], faults(state)) == (["refusal"], [])

@@ -100,3 +100,30 @@ def test_our_answer_waits_behind_the_request_that_it_answers():
     asyncio.run(main())
     (turn,) = store.state.sessions[0].turns
     assert turn.items[-1].option_id == "yes"
+
+
+def test_a_cancel_with_a_slow_202_stays_with_its_own_turn():
+    class Agent(SlowTransport):
+        async def send(self, message):
+            if message["method"] == "session/cancel":
+                self.inbox.put_nowait(stop("cancelled", id=0))
+                await asyncio.sleep(0.02)
+
+    async def main():
+        store = Store()
+        async with Connection(None, Agent(0), observers=[sdk_observer(store)]) as connection:
+
+            def ask():
+                params = {"sessionId": "s1", "prompt": [text("go")]}
+                return asyncio.create_task(connection.send_request("session/prompt", params))
+
+            first = ask()
+            await asyncio.sleep(0)
+            cancel = asyncio.create_task(connection.send_notification("session/cancel", {"sessionId": "s1"}))
+            await first
+            second = ask()
+            await cancel
+            second.cancel()
+        return [turn.cancelled for turn in store.state.session("s1").turns]
+
+    assert asyncio.run(main()) == [True, False]

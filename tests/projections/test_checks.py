@@ -419,7 +419,8 @@ def test_a_message_says_where_the_flaw_is_and_is_told_once():
 
 def test_with_no_handshake_only_what_breaks_both_versions_counts():
     assert codes([say("a"), tool_update("c", status="paused")]) == []
-    assert codes([update("usage_update", used=1)]) == ["malformed"]
+    assert codes([update("usage_update", used=1)]) == []
+    assert codes([update("plan_removed")]) == ["malformed"]
 
 
 def test_a_lost_line_excuses_only_what_it_may_explain():

@@ -260,10 +260,9 @@ def test_a_task_is_one_item_in_the_turn_that_started_it_and_parts_no_message():
     assert (brief(second), second["items"][1]["state"]) == (["Work", "task"], "running")
 
 
-@pytest.mark.parametrize("name", [None, "m"])
-def test_steering_stands_where_it_was_taken(name):
+def test_steering_stands_where_it_was_taken():
     asked, taken = steer("in French", "injected")
-    got = items(prompt("q"), asked, say("One", name), taken, say("Deux", name), steer("again", "injected"))
+    got = items(prompt("q"), asked, say("One"), taken, say("Deux"), steer("again", "injected"))
     assert [(item["kind"], item["text"], item["line"]) for item in got] == [
         ("message", "One", 3),
         ("user_message", "in French", 4),

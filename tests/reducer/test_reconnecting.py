@@ -285,13 +285,8 @@ def test_a_retry_is_still_known_for_one_after_a_load():
 
 
 def test_a_doubt_from_within_a_load_is_reported():
-    steering = [
-        request("_session/steering", 9, sessionId="s1", prompt=[text("more")]),
-        result(9, outcome="startedNewTurn"),
-    ]
-    (doubt,) = timeline(load(*steering, user("other"))).diagnostics
-    assert (doubt.code, doubt.line) == ("late-replay", 4)
-    assert "replayed history may be mixed" in doubt.message
+    (doubt,) = timeline(load(user("go"), update("subagent_update", sessionId="s1"))).diagnostics
+    assert (doubt.code, doubt.line) == ("subagent-cycle", 3)
 
 
 def test_a_restart_ends_the_background_work_of_an_earlier_turn():

@@ -1,0 +1,5 @@
+"""opencode: `usage` counts a turn's last request alone. Only the agent's name tells."""
+
+from .dialect import Dialect
+
+DIALECT = Dialect(scopes={"opencode": "last request"})
