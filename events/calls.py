@@ -6,7 +6,7 @@ Each gives a `Request` or a `Response`. One that shapes the timeline is followed
 from attrs import frozen
 
 from .base import Event, RequestId, SessionEvent
-from .content import Block, Command, ConfigOption, Counting, PermissionOption, RpcError
+from .content import Block, Command, ConfigOption, Counting, ListedSession, PermissionOption, RpcError
 from .json_values import Json
 from .updates import ToolUpdate
 
@@ -78,6 +78,7 @@ class SessionOpened(SessionEvent):
     cwd: str | None = None
     request_meta: Json | None = None
     forked_from: str | None = None
+    is_new: bool = False
 
 
 @frozen(slots=False)
@@ -99,6 +100,20 @@ class SettingsChanged(SessionEvent):
 @frozen(slots=False)
 class SessionClosed(SessionEvent):
     pass
+
+
+@frozen(slots=False)
+class SessionDeleted(SessionEvent):
+    pass
+
+
+@frozen(slots=False)
+class SessionsListed(Event):
+    """A page of the agent's sessions, of all folders or of `cwd`. A first page begins that list anew."""
+
+    sessions: tuple[ListedSession, ...]
+    is_first_page: bool = True
+    cwd: str | None = None
 
 
 @frozen(slots=False)

@@ -206,3 +206,13 @@ class RpcError:
     code: int | None = None
     message: str = "unknown error"
     data: Json | None = None
+
+
+@frozen(slots=False)
+class ListedSession:
+    """A session that the agent says it has. `updated_at` is in ISO 8601."""
+
+    session_id: str
+    cwd: str | None = None
+    title: str | None = None
+    updated_at: str | None = None

@@ -4,7 +4,7 @@ from .base import RequestId, Side
 from .connection import Connection
 from .content import BLOCK_TYPES, PROGRESS, TOOL_CONTENT_TYPES
 from .decoding.calls import OPENERS, REQUEST_CANCELLED
-from .decoding.notes import LEFT_OUT, PREFIX, note
+from .decoding.notes import DISCONNECTED, LEFT_OUT, note, note_of
 from .decoding.stream import EventStream
 from .decoding.structure import MALFORMED, structure
 from .dialects import harbor
@@ -16,12 +16,14 @@ from .framing.stamps import EARLIEST_DATE, TIME_LIMIT, epoch_seconds
 from .json_values import TOO_DEEP, dig, dig_list, dig_text, json_bytes, optional, parse_json
 from .making import changed, copier, maker
 from .message import as_message, as_plain, as_sent, flaw
+from .own_values import from_data, to_data
 from .rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .synthetic import Source
 from .updates import Role
 
 __all__ = [
     "BLOCK_TYPES",
+    "DISCONNECTED",
     "EARLIEST_DATE",
     "LEFT_OUT",
     "MADE_UP_IDS",
@@ -29,7 +31,6 @@ __all__ = [
     "MAX_LINE",
     "OPENERS",
     "OTHER_SIDE",
-    "PREFIX",
     "PROGRESS",
     "REBUILT",
     "REQUEST_CANCELLED",
@@ -58,12 +59,15 @@ __all__ = [
     "epoch_seconds",
     "flaw",
     "frames_of",
+    "from_data",
     "harbor",
     "json_bytes",
     "maker",
     "method_by_shape",
     "note",
+    "note_of",
     "optional",
     "parse_json",
     "structure",
+    "to_data",
 ]

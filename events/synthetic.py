@@ -1,4 +1,4 @@
-"""Events that never cross the wire: recovered files, what the disk said of them, and gaps in a cut."""
+"""Events that never cross the wire: recovered files, a lost connection, and gaps in a cut."""
 
 from typing import Literal, TypeAlias
 
@@ -91,3 +91,8 @@ class TurnsLeftOut(SessionEvent):
     """A cut lacks turns here. `cost` is the session's total after them, if that is known."""
 
     cost: Cost | None = None
+
+
+@frozen(slots=False)
+class Disconnected(Event):
+    """The other side is gone, so nothing that is open will be answered."""

@@ -1,9 +1,13 @@
 """Pure functions of state, and folds over events."""
 
+from acp_timeline.reducer.internals import listed_sessions
+
 from .diffing.turns import Difference, diff
 from .document.attachments import TurnFile, attachments
 from .document.export import export
 from .document.patches import patches
+from .document.schema import export_schema
+from .document.types import Document
 from .folding import TIMELINE, Projection, fold
 from .metrics.stats import SessionStats, session_stats
 from .redaction import redact
@@ -12,7 +16,9 @@ from .selectors import (
     cost,
     final_answer,
     open_permissions,
+    open_requests,
     session_children,
+    session_status,
     tool_calls,
     tool_children,
     tool_output,
@@ -22,6 +28,7 @@ from .selectors import (
 __all__ = [
     "TIMELINE",
     "Difference",
+    "Document",
     "Projection",
     "SessionStats",
     "TurnFile",
@@ -30,13 +37,17 @@ __all__ = [
     "cost",
     "diff",
     "export",
+    "export_schema",
     "final_answer",
     "fold",
+    "listed_sessions",
     "open_permissions",
+    "open_requests",
     "patches",
     "redact",
     "session_children",
     "session_stats",
+    "session_status",
     "tool_calls",
     "tool_children",
     "tool_output",

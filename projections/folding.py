@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
-from attrs import frozen
+from attrs import field, frozen
 
 from acp_timeline.events import Event
 from acp_timeline.reducer import State, reduce
@@ -13,10 +13,16 @@ T = TypeVar("T")
 
 @frozen
 class Projection(Generic[T]):
-    """An initial value, and a pure function from a value and an event to the next value."""
+    """An initial value, and a pure function from a value and an event to the next value.
+
+    With the value's `type`, a store streams it to front ends. With a `version` too, a checkpoint keeps it
+    until the version changes.
+    """
 
     initial: T
     step: Callable[[T, Event], T]
+    type: Any = field(default=None, kw_only=True)
+    version: int | str | None = field(default=None, kw_only=True)
 
 
 TIMELINE = Projection(State(), reduce)

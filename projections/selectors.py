@@ -1,10 +1,10 @@
-"""Everyday questions about a turn."""
+"""Everyday questions about a session or a turn."""
 
-from typing import Any
+from typing import Any, Literal
 
 from acp_timeline.events import Cost
-from acp_timeline.reducer import Item, Message, Permission, Session, State, ToolCall, Turn
-from acp_timeline.reducer.internals import children
+from acp_timeline.reducer import Elicitation, Item, Message, Permission, Session, State, ToolCall, Turn
+from acp_timeline.reducer.internals import WORKING, children, family, owed_answers
 
 from .document.lazy import built
 from .document.rules import Directives, changed_paths, with_restated
@@ -57,9 +57,26 @@ def tool_output(turn: Turn, tool: ToolCall) -> str:
 
 
 def open_permissions(session: Session) -> list[Permission]:
-    """The requests that have no answer, oldest first. Each is answered under its `request_id`."""
-    items = (item for turn in session.turns for item in turn.items)
-    return [item for item in items if isinstance(item, Permission) and item.outcome is None]
+    """The permissions that wait for an answer, oldest first. Each is answered under its `request_id`."""
+    asked = ((turn, item) for turn, item in owed_answers(session) if isinstance(item, Permission))
+    return [item for turn, item in asked if item.outcome is None or not turn.ended]
+
+
+def open_requests(state: State, session_id: str) -> list[Permission | Elicitation]:
+    """All that the client must still answer for a session and its subagents, as it must after a cancel."""
+    sessions = family(state, session) if (session := state.session(session_id)) else []
+    return [item for each in sessions for _, item in owed_answers(each)]
+
+
+def session_status(session: Session) -> Literal["idle", "running", "waiting", "closed"]:
+    """It is `waiting` while the agent needs the user, and `running` during a load too."""
+    if session.closed:
+        return "closed"
+    asked = (item for turn, item in owed_answers(session) if not turn.ended)
+    is_asking = any((each.outcome if isinstance(each, Permission) else each.action) is None for each in asked)
+    if is_asking or session.state == "requires_action":
+        return "waiting"
+    return "running" if session.running_turn or session.loading or session.state in WORKING else "idle"
 
 
 def changed_files(turn: Turn) -> list[str]:

@@ -18,9 +18,11 @@ from .cursors import Cursors
 from .family import children, family, lineage, with_subagents
 from .history.replays import expects_history, is_loading, original_of, replay_of, taking
 from .items import OPEN_STATUSES, is_for_user, joined_chunks, terminal_text
+from .listing import listed_sessions
 from .messages import is_blank
 from .placing import find_item, is_over
 from .prompts import turn_of_request
+from .questions import owed_answers
 from .spending import money, total_so_far
 from .state import WORKING, Replay
 from .stepping import changed_turns, step
@@ -58,9 +60,11 @@ __all__ = [
     "last_character",
     "latest_place",
     "lineage",
+    "listed_sessions",
     "mend_pairs",
     "money",
     "original_of",
+    "owed_answers",
     "pages_of",
     "replay_of",
     "step",

@@ -18,7 +18,7 @@ from acp_timeline.events.internals import RequestId, changed, dig_text, maker
 from .cursors import Key
 from .items import OPEN_STATUSES, Elicitation, Permission, ToolCall
 from .placing import add_item, find_item, parent_of, put_item, target
-from .state import Session
+from .state import Session, Turn
 from .tools import described_call, update_tool, wait_for
 from .turns import with_cursors
 
@@ -135,3 +135,10 @@ def _end_wait(session: Session, permission: Permission) -> Session:
 def complete_elicitation(session: Session, event: ElicitationCompleted) -> Session:
     found = find_item(session, Elicitation, event.elicitation_id)
     return put_item(session, *found[:2], changed(found[2], completed=True)) if found else session
+
+
+def owed_answers(session: Session) -> list[tuple[Turn, Permission | Elicitation]]:
+    """The requests that the client has not answered on this connection, cancelled ones too, oldest first."""
+    places = sorted(session._cursors.questions.unordered().values())
+    asked = ((session.turns[place], session.turns[place].items[index]) for place, index in places)
+    return [(turn, item) for turn, item in asked if isinstance(item, Permission | Elicitation)]

@@ -1,4 +1,4 @@
-"""A new connection: nothing that was open on the last one will be answered."""
+"""A connection is lost, or a new one begins: nothing that was open will be answered."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from acp_timeline.events.internals import changed
 from .containers.index import Index
 from .containers.vector import changed_places
 from .history.replays import interrupt
-from .state import NO_REPLAYS, Session, State
+from .state import NO_REPLAYS, WORKING, Session, State
 from .turns import close_the_past, end_turn, settle, with_cursors, with_turns
 
 _NONE: Index[Any, Any] = Index()
@@ -37,6 +37,8 @@ def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
     for turn_id in cursors.requests.unordered().values():
         if (place := session.place_of(turn_id)) is not None and not session.turns[place].ended:
             session = _cut_off(session, place)
+    if session.state in WORKING:
+        session = changed(session, state=None)
     turns = session.turns
     for place in (
         range(len(turns)) if had_background else {each for each, _ in cursors.questions.unordered().values()}

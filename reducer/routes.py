@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+import attrs
+
 from acp_timeline import events as ev
 from acp_timeline.events import Event
 from acp_timeline.events.internals import EventStream, changed, copier
@@ -11,6 +13,7 @@ from acp_timeline.events.internals import EventStream, changed, copier
 from . import (
     compactions,
     family,
+    listing,
     logs,
     messages,
     plans,
@@ -47,7 +50,11 @@ def _unrouted(state: State, event: object) -> State:
         raise TypeError(
             f"expected an event, got {type(event).__name__}; Decoder().feed(message) makes events"
         )
-    return state  # An event of the caller's own, for their projections.
+    base = next((cls for cls in type(event).__mro__ if cls in ROUTES), None)
+    if base is None:
+        return state  # An event of the caller's own, for their projections.
+    # State holds only our own classes, so that it can be saved and exported.
+    return reduce(state, base(**{each.alias: getattr(event, each.name) for each in attrs.fields(base)}))
 
 
 def replay(events: Iterable[Event], state: State = State()) -> State:
@@ -149,12 +156,22 @@ def _close(state: State, event: ev.SessionClosed) -> State:
     return state
 
 
+def _delete(state: State, event: ev.SessionDeleted) -> State:
+    state = listing.unlisted(state, event.session_id)
+    closed = ev.SessionClosed(event.session_id, line=event.line, time=event.time)
+    return _close(state, closed) if state.session(event.session_id) else state
+
+
 def _handshake(state: State, event: ev.Handshake) -> State:
     if event.sender == "client":
         return changed(restarts.restart(state), client=event)
     # With the agent's side alone, its answer is the only sign of a new connection.
     state = state if state.client else restarts.restart(state, is_one_sided=True)
     return changed(state, agent=event, _agent=Agent(event.name, event.version))
+
+
+def _disconnect(state: State, _: ev.Disconnected) -> State:
+    return restarts.restart(state, is_one_sided=state.client is None and state.agent is not None)
 
 
 def _select(state: State, event: ev.SessionSelected) -> State:
@@ -206,6 +223,9 @@ ROUTES: dict[type, Route] = {
     ev.LoadFailed: lambda state, event: replays.fail(state, event.session_id),
     ev.ReplayComplete: replays.complete,
     ev.SessionClosed: _close,
+    ev.SessionDeleted: _delete,
+    ev.SessionsListed: listing.note_listed,
+    ev.Disconnected: _disconnect,
     ev.MediaSupplement: _to_known_session(supplements.upsert_supplement),
     ev.AccessResolved: _to_known_session(supplements.resolve_access),
     ev.ReadStarted: _to_known_session(supplements.start_read),

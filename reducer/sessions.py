@@ -23,7 +23,7 @@ _SETTINGS = ("current_mode_id", "available_modes", "config_options", "available_
 
 def open_session(session: Session, event: SessionOpened) -> Session:
     is_new = not (session.turns or session.generation or session._cursors.replay_due or event.forked_from)
-    if session._cursors.replay_due == "resume":
+    if session._cursors.replay_due == "resume" or (event.is_new and session.turns):
         session = with_cursors(forget_message_ids(session), replay_due=None)
     return changed(
         from_the_start(session) if is_new else session,

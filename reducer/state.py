@@ -16,6 +16,7 @@ from acp_timeline.events import (
     ExtraFields,
     Handshake,
     Json,
+    ListedSession,
     Notice,
     PlanContent,
     Request,
@@ -179,6 +180,7 @@ class State:
     agent: Handshake | None = None
     activity: Vector[Request | Response] = EMPTY
     extensions: Vector[Extension] = EMPTY
+    _listed: tuple[ListedSession, ...] = field(default=(), alias="_listed")
     _faults: Vector[Diagnostic] = field(default=EMPTY, alias="_faults")
     _more_faults: int = field(default=0, alias="_more_faults")
     # Each session's place, and the sessions as the last `initialize` left them.

@@ -21,6 +21,7 @@ class Options:
     recording: str
     strict: bool
     speed: float | None
+    demo: bool
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("recording", metavar="RECORDING", help="a recording in any supported format")
     add("--strict", action="store_true", help="exit 1 when the client departs from the recording")
     add("--speed", metavar="FACTOR", type=_factor, help="keep the recorded pauses; 2 is twice as fast")
+    add("--demo", action="store_true", help="for people: stream, offer only the recorded answers, and loop")
 
 
 def _factor(text: str) -> float:
@@ -46,11 +48,16 @@ def run(options: Options) -> int:
     script = Script(read_messages(options.recording))
     if not script.exchanges:
         raise InputError(f"{options.recording}: no ACP requests or responses to play")
-    if options.speed and all(move.time is None for each in script.exchanges for move in each.moves):
+    if (
+        options.speed
+        and not options.demo
+        and all(move.time is None for each in script.exchanges for move in each.moves)
+    ):
         warn(f"{options.recording} has no times, so --speed changes nothing")
     # A reader of its own: Python aborts at exit if a thread is still blocked on `sys.stdin`.
     client = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-    player = Player(script, client, _write, strict=options.strict, speed=options.speed)
+    speed = options.speed or (1 if options.demo else None)
+    player = Player(script, client, _write, strict=options.strict, speed=speed, demo=options.demo)
     try:
         player.run()
     except Departure as departure:

@@ -9,38 +9,53 @@ from attrs import field, frozen
 
 from acp_timeline.events import ExtraFields, LoadStarted, Update
 from acp_timeline.projections.document.export import Data, export
-from acp_timeline.projections.document.patches import patches
+from acp_timeline.projections.document.patches import data_patches, patches
 from acp_timeline.reducer import State, Step
 from acp_timeline.reducer.internals import changed_turns, is_loading
+
+from .projecting import Projections, Values
+
+
+@frozen
+class _Moment:
+    state: State = State()
+    values: Values = Projections().initial
 
 
 @frozen
 class Change:
-    """The newest state, with the ids of the turns that changed since the last `Change`, by session."""
+    """The newest state and `values`, and by session the ids of the turns that changed since the last."""
 
     state: State
     turn_ids: dict[str, tuple[str, ...]]
-    _previous: State = field(default=State(), eq=False, repr=False)
+    values: Values = Projections().initial
+    _previous: _Moment = field(default=_Moment(), eq=False, repr=False)
+    _projections: Projections = field(default=Projections(), eq=False, repr=False)
 
     @property
     def operations(self) -> list[Data]:
         """The patches from this reader's last `Change`, or from the state at which it began to read."""
-        return patches(self._previous, self.state)
+        before, operations = self._previous.values, patches(self._previous.state, self.state)
+        if before is not self.values:
+            names = [name for name in self.values if self.values[name] is not before[name]]
+            old, new = (self._projections.data(each, names) for each in (before, self.values))
+            operations += data_patches(old, new, "/projections")
+        return operations
 
 
 class Changes(Iterator[Change], AsyncIterator[Change]):
     """One reader's changes, for `for` or `async for`. Those that it has not yet taken are merged into one."""
 
-    def __init__(self, state: State, *, closed: bool) -> None:
-        self._delivered = self._latest = state
-        self._closed, self._pending = closed, False
+    def __init__(self, state: State, values: Values, projections: Projections, *, closed: bool) -> None:
+        self._delivered = self._latest = _Moment(state, values)
+        self._projections, self._closed, self._pending = projections, closed, False
         self._lock = threading.Lock()
         # A future wakes a thread and an event loop alike, from any thread.
         self._waiting: list[Future[None]] = []
 
-    def add(self, step: Step) -> None:
+    def add(self, step: Step, values: Values) -> None:
         with self._lock:
-            self._latest = step.state
+            self._latest = _Moment(step.state, values)
             if _is_part_of_a_load(step):
                 return  # A load is published when it is over, as one change.
             self._pending = True
@@ -52,11 +67,13 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
             self._closed, self._pending = True, self._pending or self._latest is not self._delivered
             self._wake()
 
-    def skip(self) -> State:
-        """The newest state. The next change starts from it."""
+    def export(self) -> Data:
+        """The newest state, with the projections that have a type. The next change starts from it."""
         with self._lock:
-            self._delivered, self._pending = self._latest, False
-            return self._latest
+            now = self._delivered = self._latest
+            self._pending = False
+        typed = self._projections.data(now.values, now.values)
+        return {**export(now.state), **({"projections": typed} if typed else {})}
 
     def _wake(self) -> None:
         while self._waiting:
@@ -81,9 +98,11 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
         """The change, or else what to wait for. None once there will be no more."""
         with self._lock:
             if self._pending:
-                change = Change(self._latest, changed_turns(self._delivered, self._latest), self._delivered)
-                self._delivered, self._pending = self._latest, False
-                return change
+                old, new = self._delivered, self._latest
+                self._delivered, self._pending = new, False
+                return Change(
+                    new.state, changed_turns(old.state, new.state), new.values, old, self._projections
+                )
             if self._closed:
                 return None
             self._waiting = [*(each for each in self._waiting if not each.cancelled()), Future()]
@@ -117,4 +136,4 @@ class Stream(Iterator[Data | list[Data]], AsyncIterator[Data | list[Data]]):
 
     def _begin(self) -> Data:
         self._has_begun = True
-        return export(self._changes.skip())
+        return self._changes.export()

@@ -4,19 +4,23 @@ import functools
 import hashlib
 import zlib
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
+from types import MappingProxyType
 from typing import IO
 
+import attrs
 from attrs import Factory, define
 
 from acp_timeline.events import Decoder
 from acp_timeline.events.internals import Connection, EventStream, Framer
-from acp_timeline.reducer import State, replay
+from acp_timeline.reducer import State, reduce, replay
 
 from .. import events, reducer
 from ..files import as_text, draft_of, write_whole
 from ..reading import Lines
 from . import saved
+from .projecting import Cache, Projections, Values
 
 
 @define
@@ -28,6 +32,7 @@ class Progress:
     size: int = 0
     lines: int = 0
     checksum: int = 0
+    cache: Cache = Factory(dict)
 
 
 def checkpoint_of(journal: Path) -> Path:
@@ -46,23 +51,43 @@ def discard(journal: Path) -> None:
             path.unlink()
 
 
-def restore(journal: Path, decoder: Decoder) -> tuple[Progress, int]:
+def restore(
+    journal: Path, decoder: Decoder, projections: Projections = Projections()
+) -> tuple[Progress, Values, int]:
     """All that the journal holds, and the size that a checkpoint covered. `decoder` goes on from there."""
     with journal.open("rb") as file:
         progress = _checkpoint(journal, decoder) or Progress()
         if _checksum(file, progress.size, 0) != (progress.checksum, progress.size):
             progress = Progress()
+        values = _values_at(progress, journal, decoder, projections)
         spared, decoder._connection = progress.size, progress.connection
         file.seek(spared)
         with as_text(file, journal) as text:
             lines = Lines(nullcontext(text), [])
             frames = Framer(progress.connection.sessions).frames(lines, progress.lines + 1)
-            progress.state = replay(EventStream(frames, decoder), progress.state)
+            if values:  # A projection sees each chunk, where `replay` would join them.
+                for event in EventStream(frames, decoder):
+                    progress.state, values = reduce(progress.state, event), projections.after(values, event)
+            else:
+                progress.state = replay(EventStream(frames, decoder), progress.state)
         end = file.tell()
         file.seek(spared)
         progress.checksum, _ = _checksum(file, end - spared, progress.checksum)
     progress.size, progress.lines = end, progress.lines + lines.count
-    return progress, spared
+    return progress, values, spared
+
+
+def _values_at(progress: Progress, journal: Path, decoder: Decoder, projections: Projections) -> Values:
+    """Those that the checkpoint does not hold are folded from the journal's start."""
+    restored = projections.restored(progress.cache)
+    progress.cache = {name: progress.cache[name] for name in restored}
+    behind: Values = {name: value for name, value in projections.initial.items() if name not in restored}
+    if behind and progress.size:
+        with journal.open("rb") as file, as_text(file, journal) as text:
+            lines = islice(Lines(nullcontext(text), []), progress.lines)
+            for event in EventStream(Framer().frames(lines, 1), decoder._fresh()):
+                behind = projections.after(behind, event)
+    return MappingProxyType({**projections.initial, **behind, **restored})
 
 
 def _checkpoint(journal: Path, decoder: Decoder) -> Progress | None:
@@ -70,13 +95,16 @@ def _checkpoint(journal: Path, decoder: Decoder) -> Progress | None:
         seal, _, body = checkpoint_of(journal).read_bytes().partition(b"\n")
     except OSError:
         return None
-    return saved.load(body, Progress) if seal == _seal(body, decoder) else None
+    is_known = all(each.version is not None for each in decoder._vendors.own)
+    return saved.load(body, Progress) if is_known and seal == _seal(body, decoder) else None
 
 
 def _seal(body: bytes, decoder: Decoder) -> bytes:
     """It differs for a checkpoint that is damaged, or that other code wrote."""
-    kinds = sorted(decoder._vendors.classes)
-    return f"acp-timeline checkpoint {_code()} {kinds!a} {len(body)} {zlib.crc32(body)}".encode()
+    classes = sorted((decoder._vendors.classes | decoder._events).items())
+    own = [(name, [(each.name, each.type) for each in attrs.fields(cls)]) for name, cls in classes]
+    dialects = [each.version for each in decoder._vendors.own]
+    return f"acp-timeline checkpoint {_code()} {own!a} {dialects!a} {len(body)} {zlib.crc32(body)}".encode()
 
 
 @functools.cache

@@ -14,21 +14,25 @@ from acp_timeline.projections.redaction.credentials import LOGIN_METHODS
 from ..files import InputError, StrPath
 from ..tape import Tape
 from . import checkpoint
+from .projecting import Projections
 
 _log = logging.getLogger("acp_timeline")
 
 
 class Journal:
-    """`progress.state` is for its owner to keep up: it is what the events of `append` lead to."""
+    """Its owner keeps up `progress.state` and `values`: they are what the events of `append` lead to."""
 
-    def __init__(self, path: StrPath, decoder: Decoder) -> None:
+    def __init__(self, path: StrPath, decoder: Decoder, projections: Projections) -> None:
+        self._projections = projections
         self._path, self._decoder, self._framer = Path(path).expanduser().resolve(), decoder, Framer()
         with ExitStack() as stack:
             try:
                 _require_lines_of_json(self._path, path)
                 self._tape = Tape(self._path)
                 stack.callback(self._tape.close)
-                self.progress, self._saved_size = checkpoint.restore(self._path, decoder)
+                self.progress, self.values, self._saved_size = checkpoint.restore(
+                    self._path, decoder, projections
+                )
                 if not self._saved_size:
                     checkpoint.discard(self._path)
             except OSError as error:
@@ -60,7 +64,10 @@ class Journal:
     def save_checkpoint(self) -> None:
         if not self._is_intact():
             checkpoint.discard(self._path)
-        elif self._saved_size != self.progress.size:
+        elif (
+            self._saved_size != self.progress.size or self._projections.to_keep() - self.progress.cache.keys()
+        ):
+            self.progress.cache = self._projections.cached(self.values)
             checkpoint.save(self._path, self.progress, self._decoder)
             self._saved_size = self.progress.size
 

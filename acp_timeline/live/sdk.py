@@ -80,6 +80,13 @@ class _Observer:
         self._release()
         self._store._connection, self._shown = connection, []
         connection.send_notification = partial(self._notify, connection, connection.send_notification)
+        if connection._recv_task is not None:
+            connection._recv_task.add_done_callback(lambda _: call_safely(self._end, connection, "the store"))
+
+    def _end(self, connection: Any) -> None:
+        if self._store._connection is connection and not self._store._closed:
+            self._release()
+            self._store.disconnect()
 
     async def _notify(self, connection: Any, send: Any, method: str, params: Any = None) -> None:
         """A cancel that was shown only after its 202 could land on the next turn."""

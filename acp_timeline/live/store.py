@@ -6,19 +6,21 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import takewhile
 from typing import Any, Self
 from weakref import WeakSet
 
 from acp_timeline.events import Decoder, Event, SessionSelected
-from acp_timeline.events.internals import Side
+from acp_timeline.events.internals import DISCONNECTED, Side, note, note_of
+from acp_timeline.projections.folding import Projection
 from acp_timeline.reducer import State, Step, reduce
 from acp_timeline.reducer.internals import step
 
 from ..files import StrPath
 from .changes import Change, Changes, Stream
 from .journal import Journal
+from .projecting import Projections, Values
 
 _log = logging.getLogger("acp_timeline")
 
@@ -31,9 +33,11 @@ class Store:
         state: State = State(),
         *,
         decoder: Decoder | None = None,
+        projections: Mapping[str, Projection[Any]] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._state = state
+        self._projections = Projections(projections)
+        self._state, self._values = state, self._projections.initial
         self._decoder = decoder or Decoder()
         self._clock = clock
         self._journal: Journal | None = None
@@ -49,15 +53,20 @@ class Store:
 
     @classmethod
     def open(
-        cls, path: StrPath, *, decoder: Decoder | None = None, clock: Callable[[], float] = time.time
+        cls,
+        path: StrPath,
+        *,
+        decoder: Decoder | None = None,
+        projections: Mapping[str, Projection[Any]] | None = None,
+        clock: Callable[[], float] = time.time,
     ) -> Self:
         """A store that holds what the journal at `path` holds, and appends each message to it.
 
         Raises `InputError` if the file cannot be used, or another store has it open.
         """
-        store = cls(decoder=decoder, clock=clock)
-        store._journal = Journal(path, store._decoder)
-        store._state = store._journal.progress.state
+        store = cls(decoder=decoder, projections=projections, clock=clock)
+        store._journal = Journal(path, store._decoder, store._projections)
+        store._state, store._values = store._journal.progress.state, store._journal.values
         return store
 
     def __enter__(self) -> Self:
@@ -69,6 +78,11 @@ class Store:
     @property
     def state(self) -> State:
         return self._state
+
+    @property
+    def values(self) -> Values:
+        """Each projection's current value, by its name."""
+        return self._values
 
     def feed(self, message: Any, sender: Side | None = None) -> None:
         """Take one wire message, from either side. If the journal raises `OSError`, nothing has changed."""
@@ -82,21 +96,30 @@ class Store:
         self._tell_observers()
 
     def dispatch(self, event: Event) -> None:
-        """Apply an event of your own. The journal does not keep it."""
+        """Apply an event of your own. The journal keeps it if the decoder's `events` names its class."""
+        for name, cls in self._decoder._events.items():
+            if type(event) is cls:
+                return self.feed(note_of(name, event))
         with self._lock:
             self._apply([event])
-        self._tell_observers()
+        return self._tell_observers()
+
+    def disconnect(self) -> None:
+        """Say that the other side is gone, which cuts off its work. The journal keeps that."""
+        self.feed(note(DISCONNECTED))
 
     def _apply(self, events: Iterable[Event], journal: Journal | None = None) -> None:
         for event in events:
-            before, latest = self._state, step(self._state, event)
-            self._state = latest.state
-            if journal:  # Its state lacks what was dispatched.
-                kept = journal.progress.state
-                journal.progress.state = latest.state if kept is before else reduce(kept, event)
-            if latest.state is not before and self._readers:
+            state, values = self._state, self._values
+            latest = step(state, event)
+            self._state, self._values = latest.state, self._projections.after(values, event)
+            if journal:  # It lacks the events that were not kept.
+                kept, is_same = journal.progress.state, journal.values is values
+                journal.progress.state = latest.state if kept is state else reduce(kept, event)
+                journal.values = self._values if is_same else self._projections.after(journal.values, event)
+            if self._readers and (latest.state is not state or self._values is not values):
                 for reader in self._readers:
-                    reader.add(latest)
+                    reader.add(latest, self._values)
             if self._observers:
                 self._unobserved.append(latest)
 
@@ -125,7 +148,9 @@ class Store:
     def changes(self) -> Changes:
         """Changes from now until `close`. A reader that falls behind gets them merged into one."""
         with self._lock:
-            self._readers.add(reader := Changes(self._state, closed=self._closed))
+            self._readers.add(
+                reader := Changes(self._state, self._values, self._projections, closed=self._closed)
+            )
         return reader
 
     def stream(self) -> Stream:

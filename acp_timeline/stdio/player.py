@@ -7,6 +7,7 @@ from typing import Any
 
 from acp_timeline.events.internals import REQUEST_CANCELLED, as_message, dig, dig_text, flaw
 
+from .demo import for_a_demo
 from .departures import Departure, check_answer, check_request, place, plain
 from .inbox import Inbox
 from .script import Exchange, Move, Script
@@ -31,9 +32,15 @@ class Player:
         *,
         strict: bool = False,
         speed: float | None = None,
+        demo: bool = False,
     ) -> None:
         self.unplayed = list(script.exchanges)
         self._is_v2, self._write, self._strict, self._speed = script.is_v2, write, strict, speed
+        self._demo, self._prompts = (
+            demo,
+            [each for each in script.exchanges if each.method == "session/prompt"],
+        )
+        self._lap = 0
         self._patience = _STRICT_PATIENCE if strict else _PATIENCE
         self._inbox = Inbox(lines, lambda: self._refuse(_PARSE_ERROR, "the client's line is not JSON"))
         self._open: list[object] = []
@@ -56,9 +63,11 @@ class Player:
 
     def _serve(self, request: dict[str, Any]) -> None:
         self._open.append(request["id"])
+        if self._demo and not any(each in self.unplayed for each in self._prompts):
+            self.unplayed, self._lap = [*self.unplayed, *self._prompts], self._lap + 1
         if exchange := self._exchange_for(request):
             self.unplayed.remove(exchange)
-            self._play(exchange, request)
+            self._play(for_a_demo(exchange, self._lap) if self._demo else exchange, request)
         if request["id"] in self._open:
             session = dig_text(request, "params", "sessionId")
             where = f" in session {session}" if session else ""

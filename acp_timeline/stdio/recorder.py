@@ -40,8 +40,9 @@ def record(path: str, command: Sequence[str], *, mask: bool = True) -> int:
         time.sleep(_WAKE_SECONDS)
     while outward.is_alive() and time.monotonic() - (outward.idle_since or time.monotonic()) < _DRAIN_SECONDS:
         outward.join(_WAKE_SECONDS)
+    tape.note_exit(code := code if code >= 0 else 128 - code)
     tape.close()
-    return code if code >= 0 else 128 - code
+    return code
 
 
 def _forward(number: int, agent: "subprocess.Popen[bytes]") -> None:

@@ -6,7 +6,7 @@ import threading
 import time
 from itertools import count
 
-from acp_timeline.events.internals import Side
+from acp_timeline.events.internals import DISCONNECTED, Side, json_bytes, note
 
 from ..tape import Taken, Tape
 
@@ -17,6 +17,7 @@ class Recording:
     def __init__(self, target: str, mask: bool) -> None:
         self._target, self._mask, self._lock = os.path.expanduser(target), mask, threading.Lock()
         self._tape: Tape | None = None
+        self._has_lines = False
         try:
             self._tape = self._opened()
         except OSError as error:
@@ -33,13 +34,14 @@ class Recording:
             _tell(f"{self._target} is being written by another window, so this run goes to {sibling}")
             return Tape(sibling, mask=self._mask)
 
-    def add(self, sender: Side, line: bytes) -> None:
+    def add(self, sender: Side | None, line: bytes) -> None:
         with self._lock:
             try:
                 if self._tape and line.strip():
                     if self._tape.size() is None:
                         self._tape = self._begun_again(self._tape)
                     self._tape.append(time.time(), sender, line)
+                    self._has_lines = True
             except OSError as error:
                 self._give_up(error)
 
@@ -49,6 +51,10 @@ class Recording:
         tape = self._opened()
         tape.logins = lost.logins
         return tape
+
+    def note_exit(self, code: int) -> None:
+        if self._has_lines:
+            self.add(None, json_bytes(note(DISCONNECTED, exitCode=code)))
 
     def close(self) -> None:
         with self._lock:

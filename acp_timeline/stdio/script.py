@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from attrs import Factory, define
 
 from acp_timeline.events import Event, PromptAccepted, Request, Response, StateUpdate
-from acp_timeline.events.internals import OPENERS, PREFIX, REBUILT, SENDERS, Frame, Side, dig, dig_text
+from acp_timeline.events.internals import OPENERS, REBUILT, SENDERS, Frame, Side, dig, dig_text
 from acp_timeline.projections.cutting.owners import session_of
 from acp_timeline.reducer import State, replay
 from acp_timeline.reducer.internals import lineage, replay_of, turn_of_request
@@ -54,11 +54,7 @@ class Script:
         self._opened: set[str | None] = set()
         self._sessions: dict[str, None] = {}
         for frame, events in messages:
-            if (
-                isinstance(frame.message, dict)
-                and events
-                and not str(frame.message.get("method")).startswith(PREFIX)
-            ):
+            if isinstance(frame.message, dict) and events:
                 self._add(frame, events)
         self._finish()
 

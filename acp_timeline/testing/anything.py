@@ -126,7 +126,9 @@ _RARE: list[_Maker] = [
         d.call("session/load", cwd="/w") | {"id": 3},
         wire.error(3) if d.pick([0, 1]) else wire.result(3),
     ],
-    lambda d: d.exchange(d.call("session/close")),
+    lambda d: d.exchange(d.call(d.pick(["session/close", "session/delete"]))),
+    lambda d: d.exchange(wire.request("session/list", d.id()), sessions=[{"sessionId": d.session}]),
+    lambda d: wire.request("_acp_timeline/disconnected"),
     lambda d: d.exchange(d.call("session/set_mode", modeId="plan")),
     lambda d: d.exchange(d.call("session/fork", cwd="/w"), sessionId="kid", configOptions=_MODEL),
     lambda d: d.call(

@@ -8,7 +8,7 @@ from .. import calls as ev
 from ..base import KEEP, Event
 from ..calls import Request
 from ..connection import Connection
-from ..content import Block, Command, ConfigOption, PermissionOption, RpcError
+from ..content import Block, Command, ConfigOption, ListedSession, PermissionOption, RpcError
 from ..json_values import Json, dig, dig_list, dig_text, optional
 from ..making import maker
 from ..updates import SessionInfoUpdate, TerminalUpdate, ToolUpdate
@@ -46,6 +46,8 @@ def decode_result(
         return _RESULTS[call.method](call, call.session_id, result, connection, vendors)
     if call.method in OPENERS:
         return _opened(call, result, connection)
+    if call.method == "session/list":
+        return [_listed(call.params.value, result)]
     if call.method == "initialize":
         handshake = _handshake(result, connection)
         connection.v2 = (handshake.protocol_version or 1) >= 2
@@ -183,7 +185,7 @@ def _opened(call: Request, result: _Fields, connection: Connection) -> Iterator[
     connection.enter(session)
     connection.opened.add(session)
     connection.left_behind.discard(session)
-    yield ev.SessionOpened(session, dig_text(params, "cwd"), optional(dig(params, "_meta")), parent)
+    yield ev.SessionOpened(session, dig_text(params, "cwd"), optional(dig(params, "_meta")), parent, is_new)
     yield from _settings(call, session, result, connection)
 
 
@@ -214,6 +216,15 @@ def _title_set(_: Request, session: str, result: _Fields, *__: object) -> Iterat
 
 def _closed(_: Request, session: str, *__: object) -> Iterator[Event]:
     yield ev.SessionClosed(session)
+
+
+def _deleted(_: Request, session: str, *__: object) -> Iterator[Event]:
+    yield ev.SessionDeleted(session)
+
+
+def _listed(params: Any, result: _Fields) -> Event:
+    sessions = structure(dig_list(result, "sessions"), tuple[ListedSession, ...])
+    return ev.SessionsListed(sessions, dig(params, "cursor") is None, dig_text(params, "cwd"))
 
 
 def _prompt_answer(
@@ -269,5 +280,6 @@ _RESULTS: dict[str, _Reader] = {
     "session/set_config_option": _settings,
     "session/set_title": _title_set,
     "session/close": _closed,
+    "session/delete": _deleted,
     **{f"terminal/{name}": _terminal for name in ("create", "output", "wait_for_exit", "release")},
 }

@@ -34,12 +34,25 @@ class Decoder:
     """Decodes the messages of one connection, in the order that they passed.
 
     `updates` maps a vendor's update kinds to your own attrs classes; see `ExtensionUpdate`.
-    `dialects` are read besides the built-in ones.
+    `dialects` are read besides the built-in ones. `events` names the application's own, for a journal.
     """
 
     def __init__(
-        self, *, updates: Mapping[str, type] | None = None, dialects: Iterable[Dialect] = ()
+        self,
+        *,
+        updates: Mapping[str, type] | None = None,
+        dialects: Iterable[Dialect] = (),
+        events: Mapping[str, type[Event]] | None = None,
     ) -> None:
+        self._events = dict(events or {})
+        for name, own in self._events.items():
+            if not (
+                isinstance(name, str)
+                and isinstance(own, type)
+                and issubclass(own, Event)
+                and "__attrs_attrs__" in vars(own)
+            ):
+                raise ValueError(f"events must map names to attrs subclasses of Event, got {name!r}: {own!r}")
         self._vendors = Vendors(dialects, updates)
         for kind, cls in self._vendors.classes.items():
             if kind in UPDATE_KINDS or not attrs.has(cls):
@@ -80,8 +93,8 @@ class Decoder:
                 self._update(frame, events)
             elif message.result is not UNSET or message.error is not UNSET:
                 self._response(frame, events)
-            elif isinstance(method, str) and method.startswith(notes.PREFIX):
-                events += notes.decode_note(method, message.params)
+            elif isinstance(method, str) and method.startswith(notes.PREFIX) and frame.sender is None:
+                self._note(frame, method, events)
             elif isinstance(method, str):
                 self._request(frame, method, events)
         except MALFORMED as error:
@@ -141,6 +154,17 @@ class Decoder:
         if len(params) > 2:
             extra = {key: value for key, value in params.items() if key not in ("sessionId", "update")}
             events.append(ExtraFields(session, "session/update", Json.of(extra)))
+
+    def _note(self, frame: Frame, method: str, events: list[Event]) -> None:
+        place = Event(line=frame.line or self._connection.line, time=frame.time)
+        events += notes.decode_note(method, frame.message.params, place, self._events)
+        if method == notes.DISCONNECTED:
+            self._connection.requests = OpenRequests(heard_client=self._connection.requests.heard_client)
+            self._connection.unsure = []
+
+    def _fresh(self) -> "Decoder":
+        """The same decoder, at the start of a connection."""
+        return Decoder(updates=self._vendors.classes, dialects=self._vendors.own, events=self._events)
 
     def _request(self, frame: Frame, method: str, events: list[Event]) -> None:
         connection, raw = self._connection, frame.message.params

@@ -41,6 +41,8 @@ class Dialect:
     counts: Mapping[str, Callable[[Fields], Json | None]] = Factory(dict)
     # By an agent's name in lower case: what its `usage` counts, where that is not the turn.
     scopes: Mapping[str, UsageScope] = Factory(dict)
+    # A journal that is read with a user's dialect opens from its checkpoint only while this stays the same.
+    version: int | str | None = None
 
 
 def combined(dialects: Iterable[Dialect]) -> Dialect:
@@ -48,7 +50,7 @@ def combined(dialects: Iterable[Dialect]) -> Dialect:
     every = list(dialects)
     tables: dict[str, Any] = {
         table: {key: read for each in every for key, read in getattr(each, table).items()}
-        for table in attrs.fields_dict(Dialect)
+        for table in attrs.fields_dict(Dialect).keys() - {"version"}
     }
     return Dialect(**tables)
 

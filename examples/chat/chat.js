@@ -1,38 +1,71 @@
-let timeline; // Always equal to export(store.state).
+import { apply } from "./patches.js";
 
-function apply({ op, path, value }) {
-  const keys = path.split("/").slice(1).map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-  const key = keys.pop();
-  const holder = keys.reduce((part, name) => part[name], timeline);
-  if (op === "append") value = holder[key] + value;
-  if (Array.isArray(holder)) holder.splice(key, op === "add" ? 0 : 1, ...(op === "remove" ? [] : [value]));
-  else if (op === "remove") delete holder[key];
-  // An agent chooses the keys of its payloads, and plain assignment to "__proto__" would set no key.
-  else Object.defineProperty(holder, key, { value, writable: true, enumerable: true, configurable: true });
-}
+const [main, form, warning] = ["main", "form", "[role=alert]"].map((name) => document.querySelector(name));
+const LOST = "The connection to the server is lost. Trying again…";
+export let timeline; // Always equal to the store's export, with its projections.
 
-new EventSource("events").onmessage = (event) => {
-  const part = JSON.parse(event.data);
-  if (Array.isArray(part)) part.forEach(apply);
-  else timeline = part;
+const events = new EventSource("events");
+events.onopen = () => (warning.textContent = "");
+events.onerror = () => (warning.textContent = LOST);
+events.onmessage = (event) => {
+  timeline = apply(timeline, JSON.parse(event.data));
   draw();
 };
 
-function draw() {
-  const turns = timeline.sessions.flatMap((session) => session.turns);
-  const lines = turns.flatMap((turn) => [
-    ["prompt", turn.prompt?.text],
-    ...turn.items.map((item) => [item.kind, item.text ?? `${item.kind}: ${item.title} (${item.status ?? item.option_id ?? "asked"})`]),
-    ["error", turn.error?.message],
-  ]);
-  const paragraph = ([className, textContent]) => Object.assign(document.createElement("p"), { className, textContent });
-  document.querySelector("main").replaceChildren(...lines.filter(([, text]) => text).map(paragraph));
-  document.querySelector("button").disabled = turns.some((turn) => !turn.ended);
-  scrollTo(0, document.body.scrollHeight);
+async function act(action) {
+  const response = await fetch("act", { method: "POST", body: JSON.stringify(action) }).catch(() => null);
+  warning.textContent = response ? await response.text() : LOST;
+  return response?.ok;
 }
 
-document.querySelector("form").onsubmit = (event) => {
+form.stop.onclick = () => act({ cancel: true });
+form.onsubmit = async (event) => {
   event.preventDefault();
-  fetch("prompt", { method: "POST", body: event.target.words.value }).catch(() => {});
-  event.target.reset();
+  if (await act({ prompt: form.words.value })) form.reset();
 };
+
+// Strings become text nodes, so nothing that an agent sends is read as markup.
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+function draw() {
+  const wasAtEnd = innerHeight + scrollY >= document.body.scrollHeight - 40;
+  const turns = timeline.sessions.flatMap((session) => session.turns.map((turn) => [session.id, turn]));
+  turns.forEach(([sessionId, turn], place) => {
+    const isMarked = timeline.projections.bookmarks.some(([of, id]) => of === sessionId && id === turn.id);
+    const old = main.children[place];
+    if (old?.turn === turn && old.isMarked === isMarked) return; // What no patch touched is the same object.
+    const node = element("article", { turn, isMarked }, ...ofTurn(sessionId, turn, isMarked));
+    old ? old.replaceWith(node) : main.append(node);
+  });
+  while (main.children.length > turns.length) main.lastChild.remove();
+  form.send.disabled = turns.some(([, turn]) => turn.prompt?.sent && !turn.ended);
+  form.stop.disabled = !form.send.disabled;
+  if (wasAtEnd) scrollTo(0, document.body.scrollHeight);
+}
+
+function ofTurn(sessionId, turn, isMarked) {
+  const onclick = () => act({ mark: [sessionId, turn.id], on: !isMarked });
+  const mark = { className: "mark", ariaLabel: "Bookmark", ariaPressed: `${isMarked}`, onclick };
+  const ending = turn.error ? `The agent failed: ${turn.error.message}`
+    : turn.cut_off ? "The agent was lost before it had finished."
+    : turn.cancelled ? "Stopped." : "";
+  const lines = [["prompt", turn.prompt?.text], ...turn.items.map(ofItem), ["ending", ending]];
+  return [
+    element("button", mark, isMarked ? "★" : "☆"),
+    ...lines.filter(([, text]) => text).map(([className, ...parts]) => element("p", { className }, ...parts)),
+  ];
+}
+
+function ofItem(item) {
+  if (item.kind === "tool") return ["tool", `${item.title ?? item.tool_kind} (${item.status})`];
+  if (item.kind !== "permission") return [item.kind, item.kind === "restated" ? "" : item.text];
+  const question = `Permission for ${item.title ?? "a tool"}:`;
+  if (item.outcome !== null) return ["permission", `${question} ${item.verdict}`];
+  const button = ({ option_id, name }) =>
+    element("button", { onclick: () => act({ answer: item.request_id, option: option_id }) }, name ?? option_id);
+  return ["permission", question, ...item.options.map(button)];
+}

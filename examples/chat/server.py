@@ -1,6 +1,6 @@
-"""A chat page that follows a `Store` over server-sent events. `play` is its agent, and a journal its memory.
+"""A chat page for any ACP agent, which follows a `Store` over server-sent events.
 
-python examples/chat/server.py [--port 8765] [--journal chat.jsonl]
+python examples/chat/server.py [--port 8765] [--journal chat.jsonl] [-- opencode acp]
 """
 
 import argparse
@@ -8,48 +8,25 @@ import asyncio
 import contextlib
 import json
 import sys
+from importlib.resources import files
 from pathlib import Path
-from subprocess import PIPE
 
 from aiohttp import web
+from bookmarks import EVENTS, PROJECTIONS, Marked
+from client import Client, Refused
 
-from acp_timeline import InputError
+from acp_timeline import Decoder, InputError
 from acp_timeline.live import Store
 
 HERE = Path(__file__).parent
-AGENT = [sys.executable, "-m", "acp_timeline", "play", HERE.parent / "opencode.jsonl"]
+DEMO = [sys.executable, "-m", "acp_timeline", "play", "--demo", HERE.parent / "opencode.jsonl"]
 POLICY = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'"}
-# The recording has no times, so this makes the text stream as a model's would.
-SECONDS_A_MESSAGE = 0.02
-
-
-class Client:
-    """The least of an ACP client. Each message, in either direction, goes to the store."""
-
-    def __init__(self, store, agent):
-        self.store, self.agent, self.session = store, agent, None
-        self._answers = {}
-
-    def send(self, message):
-        self.store.feed(message := {"jsonrpc": "2.0", **message}, "client")
-        self.agent.stdin.write(json.dumps(message).encode() + b"\n")
-
-    async def call(self, method, **params):
-        answer = self._answers[id := len(self._answers)] = asyncio.Future()
-        self.send({"id": id, "method": method, "params": params})
-        return await answer
-
-    async def listen(self):
-        async for line in self.agent.stdout:
-            self.store.feed(message := json.loads(line), "agent")
-            if "method" not in message:
-                self._answers[message["id"]].set_result(message.get("result"))
-            elif message["method"] == "session/request_permission":  # Nothing really runs.
-                choice = {"outcome": "selected", "optionId": message["params"]["options"][0]["optionId"]}
-                self.send({"id": message["id"], "result": {"outcome": choice}})
-            elif "id" in message:
-                self.send({"id": message["id"], "result": {}})
-            await asyncio.sleep(SECONDS_A_MESSAGE)
+FILES = {
+    "/": HERE / "index.html",
+    "/chat.js": HERE / "chat.js",
+    "/chat.css": HERE / "chat.css",
+    "/patches.js": files("acp_timeline") / "web" / "patches.js",
+}
 
 
 def application(client):
@@ -62,13 +39,25 @@ def application(client):
                 await response.write(f"retry: 500\ndata: {json.dumps(part)}\n\n".encode())
         return response
 
-    async def prompt(request):
-        blocks = [{"type": "text", "text": await request.text()}]
-        await client.call("session/prompt", sessionId=client.session, prompt=blocks)
+    async def act(request):
+        try:
+            match await request.json():
+                case {"prompt": str(words)}:
+                    await client.prompt(words)
+                case {"answer": request_id, "option": str(option_id)}:
+                    client.answer(request_id, option_id)
+                case {"cancel": True}:
+                    client.cancel()
+                case {"mark": [str(session_id), str(turn_id)], "on": bool(on)}:
+                    client.store.dispatch(Marked(session_id, turn_id, on))
+                case _:
+                    raise web.HTTPBadRequest
+        except Refused as refusal:
+            return web.Response(status=409, text=str(refusal))
         return web.Response(status=204)
 
     async def file(request):
-        return web.FileResponse(HERE / (request.match_info["name"] or "index.html"), headers=POLICY)
+        return web.FileResponse(FILES[request.path], headers=POLICY)
 
     @web.middleware
     async def own_page_only(request, handler):
@@ -79,40 +68,41 @@ def application(client):
         return await handler(request)
 
     app = web.Application(middlewares=[own_page_only])
-    files = web.get(r"/{name:(chat\.js|chat\.css)?}", file)
-    app.add_routes([web.get("/events", events), web.post("/prompt", prompt), files])
+    app.add_routes(
+        [web.get("/events", events), web.post("/act", act), *(web.get(path, file) for path in FILES)]
+    )
     return app
 
 
-async def main(port, journal):
-    with Store.open(journal) as store:
-        agent = await asyncio.create_subprocess_exec(*AGENT, stdin=PIPE, stdout=PIPE, start_new_session=True)
-        client = Client(store, agent)
-        listening = asyncio.create_task(client.listen())
+async def main(port, journal, command):
+    with Store.open(journal, decoder=Decoder(events=EVENTS), projections=PROJECTIONS) as store:
+        client = Client(store, command)
         runner = web.AppRunner(application(client), shutdown_timeout=0.1)
         await runner.setup()
         try:
-            await client.call(
-                "initialize", protocolVersion=1, clientCapabilities={"fs": {"writeTextFile": True}}
-            )
-            client.session = (await client.call("session/new", cwd="/w", mcpServers=[]))["sessionId"]
-            await web.TCPSite(runner, "127.0.0.1", port).start()
+            try:
+                await web.TCPSite(runner, "127.0.0.1", port).start()
+            except OSError as error:
+                raise Refused(f"Port {port} cannot be used; choose another with --port.") from error
+            await client.start()
             print(f"http://127.0.0.1:{runner.addresses[0][1]}/", flush=True)
-            await listening
+            await asyncio.Event().wait()
         finally:
             await runner.cleanup()
-            agent.stdin.close()
-            await agent.communicate()
+            await client.stop()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--port", type=int, default=8765)
     parser.add_argument("--journal", default="chat.jsonl", help="where the conversation is kept")
+    parser.add_argument(
+        "agent", nargs="*", help="the agent's command, after --; by default a recording plays"
+    )
     options = parser.parse_args()
     try:
-        asyncio.run(main(options.port, options.journal))
-    except (InputError, OSError) as error:
+        asyncio.run(main(options.port, options.journal, options.agent or DEMO))
+    except (InputError, Refused) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         pass

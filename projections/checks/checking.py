@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, get_type_hints
 
 from attrs import evolve, frozen
 
-from acp_timeline.events import Diagnostic, Event, Request
+from acp_timeline.events import Diagnostic, Disconnected, Event, Request
 from acp_timeline.events.internals import Side
 from acp_timeline.reducer import reduce
 from acp_timeline.reducer.internals import EMPTY, Vector, appended
@@ -55,6 +55,8 @@ def _rules_for(kind: type) -> list[_OnEvent]:
 
 
 def _step(checked: _Checked, event: Event) -> _Checked:
+    if isinstance(event, Disconnected):
+        return checked  # What the agent left open when it died is judged as it left it.
     seen, notes, charges, diagnostics = checked.seen, checked.seen.notes, checked.charges, checked.diagnostics
     if isinstance(event, Request) and event.method == "initialize":
         seen = evolve(seen, connection=seen.connection + 1)

@@ -46,7 +46,7 @@ def _with_totals(cut: list[Owned]) -> Iterator[Owned]:
             ):
                 cost = total and {"amount": total.amount, "currency": total.currency}
                 frame = Frame(
-                    note(LEFT_OUT, sessionId=event.session_id, cost=cost), None, "client", owned.frame.time
+                    note(LEFT_OUT, sessionId=event.session_id, cost=cost), None, None, owned.frame.time
                 )
                 yield Owned(frame, [], owned.unit)
             state = reduce(state, event)

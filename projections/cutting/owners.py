@@ -11,6 +11,7 @@ from acp_timeline.events.internals import OPENERS, Frame, dig, dig_text
 from acp_timeline.reducer import Session, State, Subagent, reduce
 from acp_timeline.reducer.internals import (
     changed_places,
+    changed_turns,
     find_item,
     original_of,
     replay_of,
@@ -111,6 +112,9 @@ class Ownership:
             child = taking(self.state, dig_text(event.result, "sessionId") or "")
             if child.parent_id is not None and child.turns:
                 unit.turns.add((child.id, child.turns[-1].id))
+        if isinstance(event, ev.Disconnected):
+            cut_off = changed_turns(before, self.state)
+            unit.turns = {(name, turn) for name in cut_off for turn in cut_off[name]}
         # A prompt that was lost is ended by the next connection's first message, which is not that turn's.
         if not isinstance(event, ev.SessionEvent) or (isinstance(event, ev.PromptEnded) and event.lost):
             return

@@ -18,6 +18,13 @@ def patches(old: State, new: State) -> list[Data]:
     return operations
 
 
+def data_patches(old: Any, new: Any, path: str) -> list[Data]:
+    """The same for plain data that stands at `path`."""
+    operations: list[Data] = []
+    _compare(old, new, path, operations)
+    return operations
+
+
 def _compare(old: Any, new: Any, path: str, operations: list[Data]) -> None:
     if old is new or _compare_unopened(old, new, path, operations):
         return

@@ -11,6 +11,7 @@ class Resource(TypedDict, total=False):
     text: str
     blob: str
     mime_type: str
+    extra: Any
 
 
 class Block(TypedDict):
@@ -21,13 +22,18 @@ class Block(TypedDict):
     uri: NotRequired[str]
     name: NotRequired[str]
     resource: NotRequired[Resource]
+    title: NotRequired[str]
+    description: NotRequired[str]
+    size: NotRequired[int]
     hidden: NotRequired[bool]
+    extra: NotRequired[Any]
 
 
 class FileChange(TypedDict):
     operation: str
     path: NotRequired[str]
     old_path: NotRequired[str]
+    extra: NotRequired[Any]
 
 
 class ToolContent(TypedDict):
@@ -46,6 +52,7 @@ class ToolContent(TypedDict):
 class Location(TypedDict):
     path: str
     line: NotRequired[int]
+    extra: NotRequired[Any]
 
 
 class Error(TypedDict):
@@ -116,10 +123,10 @@ class PlanEntry(TypedDict):
     content: str
     status: str
     priority: NotRequired[str]
+    extra: NotRequired[Any]
 
 
-class Plan(Placed):
-    kind: Literal["plan", "removed_plan"]
+class PlanContent(TypedDict):
     plan_id: str
     type: str
     entries: list[PlanEntry]
@@ -127,10 +134,15 @@ class Plan(Placed):
     extra: NotRequired[Any]
 
 
+class Plan(Placed, PlanContent):
+    kind: Literal["plan", "removed_plan"]
+
+
 class PermissionOption(TypedDict):
     option_id: str
     name: NotRequired[str]
     kind: NotRequired[str]
+    extra: NotRequired[Any]
 
 
 class Permission(Placed):
@@ -298,30 +310,51 @@ class Turn(TypedDict):
     diagnostics: list[Diagnostic]
 
 
-class Logged(TypedDict, total=False):
+class Sent(TypedDict, total=False):
+    line: int
+    sender: Literal["client", "agent"]
+    time: float
+
+
+class Logged(Sent, total=False):
     """A call, an answer or an extension, as its event has it."""
 
-    line: int
-    sender: str
-    time: float
     session_id: str
     method: str
     request_id: int | float | str
     params: Any
     result: Any
     error: Error
+    extension: bool
     kind: str
     payload: Any
     turn_id: str
+    parent_tool_call_id: str
     request: "Logged"
 
 
-class Notice(TypedDict):
+class Notice(Sent):
+    session_id: str
     severity: str
     title: str
     description: NotRequired[str]
-    line: NotRequired[int]
     turn_id: NotRequired[str]
+    parent_tool_call_id: NotRequired[str]
+
+
+class ConfigOption(TypedDict):
+    id: str
+    name: NotRequired[str]
+    type: NotRequired[str]
+    category: NotRequired[str]
+    current_value: NotRequired[Any]
+    extra: NotRequired[Any]
+
+
+class Command(TypedDict):
+    name: str
+    description: NotRequired[str]
+    extra: NotRequired[Any]
 
 
 class Session(TypedDict):
@@ -342,9 +375,9 @@ class Session(TypedDict):
     mode: str | None
     model: str | None
     available_modes: Any
-    config_options: list[Data]
-    available_commands: list[Data]
-    plans: list[Data]
+    config_options: list[ConfigOption]
+    available_commands: list[Command]
+    plans: list[PlanContent]
     context: Context | None
     meta: Any
     request_meta: Any
@@ -353,7 +386,7 @@ class Session(TypedDict):
     extensions: list[Logged]
 
 
-class Handshake(TypedDict):
+class Handshake(Sent):
     details: Data
     name: NotRequired[str]
     version: NotRequired[str]
@@ -361,6 +394,8 @@ class Handshake(TypedDict):
 
 
 class Document(TypedDict):
+    """What `export` gives. Only a store's stream has `projections`."""
+
     format: int
     client: Handshake | None
     agent: Handshake | None
@@ -368,3 +403,4 @@ class Document(TypedDict):
     activity: list[Logged]
     extensions: list[Logged]
     diagnostics: list[Diagnostic]
+    projections: NotRequired[Data]

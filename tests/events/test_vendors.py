@@ -1,13 +1,13 @@
 """What each agent adds to ACP, and the general rules that its habits called for."""
 
 import pytest
+from helpers import V2, allow, brief, briefs, items, output, permission, session, state_update, turns
 
 from acp_timeline import Decoder, export, replay
 from acp_timeline.events import Dialect, WorkEnded
 from acp_timeline.projections import final_answer, usage
 from acp_timeline.testing import wire
 from acp_timeline.testing.wire import prompt, say, stop, tool_call, tool_update, user
-from tests.helpers import V2, allow, brief, briefs, items, output, permission, session, state_update, turns
 
 COUNT = {"inputTokens": 90, "outputTokens": 10, "totalTokens": 100}
 

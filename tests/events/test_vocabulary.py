@@ -25,4 +25,4 @@ def test_the_generator_reaches_every_event_type():
         seen.update(map(type, events))
 
     note()
-    assert (seen, len(seen)) == (event_types(), 51)
+    assert (seen, len(seen)) == (event_types(), 54)

@@ -195,7 +195,7 @@ def test_a_checkpoint_that_does_not_fit_is_passed_over(path, harm, monkeypatch):
     else:
         damaged = cache.read_bytes().replace(b"aaaa", b"zzzz")
         cache.write_bytes({"damaged": damaged, "empty": b"", "a pickle": pickle.dumps(1)}[harm])
-    assert checkpoint.restore(path, Store()._decoder)[1] == 0 and fill(path) == replay(read(path))
+    assert checkpoint.restore(path, Store()._decoder)[2] == 0 and fill(path) == replay(read(path))
 
 
 def test_a_checkpoint_spares_the_lines_before_it_and_holds_long_histories(path):
@@ -203,7 +203,7 @@ def test_a_checkpoint_spares_the_lines_before_it_and_holds_long_histories(path):
     size = (fill(path, *turns), path.stat().st_size)[1]
     with path.open("a") as file:
         file.write(as_lines({"ts": 1, "dir": "agent", "msg": tool_update("c3", status="failed")}))
-    progress, spared = checkpoint.restore(path, Store()._decoder)
+    progress, _, spared = checkpoint.restore(path, Store()._decoder)
     assert (spared, progress.lines, progress.state) == (size, 1801, replay(read(path)))
     state = fill(path, *handshake(), user("more"))
     assert export(fill(path)) == export(state) == export(replay(read(path)))

@@ -85,7 +85,7 @@ def test_bytes_stderr_and_the_exit_code_pass_through(tmp_path):
     done = record(tmp_path / "r", data, agent=agent)
     assert (done.stdout, done.stderr, done.returncode) == (data, b"log", 7)
     lines = read_lines(tmp_path / "r")
-    assert [list(each) for each in lines] == [["ts", "dir", "msg"]] * 6
+    assert [list(each) for each in lines] == [["ts", "dir", "msg"]] * 7
     assert [each["msg"] for each in lines if each["dir"] == "agent"] == [
         {"a": 1},
         "\ufffd not json",

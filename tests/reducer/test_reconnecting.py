@@ -12,6 +12,7 @@ from acp_timeline.testing.wire import (
     events,
     handshake,
     load,
+    new_session,
     prompt,
     request,
     result,
@@ -307,3 +308,8 @@ def test_a_restart_settles_questions_whose_ids_are_numbers_and_strings():
     before = timeline(prompt("q"), permission(5), permission("r"))
     _, *questions = replay(events(handshake()), before).sessions[0].turns[0].items
     assert [each.outcome for each in questions] == ["unanswered"] * 2
+
+
+def test_a_restarted_agent_that_gives_a_new_session_the_old_id_may_reuse_message_ids():
+    run = [*handshake(), *new_session(), prompt("go"), say("a", "m1"), stop()]
+    assert briefs(run, run) == [["a"], ["a"]]

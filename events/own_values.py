@@ -1,0 +1,53 @@
+"""The application's own events and values, as JSON's data and back."""
+
+import functools
+from typing import Any, TypeVar, get_args, get_origin
+
+import pyrsistent
+import pyrsistent.typing
+from cattrs import Converter
+
+from .json_values import json_bytes, parse_json
+
+T = TypeVar("T")
+
+# For each of pyrsistent's types, the built-in one that stands for it and the way back from that.
+_PERSISTENT: dict[Any, tuple[Any, Any]] = {
+    getattr(module, name): way
+    for name, way in {
+        "PVector": (list, pyrsistent.pvector),
+        "PMap": (dict, pyrsistent.pmap),
+        "PSet": (list, pyrsistent.pset),
+    }.items()
+    for module in (pyrsistent, pyrsistent.typing)
+}
+
+
+def to_data(value: Any, annotation: Any) -> Any:
+    return parse_json(json_bytes(_converter().unstructure(value, annotation)).decode())
+
+
+def from_data(data: Any, annotation: type[T]) -> T:
+    return _converter().structure(data, annotation)
+
+
+@functools.cache
+def _converter() -> Converter:
+    from cattrs.preconf.json import make_converter  # Loaded on use, since most programs have no such values.
+
+    converter = make_converter(detailed_validation=False)
+
+    def applies(annotation: Any) -> bool:
+        return get_origin(annotation) in _PERSISTENT
+
+    def out(annotation: Any) -> Any:
+        plain, _ = _PERSISTENT[get_origin(annotation)]
+        return lambda value: converter.unstructure(plain(value), plain[get_args(annotation)])
+
+    def back(data: Any, annotation: Any) -> Any:
+        plain, persistent = _PERSISTENT[get_origin(annotation)]
+        return persistent(converter.structure(data, plain[get_args(annotation)]))
+
+    converter.register_unstructure_hook_factory(applies, out)
+    converter.register_structure_hook_func(applies, back)
+    return converter
