@@ -3,33 +3,27 @@
 import functools
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
-import attrs
-from attrs import frozen
+from attrs import field, frozen
 
 from acp_timeline.events.internals import SUMMARY_FILE
-from acp_timeline.projections import SessionStats, export, session_stats
-from acp_timeline.projections.metrics.rows import ToolRow, TurnRow, tool_rows, turn_rows
-from acp_timeline.reducer import replay
+from acp_timeline.projections.metrics.stats import SessionStats
+from acp_timeline.projections.metrics.tables import COLUMNS, tables
 
 from .compression import ENDINGS
 from .files import InputError, StrPath
 from .reading import read
 
 T = TypeVar("T")
-By = Literal["session", "turn", "tool"]
+By = Literal["session", "turn", "tool", "file"]
 
-COLUMNS = {
-    "session": ["file", *attrs.fields_dict(SessionStats), "diagnostics", "agent", "model"],
-    "turn": ["file", *attrs.fields_dict(TurnRow)],
-    "tool": ["file", *attrs.fields_dict(ToolRow)],
-}
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", *ENDINGS)
-_FILES_PER_TASK = 8
+_GROUPS_PER_TASK = 8
 
 
 @frozen
@@ -41,6 +35,24 @@ class FileStats:
     diagnostics: int = 0
     error: str | None = None
     rows: tuple[dict[str, Any], ...] = ()
+    _roots: tuple[str, ...] = field(default=(), eq=False, repr=False)
+
+
+@frozen
+class Question:
+    """`_run` is new each time. Dask would answer an equal call from memory, though a file has changed."""
+
+    by: By
+    since: float | None = None
+    _run: str = field(factory=lambda: uuid.uuid4().hex)
+
+    def __call__(self, groups: Sequence[Sequence[str]]) -> list[FileStats]:
+        """The files of each group are read together."""
+        return [each for group in groups for each in _of_group(self, group)]
+
+
+class Answering(Protocol):
+    def __call__(self, question: Question, groups: list[list[str]], /) -> Iterator[FileStats]: ...
 
 
 def find_recordings(paths: Iterable[StrPath]) -> list[str]:
@@ -59,18 +71,55 @@ def find_recordings(paths: Iterable[StrPath]) -> list[str]:
 
 
 def corpus_stats(
-    paths: StrPath | Iterable[StrPath], executor: Executor | None = None, *, by: By = "session"
+    paths: StrPath | Iterable[StrPath],
+    executor: Executor | None = None,
+    *,
+    by: By = "session",
+    since: datetime | None = None,
 ) -> Iterator[FileStats]:
     """One result for each file, in order. An executor's workers must see the files at the same paths."""
     if by not in COLUMNS:
         raise ValueError(f"by must be one of {', '.join(COLUMNS)}, got {by!r}")
     files = find_recordings([paths] if isinstance(paths, str | os.PathLike) else paths)
-    if executor is None:
-        return (_file_stats(path, by) for path in files)
-    size = _FILES_PER_TASK if len(files) > 64 else 1
-    tasks = [files[start : start + size] for start in range(0, len(files), size)]
-    task = functools.partial(_task, by, uuid.uuid4().hex)
-    return (each for results in executor.map(task, tasks) for each in results)
+    return as_one_body(
+        Question(by, since.timestamp() if since else None), files, functools.partial(answers, executor)
+    )
+
+
+def as_one_body(question: Question, files: list[str], answer: Answering) -> Iterator[FileStats]:
+    """Each file is read alone. Then those that share a session are read again, together."""
+    alone = answer(question, [[path] for path in files])
+
+    def results() -> Iterator[FileStats]:
+        by_path = {each.path: each for each in alone}
+        by_path |= {each.path: each for each in answer(question, _sharing(by_path.values()))}
+        yield from by_path.values()
+
+    return results()
+
+
+def answers(executor: Executor | None, question: Question, groups: list[list[str]]) -> Iterator[FileStats]:
+    size = _GROUPS_PER_TASK if len(groups) > 64 else 1
+    tasks = [groups[start : start + size] for start in range(0, len(groups), size)]
+    return (each for results in (executor.map if executor else map)(question, tasks) for each in results)
+
+
+def _sharing(results: Iterable[FileStats]) -> list[list[str]]:
+    """The groups of files that their sessions link. What came through a pipe cannot be read again."""
+    files = {each.path: each._roots for each in results if os.path.isfile(os.path.expanduser(each.path))}
+    holders: dict[str, list[str]] = {}
+    for path, roots in files.items():
+        for root in roots:
+            holders.setdefault(root, []).append(path)
+    groups = []
+    for first in list(files):
+        group, waiting = [], [first]
+        while waiting:
+            if (path := waiting.pop()) in files:
+                group.append(path)
+                waiting += (other for root in files.pop(path) for other in holders.pop(root, ()))
+        groups += [sorted(group)] if len(group) > 1 else []
+    return groups
 
 
 def attempt(work: Callable[[str], T], path: str) -> T | InputError:
@@ -84,25 +133,14 @@ def attempt(work: Callable[[str], T], path: str) -> T | InputError:
     return InputError(f"{path}: out of memory")
 
 
-def _task(by: By, _run: str, files: list[str]) -> list[FileStats]:
-    """`_run` is new each time. Dask would answer an equal call from memory, though a file has changed."""
-    return [_file_stats(path, by) for path in files]
+def _of_group(question: Question, paths: Sequence[str]) -> list[FileStats]:
+    found = attempt(lambda _: _counted(question, paths), paths[0])
+    return [FileStats(path, error=str(found)) for path in paths] if isinstance(found, InputError) else found
 
 
-def _file_stats(path: str, by: By) -> FileStats:
-    result = attempt(functools.partial(_counted, by), path)
-    return FileStats(path, error=str(result)) if isinstance(result, InputError) else result
-
-
-def _counted(by: By, path: str) -> FileStats:
-    state = replay(read(path))
-    sessions, diagnostics = tuple(map(session_stats, state.sessions)), len(state.diagnostics)
-    if by == "session":
-        rows = [
-            attrs.asdict(stats)
-            | {"diagnostics": diagnostics, "agent": session.agent.name, "model": session.model}
-            for stats, session in zip(sessions, state.sessions, strict=True)
-        ]
-    else:
-        rows = [attrs.asdict(row) for row in (turn_rows if by == "turn" else tool_rows)(export(state))]
-    return FileStats(path, sessions, diagnostics, rows=tuple({"file": path, **row} for row in rows))
+def _counted(question: Question, paths: Sequence[str]) -> list[FileStats]:
+    recordings = {path: functools.partial(read, path) for path in paths}
+    return [
+        FileStats(path, tuple(table.sessions), table.diagnostics, None, tuple(table.rows), table.roots)
+        for path, table in tables(recordings, question.by, question.since).items()
+    ]

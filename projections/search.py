@@ -22,9 +22,13 @@ _Place: TypeAlias = tuple[int | None, str, Iterable[str]]
 
 @frozen
 class Hit:
-    """`line` is where the prompt, message or call began, and `where` says which it is."""
+    """`line` is where the prompt, message or call began, and `where` says which it is.
+
+    It has a `session_id` only where there are several sessions.
+    """
 
     line: int | None
+    session_id: str | None
     turn: int
     where: str
     words: str
@@ -32,9 +36,10 @@ class Hit:
 
 def search(data: Data, pattern: re.Pattern[str]) -> list[Hit]:
     """A hit for each line of text that matches, in the recording's order."""
+    sessions = [each for each in as_document(data)["sessions"] if each["turns"]]
     hits = [
-        Hit(line, turn["number"], where, words)
-        for session in as_document(data)["sessions"]
+        Hit(line, session["id"] if len(sessions) > 1 else None, turn["number"], where, words)
+        for session in sessions
         for turn, (line, where, texts) in _places_in(session)
         for words in _found(texts, pattern)
     ]

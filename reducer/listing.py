@@ -3,6 +3,7 @@
 from acp_timeline.events import ListedSession, SessionsListed
 from acp_timeline.events.internals import changed
 
+from .family import put_session
 from .state import State
 
 
@@ -10,6 +11,13 @@ def note_listed(state: State, event: SessionsListed) -> State:
     kept = (each for each in state._listed if not event.is_first_page or event.cwd not in (None, each.cwd))
     by_id = {each.session_id: each for each in (*kept, *event.sessions)}
     return changed(state, _listed=tuple(by_id.values()))
+
+
+def with_listed_title(state: State, session_id: str) -> State:
+    """Most agents do not tell the title again in a load."""
+    held = state.session(session_id)
+    title = next((each.title for each in state._listed if each.session_id == session_id), None)
+    return put_session(state, changed(held, title=title)) if held and title and not held.title else state
 
 
 def unlisted(state: State, session_id: str) -> State:

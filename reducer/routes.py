@@ -148,6 +148,10 @@ def _subagent(state: State, event: ev.SubagentUpdate) -> State:
     return subagents.update_subagent(replays.finish_for_live_work(state, event.child_id), event)
 
 
+def _opened(state: State, event: ev.SessionOpened) -> State:
+    return listing.with_listed_title(_open(replays.answer(state, event.session_id), event), event.session_id)
+
+
 def _close(state: State, event: ev.SessionClosed) -> State:
     """The subagents' work stops too, and the agent need not say so."""
     state = _after_replay(sessions.close_session)(state, event)
@@ -213,7 +217,7 @@ ROUTES: dict[type, Route] = {
     ev.ExtensionUpdate: _to_history(logs.log_event),
     ev.ExtraFields: _to_history(logs.log_event),
     ev.PromptSent: _after_replay(prompts.send_prompt),
-    ev.SessionOpened: lambda state, event: _open(replays.answer(state, event.session_id), event),
+    ev.SessionOpened: _opened,
     ev.PromptAccepted: _to_prompt(prompts.accept_prompt),
     ev.PromptEnded: _to_prompt(prompts.end_prompt),
     ev.CancelRequested: _to_session(prompts.cancel),

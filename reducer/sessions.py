@@ -25,6 +25,8 @@ def open_session(session: Session, event: SessionOpened) -> Session:
     is_new = not (session.turns or session.generation or session._cursors.replay_due or event.forked_from)
     if session._cursors.replay_due == "resume" or (event.is_new and session.turns):
         session = with_cursors(forget_message_ids(session), replay_due=None)
+    if event.is_new and session.turns:  # Some agents give every session the same id.
+        session = with_cursors(session, spent=NOTHING)
     return changed(
         from_the_start(session) if is_new else session,
         closed=False,

@@ -14,7 +14,8 @@ from acp_timeline.testing.wire import prompt, stop, tool_call
 
 def test_one_job_two_jobs_and_dask_give_the_same_rows(tmp_path):
     for n in range(1000):
-        save(tmp_path / f"{n:04}.jsonl", *([prompt("q"), tool_call("c"), stop()] for _ in range(n % 5 + 1)))
+        turn = [prompt("q", session=f"s{n}"), tool_call("c", session=f"s{n}"), stop()]
+        save(tmp_path / f"{n:04}.jsonl", *[turn] * (n % 5 + 1))
     one, two = (
         json.loads(run("stats", tmp_path, "--format", "json", "--jobs", jobs).stdout) for jobs in (1, 2)
     )
@@ -55,7 +56,7 @@ def test_a_file_too_large_for_memory_gets_one_line(tmp_path, monkeypatch, capsys
     if jobs > 1 and multiprocessing.get_start_method() != "fork":
         pytest.skip("only a forked worker has the failing reader")
     for name in "abcd":
-        save(tmp_path / f"{name}.jsonl", prompt("q"))
+        save(tmp_path / f"{name}.jsonl", prompt("q", session=name))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(corpus, "read", lambda path: fail() if path == "b.jsonl" else read(path))
     code = main(["stats", ".", "--by", "turn", "--format", "json", "--jobs", str(jobs)])

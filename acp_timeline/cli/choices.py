@@ -22,9 +22,14 @@ def turn_ranges(text: str) -> list[tuple[int, int | None]]:
 
 
 def named_session(state: State, name: str, recording: str) -> Session:
-    if (session := state.session(name)) is None:
-        raise InputError(f"{recording}: no session {name}; it has: {_listed(state.sessions)}")
-    return session
+    """By its id, or by a start of it that no other has. A subagent's may be much like its parent's."""
+    alike = [each for each in state.sessions if name and each.id.startswith(name)]
+    alike = [each for each in alike if each.parent_id is None] or alike
+    if session := state.session(name) or (alike[0] if len(alike) == 1 else None):
+        return session
+    if alike:
+        raise InputError(f"{recording}: several sessions begin with {name}: {_listed(alike)}")
+    raise InputError(f"{recording}: no session {name}; it has: {_listed(state.sessions)}")
 
 
 def chosen_turns(

@@ -8,7 +8,7 @@ import attrs
 
 from acp_timeline.projections import export
 from acp_timeline.projections.redaction import Redactor
-from acp_timeline.projections.safe_text import printable
+from acp_timeline.projections.safe_text import one_line, printable
 from acp_timeline.projections.search import Hit, search
 from acp_timeline.reducer import replay
 
@@ -54,7 +54,8 @@ def run(options: Options) -> int:
             continue
         name = printable(redactor.text(path) if redactor else path).replace("\n", "\\n")
         for hit in hits:
-            print(f"{name}:{hit.line or 0}: turn {hit.turn}, {hit.where}: {hit.words}")
+            session = "" if hit.session_id is None else f"session {one_line(hit.session_id)}, "
+            print(f"{name}:{hit.line or 0}: {session}turn {hit.turn}, {hit.where}: {hit.words}")
             found = True
     return 2 if failed else 0 if found else 1
 

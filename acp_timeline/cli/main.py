@@ -20,9 +20,10 @@ _COMMANDS = {
     "check": "find where a recording breaks the protocol",
     "diff": "compare two recordings turn by turn",
     "cut": "write chosen turns or sessions as a small recording",
-    "stats": "one row of figures for each session, turn or tool call",
+    "stats": "figures for each session, turn, tool call, day or changed file",
     "find": "search what was said and done in recordings",
     "record": "run an agent and record its traffic",
+    "pull": "save the sessions that an agent remembers, as recordings",
     "play": "act as the recorded agent on stdio",
 }
 _EPILOG = """examples:

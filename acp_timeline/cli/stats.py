@@ -1,34 +1,43 @@
 """`acp-timeline stats`."""
 
 import csv
+import functools
 import re
 import signal
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 import attrs
 
+from acp_timeline.projections.metrics.days import DAY_COLUMNS, day_rows
+from acp_timeline.projections.metrics.tables import COLUMNS
 from acp_timeline.projections.redaction import Redactor
 from acp_timeline.projections.safe_text import json_text, one_line
-from acp_timeline.projections.views.parts import decimal
 
-from ..corpus import COLUMNS, By, FileStats, corpus_stats, find_recordings
+from ..corpus import By, FileStats, Question, answers, as_one_body, find_recordings
 from ..files import InputError
 from .flags import add_redaction, positive
 from .output import progress, warn
+from .table import local_time, print_table
 
-EXAMPLES = ["stats recordings/ --jobs 4 --format csv", "stats chat.jsonl --by tool"]
-_PROSE_WIDTH = 60
+EXAMPLES = [
+    "stats recordings/",
+    "stats recordings/ --by day --since 2027-01-04",
+    "stats chat.jsonl --by tool --format csv",
+]
+_COLUMNS = {**COLUMNS, "day": DAY_COLUMNS}
 
 
 @attrs.frozen
 class Options:
     recordings: list[str]
-    by: By
+    by: By | Literal["day"]
+    since: float | None
     format: str
     jobs: int
     redact: bool
@@ -38,22 +47,28 @@ class Options:
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("recordings", metavar="RECORDING", nargs="+", help="files, or folders to search")
-    add("--by", choices=list(COLUMNS), default="session", help="what a row stands for; default: session")
-    add("--format", choices=("text", "csv", "json"), default="text")
+    add("--by", choices=list(_COLUMNS), default="session", help="what a row stands for; default: session")
+    add("--since", metavar="DATE", type=_moment, help="only turns that began on this local day or later")
+    add("--format", choices=("text", "csv", "json"), default="text", help="csv and json have every column")
     add("--jobs", metavar="N", type=positive, default=1, help="read with N processes")
     add_redaction(parser)
 
 
+def _moment(text: str) -> float:
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(
+            f"expected a date such as 2027-01-04 or 2027-01-04T09:00, got {text!r}"
+        ) from None
+
+
 def run(options: Options) -> int:
-    files = find_recordings(options.recordings)
-    if not files:
-        raise InputError(f"{', '.join(options.recordings)}: no recordings found")
-    jobs = 1 if "-" in files else min(options.jobs, len(files))
-    reading = _in_processes(files, options.by, jobs) if jobs > 1 else corpus_stats(files, by=options.by)
-    with progress() as bar:
-        results = list(bar.track(reading, total=len(files), description="Reading"))
+    results = _read(options)
     rows = [row for each in results for row in each.rows]
-    errors = [each.error for each in results if each.error]
+    errors = list(dict.fromkeys(each.error for each in results if each.error))
+    if options.by == "day":
+        rows = day_rows(rows, lambda started_at: local_time(started_at)[:10])
     if options.redact or options.redact_patterns:
         redactor = Redactor(options.redact_patterns)
         rows, errors = [redactor.data(row) for row in rows], [redactor.text(each) for each in errors]
@@ -64,35 +79,60 @@ def run(options: Options) -> int:
             [_inert(_cell(value)) if isinstance(value, str | dict) else value for value in row.values()]
             for row in rows
         )
-        csv.writer(sys.stdout, lineterminator="\n").writerows([COLUMNS[options.by], *cells])
+        csv.writer(sys.stdout, lineterminator="\n").writerows([_COLUMNS[options.by], *cells])
     elif rows:
-        _print_table(COLUMNS[options.by], rows)
+        print_table(options.by, rows)
+    elif not errors:
+        warn(
+            "no rows" if options.since is None else "no rows; --since leaves out turns that have no date too"
+        )
     for error in errors:
         warn(error)
     return 2 if errors else 0
 
 
-def _in_processes(files: list[str], by: By, jobs: int) -> Iterator[FileStats]:
-    """The system may kill a worker that takes too much memory. The next file is then tried on its own."""
-    done = 0
-    while done < len(files):
+def _read(options: Options) -> list[FileStats]:
+    files = find_recordings(options.recordings)
+    if not files:
+        raise InputError(f"{', '.join(options.recordings)}: no recordings found")
+    jobs = 1 if "-" in files else min(options.jobs, len(files))
+    answer = functools.partial(_in_processes, jobs) if jobs > 1 else functools.partial(answers, None)
+    with progress() as bar:
+
+        def tracked(question: Question, groups: list[list[str]]) -> Iterator[FileStats]:
+            return iter(bar.track(answer(question, groups), sum(map(len, groups)), description="Reading"))
+
+        return list(
+            as_one_body(
+                Question("turn" if options.by == "day" else options.by, options.since), files, tracked
+            )
+        )
+
+
+def _in_processes(jobs: int, question: Question, groups: list[list[str]]) -> Iterator[FileStats]:
+    """The system may kill a worker that takes too much memory. The next group is then tried on its own."""
+    done: set[str] = set()
+    while groups:
         with suppress(BrokenExecutor):
-            for result in _in_pool(files[done:], by, jobs):
-                done += 1
+            for result in _in_pool(jobs, question, groups):
+                done.add(result.path)
                 yield result
-        for path in files[done : done + 1]:
-            done += 1
+        groups = [group for group in groups if group[0] not in done]
+        for group in groups[:1]:
+            done.update(group)
             try:
-                yield from _in_pool([path], by, 1)
+                yield from _in_pool(1, question, [group])
             except BrokenExecutor:
-                yield FileStats(path, error=f"{path}: its reader was killed, probably for lack of memory")
+                cause = f"{group[0]}: its reader was killed, probably for lack of memory"
+                yield from (FileStats(path, error=cause) for path in group)
+        groups = groups[1:]
 
 
-def _in_pool(files: list[str], by: By, jobs: int) -> Iterator[FileStats]:
+def _in_pool(jobs: int, question: Question, groups: list[list[str]]) -> Iterator[FileStats]:
     # Workers ignore Ctrl-C, so that only this process answers it.
     pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
-        yield from corpus_stats(files, pool, by=by)
+        yield from answers(pool, question, groups)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -100,7 +140,7 @@ def _in_pool(files: list[str], by: By, jobs: int) -> Iterator[FileStats]:
 def _cell(value: Any) -> str:
     if isinstance(value, dict):
         value = " ".join(f"{name}={count}" for name, count in value.items())
-    return "" if value is None else decimal(value) if isinstance(value, float) else one_line(value)
+    return one_line(value)
 
 
 def _inert(cell: str) -> str:
@@ -108,15 +148,3 @@ def _inert(cell: str) -> str:
     return ";".join(
         f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in cell.split(";")
     )
-
-
-def _print_table(names: list[str], rows: list[dict[str, Any]]) -> None:
-    columns = [[name, *(_short(name, row[name]) for row in rows)] for name in names]
-    columns = [column for column in columns if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    for line in zip(*columns, strict=True):
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
-
-
-def _short(name: str, value: Any) -> str:
-    return one_line(_cell(value), _PROSE_WIDTH if name in ("title", "error") else None)

@@ -1,4 +1,4 @@
-"""What a client has sent to `play` and is yet to be dealt with."""
+"""What the other side has sent, and is yet to be dealt with."""
 
 import queue
 import threading
@@ -15,7 +15,7 @@ class Inbox:
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._waiting: deque[dict[str, Any]] = deque()
         self._on_noise = on_noise
-        self._is_closed = False
+        self.is_closed = False
         threading.Thread(target=self._listen, args=(lines,), daemon=True).start()
 
     def _listen(self, lines: Iterable[bytes]) -> None:
@@ -26,7 +26,7 @@ class Inbox:
     def find(self, wanted: Callable[[Any], bool], timeout: float | None = None) -> dict[str, Any] | None:
         """The first message that is `wanted`, or None if the time is up or the client has gone."""
         deadline = None if timeout is None else time.monotonic() + timeout
-        while (message := next(filter(wanted, self._waiting), None)) is None and not self._is_closed:
+        while (message := next(filter(wanted, self._waiting), None)) is None and not self.is_closed:
             try:
                 self._receive(self._lines.get(timeout=deadline and max(deadline - time.monotonic(), 0)))
             except queue.Empty:
@@ -40,7 +40,7 @@ class Inbox:
 
     def _receive(self, line: bytes | None) -> None:
         if line is None:
-            self._is_closed = True
+            self.is_closed = True
             return
         try:
             message = parse_json(line.decode()) if line.strip() else []

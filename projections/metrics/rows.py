@@ -1,14 +1,35 @@
-"""Flat rows: one for each turn, and one for each tool call."""
+"""Flat rows: one for each session, turn, tool call, or file that a turn changed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import Any
 
+import attrs
 from attrs import frozen
 
-from acp_timeline.events.internals import dig_text
+from acp_timeline.events.internals import EARLIEST_DATE, dig_text
+from acp_timeline.reducer import Session, State
+from acp_timeline.reducer.internals import listed_sessions
 
-from ..document.export import Data, as_document
-from ..document.types import Turn
+from ..document.export import as_document, export
+from ..document.types import Data, Document, Turn
 from .calls import tool_name, tools_of, wait_seconds
+from .stats import SessionStats, session_stats
+from .time_split import Runs, time_split
+
+_YEAR_9999, _PROMPT_LENGTH = 253_370_764_800, 200
+
+
+@frozen(kw_only=True)
+class _AboutSession:
+    agent: str | None
+    model: str | None
+    parent_session_id: str | None
+    title: str | None
+    cwd: str | None
+    started_at: str | None
+    updated_at: str | None
+    prompt: str | None
 
 
 @frozen(kw_only=True)
@@ -34,6 +55,11 @@ class TurnRow(_InTurn):
     cost: float | None
     currency: str | None
     seconds: float | None
+    wait_seconds: float | None
+    tool_seconds: float | None
+    model_seconds: float | None
+    started_at: str | None
+    prompt: str | None
 
 
 @frozen(kw_only=True)
@@ -48,54 +74,139 @@ class ToolRow(_InTurn):
     permission: str | None
     wait_seconds: float | None
     title: str | None
+    started_at: str | None
 
 
-def turn_rows(data: Data) -> Iterator[TurnRow]:
-    for turn, shared in _turns(data):
-        tokens, cost = turn["tokens"] or {}, turn["cost"]
-        yield TurnRow(
+@frozen(kw_only=True)
+class FileRow(_InTurn):
+    line: int | None
+    path: str
+    started_at: str | None
+
+
+FIELDS = {
+    "session": [*attrs.fields_dict(SessionStats), "diagnostics", *attrs.fields_dict(_AboutSession)],
+    "turn": [*attrs.fields_dict(TurnRow)],
+    "tool": [*attrs.fields_dict(ToolRow)],
+    "file": [*attrs.fields_dict(FileRow)],
+}
+
+
+def session_rows(state: State, since: float | None) -> Iterator[tuple[SessionStats, Data]]:
+    """With `since`, a row counts only the turns that began at that time or later."""
+    listed = {each.session_id: each.updated_at for each in listed_sessions(state)}
+    for session in state.sessions:
+        if (stats := session_stats(session, since=since)).turns or since is None:
+            yield stats, attrs.asdict(stats) | attrs.asdict(_about(session, listed.get(session.id)))
+
+
+def _about(session: Session, listed_at: str | None) -> _AboutSession:
+    dates = [turn.started_at for turn in session.turns if _iso(turn.started_at)]
+    prompts = (_first_words(turn.prompt.text) for turn in session.turns if turn.prompt)
+    return _AboutSession(
+        agent=session.agent.name,
+        model=session.model,
+        parent_session_id=session.parent_id,
+        title=session.title,
+        cwd=session.cwd,
+        started_at=_iso(min(filter(None, dates), default=None)),
+        updated_at=_iso(max(filter(None, dates), default=None)) or listed_at or session.updated_at,
+        prompt=next(filter(None, prompts), None),
+    )
+
+
+def rows_in_turns(state: State, by: str, since: float | None) -> Iterator[tuple[int | None, Data]]:
+    """Each comes with the line at which its turn began."""
+    document = as_document(export(state))
+    runs = _runs(document)
+    for session in document["sessions"]:
+        for turn in session["turns"]:
+            if since is None or (turn["started_at"] or 0) >= since:
+                shared = {
+                    "session_id": session["id"],
+                    "parent_session_id": session["parent_id"],
+                    "agent": turn["agent"],
+                    "model": turn["model"],
+                    "turn": turn["number"],
+                    "turn_id": turn["id"],
+                    "replayed": turn["replayed"],
+                }
+                yield from ((turn["line"], attrs.asdict(row)) for row in _ROWS[by](turn, shared, runs))
+
+
+def _runs(document: Document) -> Runs:
+    turns = {(each["id"], turn["id"]): turn for each in document["sessions"] for turn in each["turns"]}
+    runs: dict[int, list[Turn]] = {}
+    for session in document["sessions"]:
+        for turn in session["turns"]:
+            if parent := turns.get((session["parent_id"] or "", turn["parent_turn_id"] or "")):
+                runs.setdefault(id(parent), []).append(turn)
+    return runs
+
+
+def _of_turn(turn: Turn, shared: Data, runs: Runs) -> Iterator[TurnRow]:
+    tokens, cost = turn["tokens"] or {}, turn["cost"]
+    waiting, in_tools, in_model = time_split(turn, runs)
+    yield TurnRow(
+        **shared,
+        line=turn["line"],
+        stop_reason=turn["stop_reason"],
+        error=dig_text(turn["error"], "message"),
+        tool_calls=len(tools_of(turn)),
+        tokens=tokens.get("total"),
+        input_tokens=tokens.get("input"),
+        output_tokens=tokens.get("output"),
+        cost=cost["amount"] if cost else None,
+        currency=cost["currency"] if cost else None,
+        seconds=turn["duration"],
+        wait_seconds=waiting,
+        tool_seconds=in_tools,
+        model_seconds=in_model,
+        started_at=_iso(turn["started_at"]),
+        prompt=_first_words(turn["prompt"]["text"]) if turn["prompt"] else None,
+    )
+
+
+def _of_tools(turn: Turn, shared: Data, _: Runs) -> Iterator[ToolRow]:
+    for tool in tools_of(turn):
+        yield ToolRow(
             **shared,
-            line=turn["line"],
-            stop_reason=turn["stop_reason"],
-            error=dig_text(turn["error"], "message"),
-            tool_calls=len(tools_of(turn)),
-            tokens=tokens.get("total"),
-            input_tokens=tokens.get("input"),
-            output_tokens=tokens.get("output"),
-            cost=cost["amount"] if cost else None,
-            currency=cost["currency"] if cost else None,
-            seconds=turn["duration"],
+            line=tool["line"],
+            tool_call_id=tool["tool_call_id"],
+            parent=tool["parent_tool_call_id"],
+            name=tool_name(tool),
+            kind=tool["tool_kind"],
+            status=tool["status"],
+            seconds=tool["duration"],
+            permission=tool["permission"],
+            wait_seconds=wait_seconds(tool),
+            title=tool["title"],
+            started_at=_iso(tool["time"]),
         )
 
 
-def tool_rows(data: Data) -> Iterator[ToolRow]:
-    for turn, shared in _turns(data):
-        for tool in tools_of(turn):
-            yield ToolRow(
-                **shared,
-                line=tool["line"],
-                tool_call_id=tool["tool_call_id"],
-                parent=tool["parent_tool_call_id"],
-                name=tool_name(tool),
-                kind=tool["tool_kind"],
-                status=tool["status"],
-                seconds=tool["duration"],
-                permission=tool["permission"],
-                wait_seconds=wait_seconds(tool),
-                title=tool["title"],
-            )
+def _of_files(turn: Turn, shared: Data, _: Runs) -> Iterator[FileRow]:
+    for path in dict.fromkeys(path for tool in tools_of(turn) for path in tool["changed"]):
+        yield FileRow(**shared, line=turn["line"], path=path, started_at=_iso(turn["started_at"]))
 
 
-def _turns(data: Data) -> Iterator[tuple[Turn, Data]]:
-    for session in as_document(data)["sessions"]:
-        for turn in session["turns"]:
-            shared = {
-                "session_id": session["id"],
-                "parent_session_id": session["parent_id"],
-                "agent": turn["agent"],
-                "model": turn["model"],
-                "turn": turn["number"],
-                "turn_id": turn["id"],
-                "replayed": turn["replayed"],
-            }
-            yield turn, shared
+_ROWS: dict[str, Callable[[Turn, Data, Runs], Iterator[Any]]] = {
+    "turn": _of_turn,
+    "tool": _of_tools,
+    "file": _of_files,
+}
+
+
+def _iso(time: float | None) -> str | None:
+    """A time that counts from the start of a log is no date."""
+    if time is None or not EARLIEST_DATE <= time < _YEAR_9999:
+        return None
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _first_words(text: str) -> str | None:
+    """No word is cut, since `--redact` would not know a part of a secret."""
+    line = text.lstrip().partition("\n")[0]
+    return (
+        line if len(line) <= _PROMPT_LENGTH else line[:_PROMPT_LENGTH].rpartition(" ")[0]
+    ).rstrip() or None

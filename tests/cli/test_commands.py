@@ -202,7 +202,7 @@ def test_stats_goes_on_past_a_bad_file_and_writes_no_formula(cli, tmp_path):
         "3",
     ]
     assert json.loads(cli("stats", tmp_path / "a.jsonl", "--format", "json")[1])[0]["session_id"] == name
-    assert cli("stats", OPENCODE)[1].split()[:3] == ["file", "session_id", "turns"]
+    assert cli("stats", OPENCODE)[1].split()[:3] == ["session", "turns", "cost"]
 
 
 @pytest.mark.parametrize("flags", [[], ["--redact"]])

@@ -69,7 +69,7 @@ def test_running_out_of_memory_gives_one_line_and_stats_goes_on(chat):
     small = limited(resource.RLIMIT_AS, 600 * 2**20)
     for done in (run("replay", huge, **small), stats := run("stats", huge, chat, **small)):
         assert (done.returncode, done.stderr.count("\n"), "out of memory" in done.stderr) == (2, 1, True)
-    assert "chat.jsonl" in stats.stdout
+    assert stats.stdout.splitlines()[1].startswith("s1")
 
 
 def test_an_endless_line_is_reported_while_it_still_goes_on():

@@ -14,7 +14,7 @@ from acp_timeline.projections import cost, open_permissions, session_stats, tool
 from acp_timeline.projections.formats.atif import to_atif
 from acp_timeline.projections.formats.common import Unfit
 from acp_timeline.projections.formats.otlp import to_otlp
-from acp_timeline.projections.metrics.rows import tool_rows, turn_rows
+from acp_timeline.projections.metrics.rows import rows_in_turns
 from acp_timeline.projections.search import search
 from acp_timeline.testing import damaged_conversations
 from acp_timeline.testing.wire import (
@@ -348,10 +348,12 @@ def test_any_traffic_can_be_exported_and_the_tables_agree(messages):
     with suppress(Unfit):
         assert json.loads(to_otlp(data, full=True))["resourceSpans"]
     assert all(hit.turn for hit in search(data, re.compile(".")))
-    turns = list(turn_rows(data))
-    assert sum(turn.tool_calls for turn in turns) == len(list(tool_rows(data)))
+    turns = [row for _, row in rows_in_turns(state, "turn", None)]
+    assert sum(turn["tool_calls"] for turn in turns) == len(list(rows_in_turns(state, "tool", None)))
     in_sessions = sum(session_stats(session).seconds or 0 for session in state.sessions)
-    assert sum(turn.seconds or 0 for turn in turns) == in_sessions
+    assert sum(turn["seconds"] or 0 for turn in turns) == in_sessions
+    parts = [turn[f"{name}_seconds"] or 0 for turn in turns for name in ("wait", "tool", "model")]
+    assert sum(parts) == in_sessions and min(parts, default=0) >= 0
 
 
 @pytest.mark.parametrize(("parents", "total"), [([spent(1.25)], 1.25), ([], 0.25)])

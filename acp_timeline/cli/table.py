@@ -1,0 +1,164 @@
+"""The rows of `stats` for people: newest first, rounded, with a total, and no wider than the terminal."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from itertools import pairwise
+from typing import Any
+
+from rapidfuzz.distance import Prefix
+from rich.cells import cell_len, set_cell_size
+
+from acp_timeline.projections.document.types import Data
+from acp_timeline.projections.metrics.days import known_sum
+from acp_timeline.projections.safe_text import one_line
+
+# Each table's columns. One with a `*` shrinks to fit, and those with a `?` go if they must, the last first.
+_LAYOUTS = {
+    "session": "started session turns cost time? tokens? calls? agent? model? title* file",
+    "turn": "started session turn cost time? ended? tokens? calls? prompt* file",
+    "tool": "started session turn status time? permission? name? title* file",
+    "file": "started session turn agent? path* file",
+    "day": "day agent* turns cost time tokens model? calls? sessions? waiting? tools?",
+}
+_FIGURES = {
+    "turns": "turns",
+    "sessions": "sessions",
+    "calls": "tool_calls",
+    "tokens": "tokens",
+    "cost": "cost",
+    "time": "seconds",
+    "waiting": "wait_seconds",
+    "tools": "tool_seconds",
+}
+_NARROWEST = {"session": 14, "file": 14, "cost": 30}
+_SHORTEST_ID, _GAP = 8, "  "
+
+
+def print_table(by: str, rows: list[Data]) -> None:
+    """Subagents have no rows of their own here: a session's or a turn's cost and time include theirs."""
+    rows = [row for row in rows if by not in ("session", "turn") or row["parent_session_id"] is None]
+    rows = sorted(rows, key=lambda row: _when(row) or "")[::-1]
+    layout = _LAYOUTS[by].split()
+    columns = {name: _column(name.rstrip("?*"), rows, by) for name in layout}
+    columns = {name: cells for name, cells in columns.items() if any(cells[1:])}
+    widths = _fitted({name: max(map(cell_len, cells)) for name, cells in columns.items()})
+    lines = zip(
+        *([_padded(name, cell, widths[name]) for cell in columns[name]] for name in widths), strict=True
+    )
+    for line in lines:
+        if text := _GAP.join(line).rstrip():
+            print(text)
+
+
+def local_time(iso: str) -> str:
+    """Empty for what is no date: an agent may have sent it, or `--redact` masked it."""
+    try:
+        return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M")
+    except (ValueError, OverflowError):
+        return ""
+
+
+def _when(row: Data) -> str | None:
+    when: str | None = row.get("day") or row.get("started_at") or row.get("updated_at")
+    return when
+
+
+def _column(name: str, rows: list[Data], by: str) -> list[str]:
+    """Its heading, its cells and its total."""
+    has_total = len(rows) > 1 and by != "file"
+    if name in _FIGURES:
+        total = _figure(name, rows) if has_total and name != "sessions" else ""
+        return [name, *(_figure(name, [row]) for row in rows), total]
+    is_first = name == ("day" if by == "day" else "session")
+    return [name, *map(one_line, _words(name, rows)), "total" if has_total and is_first else ""]
+
+
+def _words(name: str, rows: list[Data]) -> Iterable[object]:
+    if name == "session":
+        return map(_short_ids({row["session_id"] for row in rows}).get, (row["session_id"] for row in rows))
+    if name == "file":
+        files = {row["file"] for row in rows}
+        folder = os.path.dirname(min(files)[: Prefix.similarity(min(files), max(files))])
+        return (row["file"][len(folder) :].lstrip(os.sep) if len(files) > 1 else "" for row in rows)
+    return (_WORDS[name](row) or "" if name in _WORDS else row[name] or "" for row in rows)
+
+
+_WORDS: dict[str, Callable[[Data], object]] = {
+    "started": lambda row: local_time(_when(row) or ""),
+    "day": lambda row: row["day"] or "no date",
+    "turn": lambda row: row["turn_in_file"] or row["turn"],
+    "ended": lambda row: "error" if row["error"] else row["stop_reason"] != "end_turn" and row["stop_reason"],
+    "title": lambda row: row["title"] or row.get("prompt"),
+    "agent": lambda row: (row["agent"] or "").rpartition("/")[2],
+}
+
+
+def _short_ids(ids: set[str]) -> dict[str, str]:
+    """Starts that tell them apart, which `--session` takes too."""
+    lengths = dict.fromkeys(ids, _SHORTEST_ID)
+    for pair in pairwise(sorted(ids)):
+        for name in pair:
+            lengths[name] = max(lengths[name], Prefix.similarity(*pair) + 1)
+    return {name: name[:length] for name, length in lengths.items()}
+
+
+def _figure(name: str, rows: list[Data]) -> str:
+    if name == "cost":
+        costs = defaultdict(list)
+        for row in rows:
+            costs[row["currency"]].append(row["cost"])
+        return " + ".join(_money(known_sum(costs[each]) or 0, each) for each in costs if each)
+    values: Iterable[Any] = (row[_FIGURES[name]] for row in rows)
+    total = known_sum(sum(each.values()) if isinstance(each, dict) else each for each in values)
+    return "" if total is None else _duration(total) if _FIGURES[name].endswith("seconds") else _count(total)
+
+
+def _money(amount: float, currency: str) -> str:
+    digits = f"{amount:,.4f}" if 0 < amount < 0.01 else f"{amount:,.2f}"
+    return f"${digits}" if currency == "USD" else f"{digits} {one_line(currency, 8)}"
+
+
+def _count(number: float) -> str:
+    return (
+        f"{number / 1e6:.1f}M"
+        if number >= 999_500
+        else f"{number / 1e3:.0f}k"
+        if number >= 1e4
+        else f"{number:.0f}"
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 59.5:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def _fitted(widths: dict[str, int]) -> dict[str, int]:
+    room = shutil.get_terminal_size((120, 24)).columns
+    least = {name: min(width, _NARROWEST.get(name, 18)) for name, width in widths.items()}
+
+    def spare() -> int:
+        return room - sum(least.values()) - len(_GAP) * (len(least) - 1)
+
+    for name in reversed([each for each in least if each.endswith("?")]):
+        if spare() < 0:
+            del least[name]
+    for most in (40, room):  # What is spare goes to the text first, but not all of it.
+        for name in sorted(least, key=lambda each: not each.endswith("*")):
+            least[name] = max(min(widths[name], most, least[name] + spare()), min(least[name], _SHORTEST_ID))
+    return least
+
+
+def _padded(name: str, cell: str, width: int) -> str:
+    """A path loses its start, and other text its end."""
+    if cell_len(cell) > width and name in ("file", "path*"):
+        return "…" + set_cell_size(cell[::-1], width - 1)[::-1]
+    if cell_len(cell) > width:
+        return set_cell_size(cell, width - 1) + "…"
+    padding = " " * (width - cell_len(cell))
+    return padding + cell if name.rstrip("?") in (*_FIGURES, "turn") else cell + padding

@@ -1,0 +1,91 @@
+"""Several recordings as one body of work: each session's stretches, in order of time, through the reducer.
+
+So a replay adds only what it alone knows, as it does in one recording. Only copies must be left out first.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator
+
+from attrs import Factory, define
+
+from acp_timeline import events as ev
+from acp_timeline.events import Event
+from acp_timeline.events.internals import EARLIEST_DATE
+from acp_timeline.reducer import State, Turn, reduce, replay
+from acp_timeline.reducer.internals import changed_turns, taking, total_so_far
+
+from ..redaction.text import MASK
+from ..selectors import final_answer, tool_calls
+from .stretches import Connection, Stretch
+
+
+@define
+class History:
+    """One session and its subagents. `origins` names the recording that first told of each turn."""
+
+    latest: Connection
+    state: State = State()
+    origins: dict[tuple[str, str], str] = Factory(dict)
+    # Where each connection left the running total of cost. Two windows that are open at once have one each.
+    totals: dict[Connection, ev.Cost | None] = Factory(dict)
+
+
+def histories(stretches: Iterable[Stretch]) -> list[History]:
+    """Of a turn that stands twice the first is kept, so give the stretches of longer recordings first."""
+    found: list[History] = []
+    by_id: dict[str, History] = {}
+    by_connection: dict[tuple[Connection, str], History] = {}
+    for stretch in sorted(_without_copies(stretches), key=lambda each: each.start):
+        own = stretch.connection, stretch.session_id
+        history = by_connection.get(own) or by_id.get(stretch.session_id)
+        if history is None or (own not in by_connection and _is_namesake(history, stretch)):
+            found.append(history := History(stretch.connection))
+        by_connection[own] = by_id[stretch.session_id] = history
+        _fold(history, stretch)
+    return found
+
+
+def _without_copies(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+    seen: set[Hashable] = set()
+    for stretch in stretches:
+        marks = [_marks(stretch.session_id, turn) for turn in stretch.turns]
+        if not marks or any(each[-1] not in seen for each in marks):
+            seen.update(mark for each in marks for mark in each)
+            yield stretch
+
+
+def _marks(session_id: str, turn: Turn) -> list[Hashable]:
+    """Where the turn began and then, unless a copy may lack some of that, what was said and done in it."""
+    asked, answer = turn.prompt.text if turn.prompt else "", final_answer(turn)
+    is_dated = (turn.started_at or 0) >= EARLIEST_DATE
+    start = session_id, turn.agent, round(turn.started_at or 0, 3) if is_dated else (turn.line, hash(asked))
+    if not turn.ended or MASK in asked + answer:
+        return [start]
+    return [start, (start, hash((asked, answer, *(tool.tool_call_id for tool in tool_calls(turn)))))]
+
+
+def _is_namesake(history: History, stretch: Stretch) -> bool:
+    """Some agents give every session the same id, and some logs name none."""
+    is_elsewhere = stretch.connection.recording != history.latest.recording
+    return (
+        is_elsewhere
+        and bool(history.origins and stretch.turns)
+        and (stretch.is_new or not stretch.session_id)
+    )
+
+
+def _fold(history: History, stretch: Stretch) -> None:
+    connection, name = stretch.connection, stretch.session_id
+    if connection is not history.latest or not history.state.sessions:
+        _apply(history, [ev.Disconnected()])
+        history.latest, history.state = connection, replay(connection.setup, history.state)
+        if connection in history.totals:
+            history.state = reduce(history.state, ev.TurnsLeftOut(name, history.totals[connection]))
+    _apply(history, stretch.events)
+    history.totals[connection] = total_so_far(taking(history.state, name))
+
+
+def _apply(history: History, events: Iterable[Event]) -> None:
+    before, history.state = history.state, replay(events, history.state)
+    for session_id, turn_ids in changed_turns(before, history.state).items():
+        for turn_id in turn_ids:
+            history.origins.setdefault((session_id, turn_id), history.latest.recording)

@@ -1,0 +1,46 @@
+"""Where a turn's time went: to waiting for the user, to tools and subagents, and the rest to the model."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import inf
+from typing import TypeAlias
+
+from ..document.types import Turn
+
+_Span: TypeAlias = tuple[float, float]
+# By the identity of each turn, those that subagents ran for it.
+Runs: TypeAlias = Mapping[int, Sequence[Turn]]
+
+
+def time_split(turn: Turn, runs: Runs) -> tuple[float, float, float] | tuple[None, None, None]:
+    """The three add up to its duration. Time in which several things went on counts once, for the first."""
+    start, whole = turn["started_at"], turn["duration"]
+    if start is None or whole is None:
+        return None, None, None
+    waits = list(_waits(turn, runs))
+    waited = _covered(waits, start, start + whole)
+    busy = _covered([*waits, *_work(turn, runs)], start, start + whole)
+    return waited, round(busy - waited, 6), max(round(whole - busy, 6), 0.0)
+
+
+def _waits(turn: Turn, runs: Runs) -> Iterator[_Span]:
+    """A request with no answer and no outcome had one that the recording lacks."""
+    turns = [turn]
+    for each in turns:
+        turns += runs.get(id(each), ())
+        for item in each["items"]:
+            if item["kind"] == "permission" and item["time"] is not None and item["outcome"] is not None:
+                yield item["time"], inf if item["answered_at"] is None else item["answered_at"]
+
+
+def _work(turn: Turn, runs: Runs) -> Iterator[_Span]:
+    spans = [(each["time"], each["ended_at"]) for each in turn["items"] if each["kind"] == "tool"]
+    spans += [(each["started_at"], each["ended_at"]) for each in runs.get(id(turn), ())]
+    return ((start, inf if end is None else end) for start, end in spans if start is not None)
+
+
+def _covered(spans: Iterable[_Span], first: float, last: float) -> float:
+    total = 0.0
+    for start, end in sorted(spans):
+        if (end := min(end, last)) > (start := max(start, first)):
+            total, first = total + end - start, end
+    return round(total, 6)
