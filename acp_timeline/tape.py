@@ -7,7 +7,9 @@ import stat
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from acp_timeline.events.internals import TIME_LIMIT, Side, json_bytes, parse_json
+from acp_timeline.events.base import Side
+from acp_timeline.events.json_values import json_bytes, parse_json
+from acp_timeline.events.tape_format import TIME_LIMIT
 from acp_timeline.projections.redaction.credentials import LOGIN_METHODS, without_credentials
 
 from .compression import MAGIC

@@ -1,101 +1,106 @@
 """Typed, frozen events, and the decoding of ACP traffic into them."""
 
-from .base import KEEP, Diagnostic, Event, Keep, SessionEvent
-from .calls import (
-    Batch,
-    CancelRequested,
-    ElicitationAnswered,
-    ElicitationCompleted,
-    ElicitationRequested,
-    Handshake,
-    LoadFailed,
-    LoadStarted,
-    PermissionAnswered,
-    PermissionRequested,
-    PromptAccepted,
-    PromptEnded,
-    PromptSent,
-    Request,
-    Response,
-    ResumeStarted,
-    SessionClosed,
-    SessionDeleted,
-    SessionOpened,
-    SessionsListed,
-    SettingsChanged,
-    Steered,
-    SteeringSent,
-)
-from .content import (
-    AudioBlock,
-    Block,
-    BlockContent,
-    ChangeSet,
-    Command,
-    ConfigOption,
-    Cost,
-    Counting,
-    FileChange,
-    ImageBlock,
-    ListedSession,
-    Location,
-    PermissionOption,
-    PlanContent,
-    PlanEntry,
-    Resource,
-    ResourceBlock,
-    ResourceLink,
-    RpcError,
-    SessionReference,
-    TerminalReference,
-    TextBlock,
-    TextDiff,
-    ToolContent,
-    UnknownContent,
-)
-from .decoding.decoder import Decoder
-from .decoding.stream import decode_lines
-from .dialects.dialect import Dialect
-from .json_values import Json
-from .synthetic import (
-    Access,
-    AccessResolved,
-    Attachment,
-    Disconnected,
-    MediaSupplement,
-    ReadStarted,
-    ReadToken,
-    SessionSelected,
-    TurnsLeftOut,
-)
-from .updates import (
-    CommandsUpdate,
-    CompactionSummaryChunk,
-    CompactionUpdate,
-    ConfigOptionsUpdate,
-    ExtensionUpdate,
-    ExtraFields,
-    Interrupted,
-    MessageChunk,
-    MessageUpdate,
-    ModeUpdate,
-    Notice,
-    PlanRemoved,
-    PlanUpdate,
-    ReplayComplete,
-    SessionInfoUpdate,
-    StateUpdate,
-    SubagentUpdate,
-    TaskUpdate,
-    TerminalOutputChunk,
-    TerminalUpdate,
-    ToolContentChunk,
-    ToolUpdate,
-    Update,
-    Upsert,
-    UsageUpdate,
-    WorkEnded,
-)
+from typing import TYPE_CHECKING
+
+from acp_timeline.on_demand import on_demand
+
+if TYPE_CHECKING:
+    from .base import KEEP, Diagnostic, Event, Keep, SessionEvent
+    from .calls import (
+        Batch,
+        CancelRequested,
+        ElicitationAnswered,
+        ElicitationCompleted,
+        ElicitationRequested,
+        Handshake,
+        LoadFailed,
+        LoadStarted,
+        PermissionAnswered,
+        PermissionRequested,
+        PromptAccepted,
+        PromptEnded,
+        PromptSent,
+        Request,
+        Response,
+        ResumeStarted,
+        SessionClosed,
+        SessionDeleted,
+        SessionOpened,
+        SessionsListed,
+        SettingsChanged,
+        Steered,
+        SteeringSent,
+    )
+    from .content import (
+        AudioBlock,
+        Block,
+        BlockContent,
+        ChangeSet,
+        Command,
+        ConfigOption,
+        Cost,
+        Counting,
+        FileChange,
+        ImageBlock,
+        ListedSession,
+        Location,
+        PermissionOption,
+        PlanContent,
+        PlanEntry,
+        Resource,
+        ResourceBlock,
+        ResourceLink,
+        RpcError,
+        SessionReference,
+        TerminalReference,
+        TextBlock,
+        TextDiff,
+        ToolContent,
+        UnknownContent,
+    )
+    from .decoding.decoder import Decoder
+    from .decoding.stream import decode_lines
+    from .dialects.dialect import Dialect
+    from .json_values import Json
+    from .synthetic import (
+        Access,
+        AccessResolved,
+        Attachment,
+        Disconnected,
+        MediaSupplement,
+        ReadStarted,
+        ReadToken,
+        SessionSelected,
+        TurnsLeftOut,
+    )
+    from .updates import (
+        CommandsUpdate,
+        CompactionSummaryChunk,
+        CompactionUpdate,
+        ConfigOptionsUpdate,
+        ExtensionUpdate,
+        ExtraFields,
+        Interrupted,
+        MessageChunk,
+        MessageUpdate,
+        ModeUpdate,
+        Notice,
+        PlanRemoved,
+        PlanUpdate,
+        ReplayComplete,
+        SessionInfoUpdate,
+        StateUpdate,
+        SubagentUpdate,
+        TaskUpdate,
+        TerminalOutputChunk,
+        TerminalUpdate,
+        ToolContentChunk,
+        ToolUpdate,
+        Update,
+        Upsert,
+        UsageUpdate,
+        WorkEnded,
+    )
 
 __all__ = [
     "KEEP",
@@ -191,3 +196,10 @@ __all__ = [
     "WorkEnded",
     "decode_lines",
 ]
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+    __getattr__, __dir__ = on_demand(
+        globals(),
+        """.base .json_values .content .updates .calls .synthetic .decoding.decoder
+        .decoding.stream .dialects.dialect""",
+    )

@@ -4,21 +4,22 @@ from .base import RequestId, Side
 from .connection import Connection
 from .content import BLOCK_TYPES, PROGRESS, TOOL_CONTENT_TYPES
 from .decoding.calls import OPENERS, REQUEST_CANCELLED
-from .decoding.notes import DISCONNECTED, LEFT_OUT, note, note_of
+from .decoding.notes import note_of
 from .decoding.stream import EventStream
 from .decoding.structure import MALFORMED, structure
 from .dialects import harbor
 from .dialects.dialect import MADE_UP_IDS, REBUILT
 from .dialects.harbor import SUMMARY_FILE
 from .framing.frame import Fault, Frame
-from .framing.lines import MAX_LINE, Framer, frames_of
-from .framing.stamps import EARLIEST_DATE, TIME_LIMIT, epoch_seconds
+from .framing.lines import Framer, frames_of
+from .framing.stamps import EARLIEST_DATE, epoch_seconds
 from .json_values import TOO_DEEP, dig, dig_list, dig_text, json_bytes, optional, parse_json
 from .making import changed, copier, maker
 from .message import as_message, as_plain, as_sent, flaw
 from .own_values import from_data, to_data
 from .rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .synthetic import Source
+from .tape_format import DISCONNECTED, LEFT_OUT, MAX_LINE, note
 from .updates import Role
 
 __all__ = [
@@ -36,7 +37,6 @@ __all__ = [
     "REQUEST_CANCELLED",
     "SENDERS",
     "SUMMARY_FILE",
-    "TIME_LIMIT",
     "TOOL_CONTENT_TYPES",
     "TOO_DEEP",
     "Connection",

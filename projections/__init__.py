@@ -1,29 +1,34 @@
 """Pure functions of state, and folds over events."""
 
-from acp_timeline.reducer.internals import listed_sessions
+from typing import TYPE_CHECKING
 
-from .diffing.turns import Difference, diff
-from .document.attachments import TurnFile, attachments
-from .document.export import export
-from .document.patches import patches
-from .document.schema import export_schema
-from .document.types import Document
-from .folding import TIMELINE, Projection, fold
-from .metrics.stats import SessionStats, session_stats
-from .redaction import redact
-from .selectors import (
-    changed_files,
-    cost,
-    final_answer,
-    open_permissions,
-    open_requests,
-    session_children,
-    session_status,
-    tool_calls,
-    tool_children,
-    tool_output,
-    usage,
-)
+from acp_timeline.on_demand import on_demand
+
+if TYPE_CHECKING:
+    from acp_timeline.reducer.internals import listed_sessions
+
+    from .diffing.turns import Difference, diff
+    from .document.attachments import TurnFile, attachments
+    from .document.export import export
+    from .document.patches import patches
+    from .document.schema import export_schema
+    from .document.types import Document
+    from .folding import TIMELINE, Projection, fold
+    from .metrics.stats import SessionStats, session_stats
+    from .redaction import redact
+    from .selectors import (
+        changed_files,
+        cost,
+        final_answer,
+        open_permissions,
+        open_requests,
+        session_children,
+        session_status,
+        tool_calls,
+        tool_children,
+        tool_output,
+        usage,
+    )
 
 __all__ = [
     "TIMELINE",
@@ -53,3 +58,10 @@ __all__ = [
     "tool_output",
     "usage",
 ]
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+    __getattr__, __dir__ = on_demand(
+        globals(),
+        """.folding .document.export .document.patches .document.attachments .selectors
+        ..reducer.listing .document.schema .metrics.stats .redaction .diffing.turns""",
+    )

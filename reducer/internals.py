@@ -2,7 +2,7 @@
 
 from .containers.compare import Span, compare
 from .containers.index import Index
-from .containers.text import Text, growth, last_character, mend_pairs
+from .containers.text import Text, ending, growth, last_character, mend_pairs, start_through
 from .containers.vector import (
     EMPTY,
     VECTOR_TYPES,
@@ -46,6 +46,7 @@ __all__ = [
     "changed_turns",
     "children",
     "compare",
+    "ending",
     "expects_history",
     "family",
     "find_item",
@@ -67,6 +68,7 @@ __all__ = [
     "owed_answers",
     "pages_of",
     "replay_of",
+    "start_through",
     "step",
     "taking",
     "terminal_text",

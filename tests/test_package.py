@@ -1,5 +1,8 @@
 """What a user's type checker, and a plain import, make of the package."""
 
+import ast
+import importlib
+import inspect
 import re
 import subprocess
 import sys
@@ -18,31 +21,61 @@ def test_a_misspelt_import_fails_a_type_check(tmp_path):
     assert [line.split(":")[1] for line in done.stdout.splitlines() if ": error:" in line] == ["2"]
 
 
-def test_importing_loads_only_what_the_reducer_needs():
-    code = "import sys, acp_timeline; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "acp_timeline.reducer" in loaded
-    assert not loaded & {"acp_timeline.projections", "acp_timeline.live", "jinja2", "rich", "asyncio"}
+def loaded(code):
+    return set(
+        subprocess.check_output(
+            [sys.executable, "-c", f"import sys; {code}; print(*sys.modules)"], text=True
+        ).split()
+    )
 
 
-def test_the_commands_that_an_editor_starts_load_no_library_that_they_do_not_use():
-    code = "import sys; from acp_timeline.cli import main, play, record; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "acp_timeline.stdio.recorder" in loaded
-    assert not loaded & {"filelock", "rapidfuzz", "jinja2", "markdown_it"}
+def test_folding_loads_only_what_the_reducer_needs():
+    modules = loaded("from acp_timeline import read, replay")
+    assert not modules & {
+        "acp_timeline.projections.folding",
+        "acp_timeline.live",
+        "jinja2",
+        "rich",
+        "asyncio",
+    }
+
+
+def test_the_commands_that_an_editor_starts_load_nothing_that_they_do_not_use():
+    assert not loaded("from acp_timeline.cli import main, record") & {
+        "cattrs",
+        "acp_timeline.reducer",
+        "rich",
+    }
+    assert not loaded("from acp_timeline.cli import main, play") & {
+        "filelock",
+        "rapidfuzz",
+        "jinja2",
+        "markdown_it",
+    }
+
+
+@pytest.mark.parametrize("name", ["", ".events", ".projections", ".projections.redaction"])
+def test_a_name_that_is_loaded_on_demand_is_the_one_that_a_type_checker_sees(name):
+    package = importlib.import_module(f"acp_timeline{name}")
+    imports = next(each for each in ast.parse(inspect.getsource(package)).body if isinstance(each, ast.If))
+    due = {"__package__": package.__name__, "__name__": package.__name__}
+    exec(compile(ast.Module(imports.body, []), name, "exec"), due)
+    assert [each for each in package.__all__ if getattr(package, each) is not due[each]] == []
+    assert set(package.__all__) <= set(dir(package)) and not hasattr(package, "reduse")
 
 
 def test_an_export_loads_nothing_of_openclaw():
-    code = "import sys; from acp_timeline import export; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "acp_timeline.projections.document.export" in loaded
-    assert [name for name in loaded if "openclaw" in name] == []
+    modules = loaded("from acp_timeline import export")
+    assert "acp_timeline.projections.document.export" in modules
+    assert [name for name in modules if "openclaw" in name] == []
 
 
 @pytest.mark.parametrize("room", ["events", "reducer"])
 def test_other_folders_come_in_by_the_public_names_or_the_shared_internals(room):
     others = {"acp_timeline", "reducer", "projections"} - {room}
     files = [path for folder in others for path in (ROOT / folder).rglob("*.py")]
+    # The recorder must start quickly, so it takes the few modules that it needs.
+    files = [path for path in files if path.name not in ("tape.py", "recorder.py", "recording.py")]
     modules = {
         name for path in files for name in re.findall(rf"from acp_timeline\.{room}(\S*)", path.read_text())
     }

@@ -9,7 +9,6 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
 from ..files import InputError
@@ -71,7 +70,7 @@ def _prepare_stdout() -> None:
 def _parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     description = "Fold Agent Client Protocol (ACP) traffic into a timeline."
     parser = argparse.ArgumentParser(prog="acp-timeline", description=description, epilog=_EPILOG, **_STYLE)
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version('acp-timeline')}")
+    parser.add_argument("--version", action="version", version=_version() if "--version" in arguments else "")
     parsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     command: Any = None
     for name, summary in _COMMANDS.items():
@@ -83,3 +82,9 @@ def _parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     values = vars(parser.parse_args(arguments))
     del values["command"]
     return command, command.Options(**values)
+
+
+def _version() -> str:
+    from importlib.metadata import version  # It takes longer to load than all the rest of `--help`.
+
+    return f"%(prog)s {version('acp-timeline')}"

@@ -8,7 +8,8 @@ import threading
 import time
 from collections.abc import Sequence
 
-from acp_timeline.events.internals import MAX_LINE, Side
+from acp_timeline.events.base import Side
+from acp_timeline.events.tape_format import MAX_LINE
 
 from ..files import InputError
 from .recording import Recording

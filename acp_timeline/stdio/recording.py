@@ -6,7 +6,9 @@ import threading
 import time
 from itertools import count
 
-from acp_timeline.events.internals import DISCONNECTED, Side, json_bytes, note
+from acp_timeline.events.base import Side
+from acp_timeline.events.json_values import json_bytes
+from acp_timeline.events.tape_format import DISCONNECTED, note
 
 from ..tape import Taken, Tape
 

@@ -17,6 +17,7 @@ from ..json_values import TOO_DEEP, Json, dig_text, json_bytes
 from ..making import maker, placed
 from ..message import Message, as_message, as_plain, flaw, given
 from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
+from ..tape_format import DISCONNECTED, NOTE_PREFIX
 from ..updates import ExtraFields, ReplayComplete
 from . import interleaving, notes
 from .calls import decode_error, decode_request, decode_result
@@ -93,7 +94,7 @@ class Decoder:
                 self._update(frame, events)
             elif message.result is not UNSET or message.error is not UNSET:
                 self._response(frame, events)
-            elif isinstance(method, str) and method.startswith(notes.PREFIX) and frame.sender is None:
+            elif isinstance(method, str) and method.startswith(NOTE_PREFIX) and frame.sender is None:
                 self._note(frame, method, events)
             elif isinstance(method, str):
                 self._request(frame, method, events)
@@ -158,7 +159,7 @@ class Decoder:
     def _note(self, frame: Frame, method: str, events: list[Event]) -> None:
         place = Event(line=frame.line or self._connection.line, time=frame.time)
         events += notes.decode_note(method, frame.message.params, place, self._events)
-        if method == notes.DISCONNECTED:
+        if method == DISCONNECTED:
             self._connection.requests = OpenRequests(heard_client=self._connection.requests.heard_client)
             self._connection.unsure = []
 

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 
 from ..message import as_message
+from ..tape_format import MAX_LINE
 from .doubles import flag_doubles
 from .envelope import Envelope, bare, learn
 from .frame import Fault, Frame, Unread
 from .pretty import Held, TooLarge
 from .stamps import Directions
-
-MAX_LINE = 64 * 2**20
 
 _SMALL_LINE = 2**16
 _MAX_ENVELOPES = 4

@@ -8,10 +8,8 @@ from typing import Any, Literal
 from ..base import Side
 from ..message import Message
 from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
+from ..tape_format import TIME_LIMIT
 from .frame import Frame
-
-# In seconds. A larger number counts a smaller unit.
-TIME_LIMIT = 1e11
 
 # In seconds. A smaller time is no date: it counts from the start of the recording, or of a machine.
 EARLIEST_DATE = 1e9

@@ -134,6 +134,8 @@ def updates(seen: Seen, event: ev.Update | ev.SettingsChanged | ev.PermissionReq
 
 
 def _feature(event: ev.Event) -> str | None:
+    if isinstance(event, ev.MessageChunk | ev.MessageUpdate):
+        return "a subagent" if event.role == "session" else None
     if isinstance(event, ev.PlanRemoved) or (isinstance(event, ev.PlanUpdate) and event.keyed):
         return "a keyed plan"
     if isinstance(event, ev.Notice):
@@ -146,5 +148,4 @@ def _feature(event: ev.Event) -> str | None:
         )
     if isinstance(event, ev.SubagentUpdate):
         return "a subagent" if event.sent else None  # A vendor's own kind needs no capability of ACP's.
-    is_of_child = any(isinstance(each, ev.SessionReference) for each in contents(event))
-    return "a subagent" if is_of_child or getattr(event, "role", None) == "session" else None
+    return "a subagent" if any(isinstance(each, ev.SessionReference) for each in contents(event)) else None

@@ -3,9 +3,9 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias, get_type_hints
+from typing import Any, NamedTuple, TypeAlias, get_type_hints
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from acp_timeline.events import Diagnostic, Disconnected, Event, Request
 from acp_timeline.events.internals import Side
@@ -42,8 +42,7 @@ _AT_END: tuple[Callable[[Seen], Iterable[Breach]], ...] = (
 )
 
 
-@frozen(slots=False)
-class _Checked:
+class _Checked(NamedTuple):
     seen: Seen = Seen()
     charges: Vector[_Charge] = EMPTY
     diagnostics: Vector[Diagnostic] = EMPTY
@@ -57,9 +56,9 @@ def _rules_for(kind: type) -> list[_OnEvent]:
 def _step(checked: _Checked, event: Event) -> _Checked:
     if isinstance(event, Disconnected):
         return checked  # What the agent left open when it died is judged as it left it.
-    seen, notes, charges, diagnostics = checked.seen, checked.seen.notes, checked.charges, checked.diagnostics
+    (seen, charges, diagnostics), notes = checked, checked.seen.notes
     if isinstance(event, Request) and event.method == "initialize":
-        seen = evolve(seen, connection=seen.connection + 1)
+        seen = seen._replace(connection=seen.connection + 1)
     elif isinstance(event, Diagnostic):
         diagnostics = appended(diagnostics, event)
     kind: type = type(event)

@@ -1,7 +1,7 @@
-"""Rules on what one message holds, by the tables in `_required.py`."""
+"""Rules on what one message holds, by the tables in `required.py`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from acp_timeline import events as ev
@@ -11,6 +11,7 @@ from .required import REQUIRED, Required
 from .seen import Breach, Note, Seen, Verdicts, is_rebuilt, sent_params
 from .shapes import MISSING, Flaw, Shape, flaws
 
+_ANY_UPDATE = {"sessionUpdate": str}
 # MCP has an `initialize` too, and some logs hold both protocols.
 _MCP_VERSION = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -18,7 +19,8 @@ _MCP_VERSION = re.compile(r"\d{4}-\d\d-\d\d")
 def calls(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
     is_request = isinstance(event, ev.Request)
     sent = event.params if isinstance(event, ev.Request) else event.result
-    method, found = event.method or "", []
+    method = event.method or ""
+    found: Sequence[Flaw] = ()
     if sent is not None and not event.extension and _can_be_judged(seen, event):
         # The spec's own examples answer with null where nothing is required.
         value = {} if sent.text == "null" else sent.value
@@ -46,7 +48,8 @@ def updates(seen: Seen, event: ev.Update) -> Verdicts:
     if (params := sent_params(event)) is None:
         return
     update = params["update"]
-    yield from _broken(update["sessionUpdate"], _flaws_of_update(seen, update))
+    if found := _flaws_of_update(seen, update):
+        yield from _broken(update["sessionUpdate"], found)
     # Some logs keep the updates alone, with nothing around them.
     if "sessionId" in params:
         yield from () if seen.note("whole updates") else [Note(("whole updates",))]
@@ -59,7 +62,7 @@ def unread_updates(seen: Seen, event: ev.ExtraFields) -> Verdicts:
         return
     update = event.payload.value
     kind = dig_text(update, "sessionUpdate")
-    found = _flaws_of_update(seen, update) if kind else list(flaws(update, {"sessionUpdate": str}))
+    found = _flaws_of_update(seen, update) if kind else flaws(update, _ANY_UPDATE)
     if kind == "terminal_output_chunk" and not found:
         found = [Flaw("terminal-chunk-encoding", ("data",), "is not base64 on its own")]
     yield from _broken(kind or "the update", found)
@@ -77,22 +80,28 @@ def diagnostics(seen: Seen, event: ev.Diagnostic) -> Verdicts:
         yield Breach("unreadable-line", event.message)
 
 
-def _tables(version: object) -> list[Required]:
-    return [table for number, table in REQUIRED.items() if number == version] or list(REQUIRED.values())
+def _tables(version: object) -> Iterable[Required]:
+    return (REQUIRED[version],) if type(version) is int and version in REQUIRED else REQUIRED.values()
 
 
-def _flaws_of_update(seen: Seen, update: dict[str, Any]) -> list[Flaw]:
+def _flaws_of_update(seen: Seen, update: dict[str, Any]) -> Sequence[Flaw]:
     return _flaws_in_all(
-        update, (each.updates.get(update["sessionUpdate"]) for each in _tables(seen.version))
+        update, [each.updates.get(update["sessionUpdate"]) for each in _tables(seen.version)]
     )
 
 
-def _flaws_in_all(value: Any, shapes: Iterable[Shape]) -> list[Flaw]:
+def _flaws_in_all(value: Any, shapes: Iterable[Shape]) -> Sequence[Flaw]:
     """Where the version is unknown, a message is held to the one that it fits best."""
-    return min((list(flaws(value, shape)) for shape in shapes if shape is not None), key=len, default=[])
+    tried = []
+    for shape in shapes:
+        if shape is not None:
+            if not (found := flaws(value, shape)):
+                return ()
+            tried.append(found)
+    return min(tried, key=len, default=())
 
 
-def _broken(what: str, found: list[Flaw]) -> Verdicts:
+def _broken(what: str, found: Sequence[Flaw]) -> Verdicts:
     """A flaw that runs through a list is told once."""
     told = set()
     for code, place, problem in found:

@@ -1,9 +1,10 @@
 """What the rules remember of the traffic so far."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from acp_timeline import events as ev
 from acp_timeline.events.internals import (
@@ -71,7 +72,13 @@ def is_rebuilt(event: ev.Request | ev.Response) -> bool:
 
 def sent_params(event: ev.Update) -> Any:
     """None for an event that a dialect or the caller made."""
-    return None if event.sent is None else parse_json(event.sent.decode())
+    return None if event.sent is None else _parsed(event.sent)
+
+
+@lru_cache(maxsize=1)
+def _parsed(sent: bytes) -> Any:
+    """Several rules read each update, and none changes it."""
+    return parse_json(sent.decode())
 
 
 def contents(event: ev.Event) -> tuple[object, ...]:
@@ -79,8 +86,7 @@ def contents(event: ev.Event) -> tuple[object, ...]:
     return content if isinstance(content, tuple) else (content,)
 
 
-@frozen(slots=False)
-class Seen:
+class Seen(NamedTuple):
     """The timeline and the notes, as they stood before the event in hand.
 
     `connection` counts the `initialize` requests, that one included.
@@ -91,7 +97,7 @@ class Seen:
     connection: int = 0
 
     def after(self, event: ev.Event) -> "Seen":
-        return evolve(self, timeline=reduce(self.timeline, event))
+        return self._replace(timeline=reduce(self.timeline, event))
 
     def note(self, *key: object) -> Any:
         return self.notes.find(key)

@@ -7,7 +7,8 @@ PATH                            an absolute path
 [shape], [shape, ...]           an array; with `...`, one that is not empty
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Final, NamedTuple, TypeAlias
 
 from attrs import Factory, frozen
@@ -63,57 +64,104 @@ class Flaw(NamedTuple):
     problem: str
 
 
-def flaws(value: Any, shape: Shape, place: Place = ()) -> Iterator[Flaw]:
+_Judge: TypeAlias = Callable[[Any], Sequence[Flaw]]
+# By the identity of each shape, which is kept so that no other takes it.
+_judges: dict[int, tuple[Shape, _Judge]] = {}
+
+
+def flaws(value: Any, shape: Shape) -> Sequence[Flaw]:
+    """Each shape is turned into a function once, so pass one that lasts."""
+    return _judge(shape)(value)
+
+
+def _judge(shape: Shape) -> _Judge:
+    if id(shape) not in _judges:
+        _judges[id(shape)] = shape, _made(shape)
+    return _judges[id(shape)][1]
+
+
+def _made(shape: Shape) -> _Judge:
     if isinstance(shape, Either):
-        yield from min((list(flaws(value, each, place)) for each in (shape.first, shape.second)), key=len)
-    elif not _is_a(value, due := _type_of(shape)):
-        yield Flaw("malformed", place, f"is not {_TYPE_NAMES[due]}")
-    elif isinstance(shape, dict):
-        yield from _of_fields(value, shape, place)
-    elif isinstance(shape, Tagged):
-        yield from _of_variant(value, shape, place)
-    elif isinstance(shape, Values):
-        for key, member in value.items():
-            yield from flaws(member, shape.each, (*place, key))
-    elif isinstance(shape, list):
-        if not value and shape[-1] is ...:
-            yield Flaw("malformed", place, "is empty")
-        for index, member in enumerate(value):
-            yield from flaws(member, shape[0], (*place, index))
-    elif isinstance(shape, tuple) and value not in shape:
-        yield Flaw("unknown-value", place, f"is {value[:80]!r}, not one of {', '.join(shape)}")
-    elif shape is PATH and not is_absolute(value):
-        yield Flaw("relative-path", place, f"is {value[:200]!r}, not {PATH}")
-
-
-def _type_of(shape: Shape) -> type:
+        first, second = _judge(shape.first), _judge(shape.second)
+        return lambda value: min(first(value), second(value), key=len)
     if isinstance(shape, type):
-        return shape
-    if isinstance(shape, str | tuple):
-        return str
-    return list if isinstance(shape, list) else dict
+        return _of_type(shape, lambda _: ())
+    if isinstance(shape, dict):
+        return _of_fields(shape)
+    if isinstance(shape, Tagged):
+        return _of_type(dict, _of_variant(shape))
+    if isinstance(shape, Values):
+        return _of_type(dict, lambda value: _of_members(value.items(), _judge(shape.each)))
+    if isinstance(shape, list):
+        empty = [Flaw("malformed", (), "is empty")] if shape[-1] is ... else []
+        return _of_type(
+            list, lambda value: _of_members(enumerate(value), _judge(shape[0])) if value else empty
+        )
+    return _of_type(str, _of_path if shape is PATH else partial(_of_word, shape))
 
 
-def _is_a(value: Any, due: type) -> bool:
-    if due is int or due is float:
-        return type(value) is int or (type(value) is float and (due is float or value.is_integer()))
-    return isinstance(value, due)
+def _of_type(due: type, judge: _Judge) -> _Judge:
+    return lambda value: judge(value) if type(value) is due or _passes_for(value, due) else _not_a(due)
 
 
-def _of_fields(value: dict[str, Any], fields: dict[str, Shape], place: Place) -> Iterator[Flaw]:
-    for name, shape in fields.items():
-        key = name.removesuffix("?")
-        if value.get(key) is not None:
-            yield from flaws(value[key], shape, (*place, key))
-        elif key == name and not (shape is object and key in value):
-            yield Flaw("malformed", (*place, key), MISSING)
+def _passes_for(value: Any, due: type) -> bool:
+    if type(value) is float and due is int:
+        return value.is_integer()
+    return due is object or (type(value) is int and due is float)
 
 
-def _of_variant(value: dict[str, Any], union: Tagged, place: Place) -> Iterator[Flaw]:
-    yield from flaws(value, union.common, place)
-    word = value.get(union.tag)
-    variant = union.variants.get(word, union.other) if isinstance(word, str) else union.untagged
-    if variant is None:
-        yield from _of_fields(value, {union.tag: tuple(union.variants)}, place)
-    else:
-        yield from flaws(value, variant, place)
+def _not_a(due: type) -> list[Flaw]:
+    return [Flaw("malformed", (), f"is not {_TYPE_NAMES[due]}")]
+
+
+def _of_word(words: tuple[str, ...], value: str) -> Sequence[Flaw]:
+    return (
+        ()
+        if value in words
+        else [Flaw("unknown-value", (), f"is {value[:80]!r}, not one of {', '.join(words)}")]
+    )
+
+
+def _of_path(value: str) -> Sequence[Flaw]:
+    return () if is_absolute(value) else [Flaw("relative-path", (), f"is {value[:200]!r}, not {PATH}")]
+
+
+def _under(step: str | int, found: Sequence[Flaw]) -> list[Flaw]:
+    return [each._replace(place=(step, *each.place)) for each in found]
+
+
+def _of_members(members: Iterable[tuple[str | int, Any]], judge: _Judge) -> list[Flaw]:
+    return [flaw for step, member in members if (found := judge(member)) for flaw in _under(step, found)]
+
+
+def _of_fields(fields: dict[str, Shape]) -> _Judge:
+    rows = [
+        (name.removesuffix("?"), not name.endswith("?"), shape, _judge(shape))
+        for name, shape in fields.items()
+    ]
+
+    def judge_fields(value: Any) -> Sequence[Flaw]:
+        if type(value) is not dict:
+            return _not_a(dict)
+        found: list[Flaw] = []
+        for key, is_required, shape, judge in rows:
+            if (member := value.get(key)) is None:
+                if is_required and not (shape is object and key in value):
+                    found.append(Flaw("malformed", (key,), MISSING))
+            elif type(member) is not shape and (own := judge(member)):
+                found += _under(key, own)
+        return found
+
+    return judge_fields
+
+
+def _of_variant(union: Tagged) -> _Judge:
+    common, no_variant = _judge(union.common), _of_fields({union.tag: tuple(union.variants)})
+    variants = {word: _judge(shape) for word, shape in union.variants.items()}
+    other, untagged = (no_variant if each is None else _judge(each) for each in (union.other, union.untagged))
+
+    def judge_variant(value: dict[str, Any]) -> Sequence[Flaw]:
+        word = value.get(union.tag)
+        return [*common(value), *(variants.get(word, other) if type(word) is str else untagged)(value)]
+
+    return judge_variant

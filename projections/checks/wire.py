@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import OTHER_SIDE, dig, dig_text
+from acp_timeline.events.internals import OTHER_SIDE, dig
 
 from .required import REQUIRED
 from .seen import Breach, Note, OpenId, Seen, Verdicts, contents, is_rebuilt, sent_params
@@ -83,17 +83,17 @@ def batches(seen: Seen, event: ev.Event) -> Verdicts:
 
 
 def names(seen: Seen, event: ev.Request | ev.SessionEvent) -> Verdicts:
-    custom = [("content type", each.type) for each in contents(event) if isinstance(each, ev.UnknownContent)]
-    if seen.version == 1:
-        custom = []  # Its types are a closed set, which the tables hold.
-    stable = REQUIRED.get(seen.version or 0)
+    version = seen.version
+    blocks = () if version == 1 else contents(event)  # Its types are a closed set, which the tables hold.
+    custom = [("content type", each.type) for each in blocks if isinstance(each, ev.UnknownContent)]
+    stable = REQUIRED.get(version or 0)
     if isinstance(event, ev.Request):
         if event.extension or (stable and event.method not in stable.calls):
             custom.append(("method", event.method))
     elif isinstance(event, ev.ExtensionUpdate):
         custom.append(("update kind", event.kind))
     elif isinstance(event, ev.Update) and stable:
-        kind = dig_text(sent_params(event), "update", "sessionUpdate")
+        kind = event.sent and sent_params(event)["update"]["sessionUpdate"]
         custom += [("update kind", kind)] if kind and kind not in stable.updates else []
     found = [f"the {what} {name}" for what, name in custom if not name.startswith(("_", "$/"))]
     if isinstance(event, ev.ExtraFields) and event.kind != "malformed":

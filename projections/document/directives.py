@@ -7,7 +7,8 @@ from attrs import frozen
 
 from .references import MAX_REFERENCE, is_relative, is_web, path_of, scheme
 
-_MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE)
+MARKER = "media:"
+_MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE | re.ASCII)
 _GLUED = re.compile(r"(.*?[.!?:。]|\s*)(MEDIA: *)(.+)", re.IGNORECASE)
 _GOES_ON = re.compile(r"[\s./\\_a-z0-9'\"-]")
 _MAX_GLUED = 300

@@ -1,6 +1,9 @@
 """A turn's items in the document."""
 
 from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+from typing import Any
 
 from acp_timeline.events import TextBlock
 from acp_timeline.events.internals import changed
@@ -17,9 +20,10 @@ from acp_timeline.reducer import (
     ToolCall,
     Turn,
 )
-from acp_timeline.reducer.internals import is_blank
+from acp_timeline.reducer.internals import Text, ending, is_blank, start_through
 
-from .lazy import Growing, Lazy, Rows, fields_of, opened
+from .directives import MARKER
+from .lazy import Growing, Lazy, Rearranged, Rows, fields_of, opened
 from .rules import Directives, changed_paths, duration, outcome_of, restates
 from .types import Data, MessageKind
 
@@ -29,6 +33,8 @@ _MESSAGE_KINDS: dict[str, MessageKind] = {
     "user": "user_message",
     "session": "session_message",
 }
+_MESSAGE_KEYS = ("message_id", "parent_tool_call_id", "line", "time", "late", "meta")
+_message_fields = attrgetter(*_MESSAGE_KEYS)
 # The items whose fields are their keys.
 PLAIN_KINDS = {
     Permission: "permission",
@@ -39,30 +45,45 @@ PLAIN_KINDS = {
 }
 
 
-def items(turn: Turn, directives: Directives) -> Rows | Lazy:
+def items(turn: Turn, directives: Directives) -> Rows | Rearranged:
     """The native items, less blank messages, with the supplements among them."""
-    rows = Rows(item_row, turn.items, (turn.replayed, directives))
-    return Lazy(_rearranged, (turn, rows)) if turn._blanks or turn.recovered else rows
+    rows = Rows(item_row, turn.items, (turn.replayed, directives), False, True, names_files)
+    return (
+        Rearranged(rows, turn.recovered, partial(_from, turn, rows))
+        if turn._blanks or turn.recovered
+        else rows
+    )
 
 
-def _rearranged(turn: Turn, rows: Rows) -> list[Lazy]:
+def names_files(item: Item) -> bool:
+    return isinstance(item, Message) and bool(item.blocks or start_through(item.tail, MARKER))
+
+
+def _from(turn: Turn, rows: Rows, first: int) -> tuple[tuple[Any, ...], list[Lazy]]:
     after: dict[int | None, list[Lazy]] = {}
     for each in turn.supplements:
         call = _last_call(turn, each.after_tool) if each.after_tool else None
         after.setdefault(call, []).append(Lazy(supplement_item, (each,), id=each.id))
-    shown = []
-    for place, item in enumerate(turn.items):
-        if not (isinstance(item, Message) and is_blank(item)):
-            shown += [rows.at(place), *after.get(place, ())]
-    return shown + after.get(None, [])
+    shown, blanks_before = [], turn._blanks
+    for place in range(first, len(turn.items)):
+        if isinstance(item := turn.items[place], Message) and is_blank(item):
+            blanks_before -= 1
+        else:
+            shown += [rows.at(place), *after.pop(place, ())]
+    shown += after.pop(None, ())
+    earlier = [(place, each.id) for place in after for each in after[place]]
+    return (first - blanks_before + len(earlier), *earlier), shown
 
 
 def _last_call(turn: Turn, tool_call_id: str) -> int | None:
     """The place of the call itself or, if it only wraps another whose id holds its own, of that one."""
-    calls = ((place, item) for place, item in enumerate(turn.items) if isinstance(item, ToolCall))
-    return max(
-        (place for place, call in calls if f":{tool_call_id}:" in f":{call.tool_call_id}:"), default=None
-    )
+    for place in reversed(range(len(turn.items))):
+        if (
+            isinstance(item := turn.items[place], ToolCall)
+            and f":{tool_call_id}:" in f":{item.tool_call_id}:"
+        ):
+            return place
+    return None
 
 
 def supplement_item(supplement: Supplement) -> Data:
@@ -95,17 +116,19 @@ def _item(item: Item) -> Data:
 def _message(message: Message, restated: bool, replayed: bool, directives: Directives) -> Data:
     hides, has_blocks = directives.may_hide(message), bool(message.blocks or message.tail_extra)
     data: Data = {"id": message.id, "kind": _MESSAGE_KINDS[message.role], "text": ""}
-    if hides or has_blocks:
+    start = start_through(message.tail, MARKER) if hides else ""
+    if has_blocks or start is message.tail or (start and replayed):
         sent = message.text
         data["text"] = directives.hide(sent, replayed) if hides else sent
         data |= {"sent_text": sent} if data["text"] != sent else {}
+    elif start and directives.hide(str(start), replayed) != start:
+        data |= {"text": _after_directives(message.tail, directives), "sent_text": Growing(message.tail)}
     elif message.tail:
         data["text"] = Growing(message.tail)
     if restated or not data["text"]:
         # So that joining the text of every `message` gives what a reader should see.
         data |= {"kind": "restated" if restated else "content", "role": data["kind"]}
-    for key in ("message_id", "parent_tool_call_id", "line", "time", "late", "meta"):
-        data[key] = getattr(message, key)
+    data.update(zip(_MESSAGE_KEYS, _message_fields(message), strict=False))
     if message.route:
         data["route"] = message.route
     if has_blocks:
@@ -116,3 +139,20 @@ def _message(message: Message, restated: bool, replayed: bool, directives: Direc
             for block in message.content
         ]
     return data
+
+
+def _after_directives(text: Text, directives: Directives) -> Growing | str:
+    """Text that goes on long after a hidden directive. Such text loses the line breaks at its end."""
+
+    def render(whole: Text) -> str:
+        return directives.hide(str(whole), False)
+
+    def added(old: Text, more: str) -> str | None:
+        last = ending(old)
+        return (
+            None
+            if MARKER in (last + more).lower()
+            else (last + more).rstrip("\r\n")[len(last.rstrip("\r\n")) :]
+        )
+
+    return Growing(text, render, added, (directives,)) if ending(text).strip("\r\n") else render(text)

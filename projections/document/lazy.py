@@ -4,8 +4,9 @@
 """
 
 import functools
-from collections.abc import Callable, Sequence
-from operator import is_
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
+from operator import attrgetter, is_, is_not
 from typing import Any
 
 import attrs
@@ -36,28 +37,82 @@ class Lazy:
 
 
 @define(eq=False)
-class Rows:
-    """A list with `row(elements, place, *context)` for each element. A row may look at the one before it.
+class Derived:
+    """A key whose part is `build(record, *context)`, which depends on these `fields` of the record alone."""
 
-    Elements that have ids may come in at any place. Others come only at the end.
+    build: Callable[..., Any]
+    fields: str = ""
+
+
+class Shape:
+    """The keys of an object, each with the field that it shows or with how it is derived."""
+
+    def __init__(self, **keys: str | Derived) -> None:
+        self.builders = {
+            key: how.build if isinstance(how, Derived) else _field(how) for key, how in keys.items()
+        }
+        named = {key: how.fields if isinstance(how, Derived) else how for key, how in keys.items()}
+        uses = [(name, key) for key, names in named.items() for name in names.split()]
+        self._read, self._keys = attrgetter(*(name for name, _ in uses)), [key for _, key in uses]
+
+    def changed_keys(self, old: Any, new: Any) -> Iterable[str]:
+        return dict.fromkeys(compress(self._keys, map(is_not, self._read(old), self._read(new))))
+
+
+def _field(name: str) -> Callable[..., Any]:
+    read = attrgetter(name)
+    return lambda record, *_: read(record)
+
+
+@define(eq=False)
+class Shaped:
+    """An object whose keys are built only if their fields, or the context, differ."""
+
+    shape: Shape
+    record: Any
+    context: tuple[Any, ...] = ()
+    id: str | None = None
+
+
+@define(eq=False)
+class Rows:
+    """A list with `row(elements, place, *context)` for each element.
+
+    Elements that `have_ids` may come in at any place, and others only at the end. A row that `looks_back`
+    depends on the element before it. Another context shows only in the elements that it `concerns`.
     """
 
     row: Callable[..., Any]
     elements: Sequence[Any]
     context: tuple[Any, ...] = ()
-    has_ids: bool = False
+    have_ids: bool = False
+    looks_back: bool = False
+    concerns: Callable[[Any], bool] = lambda _: True
 
     def at(self, place: int) -> Any:
         return self.row(self.elements, place, *self.context)
 
 
 @define(eq=False)
+class Rearranged:
+    """`rows`, with some left out and others put in between, as `arrangement` says.
+
+    `rest(place)` gives two things: what tells the part before that row, its length first, and the rest.
+    """
+
+    rows: Rows
+    arrangement: object
+    rest: Callable[[int], tuple[tuple[Any, ...], list[Any]]]
+
+
+@define(eq=False)
 class Growing:
-    """Text that grows at its end. Where `can_cut` allows it after a character, it is rendered in parts."""
+    """Text that grows. `added(old, more)` is what its rendering gains at the end, if nothing else changes."""
 
     text: Text
     render: Callable[[Text], str] = str
-    can_cut: Callable[[str], bool] = lambda _: True
+    added: Callable[[Text, str], str | None] = lambda _, more: more
+    context: tuple[Any, ...] = ()
 
 
 def opened(part: Any) -> Any:
@@ -67,6 +122,10 @@ def opened(part: Any) -> Any:
         return part
     if kind is Lazy:
         return opened(part.build(*part.sources, *part.context))
+    if kind is Shaped:
+        return {key: build(part.record, *part.context) for key, build in part.shape.builders.items()}
+    if kind is Rearranged:
+        return part.rest(0)[1]
     if kind is Rows:
         return [part.at(place) for place in range(len(part.elements))]
     if kind is Growing:

@@ -3,78 +3,115 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from acp_timeline.events import Diagnostic, PlanContent
-from acp_timeline.reducer import Message, Prompt, Session, State, Terminal, Turn
-from acp_timeline.reducer.internals import Index, changed_places, joined_chunks, terminal_text
+from acp_timeline.events import Diagnostic
+from acp_timeline.reducer import Prompt, Session, State, Terminal, Turn
+from acp_timeline.reducer.internals import (
+    EMPTY,
+    Text,
+    changed_places,
+    joined_chunks,
+    last_character,
+    terminal_text,
+)
 
 from .attachments import attachments
-from .items import items
-from .lazy import Growing, Lazy, Rows, fields_of
+from .items import items, names_files
+from .lazy import Derived, Growing, Lazy, Rows, Shape, Shaped, fields_of, opened
 from .rules import Directives, duration
 from .tokens import tokens_of
 from .types import Data
 
 FORMAT = 1
 
-_SESSION_FIELDS = """mode model loading generation title updated_at cwd state background closed
-    parent_id forked_from available_modes config_options available_commands context meta request_meta
-    notices activity extensions""".split()
-_TURN_FIELDS = """stop_reason error ended cancelled cut_off replayed usage context cost extra model
-    parent_turn_id line started_at ended_at""".split()
+
+def document(state: State) -> Shaped:
+    if not isinstance(state, State):
+        raise TypeError(f"expected a State, got {type(state).__name__}; replay(read(path)) makes one")
+    return Shaped(_STATE, state)
 
 
 def outline(state: State) -> Data:
-    if not isinstance(state, State):
-        raise TypeError(f"expected a State, got {type(state).__name__}; replay(read(path)) makes one")
-    return {
-        "format": FORMAT,
-        "client": state.client,
-        "agent": state.agent,
-        "sessions": Rows(_session_row, state.sessions),
-        "activity": state.activity,
-        "extensions": state.extensions,
-        "diagnostics": Lazy(lambda each: _diagnostics(each.diagnostics), (state,), same=_same_diagnostics),
-    }
-
-
-def _session_row(sessions: Sequence[Session], place: int) -> Lazy:
-    return Lazy(session_outline, (sessions[place],))
+    data: Data = opened(document(state))
+    return data
 
 
 def session_outline(session: Session) -> Data:
-    return {
-        "id": session.id,
-        "turns": Rows(turn_row, session.turns, (Directives.of(session),), has_ids=True),
-        "agent": session.agent.name,
-        "agent_version": session.agent.version,
-        "plans": Lazy(_plans, (session.plans,)),
-        **{name: getattr(session, name) for name in _SESSION_FIELDS},
-    }
-
-
-def _plans(plans: Index[str, PlanContent]) -> list[PlanContent]:
-    return list(plans.values())
-
-
-def turn_row(turns: Sequence[Turn], place: int, directives: Directives) -> Lazy:
-    return Lazy(turn_outline, (turns[place],), (place + 1, directives), id=turns[place].id)
+    data: Data = opened(Shaped(_SESSION, session))
+    return data
 
 
 def turn_outline(turn: Turn, number: int, directives: Directives) -> Data:
-    return {
-        "id": turn.id,
-        "number": number,
-        "prompt": turn.prompt and Lazy(_prompt, (turn.prompt,)),
-        "items": items(turn, directives),
-        "attachments": Lazy(_files, (turn,), (directives.cwd,), _same_files),
-        "terminals": Rows(_terminal_row, turn.terminals),
-        **{name: getattr(turn, name) for name in _TURN_FIELDS},
-        "duration": duration(turn.started_at, turn.ended_at),
-        "tokens": (turn.usage or turn.counting) and Lazy(tokens_of, (turn,)),
-        "agent": turn.agent.name,
-        "agent_version": turn.agent.version,
-        "diagnostics": Lazy(_diagnostics, (turn.diagnostics,)),
-    }
+    data: Data = opened(Shaped(_TURN, turn, (number, directives)))
+    return data
+
+
+def _session_row(sessions: Sequence[Session], place: int) -> Shaped:
+    return Shaped(_SESSION, sessions[place])
+
+
+def turn_row(turns: Sequence[Turn], place: int, directives: Directives) -> Shaped:
+    turn = turns[place]
+    return Shaped(_TURN, turn, (place + 1, directives), turn.id)
+
+
+def _turns(session: Session) -> Rows:
+    return Rows(turn_row, session.turns, (Directives.of(session),), have_ids=True, concerns=_names_files)
+
+
+def _names_files(turn: Turn) -> bool:
+    """Only such a turn shows another cwd, or a file that was recovered for another turn."""
+    return bool(turn.recovered) or any(map(names_files, turn.items))
+
+
+def _as_they_are(names: str) -> dict[str, str]:
+    return {name: name for name in names.split()}
+
+
+_STATE = Shape(
+    format=Derived(lambda _: FORMAT),
+    **_as_they_are("client agent"),
+    sessions=Derived(lambda state: Rows(_session_row, state.sessions), "sessions"),
+    **_as_they_are("activity extensions"),
+    diagnostics=Derived(
+        lambda state: Lazy(lambda each: _diagnostics(each.diagnostics), (state,), same=_same_diagnostics),
+        "sessions _faults _more_faults",
+    ),
+)
+_SESSION = Shape(
+    id="id",
+    turns=Derived(_turns, "turns cwd _recovered"),
+    agent="agent.name",
+    agent_version="agent.version",
+    plans=Derived(lambda session: list(session.plans.values()), "plans"),
+    mode=Derived(lambda session: session.mode, "config_options current_mode_id"),
+    **_as_they_are(
+        """model loading generation title updated_at cwd state background closed parent_id forked_from
+        available_modes config_options available_commands context meta request_meta notices activity
+        extensions"""
+    ),
+)
+_TURN = Shape(
+    id="id",
+    number=Derived(lambda turn, number, _: number),
+    prompt=Derived(lambda turn, *_: turn.prompt and Lazy(_prompt, (turn.prompt,)), "prompt"),
+    items=Derived(lambda turn, _, directives: items(turn, directives), "items recovered replayed"),
+    attachments=Derived(
+        lambda turn, _, directives: Lazy(_files, (turn,), (directives.cwd,), _same_files),
+        "items recovered access",
+    ),
+    terminals=Derived(lambda turn, *_: Rows(_terminal_row, turn.terminals), "terminals"),
+    **_as_they_are(
+        """stop_reason error ended cancelled cut_off replayed usage context cost extra model parent_turn_id
+        line started_at ended_at"""
+    ),
+    duration=Derived(lambda turn, *_: duration(turn.started_at, turn.ended_at), "started_at ended_at"),
+    tokens=Derived(
+        lambda turn, *_: (turn.usage or turn.counting) and tokens_of(turn), "usage counting items"
+    ),
+    agent="agent.name",
+    agent_version="agent.version",
+    diagnostics=Derived(lambda turn, *_: _diagnostics(turn.diagnostics), "diagnostics"),
+)
 
 
 def _prompt(prompt: Prompt) -> Data:
@@ -97,9 +134,12 @@ def _same_files(old_sources: tuple[Turn], new_sources: tuple[Turn]) -> bool:
     (old,), (new,) = old_sources, new_sources
     if old.recovered is not new.recovered or old.access is not new.access or len(old.items) > len(new.items):
         return False
-    places = changed_places(old.items, new.items)
-    touched = (turn.items[place] for place in places for turn in (old, new) if place < len(turn.items))
-    return not any(isinstance(item, Message) and item.blocks for item in touched)
+    for place in changed_places(old.items, new.items):
+        if getattr(new.items[place], "blocks", None) or (
+            place < len(old.items) and getattr(old.items[place], "blocks", None)
+        ):
+            return False
+    return True
 
 
 def _terminal_row(terminals: Sequence[Terminal], place: int) -> Lazy:
@@ -108,9 +148,13 @@ def _terminal_row(terminals: Sequence[Terminal], place: int) -> Lazy:
 
 def _terminal(terminal: Terminal) -> Data:
     fields: dict[str, Any] = fields_of(terminal)
-    # After any other byte, the next may go on with the same character.
-    fields["output"] = Growing(fields.pop("raw"), terminal_text, str.isascii)
+    fields["output"] = Growing(fields.pop("raw"), terminal_text, _more_output)
     return fields
+
+
+def _more_output(old: Text, more: str) -> str | None:
+    """After any other byte than ASCII, the next may go on with the same character."""
+    return terminal_text(more) if last_character(old).isascii() else None
 
 
 def _diagnostics(diagnostics: Iterable[Diagnostic]) -> list[Data]:
@@ -125,9 +169,9 @@ def _same_diagnostics(old_sources: tuple[State], new_sources: tuple[State]) -> b
         or len(old.sessions) > len(new.sessions)
     ):
         return False
-    return all(
-        old.sessions[place]._doubts is new.sessions[place]._doubts
-        if place < len(old.sessions)
-        else not new.sessions[place]._doubts
-        for place in changed_places(old.sessions, new.sessions)
-    )
+    for place in changed_places(old.sessions, new.sessions):
+        if new.sessions[place]._doubts is not (
+            old.sessions[place]._doubts if place < len(old.sessions) else EMPTY
+        ):
+            return False
+    return True

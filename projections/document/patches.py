@@ -1,20 +1,23 @@
 """The operations that turn one state's export into another's. What the two share is skipped unread."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress, count
 from typing import Any
 
 from acp_timeline.reducer import State
-from acp_timeline.reducer.internals import VECTOR_TYPES, Span, changed_places, compare, growth, last_character
+from acp_timeline.reducer.internals import VECTOR_TYPES, Span, changed_places, compare, growth
 
-from .lazy import Growing, Lazy, Rows, built, opened
-from .outline import outline
+from .lazy import Growing, Lazy, Rearranged, Rows, Shaped, built, opened
+from .outline import document
 from .types import Data
+
+_ABSENT = object()
 
 
 def patches(old: State, new: State) -> list[Data]:
     """JSON Patch's `add`, `remove` and `replace`, and `append`, which adds its `value` to a string."""
     operations: list[Data] = []
-    _compare(outline(old), outline(new), "", operations)
+    _compare(document(old), document(new), "", operations)
     return operations
 
 
@@ -26,7 +29,13 @@ def data_patches(old: Any, new: Any, path: str) -> list[Data]:
 
 
 def _compare(old: Any, new: Any, path: str, operations: list[Data]) -> None:
-    if old is new or _compare_unopened(old, new, path, operations):
+    if old is new:
+        return
+    if (
+        type(old) is type(new)
+        and (by_sources := _BY_SOURCES.get(type(new)))
+        and by_sources(old, new, path, operations)
+    ):
         return
     old, new = opened(old), opened(new)
     if type(old) is dict and type(new) is dict:
@@ -39,29 +48,71 @@ def _compare(old: Any, new: Any, path: str, operations: list[Data]) -> None:
         operations.append({"op": "replace", "path": path, "value": built(new)})
 
 
-def _compare_unopened(old: Any, new: Any, path: str, operations: list[Data]) -> bool:
-    """Whether the two could be compared by their sources alone."""
-    if type(old) is Lazy and type(new) is Lazy:
-        return old.id == new.id and old.context == new.context and new.same(old.sources, new.sources)
-    if type(old) in VECTOR_TYPES and type(new) in VECTOR_TYPES:
-        old, new = Rows(_element, old), Rows(_element, new)
-    if type(old) is Rows and type(new) is Rows and old.context == new.context:
-        before, after = len(old.elements), len(new.elements)
-        places = changed_places(old.elements, new.elements)
-        if old.has_ids and any(
-            old.elements[each].id != new.elements[each].id for each in places if each < before
-        ):
+# Each of these says whether it could compare two parts without opening them.
+
+
+def _lazy(old: Lazy, new: Lazy, *_: object) -> bool:
+    return old.id == new.id and old.context == new.context and new.same(old.sources, new.sources)
+
+
+def _shaped(old: Shaped, new: Shaped, path: str, operations: list[Data]) -> bool:
+    if old.context != new.context:
+        return False
+    for key in () if old.record is new.record else new.shape.changed_keys(old.record, new.record):
+        build = new.shape.builders[key]
+        _compare(
+            build(old.record, *old.context), build(new.record, *new.context), f"{path}/{key}", operations
+        )
+    return True
+
+
+def _rows(old: Rows, new: Rows, path: str, operations: list[Data]) -> bool:
+    before, after, places = len(old.elements), len(new.elements), changed_places(old.elements, new.elements)
+    shared = min(before, after)
+    for place in places if new.have_ids else ():
+        if place < shared and old.elements[place].id != new.elements[place].id:
             return False
-        touched = {near for each in places for near in (each, each + 1)}
-        for place in sorted(each for each in touched if each < min(before, after)):
+    if old.context != new.context:
+        places = sorted({*places, *compress(count(), map(new.concerns, new.elements))})
+    if new.looks_back and places and places[0] + 1 < shared:
+        places = sorted({*places, *(each + 1 for each in places)})
+    for place in places:
+        if place < shared:
             _compare(old.at(place), new.at(place), f"{path}/{place}", operations)
+    if before != after:
         _resize(before, after, map(new.at, range(before, after)), path, operations)
-        return True
-    if type(old) is Growing and type(new) is Growing and old.can_cut(last_character(old.text)):
-        added = growth(old.text, new.text)
-        _append(new.render(added or ""), path, operations)
-        return added is not None
-    return False
+    return True
+
+
+def _vectors(old: Sequence[Any], new: Sequence[Any], path: str, operations: list[Data]) -> bool:
+    return _rows(Rows(_element, old), Rows(_element, new), path, operations)
+
+
+def _rearranged(old: Rearranged, new: Rearranged, path: str, operations: list[Data]) -> bool:
+    if old.arrangement is not new.arrangement or old.rows.context != new.rows.context:
+        return False
+    first = min([*changed_places(old.rows.elements, new.rows.elements), len(new.rows.elements)])
+    (start, before), (same_start, after) = old.rest(first), new.rest(first)
+    if start == same_start:
+        _compare_lists(before, after, path, operations, start[0])
+    return start == same_start
+
+
+def _growing(old: Growing, new: Growing, path: str, operations: list[Data]) -> bool:
+    more = growth(old.text, new.text) if old.context == new.context else None
+    added = more and new.added(old.text, more)
+    _append(added or "", path, operations)
+    return added is not None
+
+
+_BY_SOURCES: dict[type, Callable[[Any, Any, str, list[Data]], bool]] = {
+    Lazy: _lazy,
+    Shaped: _shaped,
+    Rows: _rows,
+    Rearranged: _rearranged,
+    Growing: _growing,
+    **dict.fromkeys(VECTOR_TYPES, _vectors),
+}
 
 
 def _element(elements: Sequence[Any], place: int) -> Any:
@@ -70,24 +121,25 @@ def _element(elements: Sequence[Any], place: int) -> Any:
 
 def _compare_objects(old: Data, new: Data, path: str, operations: list[Data]) -> None:
     for key, value in new.items():
-        if key not in old:
+        if (earlier := old.get(key, _ABSENT)) is _ABSENT:
             operations.append({"op": "add", "path": _under(path, key), "value": built(value)})
-        elif old[key] is not value:
-            _compare(old[key], value, _under(path, key), operations)
-    operations += [{"op": "remove", "path": _under(path, key)} for key in old if key not in new]
+        elif earlier is not value:
+            _compare(earlier, value, _under(path, key), operations)
+    if old.keys() != new.keys():
+        operations += [{"op": "remove", "path": _under(path, key)} for key in old if key not in new]
 
 
-def _compare_lists(old: list[Any], new: list[Any], path: str, operations: list[Data]) -> None:
+def _compare_lists(old: list[Any], new: list[Any], path: str, operations: list[Data], first: int = 0) -> None:
     """Parts with equal ids stay paired, so that one can come in between. The rest go place by place."""
     for span in _spans(old, new):
         for before, after in zip(span.a, span.b, strict=False):
-            _compare(old[before], new[after], f"{path}/{after}", operations)
-        start = span.b.start
-        _resize(start + len(span.a), span.b.stop, new[start + len(span.a) : span.b.stop], path, operations)
+            _compare(old[before], new[after], f"{path}/{first + after}", operations)
+        kept = span.b.start + len(span.a)
+        _resize(first + kept, first + span.b.stop, new[kept : span.b.stop], path, operations)
 
 
 def _spans(old: list[Any], new: list[Any]) -> list[Span]:
-    if old and new and type(old[0]) is Lazy and old[0].id is not None:
+    if old and new and type(old[0]) in (Lazy, Shaped) and old[0].id is not None:
         before, after = [each.id for each in old], [each.id for each in new]
         if before != after[: len(before)]:
             return compare(before, after)

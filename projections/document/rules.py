@@ -11,6 +11,7 @@ from acp_timeline.reducer import Item, Message, Session, Subagent, ToolCall, Tur
 from .directives import unglued, without_directives
 from .references import normalized
 
+_NOTHING = Session("")._recovered
 _OUTCOMES = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}
 
 
@@ -77,7 +78,7 @@ class Directives:
         return cls(session.cwd, session._recovered)
 
     def may_hide(self, message: Message) -> bool:
-        return message.role == "agent" and bool(self._recovered)
+        return message.role == "agent" and self._recovered is not _NOTHING
 
     def hide(self, text: str, replayed: bool) -> str:
         return without_directives(unglued(text, self._knows) if replayed else text, self._knows)

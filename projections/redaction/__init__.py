@@ -1,6 +1,14 @@
 """Best-effort masking of secrets in text, exported data and wire messages."""
 
-from .redactor import Redactor, redact
-from .text import MASK, settled_length
+from typing import TYPE_CHECKING
+
+from acp_timeline.on_demand import on_demand
+
+if TYPE_CHECKING:
+    from .redactor import Redactor, redact
+    from .text import MASK, settled_length
 
 __all__ = ["MASK", "Redactor", "redact", "settled_length"]
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+    __getattr__, __dir__ = on_demand(globals(), """.text .redactor""")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from .names import Secrecy, is_secret, secrecy
@@ -41,18 +42,22 @@ _ROOT = re.compile(r"/|\\\\|[A-Za-z]:[\\/]|[a-z]+:///?")
 _BASE64 = re.compile(r"[\w+/\r\n-]*+=*+\s*+", re.ASCII)
 
 
+@lru_cache(4096)
 def is_link(key: str, opaque: bool) -> bool:
     """Whether a field holds an id, which other fields may name."""
     return bool((not opaque and _OWN_LINK.fullmatch(key)) or _VENDOR_LINK.search(key))
 
 
-def is_structure(holder: dict[str, Any], key: str, text: str, opaque: bool) -> bool:
+def is_structure(key: str, text: str, opaque: bool) -> bool:
     """Whether a field is an id that we gave, or a term that readers branch on."""
     if key == "id" and not opaque:
         return _OUR_ID.fullmatch(text) is not None
-    return bool(
-        not opaque and _VOCABULARY.fullmatch(key) and _TERM.fullmatch(text) and not secret_spans(text)
-    )
+    return bool(not opaque and _VOCABULARY.fullmatch(key) and _TERM.fullmatch(text) and _is_harmless(text))
+
+
+@lru_cache(4096)
+def _is_harmless(term: str) -> bool:
+    return not secret_spans(term)
 
 
 def is_file_bytes(holder: dict[str, Any], key: str, text: str) -> bool:

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +11,7 @@ from ..document.export import Data, exported
 from . import fields
 from .credentials import without_credentials
 from .names import is_secret
-from .text import MASK, Span, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
+from .text import MASK, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
 
 
 def redact(data: Data, patterns: Iterable[str | re.Pattern[str]] = ()) -> Data:
@@ -58,6 +59,8 @@ class _Walk:
     ) -> None:
         self._patterns, self._aliases, self._wire = patterns, aliases, wire
         self._payloads = fields.WIRE_PAYLOADS if wire else fields.EXPORT_PAYLOADS
+        # Keys, terms and paths come again and again.
+        self._spans = lru_cache(4096)(partial(secret_spans, patterns=patterns))
 
     def value(self, value: Any, name: str = "", opaque: bool = False) -> Any:
         if fields.is_named_secret(name, value):
@@ -79,7 +82,8 @@ class _Walk:
         return result
 
     def _field(self, parent: str, holder: Data, key: str, opaque: bool) -> Any:
-        value = holder[key]
+        if (value := holder[key]) is None or value is True or value is False:
+            return value
         if key in ("params", "result") and not opaque:
             value = without_credentials(holder.get("method"), value)
         if key == "items" and not (opaque or self._wire) and isinstance(value, list):
@@ -89,7 +93,7 @@ class _Walk:
         if key in fields.TERMINAL_DELTAS and opaque and not self._wire:
             return MASK
         if isinstance(value, str):
-            if fields.is_structure(holder, key, value, opaque):
+            if fields.is_structure(key, value, opaque):
                 return value
             if fields.is_file_bytes(holder, key, value):
                 return self._encoded(value, binary_stays=True)
@@ -116,11 +120,8 @@ class _Walk:
         number = alike.setdefault(name, len(alike) + 1)
         return shown if number == 1 else f"{shown} ({number})"
 
-    def _spans(self, text: str) -> list[Span]:
-        return secret_spans(text, self._patterns)
-
     def _string(self, text: str, name: str = "") -> str:
-        return self._rooted(name, text, masked(text, self._spans(text)))
+        return self._rooted(name, text, masked(text, spans)) if (spans := self._spans(text)) else text
 
     def _rooted(self, name: str, text: str, shown: str) -> str:
         root = fields.root_of(name, text) if self._wire else ""
@@ -194,7 +195,7 @@ class _Walk:
 
     def _together(self, pieces: list[str]) -> list[str]:
         """Pieces that a reader may see apart or joined, masked for both."""
-        spans, offset = self._spans("".join(pieces)), 0
+        spans, offset = [*self._spans("".join(pieces))], 0
         for piece in pieces:
             spans += [(offset + start, offset + end) for start, end in self._spans(piece)]
             offset += len(piece)

@@ -13,10 +13,11 @@ _SECOND_HALF = re.compile("[\udc00-\udfff]")
 class LongText:
     """It compares, hashes and pickles as the joined string, however it was cut."""
 
-    __slots__ = ("_pieces", "_tail")
+    __slots__ = ("_pieces", "_searched", "_tail")
 
-    def __init__(self, pieces: Vector[str], tail: str) -> None:
-        self._pieces, self._tail = pieces, tail
+    def __init__(self, pieces: Vector[str], tail: str, searched: tuple[str, int, int] = ("", 0, -1)) -> None:
+        # A longer text has the same pieces first, so it takes over what `_last_piece_with` has found.
+        self._pieces, self._tail, self._searched = pieces, tail, searched
 
     def __str__(self) -> str:
         return "".join([*self._pieces, self._tail])
@@ -52,13 +53,17 @@ def extend(text: Text, chunk: str) -> Text:
     if not chunk.isascii() and _SECOND_HALF.search(chunk):
         tail, chunk = tail[:-1], mend_pairs(tail[-1:] + chunk)
     if len(tail) < _PIECE or not chunk:
-        return tail + chunk if isinstance(text, str) else LongText(text._pieces, tail + chunk)
-    return LongText(vector([tail]) if isinstance(text, str) else appended(text._pieces, tail), chunk)
+        return tail + chunk if isinstance(text, str) else LongText(text._pieces, tail + chunk, text._searched)
+    if isinstance(text, str):
+        return LongText(vector([tail]), chunk)
+    return LongText(appended(text._pieces, tail), chunk, text._searched)
 
 
 def growth(old: Text, new: Text) -> str | None:
     """What `new` has past `old`, if it begins with it. The pieces that they share are not read."""
     if isinstance(old, LongText) and isinstance(new, LongText):
+        if old._pieces is new._pieces:
+            return growth(old._tail, new._tail)
         shared = min([*changed_places(old._pieces, new._pieces), len(new._pieces)])
         before, after = ("".join([*text._pieces[shared:], text._tail]) for text in (old, new))
     else:
@@ -68,3 +73,32 @@ def growth(old: Text, new: Text) -> str | None:
 
 def last_character(text: Text) -> str:
     return (text if isinstance(text, str) else text._tail)[-1:]
+
+
+def ending(text: Text) -> str:
+    """Its last thousand characters or more, or all of it."""
+    return text if isinstance(text, str) else text._pieces[-1] + text._tail
+
+
+def start_through(text: Text, word: str) -> Text:
+    """A start that holds each `word`, in any case, and the rest of its line. Empty if there is none.
+
+    It is `text` itself unless a whole `ending` follows it.
+    """
+    if word in ending(text).lower():
+        return text
+    if isinstance(text, str) or (last := _last_piece_with(text, word)) < 0:
+        return ""
+    pieces = text._pieces
+    return "".join(pieces[: last + 2]) if last + 2 < len(pieces) and "\n" in pieces[last + 1] else text
+
+
+def _last_piece_with(text: LongText, word: str) -> int:
+    pieces, (searched_for, count, last) = text._pieces, text._searched
+    if searched_for != word:
+        count, last = 0, -1
+    for place in range(count, len(pieces)):
+        if word in ((pieces[place - 1][-len(word) :] if place else "") + pieces[place]).lower():
+            last = place
+    text._searched = word, len(pieces), last
+    return last

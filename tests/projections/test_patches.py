@@ -8,9 +8,11 @@ import pytest
 from attrs import evolve
 from helpers import EXAMPLES, V2, link, output, run
 from hypothesis import given
+from hypothesis import strategies as st
 
 from acp_timeline import Attachment, MediaSupplement, State, export, patches, reduce, replay, steps
 from acp_timeline.projections.document import items
+from acp_timeline.projections.document.rules import Directives
 from acp_timeline.reducer.containers.text import LongText
 from acp_timeline.reducer.containers.vector import PAGE, Deferred, from_pages
 from acp_timeline.testing import event_lists
@@ -218,3 +220,56 @@ def test_the_command_streams_patches(follows):
     for operations in rest:
         applied(data, operations)
     assert data == json.loads(run("replay", recording, *transcript, "--format", "json").stdout)
+
+
+PIECES = [
+    "word " * 210,
+    "\n",
+    "\r\n",
+    "\n" * 1100,
+    "MEDIA:/w/a.pdf",
+    "\nMEDIA:/w/a.pdf\n",
+    "\nme",
+    "dia:/w/b.pdf\n",
+    "\n```\n",
+]
+MOVES = st.sampled_from([*[PIECES[0]] * 5, *PIECES]).map(say) | st.sampled_from(
+    [
+        *(tool_call(name) for name in ("c", "d", "x:c")),
+        update("agent_message", messageId="m", content=[]),
+        say("again", "m"),
+        MediaSupplement("s1", "g0-t1", "own", 0, [Attachment("/w/b.pdf")]),
+        MediaSupplement("s1", "g0-t1", "sent", 1, [Attachment("/w/c.pdf")], after_tool="c"),
+    ]
+)
+
+
+@given(st.lists(MOVES, min_size=10, max_size=30), st.integers(1, 4))
+def test_they_hold_for_long_text_among_directives_files_and_blank_messages(moves, stride):
+    states = [reduce(timeline(prompt("q"), stop(), prompt("r", id=2)), file())]
+    for move in moves:
+        states.append(replay([move] if isinstance(move, MediaSupplement) else events(move), states[-1]))
+    for old, new in zip(states, states[stride:], strict=False):
+        assert applied(export(old), patches(old, new)) == export(new)
+    directives, turn = Directives.of(states[-1].sessions[0]), states[-1].sessions[0].turns[1]
+    shown = [
+        each["text"] for each in export(states[-1])["sessions"][0]["turns"][1]["items"] if each.get("text")
+    ]
+    assert shown == [
+        text for each in turn.items if hasattr(each, "text") and (text := directives.hide(each.text, False))
+    ]
+
+
+@pytest.mark.parametrize("first", ["", "Here.\nMEDIA:/w/a.pdf\n"])
+def test_a_recovered_file_makes_no_chunk_cost_its_whole_message_or_turn(first, monkeypatch):
+    calls = [tool_call(f"c{n}") for n in range(300)]
+    old = reduce(timeline(prompt("q"), calls, say(first), *[say("word " * 20 + "\n")] * 500), file())
+    new, read, built, row = replay(events(say("more\n")), old), [], [], items.item_row
+    monkeypatch.setattr(
+        Directives, "hide", lambda _, text, __: read.append(len(text)) or text.replace("MEDIA", "")
+    )
+    monkeypatch.setattr(LongText, "__str__", None)
+    monkeypatch.setattr(items, "item_row", lambda *given: built.append(given[1]) or row(*given))
+    assert (
+        {each["op"] for each in patches(old, new)} == {"append"} and sum(read) < 5000 and built == [300, 300]
+    )
