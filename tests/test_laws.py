@@ -1,13 +1,12 @@
 """The built-in reducer keeps every law, and the kit catches reducers that do not."""
 
-import copy
+from contextlib import contextmanager
 from inspect import signature
 
 import pytest
 from attrs import asdict, evolve
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from msgspec.structs import replace
 
 from acp_timeline import Decoder, MediaSupplement, State, check, export, reduce, replay, steps
@@ -27,9 +26,6 @@ from acp_timeline.testing import (
     wire,
 )
 from acp_timeline.testing.anything import ENVELOPES, in_envelope
-from acp_timeline.testing.model import Model, without_ids
-from acp_timeline.testing.strategies import moves, opening
-from acp_timeline.testing.writer import Writer
 
 
 @pytest.mark.parametrize("name", sorted(set(laws.__all__) - {"LawBroken"}))
@@ -52,7 +48,7 @@ def test_an_envelope_gives_the_frames_that_a_search_gives(messages, envelope):
 
 @given(any_traffic(), st.sampled_from(list(ENVELOPES)))
 def test_replay_leaves_the_cursors_where_reduce_does(messages, envelope):
-    """States compare without them, so law 3 alone would not see it."""
+    """`==` on states ignores the cursors, so law 3 would not notice a difference in them."""
     lines = in_envelope(messages, envelope)
     fast, plain = replay(ev.decode_lines(lines)), replay(list(ev.decode_lines(lines)))
     assert [each._cursors for each in fast.sessions] == [each._cursors for each in plain.sessions]
@@ -86,32 +82,15 @@ def test_well_formed_conversations_break_no_rule(messages):
     assert wire.timeline(messages).diagnostics == []
 
 
-class ReducerAgainstModel(RuleBasedStateMachine):
-    @initialize(version=st.sampled_from([1, 2]))
-    def connect(self, version):
-        self.writer, self.model, self.decoder = Writer(version), Model(), Decoder()
-        self.state, self.earlier = State(), []
-        self.feed(opening(version))
-
-    def feed(self, messages):
-        for message in messages:
-            self.model.feed(message)
-            self.state = replay(self.decoder.feed(message), self.state)
-            assert without_ids(outline(self.state), wire.SESSION) == self.model.outline()
-        self.earlier.append((self.state, outline(self.state)))
-
-    @rule(move=moves(quirks=True, delegation=True))
-    def play(self, move):
-        getattr(self.writer, move[0])(*move[1:])
-        self.feed(self.writer.messages)
-        self.writer.messages.clear()
-
-    @invariant()
-    def earlier_states_survive(self):
-        assert all(outline(state) == then for state, then in self.earlier[-3:])
-
-
-TestReducerAgainstModel = ReducerAgainstModel.TestCase
+@contextmanager
+def one_example():
+    active = settings.get_current_profile_name()
+    settings.register_profile("one", settings(), max_examples=1)
+    settings.load_profile("one")
+    try:
+        yield
+    finally:
+        settings.load_profile(active)
 
 
 def mutates_an_old_state(state, event):
@@ -129,7 +108,7 @@ def splits_chunks_with_no_id(state, event):
 
 
 def resets_on_null(pair, message):
-    state, decoder = copy.deepcopy(pair)
+    state, decoder = pair  # Each fold starts from a fresh copy of the pair.
     update = message.get("params", {}).get("update", {})
     for event in decoder.feed(message):
         if isinstance(event, ev.ToolUpdate):
@@ -165,6 +144,8 @@ def doubles_history_on_load(state, event):
     ids=lambda value: getattr(value, "step", value).__name__,
 )
 def test_a_broken_reducer_is_caught_with_few_messages(law, subject):
-    with pytest.raises(laws.LawBroken) as caught:
+    """With one random example, so it is the fixed conversations that catch it, under any seed."""
+    with one_example(), pytest.raises(laws.LawBroken) as caught:
         law(subject, **({"quirks": False} if law is laws.agrees_with_model else {}))
-    assert len(caught.value.messages) <= 7
+    set_up = ("init", "new-s1")
+    assert len([each for each in caught.value.messages if each.get("id") not in set_up]) <= 7

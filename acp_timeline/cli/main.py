@@ -24,6 +24,7 @@ _COMMANDS = {
     "find": "search what was said and done in recordings",
     "record": "run an agent and record its traffic",
     "play": "act as the recorded agent on stdio",
+    "laws": "find the faults of an ACP reducer in any language",
 }
 _EPILOG = """examples:
   acp-timeline replay chat.jsonl

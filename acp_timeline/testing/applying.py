@@ -4,7 +4,7 @@ from typing import Any
 
 
 def applied(data: Any, operations: list[Any]) -> Any:
-    """`data`, changed in place."""
+    """Apply the operations to `data` in place, and return it."""
     for operation in operations:
         holder: Any = [data]
         key: Any = 0

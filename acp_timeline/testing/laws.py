@@ -1,8 +1,7 @@
-"""The laws, and agreement with a model, as checks to point at any reducer.
+"""The laws, one function each, for a reducer in Python. Most look at its states, which `examine` cannot.
 
 Each runs Hypothesis with a fixed seed, for as many examples as the active profile says. On a failure
-it raises `LawBroken` with the smallest traffic that it found. `any_order` adds traffic that keeps to no
-protocol, and `delegation` subagents and steering.
+it raises `LawBroken` with the smallest traffic that it found. `any_order` adds any message in any order.
 """
 
 import copy
@@ -18,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from attrs import evolve
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from acp_timeline.events import Attachment, MediaSupplement, ReadToken
@@ -26,7 +25,10 @@ from acp_timeline.events import Attachment, MediaSupplement, ReadToken
 from . import wire
 from .anything import ENVELOPES, any_traffic
 from .applying import applied
-from .model import Model, without_ids
+from .examining.adapters import InProcess
+from .examining.asking import Asker
+from .examining.engine import compare
+from .examining.traffic import random_moves, recut
 from .openclaw import OpenClawCase, openclaw_cases
 from .strategies import conversations, damaged_conversations, event_lists, moves, opening, restarts
 from .subject import Subject
@@ -52,6 +54,8 @@ __all__ = [
 ]
 
 _TRAFFIC = conversations(quirks=True)
+# Tried before any random traffic, so that a basic fault is found at once and needs no shrinking.
+_SIMPLEST = [wire.prompt("go"), wire.say("Hi")]
 _FOLD_ELSEWHERE = """import pickle, sys
 sys.path[:] = pickle.load(sys.stdin.buffer)
 subject, cases = pickle.load(sys.stdin.buffer)
@@ -60,7 +64,7 @@ pickle.dump([(state, repr(subject.view(state))) for state in states], sys.stdout
 
 
 class LawBroken(AssertionError):
-    """`messages` is the traffic that shows it."""
+    """A law does not hold. `messages` is the traffic on which it fails."""
 
     def __init__(self, what: str, messages: list[Any]) -> None:
         super().__init__("\n".join([f"{what}, on:", *(json.dumps(each, default=repr) for each in messages)]))
@@ -82,8 +86,10 @@ def _traffic(any_order: bool) -> st.SearchStrategy[list[Any]]:
     return any_traffic() | conversations(quirks=True, delegation=True) if any_order else _TRAFFIC
 
 
-def _for_all(*strategies: st.SearchStrategy[Any]) -> Callable[[Callable[..., None]], None]:
-    """Run the decorated check at once."""
+def _for_all(
+    *strategies: st.SearchStrategy[Any], first: tuple[Any, ...] = ()
+) -> Callable[[Callable[..., None]], None]:
+    """Run the decorated check at once: on the arguments in `first`, if any, and then on random ones."""
     quiet = settings(
         derandomize=True,
         database=None,
@@ -91,7 +97,7 @@ def _for_all(*strategies: st.SearchStrategy[Any]) -> Callable[[Callable[..., Non
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    return lambda check: quiet(given(*strategies)(check))()
+    return lambda check: quiet(given(*strategies)(example(*first)(check) if first else check))()
 
 
 def deterministic(subject: Subject, *, other_processes: bool = True, any_order: bool = False) -> None:
@@ -131,7 +137,7 @@ def states_never_change(subject: Subject, *, any_order: bool = False) -> None:
                 wipe(each)
             value.clear()
 
-    @_for_all(_traffic(any_order))
+    @_for_all(_traffic(any_order), first=(_SIMPLEST,))
     def _(messages: list[Any]) -> None:
         passed, state, kept = copy.deepcopy(messages), subject.fold([]), []
         for each in passed if subject.takes_messages else wire.events(passed):
@@ -149,7 +155,7 @@ def folds_compose(subject: Subject, *, any_order: bool = False) -> None:
     def _(messages: list[Any], cut: int, envelope: str) -> None:
         inputs = list(subject.inputs(messages, envelope))
         once = subject.fold(inputs)
-        # The copy leaves behind anything that the reducer hides outside its state.
+        # A copy, and an unrelated run in between, expose anything that is kept outside the state.
         halfway = copy.deepcopy(subject.fold(inputs[:cut]))
         subject.run([wire.prompt("elsewhere"), wire.say("elsewhere")])
         _require(
@@ -164,23 +170,14 @@ def folds_compose(subject: Subject, *, any_order: bool = False) -> None:
 def chunking_is_invisible(subject: Subject, *, any_order: bool = False) -> None:
     """Law 4: how the agent's text was cut into chunks changes nothing in the view."""
 
-    def recut(message: Any, at: int) -> list[Any]:
-        update = message.get("params", {}).get("update", {}) if isinstance(message, dict) else {}
-        if (
-            update.get("sessionUpdate") not in ("agent_message_chunk", "agent_thought_chunk")
-            or "text" not in update["content"]
-        ):
-            return [message]
-        text = update["content"]["text"]
-        pieces = [
-            {**update, "content": {**update["content"], "text": piece}} for piece in (text[:at], text[at:])
-        ]
-        return [{**message, "params": {**message["params"], "update": piece}} for piece in pieces]
-
-    @_for_all(_traffic(any_order), st.integers(1, 4))
+    @_for_all(_traffic(any_order), st.integers(1, 4), first=(_SIMPLEST, 1))
     def _(messages: list[Any], at: int) -> None:
-        cut = [piece for message in messages for piece in recut(message, at)]
-        _require(subject.view(subject.run(cut)) == subject.view(subject.run(messages)), "chunking shows", cut)
+        cut = recut(messages, lambda text: (text[:at], text[at:]))
+        _require(
+            subject.view(subject.run(cut)) == subject.view(subject.run(messages)),
+            "other chunks give another view",
+            cut,
+        )
 
 
 def sessions_are_independent(subject: Subject) -> None:
@@ -219,23 +216,21 @@ def never_raises(subject: Subject, *, any_order: bool = False) -> None:
 def agrees_with_model(
     subject: Subject, *, version: int | None = None, quirks: bool = True, delegation: bool = False
 ) -> None:
-    """The view, shaped as `outline`, equals that of a plain-dict model of ACP."""
-
-    @_for_all(conversations(version=version, quirks=quirks, delegation=delegation))
-    def _(messages: list[Any]) -> None:
-        model = Model()
-        for message in messages:
-            model.feed(message)
-        due, view = {wire.SESSION: model.outline(), **model.children}, subject.view(subject.run(messages))
-        got = {session: without_ids(view, session) for session in due}
-        _require(got == due, f"expected {due!a}, got {got!a}", messages)
+    """The view, shaped as `outline`, equals our reducer's. Unlike in `examine`, a mere choice fails too."""
+    randoms = random_moves(settings().max_examples, quirks=quirks, delegation=delegation)
+    for each in [version] if version else [1, 2]:
+        asker = Asker(InProcess(subject), each)
+        _, differences = compare(asker, each, randoms, quirks=quirks, delegation=delegation)
+        for found in (*asker.findings, *differences):
+            what = f"{found.summary} Expected {found.expected!a}, got {found.got!a}"
+            raise LawBroken(what, [line["msg"] for line in found.messages])
 
 
 def _with_a_turn(subject: Subject) -> Callable[[Callable[[list[Any], Any, MediaSupplement], None]], None]:
     """Run a check on traffic, the turns that it shows, and a supplement for one of them."""
 
     def run(check: Callable[[list[Any], Any, MediaSupplement], None]) -> None:
-        @_for_all(_TRAFFIC, st.integers(0, 9))
+        @_for_all(_TRAFFIC, st.integers(0, 9), first=(_SIMPLEST, 0))
         def _(messages: list[Any], which: int) -> None:
             if turns := subject.view(subject.run(messages)).get(wire.SESSION):
                 turn = turns[which % len(turns)]
@@ -252,14 +247,18 @@ def _files(subject: Subject, messages: list[Any], *supplements: MediaSupplement)
 
 
 def supplements_are_upserts(subject: Subject) -> None:
-    """Law 7: twice equals once, an id is replaced where it stands, and arrival order changes nothing."""
+    """Law 7: applying a supplement again replaces it in place, and the order of arrival changes nothing."""
 
     @_with_a_turn(subject)
     def _(messages: list[Any], turn: Any, x: MediaSupplement) -> None:
         y = evolve(x, evidence_id="y", position=1, attachments=[Attachment("/out/y")])
         x_again = evolve(x, position=2, attachments=[Attachment("/out/z")])
         _require(subject.run(messages, x, x) == subject.run(messages, x), "twice differs from once", messages)
-        _require(subject.run(messages, x, y) == subject.run(messages, y, x), "arrival order shows", messages)
+        _require(
+            subject.run(messages, x, y) == subject.run(messages, y, x),
+            "the order of arrival changes the state",
+            messages,
+        )
         replaced = _files(subject, messages, x, y, x_again)
         _require(replaced == [*turn["files"], "/out/z", "/out/y"], "a replaced item moved", messages)
 
@@ -302,7 +301,7 @@ def files_show_once(subject: Subject) -> None:
 
 
 def files_keep_their_turn(subject: Subject) -> None:
-    """Law 10: `recover` puts no file under another turn, and finds them all where both sides are whole."""
+    """Law 10: `recover` puts no file under another turn, and misses none if no turn is missing."""
     recover = _needed(subject.recover, "recover")
 
     @_for_all(openclaw_cases())
@@ -343,7 +342,7 @@ def patches_lead_anywhere(subject: Subject) -> None:
 
 
 def stores_go_on(subject: Subject) -> None:
-    """Law 13: a store that is closed and opened again, checkpoint or none, ends as one that never was."""
+    """Law 13: closing a store and opening it again, with or without a checkpoint, changes nothing."""
     open_store = _needed(subject.open_store, "open_store")
 
     def run(parts: list[list[Any]], keeps_checkpoints: bool) -> Any:
@@ -361,18 +360,19 @@ def stores_go_on(subject: Subject) -> None:
     def _(messages: list[Any], cut: int, keeps_checkpoints: bool) -> None:
         cut %= len(messages) + 1
         reopened = run([messages[:cut], messages[cut:]], keeps_checkpoints)
-        _require(reopened == run([messages], False), f"opening again after {cut} shows", messages)
+        _require(
+            reopened == run([messages], False), f"reopening after {cut} messages changes the state", messages
+        )
 
 
 def history_stands(subject: Subject) -> None:
-    """Law 14: a restart and a replay of what is held, however lossy or cut off, change no ended turn."""
+    """Law 14: a restart and a replay, even one that is lossy or cut off, change no turn that had ended."""
 
     @_for_all(st.sampled_from([1, 2]), st.lists(moves(quirks=True, delegation=True), max_size=12), restarts())
     def _(version: int, before: list[Any], restart: Any) -> None:
         writer = Writer(version)
         writer.messages += [*opening(version), *wire.new_session()]
-        for name, *arguments in [*before, ("end", "end_turn")]:
-            getattr(writer, name)(*arguments)
+        writer.play([*before, ("end", "end_turn")])
         seen = subject.view(subject.run(writer.messages))
         writer.restart(*restart[1:])
         _require(

@@ -1,7 +1,7 @@
 """Hypothesis strategies for ACP traffic."""
 
 import copy
-from typing import Any, TypeAlias
+from typing import Any
 
 from hypothesis import strategies as st
 
@@ -10,16 +10,14 @@ from acp_timeline.events import Event
 from . import wire
 from .anything import any_traffic, local_events
 from .wire import Message
-from .writer import Writer
-
-Move: TypeAlias = tuple[Any, ...]
+from .writer import Move, Writer
 
 # The two halves of an emoji are here, because agents cut between them.
 _TEXTS = st.lists(
     st.sampled_from(["a", "ha ", "\n", "回", "🎉", "\ud83c", "\udf89"]), min_size=1, max_size=4
 ).map("".join)
 _PROMPTS = st.sampled_from(["go", "continue", "Read a.py", "回合 🎉"])
-_NAMING = st.sampled_from(["none", "same", "new"])
+_NAMING = st.sampled_from(["none", "same", "new", "shared"])
 _OUTPUT = [{"type": "content", "content": wire.text("output")}]
 _PATCHES = st.sampled_from(
     [
@@ -34,9 +32,8 @@ _PATCHES = st.sampled_from(
 
 
 def json_values() -> st.SearchStrategy[Any]:
-    leaves = (
-        st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | _TEXTS | st.text(max_size=5)
-    )
+    numbers = st.integers() | st.floats(allow_nan=False, allow_infinity=False)
+    leaves = st.none() | st.booleans() | numbers | _TEXTS | st.text(max_size=5)
     return st.recursive(
         leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_PROMPTS, inner), max_leaves=6
     )
@@ -52,7 +49,6 @@ def restarts() -> st.SearchStrategy[Move]:
 
 
 def moves(*, quirks: bool, delegation: bool = False, may_restart: bool = True) -> st.SearchStrategy[Move]:
-    """The name of a `Writer` method, then its arguments."""
     every = [
         _move("say", _TEXTS, _NAMING),
         _move("say", _TEXTS, _NAMING, st.sampled_from(["agent_message", "agent_thought"])),
@@ -96,7 +92,7 @@ def conversations(
     setup: bool | None = None,
     delegation: bool = False,
 ) -> list[Message]:
-    """One session's traffic, in both directions. With `quirks`, also what real agents do besides.
+    """One session's traffic, in both directions. `quirks` adds the odd things that real agents do.
 
     `setup` is whether `initialize` and `session/new` come first. By default v1 may go without.
     `delegation` adds subagents and steering.
@@ -105,17 +101,15 @@ def conversations(
     if setup is None:
         setup = version == 2 or draw(st.booleans())
     writer = Writer(version, session)
-    for name, *arguments in draw(
-        st.lists(moves(quirks=quirks, delegation=delegation, may_restart=setup), min_size=1, max_size=20)
-    ):
-        getattr(writer, name)(*arguments)
+    each = moves(quirks=quirks, delegation=delegation, may_restart=setup)
+    writer.play(draw(st.lists(each, min_size=1, max_size=20)))
     return [*opening(version), *wire.new_session(session), *writer.messages] if setup else writer.messages
 
 
 def event_lists(
     *, version: int | None = None, quirks: bool = False, any_order: bool = False
 ) -> st.SearchStrategy[list[Event]]:
-    """As `conversations`, decoded. With `any_order`, `any_traffic` with the events that cross no wire."""
+    """As `conversations`, decoded. With `any_order`, `any_traffic` plus local events such as supplements."""
     return _any_events() if any_order else conversations(version=version, quirks=quirks).map(wire.events)
 
 

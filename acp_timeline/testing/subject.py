@@ -2,20 +2,19 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 from attrs import frozen
 
 from acp_timeline.events import Event, decode_lines
-from acp_timeline.projections import attachments, export, patches
-from acp_timeline.reducer import Item, Message, State, ToolCall, reduce, replay
+from acp_timeline.projections import export, patches
+from acp_timeline.reducer import State, reduce, replay
 
 from ..live import Store
 from ..openclaw.recover import recover
 from . import wire
 from .anything import in_envelope
-
-Outline: TypeAlias = dict[str, list[dict[str, Any]]]
+from .outlines import outline
 
 
 @frozen
@@ -52,33 +51,6 @@ class Subject:
 
     def run(self, messages: list[wire.Message], *events: Event) -> Any:
         return self.fold([*self.inputs(messages), *events])
-
-
-def outline(state: State) -> Outline:
-    """Each session's turns: `id`, `prompt`, `items` (text and tools), `stop_reason` and `files`."""
-
-    def items(turn_items: Iterable[Item]) -> Iterator[dict[str, Any]]:
-        for item in turn_items:
-            parent = {} if item.parent_tool_call_id is None else {"parent": item.parent_tool_call_id}
-            if isinstance(item, ToolCall):
-                facts = {"tool_call_id": item.tool_call_id, "title": item.title, "status": item.status}
-                yield {"kind": "tool", **facts, **parent}
-            elif isinstance(item, Message) and item.text:
-                yield {"kind": "message" if item.role == "agent" else item.role, "text": item.text, **parent}
-
-    return {
-        session.id: [
-            {
-                "id": turn.id,
-                "prompt": turn.prompt and turn.prompt.text,
-                "items": list(items(turn.items)),
-                "stop_reason": turn.stop_reason,
-                "files": [file.uri for file in attachments(turn, session.cwd)],
-            }
-            for turn in session.turns
-        ]
-        for session in state.sessions
-    }
 
 
 BUILT_IN = Subject(

@@ -47,7 +47,7 @@ def error(id: int | str, message: str = "failed", code: int = -32603) -> Message
 
 
 def handshake(version: int = 1, *, client: Any = None, agent: Any = None) -> list[Message]:
-    """Both halves of `initialize`, each with the capabilities given."""
+    """The `initialize` request and its response. `client` and `agent` are their capabilities."""
     ours, theirs = ("clientCapabilities", "agentCapabilities") if version == 1 else ("capabilities",) * 2
     info: Message = {} if version == 1 else {"info": {"name": "demo", "version": "1"}}
     baseline: Message = {} if version == 1 else {"session": {}}

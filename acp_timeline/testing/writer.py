@@ -1,11 +1,17 @@
 """Writes a conversation one move at a time. Any order of moves gives sensible traffic, so it shrinks well."""
 
 import base64
+from collections.abc import Iterable
 from itertools import count, cycle
-from typing import Any
+from typing import Any, TypeAlias
 
 from . import wire
 from .wire import Message
+
+# The name of a `Writer` method, then its arguments.
+Move: TypeAlias = tuple[Any, ...]
+
+TITLE = "Run"
 
 
 class Writer:
@@ -15,13 +21,24 @@ class Writer:
         self._numbers, self._spent = count(1), 0
         self._prompt_id: str | None = None
         self._message_id: str | None = None
+        self._message_kind = ""
+        self._statuses: dict[str, str] = {}
         self._tools: list[str] = []
         self._old_tools: list[str] = []
         self._parents: list[str] = []
         self._history: list[list[str]] = []
 
+    def play(self, moves: Iterable[Move]) -> None:
+        for name, *arguments in moves:
+            getattr(self, name)(*arguments)
+
     def _name(self, kind: str) -> str:
-        return f"{self._session}-{kind}{next(self._numbers)}"
+        """An id that is unique in this session. Another session may use it too."""
+        return f"{kind}{next(self._numbers)}"
+
+    def _unique(self, kind: str) -> str:
+        """An id that is unique on the connection, for a request or a child session."""
+        return f"{self._session}-{self._name(kind)}"
 
     def _update(self, kind: str, **fields: Any) -> None:
         self.messages.append(wire.update(kind, session=self._session, **fields))
@@ -46,16 +63,20 @@ class Writer:
             self._update("state_update", state="running")
 
     def _send_prompt(self, text: str) -> None:
-        self._prompt_id, self._message_id = self._name("p"), None
+        self._prompt_id, self._message_id = self._unique("p"), None
         self._old_tools, self._tools = self._old_tools + self._tools, []
         self._history.append([text])
         self.messages.append(wire.prompt(text, id=self._prompt_id, session=self._session))
 
     def say(self, content: str | Message, naming: str = "none", kind: str = "agent_message") -> None:
-        """`naming` gives the chunk `none` (in v1), the `same` id as the last, or a `new` one."""
+        """`naming` gives the chunk no id (`none`, in v1), a `new` one, or the `same` as the last chunk.
+
+        A thought and a message get different ids, unless `naming` is `shared`.
+        """
         self._in_turn()
-        if naming == "new" or self._message_id is None:
+        if naming == "new" or self._message_id is None or (kind != self._message_kind and naming != "shared"):
             self._message_id = self._name("m")
+        self._message_kind = kind
         self._chunk(kind, content, self._message_id if self._v2 or naming != "none" else None)
         self._history[-1] += [content] if isinstance(content, str) and kind == "agent_message" else []
 
@@ -70,16 +91,25 @@ class Writer:
         self._in_turn()
         self._tools.append(self._name("c"))
         kind = "tool_call_update" if self._v2 else "tool_call"
-        self._update(kind, toolCallId=self._tools[-1], title="Run", rawInput=raw_input)
+        self._update(kind, toolCallId=self._tools[-1], title=TITLE, rawInput=raw_input)
 
     def patch(self, which: int, fields: dict[str, Any]) -> None:
         if not (self._prompt_id and self._tools):
             self.call({})
-        self._update("tool_call_update", toolCallId=self._tools[which % len(self._tools)], **fields)
+        tool, fields = self._tools[which % len(self._tools)], dict(fields)
+        # A status only moves forward. In v2, null would set it back to `pending`.
+        if fields.get("status") is None:
+            if self._v2 and tool in self._statuses:
+                fields.pop("status", None)
+        elif self._statuses.get(tool) in ("completed", "failed"):
+            del fields["status"]
+        else:
+            self._statuses[tool] = fields["status"]
+        self._update("tool_call_update", toolCallId=tool, **fields)
 
     def ask(self, allow: bool) -> None:
         self.call({})
-        call, id = {"toolCallId": self._tools[-1]}, self._name("r")
+        call, id = {"toolCallId": self._tools[-1]}, self._unique("r")
         about = (
             {"title": "Run?", "subject": {"type": "tool_call", "toolCall": call}}
             if self._v2
@@ -114,10 +144,15 @@ class Writer:
         )
 
     def end(self, reason: str) -> None:
+        """As `finish`, but the client cancels first if that is the reason."""
+        if reason == "cancelled" and self._prompt_id:
+            self.messages.append(wire.cancel(self._session))
+        self.finish(reason)
+
+    def finish(self, reason: str) -> None:
+        """The agent ends the turn, if one runs."""
         if self._prompt_id is None:
             return
-        if reason == "cancelled":
-            self.messages.append(wire.cancel(self._session))
         if self._v2:
             self._update("state_update", state="idle", stopReason=reason)
         else:
@@ -131,8 +166,9 @@ class Writer:
     def restart(self, losses: list[str], ending: str) -> None:
         """The agent dies, maybe in mid-turn, and a new one loads the session.
 
-        Its replay has each turn `whole`, `missing`, with `no reply` or with `half` of it, as `losses` say in
-        turn. The load is `answered`, answered `early`, `failed`, or `cut off` by one more restart.
+        `losses` says how each turn is replayed: `whole`, `missing`, with `no reply` or with `half` of it.
+        The list repeats. `ending` says how the load ends: `answered`, answered `early`, `failed`, or
+        `cut off` by one more restart.
         """
         if self._prompt_id is not None:
             del self._history[-1][1:]
@@ -148,10 +184,12 @@ class Writer:
             self.restart([], "answered")
 
     def opening(self) -> list[Message]:
-        return wire.handshake(2) if self._v2 else wire.handshake(1, agent={"loadSession": True})
+        if self._v2:
+            return wire.handshake(2)
+        return wire.handshake(1, client={"subagents": {}}, agent={"loadSession": True})
 
     def _replay(self, history: list[list[str]], ending: str) -> None:
-        id, params = self._name("l"), {"sessionId": self._session, "cwd": "/w", "mcpServers": []}
+        id, params = self._unique("l"), {"sessionId": self._session, "cwd": "/w", "mcpServers": []}
         replays = {"replayFrom": {"type": "start"}} if self._v2 else {}
         self.messages.append(
             wire.request("session/resume" if self._v2 else "session/load", id, **params, **replays)
@@ -173,7 +211,7 @@ class Writer:
     # Subagents and steering.
 
     def _as_child(self, which: int) -> Message:
-        """The mark of a subagent in this session. Its call may be in a turn that has ended."""
+        """The `_meta` that marks a subagent's update. The call that started it may be in an earlier turn."""
         if not self._parents:
             self._in_turn()
             self._parents.append(self._name("task"))
@@ -188,7 +226,7 @@ class Writer:
         self._update("agent_message_chunk", content=wire.text(text), _meta=mark, **named)
 
     def child_calls(self, which: int) -> None:
-        """The call may start a subagent in turn."""
+        """A subagent calls a tool, which later moves may use as the parent of another subagent."""
         mark, kind = self._as_child(which), "tool_call_update" if self._v2 else "tool_call"
         self._parents.append(self._name("task"))
         self._update(kind, toolCallId=self._parents[-1], title="Task", status="completed", _meta=mark)
@@ -196,7 +234,7 @@ class Writer:
     def spawn(self, text: str, ends: bool) -> None:
         """A subagent with a session of its own."""
         self._in_turn()
-        child = self._name("kid")
+        child = self._unique("kid")
         self._update("subagent_update", sessionId=child, state={"state": "running"})
         self.messages.append(wire.say(text, self._name("m") if self._v2 else None, session=child))
         if ends:
@@ -209,11 +247,12 @@ class Writer:
         if outcome == "startedNewTurn":
             self.end("end_turn")
             self._history.append([text])
-        id = self._name("s")
+        self._message_id = None
+        id = self._unique("s")
         request = wire.request("_session/steering", id, sessionId=self._session, prompt=[wire.text(text)])
         self.messages += [request, wire.result(id, outcome=outcome)]
 
-    # What real agents do besides.
+    # Quirks of real agents.
 
     def empty_chunk(self) -> None:
         self._in_turn()
@@ -239,12 +278,13 @@ class Writer:
     def unannounced(self) -> None:
         self._in_turn()
         self._tools.append(self._name("c"))
-        self._update("tool_call_update", toolCallId=self._tools[-1], status="in_progress")
+        self.patch(-1, {"status": "in_progress"})
 
     def reuse_tool_id(self) -> None:
         self._in_turn()
         if self._old_tools and not self._v2:
             self._tools.append(self._old_tools.pop())
+            self._statuses.pop(self._tools[-1], None)
             self._update("tool_call", toolCallId=self._tools[-1], title="Again")
 
     def overlap(self, text: str) -> None:
@@ -265,4 +305,8 @@ class Writer:
             self._prompt_id = None
 
     def extension(self, payload: Any) -> None:
-        self._update("_vendor_note", payload=payload)
+        """Only v2 allows an update kind of the agent's own."""
+        if self._v2:
+            self._update("_vendor_note", payload=payload)
+        else:
+            self.messages.append(wire.request("_vendor/note", sessionId=self._session, payload=payload))

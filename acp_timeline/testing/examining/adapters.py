@@ -1,0 +1,227 @@
+"""The two ways to reach a reducer: a process that reads and writes lines, and a Python `Subject`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import IO, Any, Protocol, TypedDict
+
+import msgspec
+from attrs import frozen
+
+from acp_timeline.projections.safe_text import one_line
+
+from ...files import InputError
+from ..outlines import Outline
+from ..subject import Subject
+from .traffic import Line
+
+_MAX_ANSWER = 2**26
+_STDERR_KEPT = 2000
+# A start may include a build or a slow runtime, so it gets this many times the timeout.
+_START_FACTOR = 4
+
+
+class _Item(TypedDict, total=False):
+    kind: str
+    text: str | None
+    tool_call_id: str | None
+    title: str | None
+    status: str | None
+    output: str | None
+    parent: str | None
+
+
+class _Turn(TypedDict, total=False):
+    prompt: str | None
+    items: list[_Item]
+    stop_reason: str | None
+    files: list[str] | None
+    plan: list[str] | None
+
+
+class Failure(Exception):
+    """The adapter gave no outline. `what` completes the sentence "The adapter …"."""
+
+    def __init__(self, code: str, what: str, stderr: str = "") -> None:
+        super().__init__(what)
+        self.code, self.what, self.stderr = code, what, stderr
+
+
+@frozen
+class Answer:
+    outline: Outline
+    seconds: float
+
+
+class Adapter(Protocol):
+    def ask(self, lines: list[Line], timeout: float | None = None) -> Answer:
+        """What a fresh reducer shows after the conversation. Raises `Failure`."""
+
+    def stop(self) -> None:
+        """End any process. The next question starts another."""
+
+
+def _as_outline(value: Any) -> Outline:
+    """Keys that an outline does not have are dropped, and so is a turn's `id`."""
+    try:
+        checked: Any = msgspec.convert(value, dict[str, list[_Turn]])
+    except msgspec.ValidationError as error:
+        raise Failure("no-outline", f"gave no outline ({error}): {one_line(value, 200)}") from None
+    return dict(checked)
+
+
+@frozen
+class InProcess:
+    """It cannot be interrupted, so there is no timeout."""
+
+    subject: Subject
+
+    def ask(self, lines: list[Line], timeout: float | None = None) -> Answer:
+        inputs = list(self.subject.inputs([line["msg"] for line in lines]))
+        start = time.perf_counter()
+        try:
+            shown = self.subject.view(self.subject.fold(inputs))
+        except Exception as error:
+            raise Failure("dies", f"raised {error!r}", traceback.format_exc()[-_STDERR_KEPT:]) from error
+        seconds = time.perf_counter() - start
+        return Answer(_as_outline(shown), seconds)
+
+    def stop(self) -> None:
+        pass
+
+
+class Process:
+    """`setup` is a conversation in which nothing is said. It is sent at the start and after each question.
+
+    Its answer must never change. That pins a stray line, leftover state or a late crash on the question
+    that caused it, and not on the next one.
+    """
+
+    def __init__(self, command: Sequence[str], setup: list[Line], timeout: float) -> None:
+        self._command, self._setup, self._timeout = command, setup, timeout
+        self._running: _Child | None = None
+        self._blank: Outline | None = None
+
+    def ask(self, lines: list[Line], timeout: float | None = None) -> Answer:
+        child = self._running or self._start()
+        try:
+            child.forget_stderr()
+            answer = child.exchange(lines, timeout or self._timeout)
+            if child.exchange(self._setup, timeout or self._timeout).outline != self._blank:
+                raise Failure("out-of-step", "wrote a second line, or kept state for the next conversation")
+        except Failure as failure:
+            raise self._stopped(child, failure) from None
+        return answer
+
+    def _start(self) -> "_Child":
+        child = self._running = _Child(self._command)
+        try:
+            self._blank = child.exchange(self._setup, self._timeout * _START_FACTOR).outline
+        except Failure as failure:
+            self._stopped(child, failure)
+            if self._blank is not None:
+                raise
+            stderr = f"; its stderr ends: {failure.stderr[-600:]}" if failure.stderr else ""
+            raise InputError(
+                f"{self._command[0]} does not work as an adapter: given a conversation with nothing but the "
+                f"set-up, it {failure.what}{stderr}"
+            ) from None
+        return child
+
+    def _stopped(self, child: "_Child", failure: Failure) -> Failure:
+        failure.stderr = child.stderr()
+        self.stop()
+        return failure
+
+    def stop(self) -> None:
+        if self._running:
+            self._running.kill()
+        self._running = None
+
+
+class _Child:
+    """One run of the adapter, in a process group of its own."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        with ExitStack() as stack:
+            self._stderr = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
+            try:
+                self._process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=self._stderr,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise InputError(f"cannot start {command[0]}: {error.strerror}") from error
+            stack.pop_all()
+        self._talker: threading.Thread | None = None
+
+    def exchange(self, lines: list[Line], timeout: float) -> Answer:
+        question, replies = json.dumps(lines, allow_nan=False).encode() + b"\n", []
+
+        def talk(stdin: IO[bytes], stdout: IO[bytes]) -> None:
+            start = time.perf_counter()
+            with suppress(OSError):  # If it has died, the read says so.
+                stdin.write(question)
+                stdin.flush()
+            replies.append((stdout.readline(_MAX_ANSWER), time.perf_counter() - start))
+
+        # Both the write and the read may block for good, and pipes have no timeout.
+        self._talker = threading.Thread(target=talk, args=(self._process.stdin, self._process.stdout))
+        self._talker.daemon = True
+        self._talker.start()
+        self._talker.join(timeout)
+        if not replies and self._process.poll() is None:
+            raise Failure("hangs", f"wrote no whole line in {timeout:.3g} s")
+        reply, seconds = replies[0] if replies else (b"", 0)
+        if not reply:
+            raise self._death()
+        try:
+            value = json.loads(reply)
+        except (ValueError, RecursionError):
+            noise = one_line(reply[:400].decode(errors="replace"), 200)
+            raise Failure(
+                "noise", f"wrote a line that is not JSON (logs belong on stderr): {noise}"
+            ) from None
+        return Answer(_as_outline(value), seconds)
+
+    def _death(self) -> Failure:
+        try:
+            code = self._process.wait(1)
+        except subprocess.TimeoutExpired:
+            return Failure("dies", "closed its stdout")
+        return Failure("dies", f"was killed by signal {-code}" if code < 0 else f"exited with code {code}")
+
+    def forget_stderr(self) -> None:
+        self._stderr.truncate(0)
+
+    def stderr(self) -> str:
+        self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - _STDERR_KEPT, 0))
+        return self._stderr.read(_STDERR_KEPT).decode(errors="replace").strip()
+
+    def kill(self) -> None:
+        """A wrapper such as `npx` has children, which must go too."""
+        with suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                subprocess.run(["taskkill", "/F", "/T", "/PID", str(self._process.pid)], capture_output=True)
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._stderr.close()
+        if self._talker:
+            self._talker.join(1)
+        # Closing a pipe waits for the thread that uses it, which a child outside the group could block.
+        if not (self._talker and self._talker.is_alive()):
+            for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+                with suppress(OSError):
+                    pipe.close()

@@ -1,0 +1,222 @@
+"""The parts of an outline that are compared one by one, so that a fault in one hides no other."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from attrs import frozen
+
+from ..outlines import Outline
+from ..writer import TITLE
+
+_Turns: TypeAlias = list[dict[str, Any]]
+
+_TURN_KEYS = ("prompt", "stop_reason", "files", "plan")
+_TOOL_KEYS = ("tool_call_id", "title", "status", "output")
+_TEXTS = ("message", "thought")
+_KINDS = (*_TEXTS, "tool", "user")
+# All that an adapter can give. `turns` and `sessions` mean more than one of them.
+GIVABLE = (*_TURN_KEYS, *_KINDS, *_TOOL_KEYS, "parent", "turns", "sessions")
+
+
+def given_in(outlines: Iterable[Outline]) -> set[str]:
+    """Which of `GIVABLE` an adapter has given at least once."""
+    given: set[str] = set()
+    for outline in outlines:
+        given |= {"sessions"} if len(outline) > 1 else set()
+        for turns in outline.values():
+            given |= {"turns"} if len(turns) > 1 else set()
+            given.update(key for turn in turns for key in turn)
+            for item in _items(turns):
+                if item.get("kind") == "tool" or (item.get("kind") in _KINDS and item.get("text")):
+                    given |= {item["kind"], *item}
+    return (given | ({"turns"} if given & {"prompt", "stop_reason"} else set())) & set(GIVABLE)
+
+
+def narrowed(outline: Outline, given: set[str]) -> Outline:
+    """Only what is `given`, with each of those keys present."""
+
+    def item_of(item: dict[str, Any]) -> dict[str, Any]:
+        keys = [key for key in _TOOL_KEYS if key in given] if item["kind"] == "tool" else ["text"]
+        keys += ["parent"] if "parent" in given and item.get("parent") else []
+        return {key: item.get(key) for key in ("kind", *keys)}
+
+    def turn_of(turn: dict[str, Any]) -> dict[str, Any]:
+        items = [item_of(item) for item in _items([turn]) if item.get("kind") in given & set(_KINDS)]
+        return {key: turn.get(key) for key in _TURN_KEYS if key in given} | {"items": items}
+
+    def as_one(turns: _Turns) -> _Turns:
+        files = [file for turn in turns for file in turn.get("files") or []]
+        return [{"items": _items(turns), "files": files, "plan": _last_plan(turns)}]
+
+    return {
+        session: [turn_of(turn) for turn in (turns if "turns" in given else as_one(turns))]
+        for session, turns in outline.items()
+        if turns
+    }
+
+
+def _items(turns: _Turns, *kinds: str) -> list[dict[str, Any]]:
+    return [item for turn in turns for item in turn.get("items", []) if not kinds or item["kind"] in kinds]
+
+
+def _squeezed(text: str | None) -> str:
+    """A client may trim a message, or put a blank line between two that it shows as one."""
+    return "".join((text or "").split())
+
+
+def _text(turns: _Turns) -> list[str]:
+    return ["".join(_squeezed(item["text"]) for item in _items(turns, kind)) for kind in _TEXTS]
+
+
+def _messages(turns: _Turns, kind: str) -> list[str]:
+    return [text for item in _items(turns, kind) if (text := (item["text"] or "").strip())]
+
+
+def _tools(turns: _Turns) -> list[dict[str, Any]]:
+    return sorted(_items(turns, "tool"), key=lambda tool: tool.get("tool_call_id") or "")
+
+
+def _tool_ids(turns: _Turns) -> list[str | None]:
+    return [tool.get("tool_call_id") for tool in _tools(turns)]
+
+
+def _beside_ours(turns: _Turns, ours: _Turns, key: str) -> list[tuple[Any, Any]]:
+    """Each tool's value, and the value that our reducer has for that tool."""
+    return [(a.get(key), b.get(key)) for a, b in zip(_tools(turns), _tools(ours), strict=False)]
+
+
+def _titles(turns: _Turns, ours: _Turns) -> list[Any]:
+    """A call with no title may be shown under any words but the title that was cleared."""
+    return [title if due else title == TITLE for title, due in _beside_ours(turns, ours, "title")]
+
+
+def _statuses(turns: _Turns, ours: _Turns, *, sent: bool) -> list[str]:
+    """Either the statuses that the agent sent, or those that a client must make up. None means `pending`."""
+    pairs = _beside_ours(turns, ours, "status")
+    return [got or "pending" for got, due in pairs if (due in ("in_progress", "completed", "failed")) == sent]
+
+
+def _last_plan(turns: _Turns) -> list[str]:
+    return next((turn["plan"] for turn in reversed(turns) if turn.get("plan")), [])
+
+
+def _places(turns: _Turns) -> list[Any]:
+    """What each turn holds. A turn that shows nothing does not count."""
+    held = [(_text([turn]), _tool_ids([turn]), turn.get("prompt")) for turn in turns]
+    return [(text, tools) for text, tools, prompt in held if any(text) or tools or prompt]
+
+
+def _shown(turns: _Turns) -> list[dict[str, Any]]:
+    return [item for item in _items(turns) if item["kind"] == "tool" or _squeezed(item["text"])]
+
+
+@frozen
+class Part:
+    """`read` takes a session's turns, and ours for the same session.
+
+    A part is compared only if the parts that it `needs` agree.
+    """
+
+    name: str
+    fault: str
+    read: Callable[[_Turns, _Turns], Any]
+    needs: str = ""
+
+    def of(self, outline: Outline, ours: Outline, sessions: Iterable[str]) -> list[Any]:
+        return [self.read(outline.get(each, []), ours.get(each, [])) for each in sessions]
+
+
+# A part comes after those that it needs.
+PARTS = [
+    Part("text", "The agent's text is lost, doubled or changed.", lambda turns, _: _text(turns)),
+    Part(
+        "prompts",
+        "A prompt is lost, doubled or changed.",
+        lambda turns, _: [prompt for turn in turns if (prompt := _squeezed(turn.get("prompt")))],
+    ),
+    Part(
+        "stop-reason",
+        "A stop reason is lost, made up or changed.",
+        lambda turns, _: [turn["stop_reason"] for turn in turns if turn.get("stop_reason")],
+    ),
+    Part("tools", "A tool call is lost or doubled.", lambda turns, _: _tool_ids(turns)),
+    Part("title", "A tool call has another title.", _titles, "tools"),
+    Part(
+        "status",
+        "A tool call does not have the status that the agent gave it.",
+        lambda turns, ours: _statuses(turns, ours, sent=True),
+        "tools",
+    ),
+    Part(
+        "open-status",
+        "A tool call that the agent never ended has another status.",
+        lambda turns, ours: _statuses(turns, ours, sent=False),
+        "tools",
+    ),
+    Part(
+        "output",
+        "A tool call's output is lost, doubled or changed.",
+        lambda turns, _: [_squeezed(tool.get("output")) for tool in _tools(turns)],
+        "tools",
+    ),
+    Part("plan", "The latest plan is not shown as it was sent.", lambda turns, _: _last_plan(turns)),
+    Part(
+        "earlier-plans",
+        "An earlier turn shows another plan.",
+        lambda turns, _: [turn["plan"] for turn in turns if turn.get("plan")],
+        "plan",
+    ),
+    Part(
+        "files",
+        "Other files are shown.",
+        lambda turns, _: [file for turn in turns for file in turn.get("files") or []],
+    ),
+    Part("steering", "Other user's messages stand inside a turn.", lambda turns, _: _messages(turns, "user")),
+    Part(
+        "empty-messages",
+        "An empty message is shown.",
+        lambda turns, _: sum(not item["text"] for item in _items(turns, *_TEXTS)),
+    ),
+    Part(
+        "turns",
+        "Text or a tool call stands in another turn.",
+        lambda turns, _: _places(turns),
+        "text prompts tools",
+    ),
+    Part(
+        "turn-ends",
+        "There is an empty turn, or a stop reason stands on another turn.",
+        lambda turns, _: [turn.get("stop_reason") for turn in turns or [{}]],
+        "turns stop-reason",
+    ),
+    Part(
+        "messages",
+        "Messages are split or joined, or their spaces change.",
+        lambda turns, _: [_messages(turns, kind) for kind in _TEXTS],
+        "text",
+    ),
+    Part(
+        "order",
+        "Items stand in another order.",
+        lambda turns, _: [(item["kind"], item.get("tool_call_id")) for item in _shown(turns)],
+        "messages tools steering",
+    ),
+    Part(
+        "parent",
+        "A subagent's work stands under another call.",
+        lambda turns, _: [item.get("parent") for item in _shown(turns)],
+        "order",
+    ),
+]
+
+
+def differing(got: Outline, ours: Outline) -> list[Part]:
+    """Both outlines must be `narrowed`."""
+    sessions, agreeing, found = sorted({*got, *ours}), set[str](), []
+    for part in PARTS:
+        if agreeing.issuperset(part.needs.split()):
+            if part.of(got, ours, sessions) == part.of(ours, ours, sessions):
+                agreeing.add(part.name)
+            else:
+                found.append(part)
+    return found

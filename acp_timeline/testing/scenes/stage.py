@@ -1,0 +1,56 @@
+"""Turns moves into a whole conversation, with the extra moves that only scenes use."""
+
+from collections.abc import Iterable
+
+from .. import wire
+from ..wire import Message
+from ..writer import Move, Writer
+
+
+def written(moves: Iterable[Move], version: int, session: str = wire.SESSION) -> list[Message]:
+    """The set-up, the moves, and the end of the last turn."""
+    stage = Stage(version, session)
+    stage.messages += [*stage.opening(), *wire.new_session(session)]
+    stage.play([*moves, ("end", "end_turn")])
+    return stage.messages
+
+
+class Stage(Writer):
+    def together(self, *moves: Move) -> None:
+        """Several moves that are never parted when a scene is made smaller."""
+        self.play(moves)
+
+    def during(self, *messages: Message) -> None:
+        """Send these while a turn runs."""
+        self._in_turn()
+        self.messages += messages
+
+    def between(self, *messages: Message) -> None:
+        """Send these while no turn runs."""
+        self.end("end_turn")
+        self.messages += messages
+
+    def early(self, *messages: Message) -> None:
+        """Send these before `session/new` is answered. It must be the first move."""
+        self.messages[-1:-1] = messages
+
+    def load_first(self, *history: Message) -> None:
+        """Load the session in place of `session/new`. It must be the first move."""
+        del self.messages[-2:]
+        self._replay([], "answered")
+        after_request = len(self.opening()) + 1
+        self.messages[after_request:after_request] = history
+
+    def cancel(self) -> None:
+        """The client cancels. The turn runs on until the agent ends it."""
+        self._in_turn()
+        self.messages.append(wire.cancel(self._session))
+
+    def leave_open(self) -> None:
+        """The turn never gets its end."""
+        self._prompt_id = None
+
+    def ask_under_the_prompts_id(self) -> None:
+        self.ask(True)
+        for message in self.messages[-2:]:
+            message["id"] = self._prompt_id
