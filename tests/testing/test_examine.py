@@ -248,6 +248,15 @@ def test_one_fault_is_not_reported_again_for_each_conversation():
     assert [code for code, level in levels.items() if level != "choice"] == ["omitted-title"]
 
 
+def test_two_crashes_are_two_findings_however_often_each_happens():
+    def dies_on_any_update_to_a_call(messages):
+        return 1 / 0 if updates(messages, "tool_call_update") else messages
+
+    report = examine(subject(dies_on_a_link, dies_on_any_update_to_a_call), examples=30)
+    raised = [each.summary.split("(")[0] for each in report.findings if each.level == "law"]
+    assert raised == ["The adapter raised ZeroDivisionError", "The adapter raised KeyError"]
+
+
 def test_random_traffic_finds_what_no_scene_holds():
     def loses_calls_after_a_plan(messages):
         late = itertools.dropwhile(lambda each: not updates([each], "plan"), messages)

@@ -59,7 +59,7 @@ def survivors(tmp_path):
 def test_a_failing_adapter_is_reported_once_started_again_and_not_left_behind(how, code, words, tmp_path):
     report = examine(misbehaving(how, tmp_path), examples=1, timeout=1)
     (finding,) = [each for each in report.findings if each.got is None]
-    assert (finding.code, finding.level, len(finding.messages)) == (code, "law", 7)
+    assert (finding.code, finding.level, len(finding.messages)) == (code, "law", 6)
     assert words in finding.summary and "no plans" in finding.stderr
     assert "wide-text" in [each.code for each in report.findings]
     assert "no plans here" in str(report)
@@ -89,7 +89,7 @@ def test_a_program_that_is_no_adapter_gets_a_clear_error(code, words):
 def test_an_adapter_that_always_dies_does_not_run_on():
     code = "while 'session/prompt' not in input(): print({}, flush=True)"
     report = examine([sys.executable, "-S", "-c", code], examples=5)
-    assert report.findings[0].code == "dies" and report.skipped > 50
+    assert [each.code for each in report.findings] == ["dies"] and report.skipped > 50
     assert "skipped" in str(report)
 
 

@@ -2,6 +2,10 @@
 
 import json
 import re
+from collections import Counter
+from typing import TypeAlias
+
+from acp_timeline.events.internals import dig, dig_text
 
 from ..outlines import Outline
 from ..scenes.stage import written
@@ -10,8 +14,14 @@ from .adapters import Adapter, Failure
 from .report import Finding
 from .traffic import Moves, Writing, contains, kinds_of, our_outline, shrunk, with_senders
 
-# Each failure costs a restart, and a hang the timeout too. Past this total, nothing more is asked.
-_PATIENCE, _COST_OF_A_HANG = 80, 10
+_Sort: TypeAlias = tuple[str, object]
+
+# A failure costs a restart, which counts as 1. A hang costs the timeout too.
+_COST_OF_A_HANG = 8
+# Once repeats of one fault have cost this much, its sort of message is no longer sent.
+_PATIENCE_FOR_ONE = 8
+# Once all failures have cost this much, nothing is sent.
+_PATIENCE = 64
 
 
 class Asker:
@@ -23,6 +33,8 @@ class Asker:
         self._adapter, self._version, self._patience = adapter, version, _PATIENCE
         self._answers: dict[str, Outline | Failure] = {}
         self._fatal: list[list[str]] = []
+        # Each fault, as its words and the sort of message that sets it off, with what its repeats have cost.
+        self._faults: Counter[tuple[str, _Sort]] = Counter()
 
     @property
     def asked(self) -> int:
@@ -33,8 +45,8 @@ class Asker:
         messages = write(moves, self._version)
         key = json.dumps(messages)
         if again or key not in self._answers:
-            if self._patience <= 0 or any(contains(_unnumbered(messages), each) for each in self._fatal):
-                self.skipped |= {key} - self._answers.keys()
+            if self._would_fail(messages):
+                self.skipped.update([] if key in self._answers else [key])
                 return None
             if isinstance(answer := self._ask(messages), Failure):
                 self._report(moves, write, answer)
@@ -42,20 +54,47 @@ class Asker:
             answer = self._answers[key]
         return None if isinstance(answer, Failure) else answer
 
+    def _would_fail(self, messages: list[Message]) -> bool:
+        banned = {sort for (_, sort), cost in self._faults.items() if cost >= _PATIENCE_FOR_ONE}
+        return (
+            self._patience <= 0
+            or any(contains(_unnumbered(messages), each) for each in self._fatal)
+            or not banned.isdisjoint(map(_sort_of, messages))
+        )
+
     def _ask(self, messages: list[Message]) -> Outline | Failure:
         answer: Outline | Failure
         try:
             answer = self._adapter.ask(with_senders(messages)).outline
         except Failure as failure:
             answer = failure
-            self._patience -= _COST_OF_A_HANG if failure.code == "hangs" else 1
+            self._patience -= _cost(failure)
         self._answers.setdefault(json.dumps(messages), answer)
         return answer
 
     def _report(self, moves: Moves, write: Writing, failure: Failure) -> None:
-        def fails(fewer: Moves) -> bool:
+        for sort in map(_sort_of, write(moves, self._version)):
+            if (fault := (_words(failure), sort)) in self._faults:
+                self._faults[fault] += _cost(failure)
+                return
+        messages, failure = self._smallest(moves, write, failure)
+        self._fatal.append(_unnumbered(messages))
+        words, sort = _words(failure), _sort_of(messages[-1])
+        is_new = not any(words == known and sort[0] == kind for known, (kind, _) in self._faults)
+        self._faults.setdefault((words, sort), 0)
+        if is_new:
+            lines, summary = with_senders(messages), f"The adapter {failure.what}"
+            self.findings.append(
+                Finding(
+                    failure.code, "law", summary, lines, our_outline(messages), None, stderr=failure.stderr
+                )
+            )
+
+    def _smallest(self, moves: Moves, write: Writing, failure: Failure) -> tuple[list[Message], Failure]:
+        """The fewest moves that fail in this way, cut off after the message that does it."""
+
+        def fails(messages: list[Message]) -> bool:
             nonlocal failure
-            messages = write(fewer, self._version)
             answer = self._answers.get(json.dumps(messages))
             if answer is None and self._patience > 0:
                 answer = self._ask(messages)
@@ -64,23 +103,21 @@ class Asker:
                 return True
             return False
 
-        messages = write(shrunk(moves, fails, guess=2), self._version)
-        self._fatal.append(_unnumbered(messages))
-        found = Finding(
-            failure.code,
-            "law",
-            f"The adapter {failure.what}",
-            with_senders(messages),
-            our_outline(messages),
-            None,
-            stderr=failure.stderr,
-        )
-        if not any(_is_repeat(found, earlier) for earlier in self.findings):
-            self.findings.append(found)
+        few = write(shrunk(moves, lambda fewer: fails(write(fewer, self._version)), guess=2), self._version)
+        starts = (few[:end] for end in range(len(written([], self._version)), len(few)))
+        return next(filter(fails, starts), few), failure
+
+
+def _cost(failure: Failure) -> int:
+    return _COST_OF_A_HANG if failure.code == "hangs" else 1
 
 
 def _without_digits(text: str) -> str:
     return re.sub(r"\d+", "", text)
+
+
+def _words(failure: Failure) -> str:
+    return _without_digits(failure.what + failure.stderr)
 
 
 def _unnumbered(messages: list[Message]) -> list[str]:
@@ -88,8 +125,9 @@ def _unnumbered(messages: list[Message]) -> list[str]:
     return [_without_digits(json.dumps(each)) for each in messages]
 
 
-def _is_repeat(new: Finding, earlier: Finding) -> bool:
-    """It fails in the same words, on the same kinds of message."""
-    words, old_words = (_without_digits(each.summary + each.stderr) for each in (new, earlier))
-    kinds, old_kinds = (kinds_of([line["msg"] for line in each.messages]) for each in (new, earlier))
-    return words == old_words and contains(kinds, old_kinds)
+def _sort_of(message: Message) -> _Sort:
+    """Its kind, and the traits that most often trip a reducer: no text, blank or wide text, and nulls."""
+    update = dig(message, "params", "update") or {}
+    text = dig_text(update, "content", "text")
+    traits = text and (text.isspace(), text.isascii()), None in update.values(), "error" in message
+    return kinds_of([message])[0], traits
