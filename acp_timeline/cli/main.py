@@ -24,6 +24,7 @@ _COMMANDS = {
     "record": "run an agent and record its traffic",
     "pull": "save the sessions that an agent remembers, as recordings",
     "play": "act as the recorded agent on stdio",
+    "laws": "find the faults of an ACP reducer in any language",
 }
 _EPILOG = """examples:
   acp-timeline replay chat.jsonl
