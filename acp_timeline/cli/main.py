@@ -31,7 +31,7 @@ _EPILOG = """examples:
   acp-timeline record -o chat.jsonl -- opencode acp
 
 Each command has --help.
-exit codes: 0 success, 1 findings of check or diff, or no hit of find, 2 input that cannot be used"""
+exit codes: 0 success, 1 findings of check, diff or laws, or no hit of find, 2 input that cannot be used"""
 _STYLE: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
 
 

@@ -12,11 +12,11 @@ import msgspec
 from ..base import Side
 from ..json_values import parse_strictly
 from ..message import MESSAGE_KEYS, Message
+from ..tape_format import TIME_LIMIT
 from .frame import Frame
 from .search import OWN_KEYS, OWN_SENDERS, is_own
 from .stamps import (
     EARLIEST_DATE,
-    TIME_LIMIT,
     epoch_seconds,
     names_its_unit,
     role_of,
