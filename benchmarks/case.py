@@ -1,10 +1,12 @@
-"""`python case.py MODULE.CASE SIZE FILE` times one case, in a process of its own.
+"""`python case.py ROUNDS [MODULE.CASE SIZE FILE]…` times cases in turn, in a process of their own.
 
-A case takes a recording and its size, does its set-up, and returns the work to be timed.
+A case takes a recording and its size, does its set-up, and returns the work to be timed. This prints the best
+CPU seconds of each, and then the peak memory.
 """
 
 import gc
 import importlib
+import math
 import resource
 import sys
 import time
@@ -12,6 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 Work = Callable[[], object]
+
+SHORTEST = 0.1
 
 
 def peak_megabytes() -> float:
@@ -21,10 +25,28 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-if __name__ == "__main__":
-    module, name = sys.argv[1].split(".")
-    work = getattr(importlib.import_module(module), name)(Path(sys.argv[3]), int(sys.argv[2]))
+def clock() -> float:
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def timed(work: Work) -> float:
+    """Quick work is repeated, so that the clock can measure it."""
     gc.collect()  # Or the set-up is billed to the work.
-    start = time.process_time()
-    result = work()
-    print(time.process_time() - start, peak_megabytes())
+    start, times = clock(), 0
+    while not times or clock() - start < SHORTEST:
+        work()
+        times += 1
+    return (clock() - start) / times
+
+
+if __name__ == "__main__":
+    rounds, *words = sys.argv[1:]
+    works = []
+    for case, size, path in zip(words[::3], words[1::3], words[2::3], strict=True):
+        module, name = case.split(".")
+        works.append(getattr(importlib.import_module(module), name)(Path(path), int(size)))
+    gc.freeze()  # One case's set-up must not slow another's collections.
+    best = [math.inf] * len(works)
+    for _ in range(int(rounds)):
+        best = [min(earlier, timed(work)) for earlier, work in zip(best, works, strict=True)]
+    print(*best, peak_megabytes())

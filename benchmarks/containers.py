@@ -19,10 +19,12 @@ def with_evolve(path: Path, size: int) -> Work:
         first, *names = function.__code__.co_varnames[: function.__code__.co_argcount]
         if first != "record":
             return function.__globals__["cls"]
-        names = [name.lstrip("_") for name in names]
+        names = [attrs.fields_dict(function.__globals__["cls"])[name].alias for name in names]
         return lambda record, *values: attrs.evolve(record, **dict(zip(names, values, strict=True)))
 
     for module in [module for name, module in sys.modules.items() if name.startswith("acp_timeline.")]:
+        if hasattr(module, "changed"):
+            module.changed = attrs.evolve
         for name, value in list(vars(module).items()):
             if isinstance(value, FunctionType) and value.__code__.co_filename == "<string>":
                 setattr(module, name, plain(value))

@@ -1,4 +1,4 @@
-"""Cases for the exports."""
+"""Cases for what follows the fold: exports, tables, search, checks and redaction."""
 
 import re
 from pathlib import Path
@@ -49,3 +49,16 @@ def finding(path: Path, _: int) -> Work:
 
     state, pattern = replay(read(path)), re.compile("reducer takes|x = 1")
     return lambda: search(export(state), pattern)
+
+
+def checking(path: Path, _: int) -> Work:
+    from acp_timeline import check
+
+    return lambda: check(read(path))
+
+
+def redacting(path: Path, _: int) -> Work:
+    from acp_timeline.projections import redact
+
+    data = export(replay(read(path)))
+    return lambda: redact(data)

@@ -8,13 +8,20 @@ from pathlib import Path
 from case import Work
 
 from acp_timeline import Attachment, MediaSupplement, State, read, reduce, replay, steps
+from acp_timeline.compression import unpacked
+from acp_timeline.files import open_binary
 
 
 def parse(path: Path, _: int) -> Work:
+    """The baseline. It means something only for a file with a JSON value on each line."""
+
     def work() -> None:
-        with path.open("rb") as file:
-            for line in file:
-                json.loads(line)
+        with open_binary(path) as file:
+            for line in unpacked(file, None):
+                try:  # noqa: SIM105
+                    json.loads(line)
+                except ValueError:
+                    pass
 
     return work
 

@@ -3,63 +3,64 @@
 import argparse
 import os
 import platform
-import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
 
+import pyrsistent
 import workloads as w
+from measuring import Bench, Job
 
-Workload = Callable[[int], Iterable[dict]]
+from acp_timeline import InputError, read, replay
 
-MAX_GROWTH = 15
+IS_PURE = type(pyrsistent.pvector()).__name__ == "PythonPVector"
+# The bounds leave room for other processors, and for pyrsistent without its C extension.
+SLACK = 1.35 if IS_PURE else 1.0
+# For ten times the input. Flat cost gives 10, and quadratic cost up to 100.
+MAX_GROWTH = 20
+
 # A title, the traffic, and the bounds for `replay` and for `reduce` step by step.
 TRAFFIC = [
-    ("opencode", w.opencode, None, None),
-    ("opencode, recorded", w.opencode_recorded, None, None),
-    ("OpenClaw", w.openclaw, None, None),
-    ("OpenClaw, recorded", w.openclaw_recorded, None, None),
-    ("Synthetic", w.usual, 1.5, 3.0),
+    ("opencode", w.opencode, 4.5, 6.0),
+    ("opencode, recorded", w.opencode_recorded, 4.5, 6.0),
+    ("OpenClaw", w.openclaw, 8.0, 8.0),
+    ("OpenClaw, recorded", w.openclaw_recorded, 8.0, 8.0),
+    ("Synthetic", w.usual, 2.2, 5.0),
 ]
-# A title, the case, its recording, and the larger size.
+# Each is a multiple of `replay`, and has a bound.
+AFTER_THE_FOLD = {"streaming.patching": 7.0, "exporting.checking": 4.0, "exporting.redacting": 4.0}
+# A title, the case, the baseline's title and case, and the bound.
+LIVE = [
+    ("Feeding a journal", "streaming.journal", "a plain `Store`", "streaming.plain_store", 4.0),
+    ("Opening a journal", "streaming.cold_open", "`replay`", "folding.fast_fold", 1.8),
+    ("Opening it from a checkpoint", "streaming.warm_open", "`replay`", "folding.fast_fold", 0.5),
+]
+# A title, the case, its recording, and the larger size. `--full` takes ten times that.
 SHAPES = [
-    ("Synthetic mix, events", "folding.fast_fold", w.usual, 1_000_000),
-    ("One message, chunks", "folding.fast_fold", w.one_message, 1_000_000),
-    ("One message step by step, chunks", "folding.step_by_step", w.one_message, 500_000),
-    ("One turn, tool calls", "folding.fast_fold", w.one_turn, 100_000),
-    ("Interleaved sessions", "folding.fast_fold", w.interleaved, 10_000),
-    ("Output repeated in full, updates", "folding.fast_fold", w.repeated_output, 50_000),
-    ("Ten supplements into each old turn, turns", "folding.supplements", w.equal_prompts, 10_000),
-    ("Alignment, equal prompts", "folding.alignment", w.equal_prompts, 10_000),
-    # At 1,000 turns the collector makes no full pass, so that size would be no fair baseline.
-    ("Alignment, shared key and subagents, turns", "folding.alignment_with_reports", w.shared_key, 30_000),
-    ("Stepping with changed ids, events", "folding.stepping", w.usual, 200_000),
-    ("Text export, events", "exporting.text_export", w.usual, 200_000),
-    ("JSON export, events", "exporting.json_export", w.usual, 200_000),
-    ("ATIF, events", "exporting.atif_export", w.timed, 200_000),
-    ("OTLP, events", "exporting.otlp_export", w.timed, 200_000),
-    ("`stats --by turn`, events", "exporting.turn_table", w.timed, 200_000),
-    ("`stats --by tool`, events", "exporting.tool_table", w.timed, 200_000),
-    ("`find`, events", "exporting.finding", w.timed, 200_000),
-    ("Patches for one turn, tool calls", "streaming.patching", w.one_turn, 10_000),
-    ("`--follow --redact` on one turn, tool calls", "following.redacted", w.one_turn, 6_000),
-    ("`diff` of one turn, differing lines", "comparing.differing_lines", w.nothing, 100_000),
-    ("`diff` of equal turns", "comparing.equal_turns", w.nothing, 20_000),
+    ("One message, chunks", "folding.fast_fold", w.one_message, 100_000),
+    ("One message step by step, chunks", "folding.step_by_step", w.one_message, 50_000),
+    ("One turn, tool calls", "folding.fast_fold", w.one_turn, 10_000),
+    ("Interleaved sessions", "folding.fast_fold", w.interleaved, 1_000),
+    ("Output repeated in full, updates", "folding.fast_fold", w.repeated_output, 10_000),
+    ("Three restarts and reloads, turns", "folding.fast_fold", w.reloads, 2_000),
+    ("The same with equal prompts, turns", "folding.fast_fold", w.reloads_of_equal_prompts, 2_000),
+    ("Ten supplements into each old turn, turns", "folding.supplements", w.equal_prompts, 1_000),
+    ("Alignment, equal prompts", "folding.alignment", w.equal_prompts, 1_000),
+    ("Alignment, shared key and subagents, turns", "folding.alignment_with_reports", w.shared_key, 1_000),
+    ("Stepping with changed ids, events", "folding.stepping", w.usual, 20_000),
+    ("Text export, events", "exporting.text_export", w.usual, 20_000),
+    ("JSON export, events", "exporting.json_export", w.usual, 20_000),
+    ("ATIF, events", "exporting.atif_export", w.timed, 20_000),
+    ("OTLP, events", "exporting.otlp_export", w.timed, 20_000),
+    ("`stats --by turn`, events", "exporting.turn_table", w.timed, 20_000),
+    ("`stats --by tool`, events", "exporting.tool_table", w.timed, 20_000),
+    ("`find`, events", "exporting.finding", w.timed, 20_000),
+    ("Patches for one turn, tool calls", "streaming.patching", w.one_turn, 2_000),
+    ("Patches after a recovered file, chunks", "streaming.patching_after_a_file", w.one_message, 10_000),
+    ("`--follow --redact` on one turn, tool calls", "following.redacted", w.one_turn, 600),
+    ("`diff` of one turn, differing lines", "comparing.differing_lines", w.nothing, 10_000),
+    ("`diff` of equal turns", "comparing.equal_turns", w.nothing, 2_000),
 ]
-
-
-class Job(NamedTuple):
-    case: str
-    workload: Workload
-    size: int
-
-
-class Result(NamedTuple):
-    ratio: float
-    seconds: float
-    peak: float
 
 
 def table(*columns: str) -> None:
@@ -67,111 +68,90 @@ def table(*columns: str) -> None:
 
 
 def row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    shown = (f"{each:,.0f}" if each >= 100 or isinstance(each, int) else f"{each:.2f}" for each in cells[1:])
+    print(f"| {cells[0]} | {' | '.join(shown)} |", flush=True)
 
 
-class Bench:
-    def __init__(self, folder: Path, rounds: int, shrink: int) -> None:
-        self.folder, self.rounds, self.shrink, self.missed = folder, rounds, shrink, []
+def traffic(bench: Bench, scale: int, own: list[Path]) -> None:
+    table("Traffic", "`replay`, × `json.loads`", "Step by step")
+    for title, workload, *bounds in [(path.name, path) for path in own] or TRAFFIC:
+        jobs = [
+            Job(f"folding.{case}", workload, 10_000 * scale)
+            for case in ("parse", "fast_fold", "step_by_step")
+        ]
+        row(title, *bench.bounded(title, jobs, [each * SLACK for each in bounds]).ratios)
+    # Not repeated, since redaction would then know every text already.
+    table("Recording", "`replay`, ms", "Patches, × `replay`", "`check`", "Redaction")
+    for path in own or [w.EXAMPLES / "opencode.jsonl", w.EXAMPLES / "openclaw.jsonl"]:
+        jobs = [Job(case, path) for case in ("folding.fast_fold", *AFTER_THE_FOLD)]
+        got = bench.bounded(path.name, jobs, [] if own else list(AFTER_THE_FOLD.values()))
+        row(path.name, got.seconds[0] * 1000, *got.ratios)
 
-    def measure(self, job: Job, pure: bool = False) -> tuple[float, float]:
-        """Seconds, and peak megabytes."""
-        path = self.folder / f"{job.workload.__name__}-{job.size}.jsonl"
-        if not path.exists():
-            w.write(path, job.workload(job.size))
-        command = [sys.executable, Path(__file__).with_name("case.py"), job.case, str(job.size), path]
-        environment = os.environ | {"PYRSISTENT_NO_C_EXTENSION": "1"} if pure else None
-        seconds, peak = subprocess.check_output(command, env=environment).split()
-        return float(seconds), float(peak)
 
-    def compare(self, job: Job, baseline: Job, pure: bool = False) -> Result:
-        """The median. Speed drifts, so each run stands between two baselines."""
-        rounds, before = [], self.measure(baseline, pure)[0]
-        for _ in range(self.rounds):
-            (seconds, peak), after = self.measure(job, pure), self.measure(baseline, pure)[0]
-            rounds.append(Result(seconds * 2 / (before + after), seconds, peak))
-            before = after
-        return sorted(rounds)[len(rounds) // 2]
+def live(bench: Bench, scale: int, _: object) -> None:
+    table("Work, and its baseline", "Events", "Ratio")
+    for title, case, name, baseline, bound in LIVE:
+        jobs = [Job(each, w.opencode_recorded, 20_000 * scale) for each in (baseline, case)]
+        row(f"{title}, × {name}", jobs[0].size, *bench.bounded(title, jobs, [bound]).ratios)
 
-    def cell(self, title: str, value: float, bound: float | None = None) -> str:
-        if bound and value > bound:
-            self.missed.append(f"{title}: {value:.2f}, over {bound}")
-        return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
 
-    def traffic(self) -> None:
-        table("Traffic", "µs a line", "`replay`", "Pure", "Step by step", "Pure")
-        for title, workload, *bounds in TRAFFIC:
-            cells, baseline = [], Job("folding.parse", workload, 100_000)
-            for case, bound in zip(("folding.fast_fold", "folding.step_by_step"), bounds, strict=True):
-                usual, pure = (
-                    self.compare(baseline._replace(case=case), baseline, each) for each in (False, True)
-                )
-                cells += [
-                    self.cell(title, usual.ratio, bound),
-                    self.cell(f"{title}, pure", pure.ratio, bound),
-                ]
-            row(title, f"{usual.seconds / usual.ratio * 10:.1f}", *cells)
+def shapes(bench: Bench, scale: int, _: object) -> None:
+    table("Shape", "Size", "Seconds", "× a tenth of it", "Peak MB")
+    large = [
+        ("Synthetic mix, events", "folding.fast_fold", w.usual, 1_000_000, 1),
+        ("`stats` on a folder, recordings", "folders.serial", w.nothing, 1_000, 1),
+        ("The same in two threads", "folders.threads", w.nothing, 1_000, 1),
+        ("The same in two processes", "folders.processes", w.nothing, 1_000, 1),
+    ]
+    usual = [
+        (title, case, workload, size * scale, bench.rounds - 1) for title, case, workload, size in SHAPES
+    ]
+    for title, case, workload, size, rounds in [*large, *usual]:
+        got = bench.bounded(
+            title, [Job(case, workload, each) for each in (size // 10, size)], [MAX_GROWTH], rounds
+        )
+        row(title, size, got.seconds[1], *got.ratios, round(got.peak))
 
-    def alternatives(self) -> None:
-        table("In place of ours", "Measured on", "× ours")
-        step, fold = (Job(f"folding.{case}", w.usual, 100_000) for case in ("step_by_step", "fast_fold"))
-        sdk = self.compare(Job("folding.sdk", w.usual, 1_000), step).ratio * 100
-        row("The official SDK's `SessionAccumulator`", "Synthetic, step by step", self.cell("", sdk))
-        patching = Job("streaming.patching", w.one_turn, 10_000 // self.shrink)
-        for title, case, work, ours in [
-            ("attrs' own `evolve` and `__init__`", "with_evolve", "Synthetic, step by step", step),
-            ("`PMap` for `Index`", "with_pmap", "Synthetic, `replay`", fold),
-            ("One `PVector` with no pages", "unpaged", f"Patches for {patching.size:,} tool calls", patching),
-        ]:
-            ratio = self.compare(ours._replace(case=f"containers.{case}"), ours).ratio
-            row(title, work, self.cell("", ratio))
 
-    def live(self) -> None:
-        table("Work", "Events", "µs an event", "Baseline", "Ratio", "Peak MB")
-        for title, case, size, name, baseline in [
-            ("A patch for each event", "streaming.patching", 50_000, "step by step", "folding.step_by_step"),
-            ("Feeding a journal", "streaming.journal", 50_000, "a plain `Store`", "streaming.plain_store"),
-            ("Opening a journal", "streaming.cold_open", 1_000_000, "`replay`", "folding.fast_fold"),
-            (
-                "Opening it from a checkpoint",
-                "streaming.warm_open",
-                1_000_000,
-                "`replay`",
-                "folding.fast_fold",
-            ),
-        ]:
-            job = Job(case, w.opencode_recorded, size // self.shrink)
-            got = self.compare(job, job._replace(case=baseline))
-            row(
-                title,
-                f"{job.size:,}",
-                f"{got.seconds / job.size * 1e6:.1f}",
-                name,
-                f"{got.ratio:.2f}",
-                f"{got.peak:.0f}",
-            )
-
-    def shapes(self) -> None:
-        table("Shape", "Size", "Seconds", "× a tenth of it", "Pure", "Peak MB")
-        for title, case, workload, size in SHAPES:
-            job = Job(case, workload, size // self.shrink)
-            both = [self.compare(job, job._replace(size=job.size // 10), pure) for pure in (False, True)]
-            ratios = (self.cell(title, each.ratio, MAX_GROWTH) for each in both)
-            row(title, f"{job.size:,}", f"{both[0].seconds:.2f}", *ratios, f"{both[0].peak:.0f}")
+def alternatives(bench: Bench, *_: object) -> None:
+    """Each changes the library in its process, so it cannot share one with its baseline."""
+    table("In place of ours", "× ours")
+    step, fold = (Job(f"folding.{case}", w.usual, 100_000) for case in ("step_by_step", "fast_fold"))
+    patching = Job("streaming.patching", w.one_turn, 10_000)
+    for title, theirs, ours in [
+        ("The official SDK's `SessionAccumulator`, per event", Job("folding.sdk", w.usual, 1_000), step),
+        (
+            "attrs' own `evolve` and `__init__`, step by step",
+            step._replace(case="containers.with_evolve"),
+            step,
+        ),
+        ("`PMap` for `Index`, in `replay`", fold._replace(case="containers.with_pmap"), fold),
+        ("One `PVector` with no pages, in patches", patching._replace(case="containers.unpaged"), patching),
+    ]:
+        row(title, bench.run(theirs).seconds[0] / theirs.size / (bench.run(ours).seconds[0] / ours.size))
 
 
 def main() -> int:
-    names = ["traffic", "alternatives", "live", "shapes"]
+    tables = {each.__name__: each for each in (traffic, live, shapes, alternatives)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--table", choices=names, action="append", help="only this table; repeatable")
-    parser.add_argument("--rounds", type=int, default=5, help="runs for each median")
-    parser.add_argument("--quick", action="store_true", help="a tenth of each shape's size, and one run")
+    parser.add_argument("recordings", metavar="RECORDING", type=Path, nargs="*", help="time only these")
+    parser.add_argument("--table", choices=tables, action="append", help="only this table; repeatable")
+    parser.add_argument("--full", action="store_true", help="ten times the sizes, and the alternatives too")
     options = parser.parse_args()
-    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+    try:
+        for path in options.recordings:
+            replay(read(path))
+    except InputError as error:
+        parser.error(str(error))
+    names = (
+        ["traffic"] if options.recordings else options.table or list(tables)[: None if options.full else -1]
+    )
+    extension = "without" if IS_PURE else "with"
+    print(f"Python {platform.python_version()} {extension} pyrsistent's C extension, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), *((1, 10) if options.quick else (options.rounds, 1)))
-        for name in options.table or names:
-            getattr(bench, name)()
+        bench = Bench(Path(folder), rounds=5 if options.full else 3)
+        for name in names:
+            tables[name](bench, 10 if options.full else 1, options.recordings)
     for miss in bench.missed:
         print(f"missed: {miss}")
     return 1 if bench.missed else 0

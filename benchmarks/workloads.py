@@ -14,19 +14,25 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 WORDS = ["a", "reducer", "takes", "every", "event", "and", "gives", "state", "消息", "文件"]
 
 
-def _repeated(name: str, lines: int) -> Iterator[Message]:
-    """An example again and again, each time under a new session id. The last copy is whole."""
+def example(name: str) -> tuple[str, str]:
+    """Its text, and its session's id."""
     text = (EXAMPLES / name).read_text(encoding="utf-8")
     (session,) = set(re.findall(r'"sessionId": ?"([^"]+)"', text))
+    return text, session
+
+
+def _repeated(name: str, lines: int) -> Iterator[Message]:
+    """An example again and again, each time under a new session id. The last copy is whole."""
+    text, session = example(name)
     for copy in range(lines // text.count("\n")):
         yield from map(json.loads, text.replace(session, f"{session}-{copy}").splitlines())
 
 
-def _recorded(messages: Iterable[Message]) -> Iterator[Message]:
+def recorded(messages: Iterable[Message], day: int = 0) -> Iterator[Message]:
     """As `acp-timeline record` saves them."""
-    decoder = Decoder()
+    decoder, start = Decoder(), 1_800_000_000_000 + day * 86_400_000
     for n, message in enumerate(messages):
-        yield {"ts": 1_800_000_000_000 + n * 20, "dir": decoder.feed(message)[-1].sender, "msg": message}
+        yield {"ts": start + n * 20, "dir": decoder.feed(message)[-1].sender, "msg": message}
 
 
 def opencode(lines: int) -> Iterator[Message]:
@@ -34,7 +40,7 @@ def opencode(lines: int) -> Iterator[Message]:
 
 
 def opencode_recorded(lines: int) -> Iterator[Message]:
-    return _recorded(opencode(lines))
+    return recorded(opencode(lines))
 
 
 def openclaw(lines: int) -> Iterator[Message]:
@@ -42,7 +48,7 @@ def openclaw(lines: int) -> Iterator[Message]:
 
 
 def openclaw_recorded(lines: int) -> Iterator[Message]:
-    return _recorded(openclaw(lines))
+    return recorded(openclaw(lines))
 
 
 def nothing(_: int) -> list[Message]:
@@ -69,7 +75,7 @@ def usual(events: int) -> Iterator[Message]:
 
 
 def timed(events: int) -> Iterator[Message]:
-    return _recorded(usual(events))
+    return recorded(usual(events))
 
 
 def one_message(chunks: int) -> Iterator[Message]:
@@ -96,6 +102,20 @@ def repeated_output(updates: int) -> Iterator[Message]:
 def equal_prompts(turns: int) -> Iterator[Message]:
     for n in range(turns):
         yield from (wire.prompt("continue", id=n), wire.say("Done."), wire.stop(id=n))
+
+
+def reloads(turns: int, words: str = "question {}") -> Iterator[Message]:
+    """The agent is restarted three times, and each time replays all but every tenth turn."""
+    yield from (*wire.handshake(), *wire.new_session())
+    for n in range(turns):
+        yield from (wire.prompt(words.format(n), id=n), wire.say(words.format(n)), wire.stop(id=n))
+    history = [say(words.format(n)) for n in range(turns) if n % 10 for say in (wire.user, wire.say)]
+    for _ in range(3):
+        yield from (*wire.handshake(), *wire.load(*history))
+
+
+def reloads_of_equal_prompts(turns: int) -> Iterator[Message]:
+    return reloads(turns, "continue")
 
 
 def transcript(turns: int) -> list[Message]:

@@ -89,8 +89,8 @@ def start_through(text: Text, word: str) -> Text:
         return text
     if isinstance(text, str) or (last := _last_piece_with(text, word)) < 0:
         return ""
-    pieces = text._pieces
-    return "".join(pieces[: last + 2]) if last + 2 < len(pieces) and "\n" in pieces[last + 1] else text
+    start = "".join(text._pieces[: last + 2])
+    return start if last + 2 < len(text._pieces) and "\n" in start.lower().rpartition(word)[2] else text
 
 
 def _last_piece_with(text: LongText, word: str) -> int:
