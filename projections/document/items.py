@@ -121,7 +121,7 @@ def _message(message: Message, restated: bool, replayed: bool, directives: Direc
         sent = message.text
         data["text"] = directives.hide(sent, replayed) if hides else sent
         data |= {"sent_text": sent} if data["text"] != sent else {}
-    elif start and directives.hide(str(start), replayed) != start:
+    elif start and directives.hides_any(str(start)):
         data |= {"text": _after_directives(message.tail, directives), "sent_text": Growing(message.tail)}
     elif message.tail:
         data["text"] = Growing(message.tail)

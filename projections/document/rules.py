@@ -71,17 +71,23 @@ class Directives:
     """Hides a `MEDIA:` line in the agent's text, once its file is among those `recovered`."""
 
     def __init__(self, cwd: str | None, recovered: Mapping[Any, Iterable[Attachment]]) -> None:
-        self.cwd, self._recovered = cwd, recovered
+        self.cwd, self._recovered, self._last_asked = cwd, recovered, ("", False)
 
     @classmethod
     def of(cls, session: Session) -> "Directives":
-        return cls(session.cwd, session._recovered)
+        return _shared(cls(session.cwd, session._recovered))
 
     def may_hide(self, message: Message) -> bool:
         return message.role == "agent" and self._recovered is not _NOTHING
 
     def hide(self, text: str, replayed: bool) -> str:
         return without_directives(unglued(text, self._knows) if replayed else text, self._knows)
+
+    def hides_any(self, text: str) -> bool:
+        """Each chunk of a long message asks this of the same start."""
+        if (asked := self._last_asked)[0] != text:
+            asked = self._last_asked = text, self.hide(text, False) != text
+        return asked[1]
 
     def _knows(self, reference: str) -> bool:
         return normalized(reference, self.cwd) in self._references
@@ -92,3 +98,12 @@ class Directives:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Directives) and self.cwd == other.cwd and self._recovered is other._recovered
+
+    def __hash__(self) -> int:
+        return id(self._recovered)
+
+
+@functools.lru_cache(maxsize=16)
+def _shared(directives: Directives) -> Directives:
+    """An equal one that has already worked out its references."""
+    return directives
