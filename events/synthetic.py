@@ -15,7 +15,7 @@ class Attachment:
     """A reference to a file, with whatever was declared about it.
 
     A relative `uri` starts from `workspace`, where that is not the session's cwd. `stored_copy` is the
-    gateway's URL for the copy that it kept.
+    gateway's URL for the copy that it kept. It is `masked` if OpenClaw hid part of `uri` as a secret.
     """
 
     uri: str
@@ -24,6 +24,7 @@ class Attachment:
     size: int | None = None
     workspace: str | None = None
     stored_copy: str | None = None
+    masked: bool | None = None
 
 
 @frozen(slots=False)

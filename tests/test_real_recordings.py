@@ -9,7 +9,7 @@ import pytest
 from helpers import RECORDINGS, SHARED, needs_shared, read_lines
 
 from acp_timeline import diff, export, read, recover, replay
-from acp_timeline.projections.openclaw import extract_evidence, parse_transcript
+from acp_timeline.projections.openclaw import decide_recovery
 from acp_timeline.projections.views import to_text
 from acp_timeline.reducer import Message
 
@@ -113,8 +113,9 @@ def test_a_snapshot_gives_the_final_evidence_ids(path):
     shared = {each.get("id") for each in early} & {each.get("id") for each in final}
 
     def ids(records):
-        transcript = parse_transcript([each for each in records if each.get("id") in shared])
-        return {each.id for each in extract_evidence(transcript, "/tmp/demo/workspace") if not each.refusal}
+        sessions = replay(read(path.parents[1] / "live.acp.jsonl")).sessions
+        decisions = decide_recovery(sessions, [each for each in records if each.get("id") in shared])
+        return {each.evidence.id for each in decisions if not each.evidence.refusal}
 
     assert ids(early) == ids(final)
 

@@ -20,8 +20,9 @@ from ..files import InputError
 from ..live import OpenClawCoordinator, Store
 from ..openclaw.source import open_source
 from ..reading import read_frames
-from .attachments import Disk, Transcript, check_files, report, supplements
+from .attachments import Disk, Transcript
 from .output import warn
+from .recovering import check_files, recovered, report
 from .tail import POLL_SECONDS, growing
 
 
@@ -45,7 +46,7 @@ class PatchPrinter:
         self._state = state
 
     def end_line(self) -> None:
-        """Each of its lines is whole."""
+        """Nothing to do: it only prints whole lines."""
 
 
 class Follower:
@@ -63,7 +64,7 @@ class Follower:
 
     def follow(self, recording: str) -> None:
         if self._transcript:
-            open_source(self._transcript.path)  # A wrong path is told now, and not at the first file.
+            open_source(self._transcript.path)  # Report a wrong path now, and not at the first file.
         inbox: _Inbox = queue.Queue(10_000)
         threading.Thread(target=_read, args=(recording, inbox), daemon=True).start()
         try:
@@ -106,15 +107,16 @@ class Follower:
         store, transcript, disk = self._store, self._transcript, self._disk
         if transcript and (transcript.session_id is None or store.state.session(transcript.session_id)):
             try:
-                events, notes = supplements(store.state, transcript, self._masks)
+                recovery, notes = recovered(store.state, transcript, self._masks)
+                events = [each.supplement for each in recovery.decisions if each.supplement]
             except InputError as error:  # The session may not be stored yet.
                 events, notes = [], [f"acp-timeline: {error}"]
             report([note for note in notes if note not in self._told])
             self._told.update(notes)
             for event in events:
                 store.dispatch(event)
-        for event in check_files(store.state, disk) if disk else ():
-            store.dispatch(event)
+        for answer in check_files(store.state, disk) if disk else ():
+            store.dispatch(answer)
         if transcript and self._coordinator is None:
             self._coordinator = OpenClawCoordinator(
                 store, transcript.path, folders=disk.folders if disk else None

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 from attrs import field, frozen
@@ -18,23 +18,24 @@ from acp_timeline.projections.document.export import Data
 from acp_timeline.projections.formats.common import Unfit
 from acp_timeline.projections.formats.table import FORMATS, Style
 from acp_timeline.projections.safe_text import json_text
-from acp_timeline.projections.views.following.screen import Screen
 from acp_timeline.reducer import State, reduce, replay, state_at
 
 from ..files import InputError
-from ..live.checkpoint import checkpoint_of, restore
-from ..openclaw.source import store_paths
 from . import flags
-from .attachments import Disk, Transcript, check_files, embed_files, folder_mapping, recover_files
+from .attachments import Disk, Transcript, folder_mapping, suggest_transcript
 from .choices import named_session
 from .destination import Destination
-from .follow import Follower, PatchPrinter
 from .output import wants_colour, warn, warn_of
 from .reading import read_with_progress
+
+# Most replays need no transcript, disk or store, so the modules for those are imported where they are used.
+if TYPE_CHECKING:
+    from acp_timeline.projections.openclaw import Decision
 
 EXAMPLES = [
     "replay chat.jsonl --last 3",
     "replay chat.jsonl --transcript ~/.openclaw --explain",
+    "replay chat.jsonl --transcript ~/.openclaw --save-files files",
     "replay chat.jsonl --redact -o chat.html",
 ]
 _LINES_OF_JSON = (".jsonl", ".ndjson")
@@ -59,6 +60,7 @@ class Options:
     check_files: bool
     map_folder: list[tuple[str, str]]
     embed: list[str]
+    save_files: str | None
 
     @property
     def ending(self) -> str:
@@ -82,11 +84,13 @@ class Options:
     def source(self) -> Transcript | None:
         if self.transcript is None:
             return None
-        return Transcript(self.transcript, self.session, self.session_key, self.ends_together, self.explain)
+        # `--at` stops the recording early, and the transcript goes on.
+        together = bool(self.ends_together) if self.at else self.ends_together
+        return Transcript(self.transcript, self.session, self.session_key, together, self.explain)
 
     @property
     def disk(self) -> Disk | None:
-        wanted = self.check_files or self.map_folder or self.embed
+        wanted = self.check_files or self.map_folder or self.embed or self.save_files
         return Disk(dict(self.map_folder), self.embed, self.transcript) if wanted else None
 
 
@@ -121,20 +125,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         **repeated,
     )
     add("--embed", metavar="FOLDER", help="put attached files from FOLDER into the page", **repeated)
+    add(
+        "--save-files", metavar="FOLDER", help="copy the agent's files into FOLDER, in a folder for each turn"
+    )
 
 
 def run(options: Options) -> int:
     _refuse_conflicts(options)
-    store = store_paths(options.transcript) if options.transcript else ()
+    store = _store_paths(options)
     destination = Destination(options.output, options.recording, store)
+    Destination(options.save_files, options.recording, store)  # It refuses a place among the inputs.
     write_format = FORMATS[options.form].write
     if options.follow:
-        screen = (
-            Screen(sys.stdout.write, options.style, options.masks, options.session)
-            if write_format
-            else PatchPrinter()
-        )
-        Follower(screen, options.source, options.disk, options.masks).follow(options.recording)
+        _follow(options)
         return 0
     if write_format is None:
         destination.write(_patch_lines(options))
@@ -143,10 +146,16 @@ def run(options: Options) -> int:
     state = _timeline(options)
     if options.session is not None:  # Before the transcript is read.
         named_session(state, options.session, options.recording)
-    state = _with_files(state, options)
+    state, decisions = _with_files(state, options)
     data = _excerpt(state, options)
-    if options.disk:
+    if options.disk and options.embed:
+        from .recovering import embed_files
+
         embed_files(data, state, options.disk)
+    if options.disk and options.save_files:
+        from .saving import save_files
+
+        save_files(options.save_files, data, state, decisions, options.disk)
     if options.masks is not None:
         data = redact(data, options.masks)
     try:
@@ -162,12 +171,36 @@ def run(options: Options) -> int:
     return 0
 
 
+def _store_paths(options: Options) -> list[Path]:
+    if options.transcript is None:
+        return []
+    from ..openclaw.source import store_paths
+
+    return store_paths(options.transcript)
+
+
+def _follow(options: Options) -> None:
+    from acp_timeline.projections.views.following.screen import Screen
+
+    from .follow import Follower, PatchPrinter
+
+    screen = (
+        Screen(sys.stdout.write, options.style, options.masks, options.session)
+        if FORMATS[options.form].write
+        else PatchPrinter()
+    )
+    Follower(screen, options.source, options.disk, options.masks).follow(options.recording)
+
+
 def _timeline(options: Options) -> State:
     if options.at is not None:
         return state_at(read_with_progress(options.recording), options.at)
     journal = Path(options.recording).expanduser().resolve()
-    if options.last and journal.is_file() and checkpoint_of(journal).is_file():
-        return restore(journal, Decoder())[0].state
+    if options.last and journal.is_file():
+        from ..live.checkpoint import checkpoint_of, restore
+
+        if checkpoint_of(journal).is_file():
+            return restore(journal, Decoder())[0].state
     return replay(read_with_progress(options.recording))
 
 
@@ -180,9 +213,21 @@ def _excerpt(state: State, options: Options) -> Data:
     return excerpts.of_session(state, named[0]) if named else export(state)
 
 
-def _with_files(state: State, options: Options) -> State:
-    state = recover_files(state, options.source, options.masks)
-    return replay(check_files(state, options.disk), state) if options.disk else state
+def _with_files(state: State, options: Options) -> "tuple[State, tuple[Decision, ...]]":
+    decisions: tuple[Decision, ...] = ()
+    if options.source:
+        from .recovering import recovered, report
+
+        recovery, notes = recovered(state, options.source, options.masks)
+        report(notes)
+        state, decisions = recovery.state, recovery.decisions
+    else:
+        suggest_transcript(state)
+    if options.disk:
+        from .recovering import check_files
+
+        state = replay(check_files(state, options.disk), state)
+    return state, decisions
 
 
 def _patch_lines(options: Options) -> Iterator[str]:
@@ -195,7 +240,7 @@ def _patch_lines(options: Options) -> Iterator[str]:
         before, state = state, reduce(state, event)
         yield from (*first, *_patch_line(before, state))
         first = []
-    yield from (*first, *_patch_line(state, _with_files(state, options)))
+    yield from (*first, *_patch_line(state, _with_files(state, options)[0]))
     warn_of(options.recording, [attrs.asdict(each) for each in state.diagnostics])
 
 
@@ -219,6 +264,10 @@ def _refuse_conflicts(options: Options) -> None:
         options.explain or options.session_key or options.ends_together is not None
     ):
         raise InputError("--explain, --session-key and --ends-together need --transcript")
+    if options.save_files is not None and (
+        not options.save_files or options.follow or options.form == "patches" or options.masks is not None
+    ):
+        raise InputError("--save-files needs a folder, and takes no --follow, --redact or --format patches")
     if options.embed and options.form != "html":
         raise InputError("--embed works only for a page: add --format html")
     for folder in (*options.embed, *dict(options.map_folder).values()):

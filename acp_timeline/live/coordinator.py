@@ -1,20 +1,22 @@
 """Reads OpenClaw's transcript while a conversation runs, and feeds what it finds to a store."""
 
 import asyncio
+import itertools
 import os
 import threading
-from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 from attrs import evolve, frozen
 
 from acp_timeline.events.internals import dig_text
 from acp_timeline.projections.document.attachments import all_files, attachments
-from acp_timeline.projections.openclaw import Decision, session_key
-from acp_timeline.projections.openclaw.live import Baseline, baseline_of, recover_turn
-from acp_timeline.projections.openclaw.recovery import DEDUPED, MATCHED, REJECTED, plan_shared
-from acp_timeline.projections.openclaw.sessions import sharing_keys
+from acp_timeline.projections.openclaw import Decision, decide_recovery
+from acp_timeline.projections.openclaw.live import Baseline, TurnRecovery, baseline_of, recover_turns
+from acp_timeline.projections.openclaw.recovery import DEDUPED, MATCHED, REJECTED
+from acp_timeline.projections.openclaw.sessions import session_key, sharing_keys
+from acp_timeline.projections.openclaw.sides import may_be_queued
 from acp_timeline.reducer import Session, Step, Turn
 from acp_timeline.reducer.internals import is_current
 
@@ -28,8 +30,14 @@ from .store import Store
 Reader: TypeAlias = Callable[[str | None], Awaitable[Iterable[Any]]]
 
 _WINDOW = 1000
+# The pauses before a turn's reads, in seconds. One that awaits a report gets more of them, and a queued
+# prompt the most, since the run ahead of it may take many minutes.
 _DELAYS = (0, 1.5)
-_REPORT_DELAYS = (3, 5, 8, 13, 21, 30, 30, 30, 30)
+_REPORT_DELAYS = (*_DELAYS, 3, 5, 8, 13, 21, 30, 30, 30, 30)
+_QUEUE_DELAYS = (*_REPORT_DELAYS, *[30] * 20)
+_MAX_OVERDUE = 32
+# A new connection ends the turns that the last one left open.
+_ENDS_TURNS = ev.PromptEnded | ev.Handshake
 _TRACE_LENGTH = 500
 _STALE = "openclaw-media:projection-stale"
 
@@ -63,6 +71,9 @@ class OpenClawCoordinator:
         self._trace: deque[TraceEntry] = deque(maxlen=_TRACE_LENGTH)
         self._tasks: set[asyncio.Task[None]] = set()
         self._baselines: dict[tuple[str, int], Baseline | None] = {}
+        # For each session, the turns whose own reads stopped too soon. Later turns' reads serve them too.
+        self._overdue: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_MAX_OVERDUE))
+        self._late_attempts = itertools.count(len(_QUEUE_DELAYS) + 1)
         self._identities: Counter[tuple[str, str | None]] = Counter()
 
     async def __aenter__(self) -> Self:
@@ -71,7 +82,7 @@ class OpenClawCoordinator:
         def hand_over(step: Step) -> None:  # Any thread may feed the store.
             if threading.get_ident() == thread:
                 self._on_step(step)
-            elif isinstance(step.event, ev.PromptSent | ev.SessionOpened | ev.PromptEnded):
+            elif isinstance(step.event, ev.PromptSent | ev.SessionOpened | _ENDS_TURNS):
                 loop.call_soon_threadsafe(self._on_step, step)
 
         self._stop_observing = self._store.observe(hand_over)
@@ -101,16 +112,16 @@ class OpenClawCoordinator:
 
     def _on_step(self, step: Step) -> None:
         event, session = step.event, step.state.session(step.session_id or "")
-        if session is None:
-            return
-        if isinstance(event, ev.PromptSent):
+        if isinstance(event, _ENDS_TURNS):
+            for changed in filter(None, map(step.state.session, step.changed)):
+                for turn in filter(None, map(changed.turn, step.changed[changed.id])):
+                    if turn.ended and (changed is session or turn.cut_off):
+                        self._spawn(self._after_prompt(changed, turn))
+        elif session and isinstance(event, ev.PromptSent):
             self._identities[session.id, dig_text(event.meta, "messageId")] += 1
-        elif isinstance(event, ev.SessionOpened) and (session.id, session.generation) not in self._baselines:
-            self._baselines[session.id, session.generation] = None
+        elif session and isinstance(event, ev.SessionOpened):
+            self._baselines.setdefault((session.id, session.generation), None)
             self._spawn(self._after_open(session))
-        elif isinstance(event, ev.PromptEnded) and event.stop_reason not in (None, "cancelled"):
-            for turn in filter(None, map(session.turn, step.turn_ids)):
-                self._spawn(self._after_prompt(session, turn))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -118,7 +129,7 @@ class OpenClawCoordinator:
         task.add_done_callback(self._tasks.discard)
 
     async def _after_open(self, opened: Session, *, restored: bool = False) -> None:
-        """One read: to fill in a loaded history, and to know which records are older than any prompt."""
+        """One read: to fill in the turns so far, and to know which records are older than any new prompt."""
         token = ev.ReadToken(opened.generation, "load", 1)
         before = sum(len(each.turns) for each in self._sharing(opened) if each.id != opened.id)
         records = await self._read(opened, token)
@@ -126,17 +137,23 @@ class OpenClawCoordinator:
             return
         session, sharing = self._now(opened), self._sharing(opened)
         unchanged = sum(len(each.turns) for each in sharing) == before + len(opened.turns)
-        if unchanged and session_key(session):
+        if unchanged and session_key(session) and not self._baselines[opened.id, opened.generation]:
             self._baselines[opened.id, opened.generation] = await asyncio.to_thread(
                 baseline_of, sharing, records
             )
-        loaded = {turn.id for turn in opened.turns if turn.replayed or (restored and turn.ended)}
-        if loaded:
-            decisions = await asyncio.to_thread(
-                plan_shared, [session], sharing, records, ends_together=unchanged and not restored
+        past = {turn.id for turn in opened.turns if turn.replayed or turn.ended}
+        if not past:
+            return
+        together = None if unchanged and not restored else False
+        decisions = await asyncio.to_thread(
+            decide_recovery, sharing, records, ends_together=together, session_ids={session.id}
+        )
+        ours = [each for each in decisions if not each.supplement or each.supplement.turn_id in past]
+        await self._apply(session, token, ours, past)
+        if restored:  # Their reads ended with the last process.
+            self._overdue[opened.id].extend(
+                turn.id for turn in opened.turns if turn.ended and not turn.replayed
             )
-            ours = [each for each in decisions if not each.supplement or each.supplement.turn_id in loaded]
-            await self._apply(session, token, ours, loaded)
 
     async def _after_prompt(self, session: Session, turn: Turn) -> None:
         token = ev.ReadToken(session.generation, turn.id, 1)
@@ -145,30 +162,50 @@ class OpenClawCoordinator:
             return self._note(REJECTED, "unknown-identity", session, token)
         if identity is not None and self._identities[session.id, identity] > 1:
             return self._note(REJECTED, "duplicate-identity", session, token)
-        awaits_report = False
-        for attempt, delay in enumerate((*_DELAYS, *_REPORT_DELAYS), 1):
-            if attempt > len(_DELAYS) and not awaits_report:
+        known = TurnRecovery(False, "no-certain-pair", awaits_reply=may_be_queued(turn))
+        pauses: Sequence[float] = _DELAYS
+        attempt = 0
+        while attempt < len(pauses):
+            if pauses[attempt]:
+                await self._sleep(pauses[attempt])
+            # A load keeps the turn, so its reads go on in the new generation. A switch of session ends them.
+            generation = self._now(session).generation
+            if attempt and generation == token.generation and self._is_stale(session, token):
                 break
-            if delay:
-                await self._sleep(delay)
-                if self._is_stale(session, token):
-                    break
-            token = evolve(token, attempt=attempt)
-            if (records := await self._read(session, token)) is None:
-                continue
-            if self._is_stale(session, token):
-                break
-            baseline = self._baselines.get((session.id, token.generation))
-            found = await asyncio.to_thread(
-                recover_turn, self._now(session), self._sharing(session), turn.id, records, baseline
+            attempt += 1
+            token = ev.ReadToken(generation, turn.id, attempt)
+            found = await self._read_for_turn(session, token)
+            known = found if found and (found.matched or not known.matched) else known
+            pauses = (
+                _QUEUE_DELAYS if known.awaits_reply else _REPORT_DELAYS if known.awaits_report else _DELAYS
             )
-            self._note(MATCHED if found.matched else REJECTED, found.reason, session, token)
-            awaits_report = found.awaits_report if found.matched else awaits_report
-            await self._apply(session, token, found.decisions, {turn.id})
+        if not known.is_settled and turn.id not in self._overdue[session.id]:
+            self._overdue[session.id].append(turn.id)
         return None
 
-    async def _read(self, session: Session, token: ev.ReadToken) -> list[Any] | None:
-        self._store.dispatch(ev.ReadStarted(session.id, token))
+    async def _read_for_turn(self, session: Session, token: ev.ReadToken) -> TurnRecovery | None:
+        """One attempt for the token's turn, and for the overdue ones. None if it fails or has gone stale."""
+        overdue = self._overdue[session.id]
+        tokens = {each: ev.ReadToken(token.generation, each, next(self._late_attempts)) for each in overdue}
+        tokens[token.operation] = token
+        records = await self._read(session, token, *(each for each in tokens.values() if each is not token))
+        if records is None or self._is_stale(session, token):
+            return None
+        baseline = self._baselines.get((session.id, token.generation))
+        found = await asyncio.to_thread(
+            recover_turns, self._now(session), self._sharing(session), tokens, records, baseline
+        )
+        for turn_id, each in found.items():
+            if each.matched or turn_id == token.operation:
+                self._note(MATCHED if each.matched else REJECTED, each.reason, session, tokens[turn_id])
+                await self._apply(session, tokens[turn_id], each.decisions, {turn_id})
+            if each.is_settled and turn_id in overdue and is_current(self._now(session), tokens[turn_id]):
+                overdue.remove(turn_id)
+        return found.get(token.operation)
+
+    async def _read(self, session: Session, token: ev.ReadToken, *others: ev.ReadToken) -> list[Any] | None:
+        for each in (token, *others):
+            self._store.dispatch(ev.ReadStarted(session.id, each))
         key, source = session_key(self._now(session)), self._transcript
         try:
             if callable(source):

@@ -1,13 +1,16 @@
 """OpenClaw's own copies of the files that it delivered, and its records of them."""
 
 import re
+import sqlite3
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any
+from urllib.parse import quote, unquote
 
 from attrs import frozen
 
 from acp_timeline.events.internals import dig_text
 from acp_timeline.projections.document.references import OUTGOING, label
+from acp_timeline.projections.openclaw.copies import STORED_COPY
 
 from ..files import InputError, StrPath
 from .database import database
@@ -15,10 +18,15 @@ from .history import parsed
 
 _URL = re.compile(re.escape(OUTGOING) + r"([^/]+)/([0-9a-fA-F-]{36})/\w+")
 _ORIGINALS = "outgoing/originals"
+_DATABASE = "state/openclaw.sqlite"
+_SIGNS = (
+    _DATABASE,
+    "media/outgoing",
+    "agents/*/agent/openclaw-agent.sqlite",
+    "agents/*/sessions/sessions.json",
+)
 # A store's file is this far below the state folder: agents/<name>/agent/<file>.
 _DEPTH = 4
-_QUERY = """SELECT session_key, original_media_root, original_media_id FROM managed_outgoing_image_records
-    WHERE attachment_id = ? AND original_media_subdir = ? AND NOT cleanup_pending"""
 
 
 @frozen
@@ -32,32 +40,56 @@ class StoredCopy:
     paths: tuple[str, str]
 
 
-def find_copy(url: str, location: StrPath) -> StoredCopy | None:
+def state_folder_of(location: StrPath) -> Path | None:
     """`location` is the state folder, the folder above it, or anything in it that names a transcript."""
-    found = _URL.fullmatch(url)
-    if found is None:
-        return None
     start = Path(location).expanduser().resolve()
-    for folder in (start, start / ".openclaw", *start.parents[:_DEPTH]):
-        if record := _in_database(folder, found[2]) or _in_file(folder, found[2]):
-            key, path = record
-            return StoredCopy(
-                (unquote(found[1]), key), (path, str(folder / "media" / _ORIGINALS / label(path)))
-            )
-    return None
+    folders = (start / ".openclaw", start, *start.parents[:_DEPTH])
+    return next((each for each in folders if any(any(each.glob(sign)) for sign in _SIGNS)), None)
+
+
+def find_copy(url: str, folder: Path) -> StoredCopy | None:
+    found = _URL.fullmatch(url)
+    record = found and (_in_database(folder, found[2]) or _in_file(folder, found[2]))
+    if not (found and record):
+        return None
+    key, path = record
+    return StoredCopy((unquote(found[1]), key), (path, str(folder / "media" / _ORIGINALS / label(path))))
+
+
+def copy_records(folder: Path, key: str) -> list[dict[str, Any]]:
+    """A session's copies, as records to add to its transcript. Unlike it, they have no masks."""
+    return [
+        {
+            "type": STORED_COPY,
+            "url": f"{OUTGOING}{quote(key, safe='')}/{row.get('attachment_id')}/full",
+            "name": row.get("original_filename"),
+            "created": row.get("created_at"),
+            "messageId": row.get("message_id"),
+        }
+        for row in _rows(folder, "session_key", key)
+    ]
+
+
+def _rows(folder: Path, column: str, value: str) -> list[dict[str, Any]]:
+    query = f"""SELECT * FROM managed_outgoing_image_records
+        WHERE {column} = ? AND original_media_subdir = ? AND NOT cleanup_pending"""
+    try:
+        with database(folder / _DATABASE) as connection:
+            connection.row_factory = sqlite3.Row
+            return [dict(row) for row in connection.execute(query, (value, _ORIGINALS))]
+    except InputError:
+        return []
 
 
 def _in_database(folder: Path, attachment_id: str) -> tuple[str, str] | None:
     """Release 2026.9."""
-    try:
-        with database(folder / "state/openclaw.sqlite") as connection:
-            row = connection.execute(_QUERY, (attachment_id, _ORIGINALS)).fetchone()
-    except InputError:
-        return None
-    if row is None:
-        return None
-    key, root, name = map(str, row)
-    return (key, f"{root}/{_ORIGINALS}/{name}") if name == label(name) else None
+    for row in _rows(folder, "attachment_id", attachment_id):
+        key, root, name = (
+            str(row.get(each)) for each in ("session_key", "original_media_root", "original_media_id")
+        )
+        if name == label(name):
+            return key, f"{root}/{_ORIGINALS}/{name}"
+    return None
 
 
 def _in_file(folder: Path, attachment_id: str) -> tuple[str, str] | None:

@@ -7,9 +7,8 @@ from typing import Any
 
 from attrs import frozen
 
-from acp_timeline.projections.openclaw import Decision
-from acp_timeline.projections.openclaw import session_key as key_of
-from acp_timeline.projections.openclaw.recovery import plan_shared
+from acp_timeline.projections.openclaw import Decision, decide_recovery
+from acp_timeline.projections.openclaw.sessions import session_key as key_of
 from acp_timeline.projections.openclaw.sessions import sharing_keys
 from acp_timeline.reducer import Session, State, replay
 
@@ -40,9 +39,9 @@ def recover(
 
     `transcript` is OpenClaw's state folder, a file in it, a saved gateway reply, or records in memory.
     `limit` reads only the newest messages. `ends_together` says that both sides end at the same prompt;
-    it is the default for a reply, or where `limit` cuts. `session_id` picks the ACP session, and
-    `session_key` the stored one, where the traffic does not tell. Raises `InputError` if the
-    transcript cannot be used.
+    for a reply, or where `limit` cuts, that is assumed unless something says otherwise. `session_id` picks
+    the ACP session, and `session_key` the stored one, where the traffic does not tell. Raises `InputError`
+    if the transcript cannot be used.
     """
     recovery = explain_recovery(
         state,
@@ -80,19 +79,23 @@ def explain_recovery(
     groups: dict[str, list[Session]] = {}
     for session in sessions:
         groups.setdefault(sharing[session.id][0].id, []).append(session)
-    for group, whole in _histories(list(groups.values()), as_source(transcript), session_key):
+    for group, whole in _histories(list(groups.values()), _as_source(transcript), session_key):
         if whole is None:
             doubts += [f"no transcript was found for session {session.id}" for session in group]
             continue
         history = whole.newest(limit)
-        together = history.window if ends_together is None else ends_together
-        decisions += plan_shared(group, sharing[group[0].id], history.records, ends_together=together)
+        decisions += decide_recovery(
+            sharing[group[0].id],
+            history.records,
+            ends_together=ends_together if history.window else bool(ends_together),
+            session_ids={session.id for session in group},
+        )
         doubts += history.warnings
     supplements = (decision.supplement for decision in decisions if decision.supplement)
     return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(doubts)))
 
 
-def as_source(transcript: StrPath | Iterable[Any]) -> Source:
+def _as_source(transcript: StrPath | Iterable[Any]) -> Source:
     if isinstance(transcript, str | os.PathLike):
         return open_source(transcript)
     if not isinstance(transcript, dict):

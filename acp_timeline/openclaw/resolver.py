@@ -1,15 +1,15 @@
-"""What the disk says about a reference. Evidence authorizes nothing; this does, each time anew."""
+"""What the disk says about a reference. Every read is checked anew, whatever the evidence says."""
 
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
-from acp_timeline.events import Access, AccessResolved
+from acp_timeline.events import Access, AccessResolved, Attachment
 from acp_timeline.projections.document.attachments import all_files, located
 from acp_timeline.projections.document.references import (
     OUTGOING,
@@ -23,7 +23,7 @@ from acp_timeline.projections.openclaw.sessions import full_key, session_key
 from acp_timeline.reducer import Session, State, Turn
 
 from ..files import StrPath
-from .outgoing import find_copy
+from .outgoing import find_copy, state_folder_of
 
 
 class Unavailable(Exception):
@@ -35,7 +35,7 @@ class Resolver:
     """Bound to one generation of one session. It never fetches a URL.
 
     `folders` maps recorded folders to local ones. `state_folder` is OpenClaw's, for its own media URLs
-    and for the copies that stand in for files that are gone.
+    and for its copies of the files that it delivered.
     """
 
     session_id: str
@@ -63,21 +63,14 @@ class Resolver:
         )
 
     def resolve(self, reference: str, *, stored_copy: str | None = None) -> Access:
-        try:
-            is_url = is_web(reference) and not refusal(reference)
-            return Access(
-                digest(normalized(reference) if is_url else str(self._find(reference, stored_copy)))
-            )
-        except Unavailable as error:
-            return Access(reason=str(error))
+        return self._access(Attachment(reference, stored_copy=stored_copy))
 
     def events(self, turns: Iterable[Turn]) -> Iterator[AccessResolved]:
         """An answer for each of the agent's files in `turns`."""
         for turn in turns:
-            copies = _stored_copies([turn])
+            sent = self._sent([turn])
             for uri in dict.fromkeys(file.uri for file in all_files(turn)):
-                access = self.resolve(uri, stored_copy=copies.get(uri))
-                yield AccessResolved(self.session_id, turn.id, uri, access)
+                yield AccessResolved(self.session_id, turn.id, uri, self._access(self._as_sent(uri, sent)))
 
     def read(
         self,
@@ -88,48 +81,106 @@ class Resolver:
         within: Iterable[StrPath] | None = None,
         turn_id: str | None = None,
     ) -> bytes:
-        """The file's bytes, if it is at most `limit` long and under one of `within`. Raises `Unavailable`.
-
-        If the file is gone, they are those of the copy delivered in `turn_id`, or else of the newest copy.
-        """
-        session = state.session(self.session_id)
-        if session is None or session.generation != self.generation:
-            raise Unavailable("stale-generation")
-        turns = session.turns if turn_id is None else filter(None, [session.turn(turn_id)])
-        path = self._find(reference, _stored_copies(turns).get(reference))
-        if within is not None and not any(
-            path.is_relative_to(Path(each).expanduser().resolve()) for each in within
-        ):
-            raise Unavailable("outside-folders")
+        """The bytes that `open` gives, if there are at most `limit`. Raises `Unavailable`."""
         try:
-            # The path may have become a pipe since it was checked, and opening one would block.
-            descriptor = os.open(
-                path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-            )
-            try:
-                if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-                    raise Unavailable("not-a-file")
-                with open(descriptor, "rb", closefd=False) as file:
-                    data = file.read(limit + 1)
-            finally:
-                os.close(descriptor)
+            with self.open(state, reference, within=within, turn_id=turn_id) as file:
+                data = file.read(limit + 1)
         except OSError as error:
             raise Unavailable("unreadable") from error
         if len(data) > limit:
             raise Unavailable("too-large")
         return data
 
-    def _find(self, reference: str, stored_copy: str | None) -> Path:
-        if reference.startswith(OUTGOING) and not refusal(reference):
-            return self._outgoing(reference)
+    def open(
+        self,
+        state: State,
+        reference: str | Attachment,
+        *,
+        within: Iterable[StrPath] | None = None,
+        turn_id: str | None = None,
+    ) -> IO[bytes]:
+        """The file as it was sent in `turn_id`, or else as it was last sent. Raises `Unavailable`.
+
+        That is OpenClaw's copy of the delivery. With no copy it is the file as it is today.
+        The file or its copy must lie under one of `within`.
+        """
+        session = state.session(self.session_id)
+        if session is None or session.generation != self.generation:
+            raise Unavailable("stale-generation")
+        if isinstance(reference, Attachment):
+            file = evolve(reference, uri=located(reference))
+        else:
+            turns = session.turns if turn_id is None else filter(None, [session.turn(turn_id)])
+            file = self._as_sent(reference, self._sent(turns))
+        copy = self._copy_of(file)
+        path = copy or self._find(file)
+        if within is not None and not self._is_allowed(file, path, within):
+            raise Unavailable("outside-folders")
+        return _open_file(path)
+
+    def own_folders(self, workspaces: Iterable[str] = ()) -> list[Path]:
+        """The mapped folders, the state folder, and the local paths of the cwd and of `workspaces`."""
+        found = [Path(each).expanduser().resolve() for each in self.folders.values()]
+        for folder in filter(None, (self.cwd, *workspaces)):
+            with suppress(Unavailable):
+                # A recording names its own cwd, and the root would open the whole disk to it.
+                if (path := self._locate(folder)) != path.parent:
+                    found.append(path)
+        return [*found, *filter(None, [self._root])]
+
+    @property
+    def _root(self) -> Path | None:
+        return None if self.state_folder is None else state_folder_of(self.state_folder)
+
+    def _sent(self, turns: Iterable[Turn]) -> dict[str, Attachment]:
+        """What is known of each file, from the last of `turns` that sent it."""
+        known: dict[str, Attachment] = {}
+        for turn in turns:
+            known |= {normalized(file.uri, self.cwd): Attachment(file.uri) for file in all_files(turn)}
+            recovered = [file for each in turn.supplements for file in each.attachments]
+            for file in sorted(recovered, key=lambda file: file.stored_copy is not None):
+                known[normalized(located(file), self.cwd)] = file
+        return known
+
+    def _as_sent(self, reference: str, sent: Mapping[str, Attachment]) -> Attachment:
+        return evolve(sent.get(normalized(reference, self.cwd), Attachment(reference)), uri=reference)
+
+    def _access(self, file: Attachment) -> Access:
+        """The identity is that of the file itself where it is here, so that all its spellings share one."""
+        if is_web(file.uri) and not (refusal(file.uri) or file.masked):
+            return Access(digest(normalized(file.uri)))
         try:
-            return self._locate(reference)
+            return Access(digest(str(self._find(file))))
         except Unavailable as error:
-            # A copy stands in for a file that is not here, never for one that is refused.
-            if stored_copy and str(error) in ("missing", "not-local"):
-                with suppress(Unavailable):
-                    return self._outgoing(stored_copy)
+            copy = self._copy_of(file)
+            return Access(digest(str(copy))) if copy else Access(reason=str(error))
+
+    def _find(self, file: Attachment) -> Path:
+        if file.uri.startswith(OUTGOING) and not refusal(file.uri):
+            return self._outgoing(file.uri)
+        try:
+            return self._locate(file.uri)  # A name that looks masked may be the true one.
+        except Unavailable as error:
+            if file.masked and str(error) in ("missing", "not-local"):
+                raise Unavailable("masked") from error
             raise
+
+    def _copy_of(self, file: Attachment) -> Path | None:
+        """A refused reference stays refused, whatever copy there is."""
+        if file.stored_copy and not (refusal(file.uri) or refusal(normalized(file.uri, self.cwd))):
+            with suppress(Unavailable):
+                return self._outgoing(file.stored_copy)
+        return None
+
+    def _is_allowed(self, file: Attachment, path: Path, within: Iterable[StrPath]) -> bool:
+        """If a file may be read, so may its copy in the state folder."""
+        places = [path]
+        if self._root and path.is_relative_to(self._root) and path_of(file.uri) is not None:
+            with suppress(OSError, ValueError, RuntimeError):
+                if (original := self._mapped(normalized(file.uri, self.cwd)).expanduser()).is_absolute():
+                    places.append(original.resolve())
+        folders = [Path(each).expanduser().resolve() for each in within]
+        return any(place.is_relative_to(folder) for place in places for folder in folders)
 
     def _locate(self, reference: str) -> Path:
         if reason := refusal(reference):
@@ -160,7 +211,7 @@ class Resolver:
 
     def _outgoing(self, url: str) -> Path:
         """The file behind one of the gateway's own URLs, if its record names this same session."""
-        copy = None if self.state_folder is None else find_copy(url, self.state_folder)
+        copy = None if self._root is None else find_copy(url, self._root)
         if copy is None:
             raise Unavailable("no-record")
         if self.key is None or any(full_key(key) != full_key(self.key) for key in copy.keys):
@@ -171,6 +222,13 @@ class Resolver:
         return self._locate(written)
 
 
-def _stored_copies(turns: Iterable[Turn]) -> dict[str, str]:
-    files = (file for turn in turns for each in turn.supplements for file in each.attachments)
-    return {located(file): file.stored_copy for file in files if file.stored_copy}
+def _open_file(path: Path) -> IO[bytes]:
+    try:
+        # The path may have become a pipe since it was checked, and opening one would block.
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    except OSError as error:
+        raise Unavailable("unreadable") from error
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise Unavailable("not-a-file")
+    return os.fdopen(descriptor, "rb")

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
 from ..files import InputError, StrPath, open_binary
 from .database import database_sessions
 from .files import indexed_sessions, read_file
 from .history import History
+from .outgoing import copy_records, state_folder_of
 
 _DATABASE, _INDEX = "openclaw-agent.sqlite", "sessions.json"
 _KEYS_LISTED = 20
@@ -16,7 +17,7 @@ _KEYS_LISTED = 20
 
 @frozen
 class Source:
-    """The sessions at a path, by key. `single` is a lone file's, whose key may be unknown."""
+    """The sessions at the path `name`, by key. `single` is a lone file's, whose key may be unknown."""
 
     name: str
     by_key: dict[str, Callable[[], History]] = Factory(dict)
@@ -27,7 +28,11 @@ class Source:
         wanted = (key or "").lower()
         keys = [each for each in self.by_key if each.lower() == wanted]
         keys = keys or [each for each in self.by_key if each.lower().split(":", 2)[2:] == [wanted]]
-        return self.by_key[keys[0]]() if len(keys) == 1 else None
+        if len(keys) != 1:
+            return None
+        history = self.by_key[keys[0]]()
+        folder = state_folder_of(self.name)
+        return evolve(history, records=history.records + copy_records(folder, keys[0])) if folder else history
 
     def cannot_tell(self, cause: str) -> InputError:
         keys = sorted(self.by_key)

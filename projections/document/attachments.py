@@ -41,13 +41,18 @@ def attachment_in(block: Block) -> Attachment | None:
     return Attachment(named.uri, None, named.mime_type) if named and named.uri else None
 
 
-def all_files(turn: Turn) -> Iterator[TurnFile]:
-    """Native files in declared order, then recovered ones in transcript order, repeats included."""
+def agent_blocks(turn: Turn) -> Iterator[Block]:
+    """The content that the agent sent for the user to see."""
     for item in turn.items:
         if isinstance(item, Message) and item.role == "agent":
-            for block in item.blocks:
-                if is_for_user(block) and (attachment := attachment_in(block)):
-                    yield _file(turn, attachment, "acp", None, isinstance(block, ImageBlock))
+            yield from filter(is_for_user, item.blocks)
+
+
+def all_files(turn: Turn) -> Iterator[TurnFile]:
+    """Native files in declared order, then recovered ones in transcript order, repeats included."""
+    for block in agent_blocks(turn):
+        if attachment := attachment_in(block):
+            yield _file(turn, attachment, "acp", None, isinstance(block, ImageBlock))
     for each in turn.supplements:
         for attachment in each.attachments:
             yield _file(turn, attachment, each.source, each.evidence_id, each.source == "image-generation")
@@ -62,7 +67,7 @@ def attachments(turn: Turn, cwd: str | None = None) -> list[TurnFile]:
         enumerate(files), key=lambda pair: (not pair[1].inline, pair[1].source != "acp")
     ):
         answer = turn.access.find(file.uri)
-        # An unavailable file reserves nothing against one that may be there.
+        # An unavailable file must not hide a repeat that may be available.
         names = [
             (file.access == "unavailable", name)
             for name in (normalized(file.uri, cwd), answer and answer.identity)
@@ -92,7 +97,7 @@ def _file(
 ) -> TurnFile:
     uri = located(attachment)
     answer = turn.access.find(uri)
-    reason = refusal(uri) or (answer.reason if answer else None)
+    reason = refusal(uri) or (answer.reason if answer else "masked" if attachment.masked else None)
     access = "unavailable" if reason else "available" if answer else "unchecked"
     name = label(uri, attachment.name)
     return TurnFile(

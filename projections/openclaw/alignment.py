@@ -1,109 +1,187 @@
 """Which ACP turn each transcript turn is. A wrong pair is worse than none."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from acp_timeline.reducer import Session
-
-from .anchors import Said, Stored, said_prompts, stored_prompts
-from .keys import tail_keys
+from .masks import has_mask, originals
 from .pairing import Pairings, TooMuchWork
-from .sessions import Asked, prompts_in_order
+from .sessions import PromptedTurn
+from .sides import AcpSide, StoredSide, acp_sides, stored_sides, was_sent_at
 from .transcript import Transcript
 from .vetoes import veto
 
 # To word a rejection, only so many repeats of a prompt are looked at.
 _MAX_EXPLAINED = 8
-
-
-@frozen
-class Match:
-    """The ACP turn that a transcript turn is, or None. `reason` gives the grounds either way."""
-
-    turn_id: str | None
-    reason: str
+# In seconds: two times that are this close agree, and two that are further apart than the other do not.
+_CLOSE, _FAR = 1, 3
 
 
 @frozen
 class Pair:
-    """A `Match` that says which session's turn it is."""
+    """The ACP turn that a transcript turn is, or None. `reason` gives the grounds either way.
 
-    asked: Asked | None
-    reason: str
-
-
-def align(session: Session, transcript: Transcript, *, ends_together: bool = False) -> list[Match]:
-    """One match for each of the transcript's turns.
-
-    A pair counts if it is in every longest order-keeping pairing that no veto forbids. With
-    `ends_together`, both sides are taken to end at the same prompt, and the tail key settles ties.
+    With no turn, it `may_be_ours` if it could be one of the ACP prompts that found no partner.
     """
-    pairs = pair_turns(prompts_in_order([session]), transcript, ends_together)
-    return [Match(each.asked.turn.id if each.asked else None, each.reason) for each in pairs]
+
+    prompted: PromptedTurn | None
+    reason: str
+    may_be_ours: bool = False
 
 
-def pair_turns(prompts: Iterable[Asked], transcript: Transcript, ends_together: bool) -> list[Pair]:
-    said = list(said_prompts(prompts))
-    stored = list(stored_prompts(transcript, for_a_load=any(each.replayed for each in said)))
-    by_key: dict[str, list[Said]] = {}
-    for prompt in said:
-        by_key.setdefault(prompt.key, []).append(prompt)
-    counts = Counter(each.key for each in stored)
-    repeated = {key for key, group in by_key.items() if len(group) > 1 or counts[key] > 1}
+def pair_turns(
+    prompts: Iterable[PromptedTurn], transcript: Transcript, ends_together: bool | None
+) -> list[Pair]:
+    """One for each of the transcript's turns.
 
+    A pair counts if it is in every longest order-keeping pairing that no veto forbids. If both sides end
+    together, the tail key settles ties. With None they are taken to, unless something says otherwise.
+    """
+    acp = list(acp_sides(prompts))
+    stored = list(stored_sides(transcript, for_a_load=any(each.replayed for each in acp)))
     try:
-        pairs = {j: (said[i].asked, reason) for i, j, reason in _pairs(said, stored, repeated, ends_together)}
+        return _Alignment(acp, stored, transcript.is_from_start).pairs(ends_together)
     except TooMuchWork:
-        return [Pair(None, "work-bound" if each.key in by_key else "no-anchor") for each in stored]
-    matches = []
-    for j, each in enumerate(stored):
-        if j in pairs:
-            asked, reason = pairs[j]
-            matches.append(Pair(asked, reason if asked else "merged-prompt"))
-        else:
-            matches.append(Pair(None, _rejection(by_key.get(each.key, []), each, each.key in repeated)))
-    return matches
+        keys = {each.key for each in acp}
+        return [
+            Pair(None, "work-bound", True)
+            if each.key in keys or has_mask(each.key)
+            else Pair(None, "no-anchor")
+            for each in stored
+        ]
 
 
-def _pairs(
-    said: list[Said], stored: list[Stored], repeated: set[str], ends_together: bool
-) -> Iterator[tuple[int, int, str]]:
-    def fits(i: int, j: int) -> bool:
-        return veto(said[i], stored[j], said[i].key in repeated) is None
+class _Alignment:
+    def __init__(self, acp: list[AcpSide], stored: list[StoredSide], is_from_start: bool) -> None:
+        same = _joined(originals((each.key for each in stored), (each.key for each in acp)))
+        self._acp = [evolve(each, key=same[each.key]) if each.key in same else each for each in acp]
+        self._stored = [evolve(each, key=same[each.key]) if each.key in same else each for each in stored]
+        self._is_from_start = is_from_start
+        keys = [each.key for each in self._acp], [each.key for each in self._stored]
+        self._repeated = {key for side in keys for key, count in Counter(side).items() if count > 1}
+        self._pairings = Pairings(*keys, self._fits)
 
-    pairings = Pairings([each.key for each in said], [each.key for each in stored], fits)
-    # The tails plainly differ unless the newest prompts pair.
-    by_tail = ends_together and pairings.size and said[-1].key == stored[-1].key and fits(-1, -1)
-    proposed = _tail_pairs(said, stored) if by_tail else {}
-    later = (len(said), len(stored))
-    for k in reversed(range(pairings.size)):
-        options = pairings.options(k)
-        reason = "only-pairing" if len(options) == 1 else "tail-key"
-        if len(options) > 1:
-            ties = {proposed.get(end) for i, j in options for end in (("said", i), ("stored", j))}
-            options = {
-                tie
-                for tie in ties
-                if tie and tie[0] < later[0] and tie[1] < later[1] and pairings.allows(k, *tie)
-            }
-        if len(options) == 1:
-            later = options.pop()
-            yield *later, reason
+    def pairs(self, ends_together: bool | None) -> list[Pair]:
+        found = {j: (i, reason) for i, j, reason in self._certain(ends_together)}
+        mistimed = self._mistimed({j: i for j, (i, _) in found.items()})
+        paired = {i for i, _ in found.values()}
+        every, unpaired = _by_key(self._acp), _by_key(x for i, x in enumerate(self._acp) if i not in paired)
+        pairs = []
+        for j, stored in enumerate(self._stored):
+            if j not in found:
+                vetoes, open_ones = (
+                    self._vetoes(each.get(stored.key, []), stored) for each in (every, unpaired)
+                )
+                may_be_ours = any(each not in ("text", "time", "reset") for each in open_ones)
+                pairs.append(Pair(None, _rejection(vetoes), may_be_ours))
+            elif j in mistimed:
+                pairs.append(Pair(None, "veto-time"))
+            else:
+                prompted, reason = self._acp[found[j][0]].prompted, found[j][1]
+                pairs.append(Pair(prompted, reason) if prompted else Pair(None, "merged-prompt", True))
+        return pairs
+
+    def _fits(self, i: int, j: int) -> bool:
+        return veto(self._acp[i], self._stored[j], self._acp[i].key in self._repeated) is None
+
+    def _vetoes(self, candidates: list[AcpSide], stored: StoredSide) -> list[str | None]:
+        """The veto against each candidate. One None stands for those that are not looked at."""
+        vetoes = [veto(each, stored, stored.key in self._repeated) for each in candidates[-_MAX_EXPLAINED:]]
+        return [None, *vetoes] if len(candidates) > _MAX_EXPLAINED else vetoes
+
+    def _certain(self, ends_together: bool | None) -> Iterator[tuple[int, int, str]]:
+        pairings = self._pairings
+        proposed = _tail_pairs(self._acp, self._stored) if self._tails_agree(ends_together) else {}
+        later = (len(self._acp), len(self._stored))
+        for k in reversed(range(pairings.size)):
+            options = pairings.options(k)
+            reason = "only-pairing" if len(options) == 1 else "tail-key"
+            if len(options) > 1:
+                ties = {proposed.get(end) for i, j in options for end in (("acp", i), ("stored", j))}
+                options = {
+                    tie
+                    for tie in ties
+                    if tie and tie[0] < later[0] and tie[1] < later[1] and pairings.allows(k, *tie)
+                }
+            if len(options) == 1:
+                later = options.pop()
+                yield *later, reason
+
+    def _tails_agree(self, ends_together: bool | None) -> bool:
+        if ends_together is False or not self._pairings.size:
+            return False
+        acp, stored = self._acp[-1], self._stored[-1]
+        if acp.key != stored.key or not self._fits(-1, -1):
+            return False
+        if ends_together:
+            return True
+        if acp.prompted and acp.prompted.turn.started_at and stored.received:
+            return was_sent_at(acp.prompted.turn, stored.received)
+        if acp.updated and stored.received and stored.received > acp.updated + _CLOSE:
+            return False
+        # A stored turn that ACP lacks shows that others write here, or that the recording stopped early.
+        # A window that starts with the session lacks no old turn, so those that it lacks are the newest.
+        return self._pairings.size == len(self._stored) and not self._is_from_start
+
+    def _mistimed(self, pairs: dict[int, int]) -> set[int]:
+        """The stored turns that were not sent when their partner was, if most pairs show equal clocks."""
+        timed = [
+            (j, prompted.turn, received)
+            for j, i in pairs.items()
+            if (prompted := self._acp[i].prompted) and prompted.turn.started_at
+            if (received := self._stored[j].received)
+        ]
+        close = sum(abs(received - (turn.started_at or 0)) <= _CLOSE for _, turn, received in timed)
+        if close * 2 < len(timed):
+            return set()
+        return {j for j, turn, received in timed if not was_sent_at(turn, received, slack=_FAR)}
 
 
-def _tail_pairs(said: list[Said], stored: list[Stored]) -> dict[tuple[str, int], tuple[int, int]]:
+def _joined(fitting: dict[str, list[str]]) -> dict[str, str]:
+    """One key for each masked text, all that it can stand for, and all other masks of those."""
+    neighbours: dict[str, list[str]] = {}
+    for masked, plain in fitting.items():
+        for text in plain:
+            neighbours.setdefault(masked, []).append(text)
+            neighbours.setdefault(text, []).append(masked)
+    keys: dict[str, str] = {}
+    for first in neighbours:
+        waiting = [first]
+        while waiting:
+            if (text := waiting.pop()) not in keys:
+                keys[text] = first
+                waiting += neighbours[text]
+    return keys
+
+
+def _by_key(sides: Iterable[AcpSide]) -> dict[str, list[AcpSide]]:
+    found: dict[str, list[AcpSide]] = {}
+    for side in sides:
+        found.setdefault(side.key, []).append(side)
+    return found
+
+
+def _tail_pairs(acp: list[AcpSide], stored: list[StoredSide]) -> dict[tuple[str, int], tuple[int, int]]:
     """The pairs with equal tail keys, by either end. Counting stops at a prompt that may not be stored."""
-    places = {key: j for j, key in enumerate(tail_keys([each.key for each in stored]))}
-    last_unsure = {each.key: i for i, each in enumerate(said) if each.broken_off}
-    keys = enumerate(tail_keys([each.key for each in said]))
-    pairs = [(i, places[key]) for i, key in keys if key in places and i > last_unsure.get(key.text, -1)]
-    return {end: (i, j) for i, j in pairs for end in (("said", i), ("stored", j))}
+    places = {key: j for j, key in enumerate(_tail_keys([each.key for each in stored]))}
+    last_unsure = {each.key: i for i, each in enumerate(acp) if each.may_not_be_stored}
+    keys = enumerate(_tail_keys([each.key for each in acp]))
+    pairs = [(i, places[key]) for i, key in keys if key in places and i > last_unsure.get(key[0], -1)]
+    return {end: (i, j) for i, j in pairs for end in (("acp", i), ("stored", j))}
 
 
-def _rejection(candidates: list[Said], stored: Stored, repeated: bool) -> str:
-    if not candidates:
+def _tail_keys(texts: Sequence[str]) -> list[tuple[str, int]]:
+    """Each text, and which of its repeats it is. The newest is 1."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for text in reversed(texts):
+        seen[text] += 1
+        keys.append((text, seen[text]))
+    return keys[::-1]
+
+
+def _rejection(vetoes: list[str | None]) -> str:
+    if not vetoes:
         return "no-anchor"
-    vetoes = [veto(said, stored, repeated) for said in candidates[-_MAX_EXPLAINED:]]
-    return f"veto-{vetoes[-1]}" if all(vetoes) and len(candidates) <= _MAX_EXPLAINED else "ambiguous"
+    return f"veto-{vetoes[-1]}" if all(vetoes) else "ambiguous"

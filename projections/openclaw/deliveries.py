@@ -56,22 +56,27 @@ def shown_files(record: Record, cwd: str | None) -> list[Attachment]:
 
 
 def plain_name(name: str) -> str:
-    """What a file's name shares with those of OpenClaw's copies, which are tidied and given an id."""
-    return re.sub(r"---[0-9a-f-]{36}|[\W_]", "", label(name))
+    """The name's letters and digits, by which to know a copy: OpenClaw tidies the names of its copies."""
+    return re.sub(r"[\W_]", "", original_name(name))
+
+
+def original_name(reference: str) -> str:
+    """The file's name, less the id that OpenClaw adds to the name of a copy."""
+    return re.sub(r"---[0-9a-f-]{36}", "", label(reference))
 
 
 def paired_by_name(uris: Sequence[str], names: Sequence[str]) -> dict[int, int]:
     """The place in `names` of each reference, where a name leaves no doubt."""
     pairs: dict[int, int] = {}
     for spelling in (label, plain_name):
-        ours, theirs = _places(uris, spelling), _places(names, spelling)
+        ours, theirs = places_by_name(uris, spelling), places_by_name(names, spelling)
         for name, places in ours.items():
             if len(places) == len(theirs.get(name, ())) == 1:
                 pairs.setdefault(places[0], theirs[name][0])
     return pairs
 
 
-def _places(names: Sequence[str], spelling: Callable[[str], str]) -> dict[str, list[int]]:
+def places_by_name(names: Sequence[str], spelling: Callable[[str], str]) -> dict[str, list[int]]:
     places: dict[str, list[int]] = {}
     for place, name in enumerate(names):
         places.setdefault(spelling(name), []).append(place)
@@ -109,18 +114,18 @@ def _tool_media(record: Record, details: Any) -> Iterator[Named]:
     source = dig(record.message, "details", "tool", "source")
     is_mcp = source == "mcp" or dig(details, "mcpServer") or dig(details, "mcpTool")
     for uri, each in facts.items():
-        # OpenClaw sends no local file at the word of an MCP server.
+        # OpenClaw does not send a local file that an MCP server names.
         refused = withheld or (is_mcp and not is_web(uri))
         yield Named("tool-media", described(uri, each), "not-delivered" if refused else None)
 
 
 def _with_descriptions(uris: list[str], descriptions: list[Any]) -> list[Attachment]:
-    """Descriptions name no path. They go by name, and the rest by place if there is one for each."""
+    """A description has no path, so it is matched by name, or else by order if the counts are equal."""
     pairs = paired_by_name(uris, [_name(each) or "" for each in descriptions])
     taken = set(pairs.values())
     ours = [place for place in range(len(uris)) if place not in pairs]
     theirs = [place for place in range(len(descriptions)) if place not in taken]
-    # A failure need not stand where its file did.
+    # Failed deliveries may be listed out of order.
     in_order = len(theirs) == 1 or not any(dig(descriptions[place], "code") for place in theirs)
     if len(ours) == len(theirs) and in_order:
         pairs.update(zip(ours, theirs, strict=True))

@@ -1,7 +1,9 @@
 """The files that a transcript says were sent."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice, pairwise
 
 from attrs import evolve, frozen
 
@@ -9,16 +11,17 @@ from acp_timeline.events import Attachment
 from acp_timeline.events.internals import Source, dig_text
 
 from ..document.directives import find_directives, prose, reference_refusal
-from ..document.references import digest, is_relative, label, normalized
-from .deliveries import named_files, paired_by_name, plain_name, shown_files
+from ..document.references import digest, is_relative, normalized
+from .deliveries import named_files, original_name, paired_by_name, places_by_name, plain_name, shown_files
+from .masks import has_mask
 from .records import Record, tool_result
-from .tasks import Task, source_of
+from .tasks import source_of
 from .transcript import Run, Transcript
 
 
 @frozen
 class Evidence:
-    """`turn` is a place in `Transcript.turns`. With a `refusal`, this is no evidence, and says why."""
+    """`turn` is its prompt's place in the transcript. With a `refusal`, it only looks like a delivery."""
 
     id: str
     kind: str
@@ -29,48 +32,85 @@ class Evidence:
     source: Source = "openclaw-media"
     caption: str | None = None
     after_tool: str | None = None
-
-
-def extract_evidence(transcript: Transcript, cwd: str | None = None) -> list[Evidence]:
-    """All evidence, and all that only looks like it, turn by turn, in transcript order."""
-    return [in_session(each, cwd) for _, each in evidence_by_run(transcript, cwd)]
+    workspace: str | None = None
 
 
 def evidence_by_run(transcript: Transcript, cwd: str | None) -> Iterator[tuple[Run, Evidence]]:
-    for run in transcript.strays:
-        is_image = run.task_ids and source_of(run.opener).startswith("image_generate:")
-        for each in _of_run(run, Task("", "image_generate", None) if is_image else None, cwd):
-            yield run, evolve(each, refusal=each.refusal or run.refusal)
+    """All evidence, refused or not: first that of the runs with no turn, then turn by turn."""
+    found: dict[Run, list[Evidence]] = {}
+    answered = [run for run in transcript.runs if run.records]
+    next_starts = {run: later.records[0].stored for run, later in pairwise(answered)}
+    for host in (run for run in transcript.runs if not run.host):
+        for run, evidence in _of_runs([host, *host.steered], cwd).items():
+            found[run] = _with_copies(evidence, run, transcript, next_starts.get(run))
+    for run in (run for run in transcript.runs if not run.turn):
+        yield from ((run, each) for each in found[run])
     for place, turn in enumerate(transcript.turns):
-        in_turn = (
-            (run, each)
-            for run in turn.runs
-            for each in _of_run(run, turn.tasks.get(run.task_ids[0]) if run.task_ids else None, cwd)
-        )
+        in_turn = ((run, each) for run in turn.runs for each in found[run])
         for position, (run, each) in enumerate(in_turn):
             yield run, evolve(each, turn=place, position=position)
 
 
 def in_session(evidence: Evidence, cwd: str | None) -> Evidence:
-    """A file keeps its workspace only where that is not the cwd of the session that gets it."""
-    if cwd is None or not any(file.workspace for file in evidence.attachments):
+    """A relative path gets the agent's workspace, where that is not the cwd of the session that gets it."""
+    workspace = evidence.workspace
+    if workspace is None or (cwd is not None and normalized(workspace) == normalized(cwd)):
         return evidence
     files = (
-        evolve(file, workspace=None) if normalized(file.workspace or "") == normalized(cwd) else file
-        for file in evidence.attachments
+        evolve(file, workspace=workspace) if is_relative(file.uri) else file for file in evidence.attachments
     )
     return evolve(evidence, attachments=tuple(files))
 
 
-def _of_run(run: Run, task: Task | None, cwd: str | None) -> list[Evidence]:
-    folder = run.workspace or cwd
-    found = list(_named(run, folder))
-    if task and task.tool == "image_generate" and run.opener.role == "user":
-        found = list(_image(run, found, task.call, folder))
-    shown = [(record, file) for record in run.records for file in shown_files(record, folder)]
-    if shown:
-        found = _completed(found, [file for _, file in shown]) + list(_unaccounted(found, shown))
-    return [_in_workspace(each, run.workspace) for each in found] if run.workspace else found
+def _of_runs(runs: list[Run], cwd: str | None) -> dict[Run, list[Evidence]]:
+    """Runs that share an id are read together: the gateway's rows for all their files follow the last."""
+    folder = runs[0].workspace or cwd
+    found = {run: _of_run(run, folder) for run in runs}
+    shown = [(run, row, file) for run in runs for row in run.records for file in shown_files(row, folder)]
+    if not shown:
+        return found
+    every = [each for run in runs for each in found[run]]
+    completed = iter(_with_files(every, _completed(_files(every), [file for _, _, file in shown])))
+    found = {run: [next(completed) for _ in found[run]] for run in runs}
+    files = (file for each in every for file in each.attachments)
+    known = {plain_name(name) for file in files for name in (file.uri, file.name) if name}
+    for run, row, file in shown:
+        # A delivery that no evidence names gets no turn, but the user is told of it.
+        if plain_name(file.name or file.uri) not in known:
+            found[run].append(Evidence(_evidence_id(row, "shown", file.uri), "shown", (file,), "shown-only"))
+    return found
+
+
+def _of_run(run: Run, cwd: str | None) -> list[Evidence]:
+    found = list(_named(run, cwd))
+    task = run.turn.tasks.get(run.task_ids[0]) if run.turn and run.task_ids else None
+    is_image = task.tool == "image_generate" if task else source_of(run.opener).startswith("image_generate:")
+    if is_image and run.task_ids and run.opener.role == "user":
+        return list(_image(run, found, task.call if task else None, cwd))
+    return found
+
+
+def _with_copies(
+    found: list[Evidence], run: Run, transcript: Transcript, end: float | None
+) -> list[Evidence]:
+    if not found:
+        return found
+    copies, start = transcript.copies, run.records[0].stored if run.records else None
+    files = [copies.unmasked(file) for file in copies.claimed(_files(found), start, end)]
+    return [evolve(each, workspace=run.workspace) for each in _with_files(found, files)]
+
+
+def _files(found: list[Evidence]) -> list[Attachment]:
+    return [file for each in found if not each.refusal for file in each.attachments]
+
+
+def _with_files(found: list[Evidence], files: list[Attachment]) -> list[Evidence]:
+    """The evidence again, with `files` in the place of those that `_files` gave."""
+    rest = iter(files)
+    return [
+        each if each.refusal else evolve(each, attachments=tuple(islice(rest, len(each.attachments))))
+        for each in found
+    ]
 
 
 def _evidence_id(record: Record, group: str, reference: str) -> str:
@@ -79,52 +119,47 @@ def _evidence_id(record: Record, group: str, reference: str) -> str:
 
 def _named(run: Run, cwd: str | None) -> Iterator[Evidence]:
     for record in run.records:
-        taken = set()
+        taken: dict[str, str] = {}
+        repeats: Counter[str] = Counter()
         for kind, file, refusal in named_files(record, cwd):
-            if normalized(file.uri, cwd) not in taken:
+            name = normalized(file.uri, cwd)
+            # Equal masks may hide different names.
+            if name not in taken or (taken[name] == kind and has_mask(name)):
                 # The id leaves out `kind`: OpenClaw rewrites a directive into a declared file.
-                yield Evidence(_evidence_id(record, record.role, file.uri), kind, (file,), refusal)
+                group = f"{record.role}{repeats[name] or ''}"
+                yield Evidence(_evidence_id(record, group, file.uri), kind, (file,), refusal)
             if refusal is None:
-                taken.add(normalized(file.uri, cwd))
+                taken.setdefault(name, kind)
+                repeats[name] += 1
 
 
-def _in_workspace(evidence: Evidence, workspace: str) -> Evidence:
-    files = (
-        evolve(file, workspace=workspace) if is_relative(file.uri) else file for file in evidence.attachments
-    )
-    return evolve(evidence, attachments=tuple(files))
-
-
-def _completed(found: list[Evidence], shown: list[Attachment]) -> list[Evidence]:
+def _completed(files: list[Attachment], shown: list[Attachment]) -> list[Attachment]:
     """The gateway's row of a delivery knows the file's type, its size and where its copy is."""
-    uris = list(dict.fromkeys(file.uri for each in found if not each.refusal for file in each.attachments))
-    pairs = paired_by_name(uris, [file.name or file.uri for file in shown])
-    by_uri = {uris[ours]: shown[theirs] for ours, theirs in pairs.items()}
-
-    def complete(file: Attachment) -> Attachment:
-        other = by_uri.get(file.uri, file)
-        return evolve(
+    uris, names = [file.uri for file in files], [file.name or file.uri for file in shown]
+    distinct = list(dict.fromkeys(uris))
+    by_uri = {distinct[ours]: shown[theirs] for ours, theirs in paired_by_name(distinct, names).items()}
+    others = [by_uri.get(file.uri, file) for file in files]
+    # Files of one name go by their order, if each was delivered.
+    theirs = places_by_name(names, plain_name)
+    for name, places in places_by_name(uris, plain_name).items():
+        copies = [shown[place] for place in theirs.get(name, ())]
+        if len(copies) == len(places) and all(each.stored_copy for each in copies):
+            for place, copy in zip(places, copies, strict=True):
+                others[place] = copy
+    return [
+        evolve(
             file,
             mime_type=file.mime_type or other.mime_type,
             size=other.size if file.size is None else file.size,
             stored_copy=file.stored_copy or other.stored_copy,
         )
-
-    return [evolve(each, attachments=tuple(map(complete, each.attachments))) for each in found]
-
-
-def _unaccounted(found: list[Evidence], shown: list[tuple[Record, Attachment]]) -> Iterator[Evidence]:
-    """Deliveries that no evidence names. They are not used, but they are not passed over in silence."""
-    files = [file for each in found for file in each.attachments]
-    known = {plain_name(name) for file in files for name in (file.uri, file.name) if name}
-    for record, file in shown:
-        if plain_name(file.name or file.uri) not in known:
-            yield Evidence(_evidence_id(record, "shown", file.uri), "shown", (file,), "shown-only")
+        for file, other in zip(files, others, strict=True)
+    ]
 
 
 def _image(run: Run, sent: list[Evidence], call: str | None, cwd: str | None) -> Iterator[Evidence]:
     """A generation's images and caption, then whatever else its reply sent."""
-    # The task's own description stands earlier in this text, and is anyone's to write.
+    # The text before this is the task's description, which the model or the user wrote.
     report = run.opener.text.rpartition("</prompt-data>")[2]
     named = [line.reference for line in find_directives(report, cwd) if not line.refusal]
     named = named or [
@@ -143,14 +178,10 @@ def _image(run: Run, sent: list[Evidence], call: str | None, cwd: str | None) ->
         caption=_caption(run),
         after_tool=call,
     )
-    originals = {_original_name(image.uri) for image in images}
+    originals = {original_name(image.uri) for image in images}
     for each in sent:
-        is_copy = each.kind == "message-tool" and _original_name(each.attachments[0].uri) in originals
+        is_copy = each.kind == "message-tool" and original_name(each.attachments[0].uri) in originals
         yield evolve(each, refusal="copy-of-image") if is_copy and not each.refusal else each
-
-
-def _original_name(uri: str) -> str:
-    return re.sub(r"---[0-9a-f-]{36}", "", label(uri))
 
 
 def _caption(run: Run) -> str | None:

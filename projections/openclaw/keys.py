@@ -2,32 +2,25 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import pairwise
 
 from acp_timeline.events import Block, ResourceBlock, ResourceLink, TextBlock
-from acp_timeline.reducer import Session
 
-# A folder's name may hold a bracket, so the one that ends the line is preferred.
+# A folder's name may hold a `]`, so the prefix ends at the one that ends its line, if there is one.
 _PREFIX = re.compile(r"\[Working directory: [^\n]*?\](?:(?=\n)|(?![^\n]{0,4096}\]\n))\s*")
 _CONTROLS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _INBOUND_MEDIA = re.compile(r"(?:\A|\n)\[media attached: media://inbound/[^\]\n]*\]$", re.MULTILINE)
 _NO_CAPTION = "[User sent media without caption]"
 INTERRUPTED = "[System] Your previous turn was interrupted"
 _INTERNAL_OPENINGS = ("[Inter-session message] ", INTERRUPTED)
+_COLLECTED = "[Queued messages while agent was busy]\n"
+_QUEUED = re.compile(r"\n\n---\nQueued #(\d+)(?: \(from [^\n]*\))?$", re.MULTILINE)
 _ESCAPES = {
     **{code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))},
     **{ord(char): f"\\{name}" for char, name in zip("\0\r\n\t\v\f", "0rntvf", strict=True)},
     **{code: f"\\u{code:04x}" for code in (0x2028, 0x2029)},
 }
-
-
-class TurnKey(NamedTuple):
-    """A normalized prompt, and which of its repeats this is. The newest is 1."""
-
-    text: str
-    number: int
 
 
 def prompt_text_blocks(content: Iterable[Block]) -> tuple[str, ...]:
@@ -43,6 +36,10 @@ def prompt_text_blocks(content: Iterable[Block]) -> tuple[str, ...]:
             marker = f"[Resource link ({title})]" if title else "[Resource link]"
             texts.append(f"{marker} {block.uri.translate(_ESCAPES)}" if block.uri else marker)
     return tuple(texts)
+
+
+def prompt_text(content: Iterable[Block]) -> str:
+    return normalize("\n".join(prompt_text_blocks(content)))
 
 
 def normalize(text: str) -> str:
@@ -63,8 +60,8 @@ def sent_forms(stored: str) -> frozenset[str]:
     return frozenset(forms | {""} if _NO_CAPTION in forms else forms)
 
 
-def core(text: str) -> str:
-    """What a prompt shares with every stored form of it. It only finds candidates; `sent_forms` decides."""
+def bare_text(text: str) -> str:
+    """The text less all that OpenClaw may have added. It only finds candidates; `sent_forms` decides."""
     text, start = _INBOUND_MEDIA.sub("", text).strip(), 0
     while found := _PREFIX.match(text, start):
         start = found.end()
@@ -75,21 +72,12 @@ def looks_internal(text: str) -> bool:
     return text.startswith(_INTERNAL_OPENINGS)
 
 
-def tail_keys(texts: Sequence[str]) -> list[TurnKey]:
-    seen: Counter[str] = Counter()
-    keys = []
-    for text in reversed(texts):
-        seen[text] += 1
-        keys.append(TurnKey(text, seen[text]))
-    return keys[::-1]
-
-
-def turn_keys(session: Session) -> dict[str, TurnKey]:
-    """The key of each turn that has a prompt, by turn id."""
-    texts = {}
-    for turn in session.turns:
-        if turn.prompt:
-            text = normalize("\n".join(prompt_text_blocks(turn.prompt.content)))
-            # Only a fallback load replays OpenClaw's own prefix. In a sent prompt it is the user's text.
-            texts[turn.id] = text if turn.prompt.sent else without_prefix(text)
-    return dict(zip(texts, tail_keys(list(texts.values())), strict=True))
+def collected_prompts(text: str) -> list[str]:
+    """The prompts that collect mode joined into this text, or just the text if it is no such thing."""
+    headings: list[re.Match[str]] = []
+    for heading in _QUEUED.finditer(text) if text.startswith(_COLLECTED) else ():
+        # A prompt may itself quote such a heading, so only the next number counts.
+        if heading[1] == str(len(headings) + 1):
+            headings.append(heading)
+    bounds = pairwise([*headings, None])
+    return [text[this.end() : after and after.start()].strip() for this, after in bounds if this] or [text]

@@ -1,20 +1,19 @@
-"""Recovery for one turn of a running conversation, whose transcript may lag."""
+"""Recovery for some turns of a running conversation, whose transcript may lag."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from typing import Any
 
 from attrs import frozen
 
-from acp_timeline.reducer import Session
+from acp_timeline.reducer import Session, Turn
 
 from .alignment import pair_turns
-from .keys import core, normalize, prompt_text_blocks
-from .recovery import Decision, decide, lineups, transcript_of
-from .sessions import Asked, prompts_in_order
+from .keys import bare_text, normalize, prompt_text
+from .masks import stands_for
+from .recovery import Decision, decide, transcript_of
+from .sessions import PromptedTurn, groups, sent_prompts
+from .sides import may_be_queued, was_sent_at
 from .transcript import StoredTurn, Transcript
-
-# A client stamps a prompt a moment after the gateway may have.
-_SLACK = 0.25
 
 
 @frozen
@@ -32,61 +31,81 @@ class TurnRecovery:
     matched: bool
     reason: str
     decisions: tuple[Decision, ...] = ()
+    # What is still to be stored: a task's report, or the reply to a prompt that may only be queued.
     awaits_report: bool = False
+    awaits_reply: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        return self.matched and not (self.awaits_report or self.awaits_reply)
 
 
 def baseline_of(sharing: Sequence[Session], records: Iterable[Any]) -> Baseline | None:
     """None while a prompt is under way, since its record may be on either side."""
-    sent = prompts_in_order([], sharing)
-    if any(not each.turn.ended and each.session.turn(each.turn.id) for each in sent):
+    sent = [each for session in sharing for each in sent_prompts(session)]
+    if any(not each.turn.ended for each in sent):
         return None
     stored = transcript_of(sharing, records).turns
     return Baseline({each.id for each in sent}, {turn.prompt.id for turn in stored})
 
 
-def recover_turn(
+def recover_turns(
     session: Session,
     sharing: Sequence[Session],
-    turn_id: str,
+    turn_ids: Collection[str],
     records: Iterable[Any],
     baseline: Baseline | None,
-) -> TurnRecovery:
-    """The sessions must be no older than `records`, or a later prompt could pass for this one."""
+) -> dict[str, TurnRecovery]:
+    """The sessions must be no older than `records`, or a later prompt could pass for one of these."""
     transcript = transcript_of(sharing, records)
-    (lineup,) = lineups([session], sharing)
-    prompts = lineup.prompts
+    (group,) = groups([session], sharing)
+    prompts = group.prompts
     together = bool(prompts and transcript.turns) and _is_proven(
         prompts, transcript, transcript.turns[-1], baseline
     )
     pairs = pair_turns(prompts, transcript, together)
-    for place, (pair, stored) in enumerate(zip(pairs, transcript.turns, strict=True)):
-        if pair.asked and pair.asked.id == (session.id, turn_id):
-            if not _is_proven(prompts[: prompts.index(pair.asked) + 1], transcript, stored, baseline):
-                return TurnRecovery(False, "not-proven-stored")
-            decisions = (each for each in decide([session], transcript, pairs) if each.evidence.turn == place)
-            return TurnRecovery(True, pair.reason, tuple(decisions), stored.awaits_report)
-    return TurnRecovery(False, "no-certain-pair")
+    decisions = list(decide([session], transcript, pairs))
+    places = {pair.prompted.id: (place, pair.prompted) for place, pair in enumerate(pairs) if pair.prompted}
+
+    def recovery(turn: Turn) -> TurnRecovery:
+        if (session.id, turn.id) not in places:
+            return TurnRecovery(False, "no-certain-pair", awaits_reply=may_be_queued(turn))
+        place, prompted = places[session.id, turn.id]
+        stored = transcript.turns[place]
+        if not _is_proven(prompts[: prompts.index(prompted) + 1], transcript, stored, baseline):
+            return TurnRecovery(False, "not-proven-stored", awaits_reply=may_be_queued(turn))
+        own = tuple(each for each in decisions if each.evidence.turn == place)
+        awaits_reply = may_be_queued(turn) and _is_unanswered(stored)
+        return TurnRecovery(True, pairs[place].reason, own, stored.awaits_report, awaits_reply)
+
+    return {turn.id: recovery(turn) for turn in map(session.turn, turn_ids) if turn}
+
+
+def _is_unanswered(stored: StoredTurn) -> bool:
+    """Whether the prompt's own reply is still to come."""
+    run = stored.runs[0]
+    is_over = run.end or run.refusal or run.steered
+    return not is_over and (stored.waited or not run.records)
 
 
 def _is_proven(
-    prompts: Sequence[Asked], transcript: Transcript, stored: StoredTurn, baseline: Baseline | None
+    prompts: Sequence[PromptedTurn], transcript: Transcript, stored: StoredTurn, baseline: Baseline | None
 ) -> bool:
     """Whether `stored` is the last prompt's record and no earlier one: by its time, or a count that rose."""
     turn, received = prompts[-1].turn, stored.prompt.received
-    if received and turn.started_at:
+    if received and turn.started_at and was_sent_at(turn, received):
         earlier_end = (prompts[-2].turn.ended_at or 0) if len(prompts) > 1 else 0
-        after_send = received >= max(turn.started_at - _SLACK, min(earlier_end, turn.started_at))
-        if after_send and (turn.ended_at is None or received <= turn.ended_at):
+        if received >= min(earlier_end, turn.started_at):
             return True
     if baseline is None or stored.prompt.id in baseline.record_ids:
         return False
-    key = _key(prompts[-1])
+    key = _key(stored)
     new = [each for each in prompts if each.prompt.sent and each.id not in baseline.prompt_ids]
-    sent = [each for each in new if _key(each) == key]
+    sent = [each for each in new if stands_for(key, bare_text(prompt_text(each.prompt.content)))]
     fresh = [each for each in transcript.turns if each.prompt.id not in baseline.record_ids]
-    equal = [each for each in fresh if core(normalize(each.prompt.text)) == key]
-    return bool(sent) and len(equal) >= len(sent) and equal[len(sent) - 1] is stored
+    equal = [each for each in fresh if _key(each) == key]
+    return bool(sent) and sent[-1] is prompts[-1] and equal[len(sent) - 1 : len(sent)] == [stored]
 
 
-def _key(asked: Asked) -> str:
-    return core(normalize("\n".join(prompt_text_blocks(asked.prompt.content))))
+def _key(stored: StoredTurn) -> str:
+    return bare_text(normalize(stored.prompt.text))

@@ -1,6 +1,7 @@
 """One transcript record, whether from a store or from a gateway reply."""
 
 import json
+from itertools import pairwise
 from typing import Any
 
 from attrs import frozen
@@ -9,6 +10,7 @@ from acp_timeline.events import Attachment
 from acp_timeline.events.internals import MALFORMED, dig, dig_list, dig_text, epoch_seconds, structure
 
 from ..document.references import OUTGOING, digest
+from .masks import stands_for
 
 
 @frozen
@@ -21,6 +23,7 @@ class Record:
     message: dict[str, Any]
     received: float | None
     stored: float | None
+    parent_id: str | None
 
     @property
     def is_copy(self) -> bool:
@@ -42,7 +45,7 @@ class Record:
 
     @property
     def key(self) -> str:
-        """The key under which it was written once. Most are made from a run's id."""
+        """Its idempotency key. Most are made from a run's id."""
         own = dig_text(self.message, "idempotencyKey")
         return own or dig_text(self.message, "__openclaw", "idempotencyKey") or ""
 
@@ -52,6 +55,12 @@ class Record:
         if self.role == "user" and self.key.endswith(":user"):
             return self.key.removesuffix(":user")
         return dig_text(self.message, "__openclaw", "runId")
+
+    @property
+    def number(self) -> int | None:
+        """Its place among the session's messages, from 1. A gateway reply has this and no `parent_id`."""
+        number = dig(self.message, "__openclaw", "seq")
+        return number if type(number) is int else None
 
 
 def as_record(raw: Any) -> Record | None:
@@ -63,6 +72,10 @@ def as_record(raw: Any) -> Record | None:
         return None
     content = message.get("content")
     texts = [dig_text(block, "text") or "" for block in dig_list(content) if dig(block, "type") == "text"]
+    if role.lower() == "assistant":
+        # A reply with a secret in it may be stored twice over: masked, and then plain.
+        kept = (one for one, other in pairwise(texts) if one == other or not stands_for(one, other))
+        texts = [*kept, *texts[-1:]]
     identity = (
         raw.get("id") or dig(message, "__openclaw", "id") or message.get("timestamp") or raw.get("timestamp")
     )
@@ -74,6 +87,7 @@ def as_record(raw: Any) -> Record | None:
         message=message,
         received=epoch_seconds(message.get("timestamp")),
         stored=epoch_seconds(stored),
+        parent_id=dig_text(raw, "parentId"),
     )
 
 

@@ -1,21 +1,20 @@
 """From sessions and their transcript to supplement events, with the reason for each decision."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from attrs import frozen
 
 from acp_timeline.events import MediaSupplement
-from acp_timeline.events.internals import dig
-from acp_timeline.reducer import Session, State
+from acp_timeline.reducer import Session
 
 from .alignment import Pair, pair_turns
 from .evidence import Evidence, evidence_by_run, in_session
-from .keys import turn_keys
+from .keys import prompt_text
 from .parsing import parse_transcript
-from .sessions import Asked, has_history, is_ordered, prompts_in_order
-from .transcript import Transcript
-from .vetoes import vouches_for
+from .sessions import PromptedTurn, groups, sent_prompts
+from .transcript import Run, Transcript
+from .vetoes import run_veto
 
 MATCHED = "openclaw-media:turn-matched"
 REJECTED = "openclaw-media:turn-rejected"
@@ -28,6 +27,7 @@ class Decision:
     """What became of one piece of evidence. `supplement` is the event to fold, if a turn got it.
 
     `session_ids` names the session of its turn or, where that is unknown, each that it was offered to.
+    It is `unplaced` if it got no turn, though it may have been delivered in one of those sessions.
     """
 
     code: str
@@ -35,92 +35,83 @@ class Decision:
     evidence: Evidence
     supplement: MediaSupplement | None = None
     session_ids: tuple[str, ...] = ()
+    unplaced: bool = False
 
 
-@frozen
-class Lineup:
-    """Sessions that are aligned as one. It is `complete` if no known prompt of their key is left out."""
+def decide_recovery(
+    sessions: Iterable[Session],
+    records: Iterable[Any],
+    *,
+    ends_together: bool | None = False,
+    session_ids: Container[str] | None = None,
+) -> list[Decision]:
+    """Decide on every file in `records`, with no I/O. Fold each decision's `supplement` to apply it.
 
-    sessions: Sequence[Session]
-    prompts: list[Asked]
-    complete: bool
-
-
-def is_openclaw(state: State) -> bool:
-    return any(
-        "openclaw" in (each.agent.name or "").lower() or dig(each.meta, "sessionKey")
-        for each in state.sessions
-    )
+    `sessions` are all that write to this transcript, and `session_ids` those to decide for, if not all.
+    `ends_together` says that both sides end at the same prompt. None, which suits a window of the newest
+    messages, takes them to unless something says otherwise.
+    """
+    sharing = list(sessions)
+    wanted = [each for each in sharing if session_ids is None or each.id in session_ids]
+    transcript = transcript_of(sharing, records)
+    decisions: list[Decision] = []
+    for group in groups(wanted, sharing):
+        pairs = pair_turns(group.prompts, transcript, group.complete and ends_together)
+        decisions += decide(group.sessions, transcript, pairs)
+    return decisions
 
 
 def transcript_of(sessions: Iterable[Session], records: Iterable[Any]) -> Transcript:
-    sent: set[str] = set()
-    for session in sessions:
-        keys = turn_keys(session)
-        sent |= {keys[turn.id].text for turn in session.turns if turn.prompt and turn.prompt.sent}
+    sent = {prompt_text(each.prompt.content) for session in sessions for each in sent_prompts(session)}
     return parse_transcript(records, sent)
-
-
-def lineups(wanted: Sequence[Session], sharing: Sequence[Session]) -> Iterator[Lineup]:
-    """How to align `wanted`, which are some of the sessions `sharing` a key.
-
-    Their prompts form one sequence. A loaded history may repeat another session's turns, or leave them
-    out, so each session that has one is aligned apart.
-    """
-    active = [each for each in sharing if any(turn.prompt for turn in each.turns)]
-    ordered = is_ordered(active)
-    together = [each for each in wanted if ordered and not has_history(each)]
-    apart = [[each] for each in wanted if not ordered or has_history(each)]
-    for sessions in filter(None, [together, *apart]):
-        ids = {each.id for each in sessions}
-        others = [each for each in active if each.id not in ids]
-        prompts = prompts_in_order(sessions, others if ordered else ())
-        left_out = any(map(has_history, others)) if sessions is together else bool(others)
-        yield Lineup(sessions, prompts, not left_out)
-
-
-def plan_recovery(session: Session, records: Iterable[Any], *, ends_together: bool = False) -> list[Decision]:
-    """Extract, align and decide, with no I/O. Fold each decision's `supplement` to apply it."""
-    return plan_shared([session], [session], records, ends_together=ends_together)
-
-
-def plan_shared(
-    wanted: Sequence[Session], sharing: Sequence[Session], records: Iterable[Any], *, ends_together: bool
-) -> list[Decision]:
-    """As `plan_recovery`, for some of the sessions `sharing` a key."""
-    transcript = transcript_of(sharing, records)
-    decisions: list[Decision] = []
-    for lineup in lineups(wanted, sharing):
-        pairs = pair_turns(lineup.prompts, transcript, ends_together and lineup.complete)
-        decisions += decide(lineup.sessions, transcript, pairs)
-    return decisions
 
 
 def decide(sessions: Sequence[Session], transcript: Transcript, pairs: Sequence[Pair]) -> Iterator[Decision]:
     everyone = tuple(each.id for each in sessions)
     ours = set(everyone)
+    conversation = _Conversation(transcript, pairs, ours)
     for run, each in evidence_by_run(transcript, sessions[0].cwd):
-        pair = Pair(None, each.refusal or "") if each.turn is None else pairs[each.turn]
-        asked = pair.asked
-        if asked and asked.session.id not in ours:
+        pair = Pair(None, "") if each.turn is None else pairs[each.turn]
+        prompted = pair.prompted
+        if prompted and prompted.session.id not in ours:
             continue
-        ids = (asked.session.id,) if asked else everyone
-        if each.refusal and each.turn is not None:
+        ids = (prompted.session.id,) if prompted else everyone
+        each = in_session(each, (prompted.session if prompted else sessions[0]).cwd)
+        if each.refusal:
             code = DEDUPED if each.refusal == "copy-of-image" else REFUSED
-            yield Decision(code, each.refusal, each, None, ids)
-        elif asked is None:
-            yield Decision(REJECTED, pair.reason, each, None, ids)
-        elif run.doubt and not vouches_for(asked, run.doubt):
-            yield Decision(REJECTED, "after-reply", each, None, ids)
+            was_delivered = each.refusal == "shown-only" and each.attachments[0].stored_copy is not None
+            yield Decision(code, each.refusal, each, None, ids, was_delivered and conversation.holds(run))
+        elif (refusal := run.refusal or (prompted and run_veto(prompted, run, transcript))) or not prompted:
+            yield Decision(REJECTED, refusal or pair.reason, each, None, ids, conversation.holds(run))
         else:
-            each = in_session(each, asked.session.cwd)
-            yield Decision(MATCHED, pair.reason, each, _supplement(asked, each), ids)
+            yield Decision(MATCHED, pair.reason, each, _supplement(prompted, each), ids)
 
 
-def _supplement(asked: Asked, evidence: Evidence) -> MediaSupplement:
+class _Conversation:
+    """The part of a transcript that may be our sessions'. It may also hold others' turns, old and new."""
+
+    def __init__(self, transcript: Transcript, pairs: Sequence[Pair], session_ids: Container[str]) -> None:
+        self._places = {turn: place for place, turn in enumerate(transcript.turns)}
+        self._ours = {
+            place
+            for place, pair in enumerate(pairs)
+            if pair.may_be_ours or (pair.prompted and pair.prompted.session.id in session_ids)
+        }
+        self._span = range(min(self._ours, default=0), max(self._ours, default=-1) + 1)
+
+    def holds(self, run: Run) -> bool:
+        """A run with no turn counts if it follows one of our prompts, or stands between two of them."""
+        if run.turn and self._places[run.turn] in self._ours:
+            return True
+        if run.turn and not run.refusal:
+            return False
+        return (self._places[run.follows] if run.follows else 0) in self._span
+
+
+def _supplement(prompted: PromptedTurn, evidence: Evidence) -> MediaSupplement:
     return MediaSupplement(
-        asked.session.id,
-        asked.turn.id,
+        prompted.session.id,
+        prompted.turn.id,
         evidence.id,
         evidence.position,
         evidence.attachments,

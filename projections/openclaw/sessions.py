@@ -10,7 +10,7 @@ from acp_timeline.reducer import Prompt, Session, Turn
 
 
 @frozen(eq=False)
-class Asked:
+class PromptedTurn:
     """A turn that has a prompt. `previous` is the turn before it in its own session."""
 
     session: Session
@@ -21,6 +21,15 @@ class Asked:
     @property
     def id(self) -> tuple[str, str]:
         return self.session.id, self.turn.id
+
+
+@frozen
+class Group:
+    """Sessions that are paired as one sequence. It is `complete` if it lacks no prompt of their key."""
+
+    sessions: Sequence[Session]
+    prompts: list[PromptedTurn]
+    complete: bool
 
 
 def session_key(session: Session) -> str | None:
@@ -51,38 +60,61 @@ def sharing_keys(sessions: Iterable[Session]) -> dict[str, list[Session]]:
     return groups
 
 
-def has_history(session: Session) -> bool:
+def groups(wanted: Sequence[Session], sharing: Sequence[Session]) -> Iterator[Group]:
+    """How to pair `wanted`, which are some of the sessions `sharing` a key.
+
+    Their prompts form one sequence. A loaded history may repeat another session's turns, or leave them
+    out, so each session that has one is paired apart.
+    """
+    active = [each for each in sharing if any(turn.prompt for turn in each.turns)]
+    # Turns that an application made of its own events may say neither when nor where they came.
+    ordered = all(turn.line or turn.started_at for session in active for turn in session.turns)
+    together = [each for each in wanted if ordered and not _has_history(each)]
+    apart = [[each] for each in wanted if not ordered or _has_history(each)]
+    for sessions in filter(None, [together, *apart]):
+        ids = {each.id for each in sessions}
+        others = [each for each in active if each.id not in ids]
+        prompts = _in_order(sessions, others if ordered else ())
+        left_out = any(map(_has_history, others)) if sessions is together else bool(others)
+        yield Group(sessions, prompts, not left_out)
+
+
+def sent_prompts(session: Session) -> list[PromptedTurn]:
+    return [each for each in _prompted(session) if each.prompt.sent]
+
+
+def _has_history(session: Session) -> bool:
     """Whether it shows prompts that the recording did not see being sent."""
     return any(turn.prompt and not turn.prompt.sent for turn in session.turns)
 
 
-def prompts_in_order(sessions: Sequence[Session], others: Iterable[Session] = ()) -> list[Asked]:
-    """The prompts of `sessions`, and among them those that `others` sent, in the recording's order.
-
-    A replayed history may hold what any session sent before it, so from `others` only later prompts count.
-    """
-    own = [list(_asked(session, session.turns)) for session in sessions]
-    sent = [[each for each in _asked(other, other.turns) if each.prompt.sent] for other in others]
+def _in_order(sessions: Sequence[Session], others: Iterable[Session]) -> list[PromptedTurn]:
+    """The prompts of `sessions`, and among them those that `others` sent, in the order of sending."""
+    own = [list(_prompted(session)) for session in sessions]
+    theirs = [sent_prompts(other) for other in others]
     # Lines start again where several recordings were folded into one state.
-    timed = all(each.turn.started_at for prompts in own + sent for each in prompts)
+    timed = all(each.turn.started_at for prompts in own + theirs for each in prompts if each.prompt.sent)
 
-    def moment(asked: Asked) -> tuple[float, int]:
-        return (asked.turn.started_at or 0) if timed else 0, asked.turn.line or 0
+    def moment(prompted: PromptedTurn) -> tuple[float, int]:
+        return (prompted.turn.started_at or 0) if timed else 0, prompted.turn.line or 0
 
-    replayed = [moment(each) for prompts in own for each in prompts if not each.prompt.sent]
-    since = max(replayed, default=(0, 0))
-    later = [[each for each in prompts if moment(each) >= since] for prompts in sent]
-    return list(heapq.merge(*own, *later, key=moment))
+    replayed = [place for place, each in enumerate(own[0]) if not each.prompt.sent]
+    if not replayed:
+        return list(heapq.merge(*own, *theirs, key=moment))
+    # A replayed turn may be one that another session sent. So from the others only those prompts count
+    # that came after the load, or after a turn that stands behind every replayed one.
+    history, rest = own[0][: replayed[-1] + 1], own[0][replayed[-1] + 1 :]
+    loaded = max(history[place].turn.line or 0 for place in replayed)
+
+    def is_later(prompted: PromptedTurn) -> bool:
+        return (prompted.turn.line or 0) >= loaded or (bool(rest) and moment(prompted) >= moment(rest[0]))
+
+    return [*history, *heapq.merge(rest, *(filter(is_later, each) for each in theirs), key=moment)]
 
 
-def is_ordered(sessions: Iterable[Session]) -> bool:
-    """False for turns made of events that say neither when nor where they came."""
-    return all(turn.line or turn.started_at for session in sessions for turn in session.turns)
-
-
-def _asked(session: Session, turns: Iterable[Turn]) -> Iterator[Asked]:
+def _prompted(session: Session) -> Iterator[PromptedTurn]:
     previous = None
-    for turn in turns:
+    for turn in session.turns:
         if turn.prompt:
-            yield Asked(session, turn, turn.prompt, previous)
+            yield PromptedTurn(session, turn, turn.prompt, previous)
         previous = turn

@@ -13,7 +13,7 @@ _GENERATION = re.compile(r"\w+_generate:([\w-]+)")
 _STARTED_BY_TEXT = re.compile(r"Background task started for image generation \(([\w-]+)\)")
 _HEADER = re.compile(r"\[Inter-session message\] sourceSession=(\S+)")
 _REPORTING_TOOLS = ("image_generate", "subagent_announce", "subagent_settle")
-# A report that names no task still must not fall to whichever turn came last.
+# Stands in for a task that a report does not name, so that the report gets no turn.
 _UNNAMED = ("?",)
 
 
@@ -29,7 +29,7 @@ class Task:
 
 
 def started_task(record: Record) -> Task | None:
-    """The task that a tool result proves to have started. Asking after one proves nothing."""
+    """The task that a tool result proves to have started. A query for a task's status does not count."""
     if record.role != "toolresult" or record.message.get("isError") is True:
         return None
     tool, details = tool_result(record)

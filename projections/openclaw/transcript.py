@@ -2,60 +2,72 @@
 
 from attrs import Factory, define, field
 
+from .copies import StoredCopies
 from .records import Record
 from .tasks import Task
 
 
-@define
-class Doubt:
-    """`rows` come `after` a run had ended and name none, which is how 2026.7 would store a report.
+@define(eq=False)
+class Continuation:
+    """Rows that name no run and come `after` a run's last record. That is how 2026.7 stores a report.
 
-    They are `contested` if a subagent has yet to report, or if what ended was no reply. Unless the
-    transcript is `whole`, a subagent may have been started before it begins.
+    They `may_be_report` if a subagent has yet to report, or if the run before them answered no prompt.
     """
 
-    rows: list[Record]
     after: Record
-    contested: bool
-    whole: bool
+    may_be_report: bool
 
 
-@define
+@define(eq=False)
 class Run:
-    """One spell of the agent's work. `opener` is its user record or, if none was stored, its first row.
+    """One stretch of the agent's work. `opener` is its user record or, if none was stored, its first row.
 
-    It has `task_ids` if it reports on tasks, and a `refusal` if it belongs to no `turn`.
+    It has `task_ids` if it reports on tasks, and a `refusal` if its files get no turn.
     """
 
     opener: Record
     task_ids: tuple[str, ...] = ()
     records: list[Record] = Factory(list)
     id: str | None = None
-    turn: "StoredTurn | None" = field(default=None, eq=False, repr=False)
+    turn: "StoredTurn | None" = field(default=None, repr=False)
     refusal: str | None = None
     workspace: str | None = None
+    # The place of its opener among the records, and of the first record since the session was last idle.
+    position: int = 0
+    busy_since: int = 0
+    # The newest prompt in the transcript when it began.
+    follows: "StoredTurn | None" = field(default=None, repr=False)
     # The record that ended it, if nothing but the gateway's notes has come since.
     end: Record | None = None
-    # It goes on where a prompt's reply ended, and may be more of that reply.
-    is_sequel: bool = False
-    doubt: Doubt | None = None
+    continuation: Continuation | None = None
+    # It begins where a prompt's reply ended, so it may be more of that reply.
+    extends_reply: bool = False
+    # The run that it was steered into, and the runs that were steered into it. They share that run's id.
+    host: "Run | None" = field(default=None, repr=False)
+    steered: "list[Run]" = field(factory=list, repr=False)
+    # Its rows name no run, and were written while another turn's subagent had yet to report.
+    may_hold_report: bool = False
 
     @property
     def answers(self) -> list[Record]:
         return [record for record in self.records if record.role == "assistant"]
 
 
-@define
+@define(eq=False)
 class StoredTurn:
-    """The first run answers the prompt. Later ones are OpenClaw's own doing, and never reach live ACP."""
+    """The first run answers the prompt. OpenClaw started the later ones, and live ACP does not show them."""
 
     runs: list[Run]
     after_reset: bool = False
+    # The prompt came while the agent was busy. ACP ends such a turn without its reply.
+    waited: bool = False
+    # Its reply has a run id of its own, and is tied to the prompt only as the next row.
+    answered_by_next_run: bool = False
     tasks: dict[str, Task] = Factory(dict)
-    # The ids of those whose report is complete.
+    # The ids of the tasks whose report is complete.
     reported: set[str] = Factory(set)
     # The assistant's rows from the prompt to the next user record, whichever run wrote them.
-    standing: list[Record] = Factory(list)
+    following_rows: list[Record] = Factory(list)
 
     @property
     def prompt(self) -> Record:
@@ -66,15 +78,28 @@ class StoredTurn:
         return any(task.reports_back and task.id not in self.reported for task in self.tasks.values())
 
 
-@define
-class Transcript:
-    """`strays` belong to no turn: they precede the first, or no prompt that is here caused them.
+@define(eq=False)
+class Subagent:
+    """One that is to report back. The record at `position` started it."""
 
-    It is `whole` if it has its header. `stamps_late` is true of the releases that move a session's
-    `updatedAt` only after they have stored the prompt.
-    """
+    task: Task
+    turn: StoredTurn | None
+    position: int
+
+
+@define(eq=False)
+class Transcript:
+    """`turns` are in the order in which their prompts were sent, and `runs` in that in which they began."""
 
     turns: list[StoredTurn] = Factory(list)
-    strays: list[Run] = Factory(list)
-    whole: bool = False
-    stamps_late: bool = False
+    runs: list[Run] = Factory(list)
+    subagents: list[Subagent] = Factory(list)
+    copies: StoredCopies = Factory(StoredCopies)
+    has_header: bool = False
+    # Release 2026.9 moves a session's `updatedAt` only after it has stored the prompt.
+    updates_after_storing: bool = False
+
+    @property
+    def is_from_start(self) -> bool:
+        """Whether it is known that no earlier record was cut off."""
+        return self.has_header or (bool(self.runs) and self.runs[0].opener.number == 1)

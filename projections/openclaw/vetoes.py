@@ -1,66 +1,95 @@
-"""The facts that forbid a pair."""
+"""The facts that forbid a pair, or forbid a run's files in a turn that has paired."""
 
-from ..document.directives import words
-from .anchors import Said, Stored, shown_words
+from attrs import evolve
+
+from ..document.directives import prose, words
 from .keys import without_prefix
-from .sessions import Asked
-from .transcript import Doubt
+from .masks import revealed, stands_for
+from .sessions import PromptedTurn
+from .sides import AcpSide, StoredSide, shown_text, was_interrupted
+from .transcript import Continuation, Run, Transcript
 
 
-def veto(said: Said, stored: Stored, repeated: bool) -> str | None:
+def veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
     """Why two prompts with one key cannot be the same prompt, if anything tells."""
-    reason = _veto(said, stored, repeated)
-    other_readings = (stored.prolonged, stored.as_replayed if said.replayed else None)
-    if reason and any(each and _veto(said, each, repeated) is None for each in other_readings):
+    reason = _veto(acp, stored, repeated)
+    other_readings = (stored.with_later_rows, stored.as_replayed if acp.replayed else None)
+    if reason and any(each and _veto(acp, each, repeated) is None for each in other_readings):
         return None
     return reason
 
 
-def vouches_for(asked: Asked, doubt: Doubt) -> bool:
-    """Whether ACP shows that rows which name no run were part of this turn's reply."""
-    said = words("\n".join(record.text for record in doubt.rows))
-    if not said:
-        return not doubt.contested
+def run_veto(prompted: PromptedTurn, run: Run, transcript: Transcript) -> str | None:
+    """Why a run that the transcript does not firmly tie to its turn may be another's, going by ACP."""
+    turn = prompted.turn
+    if run.continuation:
+        return None if _is_more_of_the_reply(prompted, run, run.continuation, transcript) else "after-reply"
+    if not (run.turn and run is run.turn.runs[0] and was_interrupted(turn)):
+        return None
+    # The prompt's own run may have died without a row, and the next run then only looks like its reply.
+    if run.turn.answered_by_next_run and turn.error:
+        return "other-run"
+    if run.may_hold_report and run.end:
+        last_words = words(run.end.text)
+        return None if last_words and _within(last_words, words(shown_text(turn))) else "after-reply"
+    return None
+
+
+def _is_more_of_the_reply(
+    prompted: PromptedTurn, run: Run, continuation: Continuation, transcript: Transcript
+) -> bool:
+    text = shown_text(prompted.turn)
+    added = words(revealed(prose("\n".join(record.text for record in run.records)), prose(text)))
+    if not added:  # With no words to look for, only the retry of a reply that failed is safe.
+        return not continuation.may_be_report and continuation.after.message.get("stopReason") != "stop"
     # A fallback load shows every row where it stands, whichever run wrote it.
-    if not asked.prompt.sent and (doubt.contested or not doubt.whole):
+    if not prompted.prompt.sent and (continuation.may_be_report or not transcript.has_header):
         return False
-    shown, before = shown_words(asked), words(doubt.after.text)
-    return _within(before + said if _within(before, shown) else said, shown)
+    shown, before = words(text), words(continuation.after.text)
+    return _within(before + added if _within(before, shown) else added, shown)
 
 
-def _veto(said: Said, stored: Stored, repeated: bool) -> str | None:
-    typed_prefix = said.prefixed and said.text == stored.text != without_prefix(stored.text)
-    if said.text not in stored.forms or typed_prefix:
+def _veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
+    typed_prefix = acp.prefixed and acp.text == stored.text != without_prefix(stored.text)
+    if typed_prefix or not any(stands_for(form, acp.text) for form in stored.forms):
         return "text"
-    if said.not_before and stored.received and stored.received < said.not_before:
+    if acp.not_before and stored.received and stored.received < acp.not_before:
         return "time"
-    if said.updated and stored.updated_by and stored.updated_by > said.updated:
+    if acp.updated and stored.earliest_update and stored.earliest_update > acp.updated:
         return "time"
-    if said.after_reset and stored.before_any_reset:
+    if acp.after_reset and stored.before_any_reset:
         return "reset"
-    if stored.after_last_reset and not said.after_reset and not (said.updated and stored.updated_by):
+    if stored.after_last_reset and not acp.after_reset and not (acp.updated and stored.earliest_update):
         return "reset"
-    if said.cancelled and stored.ending == "finished":
+    if acp.cancelled and stored.ending == "finished":
         return "cancel"
-    if said.tool_ids and stored.tool_ids and said.tool_ids.isdisjoint(stored.tool_ids):
+    if acp.tool_ids and stored.tool_ids and acp.tool_ids.isdisjoint(stored.tool_ids):
         return "tools"
-    if repeated and stored.ending == "finished" and not _within(said.so_far, stored.reply):
-        return "reply"
-    return None if said.reply is None or _replies_agree(said, said.reply, stored, repeated) else "reply"
+    if acp.reply is None:
+        comparable = repeated and stored.ending == "finished" and not stored.masked_texts
+        return "reply" if comparable and not _within(acp.so_far, stored.reply) else None
+    if _replies_agree(acp, acp.reply, stored, repeated):
+        return None
+    if stored.masked_texts:
+        reply, last_words = (words(revealed(text, prose(acp.shown))) for text in stored.masked_texts)
+        if _replies_agree(acp, acp.reply, evolve(stored, reply=reply, last_words=last_words), repeated):
+            return None
+    return "reply"
 
 
-def _replies_agree(said: Said, reply: tuple[str, ...], stored: Stored, repeated: bool) -> bool:
+def _replies_agree(acp: AcpSide, reply: tuple[str, ...], stored: StoredSide, repeated: bool) -> bool:
     """ACP may drop words of a reply, or add a notice. Among repeats of a prompt, only dropping is allowed."""
     if stored.ending is None or reply == stored.reply or "".join(reply) == "".join(stored.reply):
         return True
     if not reply:
-        return not stored.last_words
+        return stored.waited or not stored.last_words
     nothing_added, ends_alike = _within(reply, stored.reply), _within(stored.last_words, reply)
-    if repeated and not said.replayed:
+    if repeated and not acp.replayed:
         return nothing_added and ends_alike
     return (nothing_added and (ends_alike or not repeated)) or (ends_alike and bool(stored.last_words))
 
 
 def _within(part: tuple[str, ...], whole: tuple[str, ...]) -> bool:
+    """Whether `whole` has all the words of `part`, in their order."""
     rest = iter(whole)
     return all(word in rest for word in part)

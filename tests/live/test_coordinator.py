@@ -102,7 +102,7 @@ async def begin(world):
 @live
 async def test_the_retry_upgrades_an_unavailable_file_in_place(world):
     await begin(world)
-    world.records += [stored("go", "secret-name"), assistant_record("2", "MEDIA:/w/b", stopReason="toolUse")]
+    world.records += [stored("go", "secret-name\nMEDIA:/w/b")]
     await world.feed(GO)
     assert world.files("access") == [["unavailable"] * 2]
     (world.folder / "secret-name").touch()
@@ -117,7 +117,7 @@ async def test_the_retry_upgrades_an_unavailable_file_in_place(world):
 
 @pytest.mark.parametrize("meanwhile", ["load", "switch", "prompt"])
 @live
-async def test_a_late_result_survives_only_a_new_prompt(world, meanwhile):
+async def test_a_late_result_survives_only_a_new_prompt_but_a_load_reads_again(world, meanwhile):
     await begin(world)
     world.records, world.gate = [stored("go", "a")], asyncio.Future()
     await world.feed(GO)
@@ -127,7 +127,7 @@ async def test_a_late_result_survives_only_a_new_prompt(world, meanwhile):
         await world.feed(load() if meanwhile == "load" else said("next")[0])
     await world.open_gate()
     await world.advance(100)
-    assert world.files() == ([["a"], []] if meanwhile == "prompt" else [[]])
+    assert world.files() == {"prompt": [["a"], []], "load": [["a"]], "switch": [[]]}[meanwhile]
     assert ("projection-stale" in world.codes()) == (meanwhile != "prompt")
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from openclaw.cases import PREFIX, asked, cancelled, flat, iso, names, reasons, recovered, said, stored
 
 from acp_timeline import export, recover
-from acp_timeline.projections.openclaw import TurnKey, pairing, turn_keys
+from acp_timeline.projections.openclaw import pairing
 from acp_timeline.testing.wire import (
     assistant_record,
     error,
@@ -24,8 +24,8 @@ GO = said("go")
 HEADER = {"type": "session", "version": 3}
 
 
-def keys(*acp):
-    return list(turn_keys(timeline(*acp).sessions[0]).values())
+def is_stored_as(text, *blocks):
+    return names([said(*blocks)], [stored(text, "a")]) == [["a"]]
 
 
 def test_a_prompt_with_a_resource_link_aligns():
@@ -36,7 +36,6 @@ def test_a_prompt_with_a_resource_link_aligns():
 
 def test_two_attachment_only_prompts_align_from_the_tail():
     acp = [said(IMAGE), said(IMAGE)]
-    assert keys(*acp) == [TurnKey("", 2), TurnKey("", 1)]
     assert names(acp, [stored("", "a"), stored("", "b")]) == [["a"], ["b"]]
     assert names(acp, [stored("", "b")], ends_together=True) == [[], ["b"]]
 
@@ -87,19 +86,18 @@ def test_text_embedded_link_and_binary_blocks_keep_their_order_in_the_key():
         link(""),
         "four",
     ]
-    assert keys(prompt(*blocks)) == [TurnKey("one\ntwo\n[Resource link] /three\n[Resource link]\nfour", 1)]
+    assert is_stored_as("one\ntwo\n[Resource link] /three\n[Resource link]\nfour", *blocks)
 
 
 def test_titles_and_uris_are_escaped():
-    (key,) = keys(prompt(link("/a\nb\x85(c)", title="[x](y)\t\0\x1b\u2028")))
-    assert key.text == r"[Resource link (\[x\]\(y\)\t\0\x1b\u2028)] /a\nb\x85(c)"
+    block = link("/a\nb\x85(c)", title="[x](y)\t\0\x1b\u2028")
+    assert is_stored_as(r"[Resource link (\[x\]\(y\)\t\0\x1b\u2028)] /a\nb\x85(c)", block)
 
 
 def test_a_users_own_markers_are_neither_stripped_nor_evidence():
     text = "[Working directory: /mine]\n\n[Resource link] /x\nMEDIA:/w/mine"
     (turn,) = recovered([said(text)], [stored(text, "a")])
     assert (turn["prompt"]["text"], [file["name"] for file in turn["attachments"]]) == (text, ["a"])
-    assert keys(said(text)) == [TurnKey(text, 1)]
 
 
 @pytest.mark.parametrize(
@@ -315,10 +313,7 @@ def test_a_fallback_load_hides_leaked_directives_and_gives_merged_prompts_no_fil
     turns = recovered([load(*history)], records)
     assert reasons([load(*history)], records) == ["only-pairing", "merged-prompt", "only-pairing"]
     assert [turn["items"][0]["text"] for turn in turns] == ["Done.\nDone.", "Done.\nMEDIA:/w/b", "", "Done."]
-    assert (turns[0]["items"][0]["sent_text"], keys(load(*history))[0]) == (
-        "Done.\nMEDIA:/w/a\nDone.\n",
-        TurnKey("go", 2),
-    )
+    assert turns[0]["items"][0]["sent_text"] == "Done.\nMEDIA:/w/a\nDone.\n"
     assert reasons(
         [load(user(PREFIX + "go"), user("A background task completed. Use it."), say("Done."))],
         [stored("go", "a")],

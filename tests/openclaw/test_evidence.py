@@ -1,8 +1,9 @@
 import pytest
 from openclaw.cases import asked, flat, names, reasons, recovered, said, stored, tool_result
 
-from acp_timeline.projections.openclaw import extract_evidence, find_directives, parse_transcript
-from acp_timeline.testing.wire import assistant_record, tool_call, user_record
+from acp_timeline.projections.document.directives import find_directives
+from acp_timeline.projections.openclaw import decide_recovery
+from acp_timeline.testing.wire import assistant_record, new_session, timeline, tool_call, user_record
 
 DELIVERED = {
     "status": "ok",
@@ -16,7 +17,8 @@ STARTED = [asked("d", "draw"), tool_result("s", "image_generate", {"taskId": "T"
 
 
 def evidence(*records):
-    return [each for each in extract_evidence(parse_transcript(flat(records)), "/w") if not each.refusal]
+    found = (each.evidence for each in decide_recovery(timeline(new_session()).sessions, flat(records)))
+    return [each for each in found if each.turn is not None and not each.refusal]
 
 
 def uris(*records):

@@ -1,4 +1,4 @@
-"""`align` names the ACP turn of each transcript turn, or says why it has none."""
+"""Each transcript turn gets its ACP turn, or the reason why it has none."""
 
 import pytest
 from openclaw.cases import (
@@ -15,9 +15,10 @@ from openclaw.cases import (
     said,
     spawning,
     stored,
+    tool_result,
 )
 
-from acp_timeline.projections.openclaw import Match, align, pairing, parse_transcript
+from acp_timeline.projections.openclaw import decide_recovery, pairing
 from acp_timeline.testing.wire import (
     assistant_record,
     cancel,
@@ -38,11 +39,21 @@ NEW = [asked("n", "/new", prefix=""), assistant_record("n", "New.", model="gatew
 
 
 def matches(acp, records, **options):
-    return align(timeline(*acp).sessions[0], parse_transcript(flat(records)), **options)
+    """The turn id and the reason for each stored prompt. Each is given a file, so that it has a decision."""
+    rows = []
+    for record in flat(records):
+        rows.append(record)
+        if record.get("message", {}).get("role") == "user":
+            rows.append(tool_result(f"probe-{len(rows)}", "tts", {"media": {"path": "/probe"}}))
+    return [
+        (each.supplement and each.supplement.turn_id, each.reason)
+        for each in decide_recovery(timeline(*acp).sessions, rows, **options)
+        if each.evidence.kind == "tool-media"
+    ]
 
 
 def outcomes(acp, records, **options):
-    return [each.turn_id or each.reason for each in matches(acp, records, **options)]
+    return [turn_id or reason for turn_id, reason in matches(acp, records, **options)]
 
 
 def failed(name, words):
@@ -51,9 +62,9 @@ def failed(name, words):
 
 def test_each_transcript_turn_gets_a_match_and_the_tail_counts_only_when_asked():
     acp, records = [said("x"), GO, GO], [stored("other", "o"), stored("x", "a"), stored("go", "b")]
-    sure = [Match(None, "no-anchor"), Match("g0-t0", "only-pairing")]
-    assert matches(acp, records) == [*sure, Match(None, "ambiguous")]
-    assert matches(acp, records, ends_together=True) == [*sure, Match("g0-t2", "tail-key")]
+    sure = [(None, "no-anchor"), ("g0-t0", "only-pairing")]
+    assert matches(acp, records) == [*sure, (None, "ambiguous")]
+    assert matches(acp, records, ends_together=True) == [*sure, ("g0-t2", "tail-key")]
 
 
 def test_the_tail_key_counts_a_repeat_that_pairs_with_nothing():

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from helpers import link
-from openclaw.cases import KEY, asked, block, delivery, flat, media_id, outgoing, said
+from openclaw.cases import KEY, asked, block, delivery, flat, media_id, outgoing, said, stored
 
 from acp_timeline import Resolver, Unavailable, export, recover, replay
 from acp_timeline.testing.wire import events, load, new_session, say, timeline
@@ -185,7 +185,7 @@ def test_a_record_that_does_not_hold_opens_nothing(state_folder, change, reason)
     assert accesses(sent_twice("/gone/a.pdf"), resolver) == ["missing"] * 2
 
 
-def test_each_turns_own_copy_stands_in_for_a_file_that_is_gone(state_folder):
+def test_each_turn_gives_its_own_copy_whether_the_file_is_gone_or_overwritten(state_folder):
     state = sent_twice("/w/a.pdf")
     resolver = Resolver.of(state.sessions[0], folders={"/w": state_folder}, state_folder=state_folder)
 
@@ -196,8 +196,30 @@ def test_each_turns_own_copy_stands_in_for_a_file_that_is_gone(state_folder):
     assert contents() == [b"copy 1", b"copy 2", b"copy 2"]
     with pytest.raises(Unavailable, match="outside-folders"):
         resolver.read(state, "/w/a.pdf", limit=9, within=[state_folder / "state"])
-    (state_folder / "a.pdf").write_text("original")
-    assert contents() == [b"original"] * 3
+    (state_folder / "a.pdf").write_text("today")
+    assert contents() == [b"copy 1", b"copy 2", b"copy 2"]
+    (state_folder / "media/outgoing/originals/2.pdf").unlink()
+    assert contents() == [b"copy 1", b"today", b"today"]
+
+
+def test_an_older_copy_does_not_stand_for_a_later_delivery_that_has_none(state_folder):
+    (state_folder / "a.pdf").write_text("today")
+    records = [asked(1, "go"), delivery(1, ["/w/a.pdf"], [block("a.pdf", 1)]), stored("go", "a.pdf")]
+    state = recover(timeline(new_session(_meta={"sessionKey": KEY}), said("go"), said("go")), flat(records))
+    resolver = Resolver.of(state.sessions[0], folders={"/w": state_folder}, state_folder=state_folder)
+    assert resolver.read(state, "a.pdf", limit=9) == b"today"
+    assert resolver.read(state, "file:///w/a.pdf", limit=9, turn_id="g0-t0") == b"copy 1"
+
+
+def test_a_copy_may_be_read_if_its_file_may(state_folder, tmp_path_factory):
+    workspace, state = tmp_path_factory.mktemp("workspace"), sent_twice("/w/a.pdf")
+    resolver = Resolver.of(state.sessions[0], folders={"/w": workspace}, state_folder=state_folder)
+    assert resolver.read(state, "/w/a.pdf", limit=9, within=[workspace]) == b"copy 2"
+    (state_folder / "media/outgoing/originals/2.pdf").unlink()
+    (outside := tmp_path_factory.mktemp("outside") / "private").write_text("private")
+    (state_folder / "media/outgoing/originals/2.pdf").symlink_to(outside)
+    with pytest.raises(Unavailable, match="outside-folders"):
+        resolver.read(state, "/w/a.pdf", limit=9, within=[workspace])
 
 
 def test_no_copy_stands_in_for_a_refused_reference(state_folder):

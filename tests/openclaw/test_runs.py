@@ -23,7 +23,7 @@ from openclaw.cases import (
 from acp_timeline import export, read, recover, replay
 from acp_timeline.events import PromptSent
 from acp_timeline.openclaw.source import open_source
-from acp_timeline.projections.openclaw import session_key
+from acp_timeline.projections.openclaw.sessions import session_key
 from acp_timeline.testing.wire import assistant_record, load, say, user, user_record
 
 GO = said("go")

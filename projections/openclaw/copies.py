@@ -1,0 +1,72 @@
+"""What OpenClaw's records of its stored copies add to a delivery: the file's true name, and its bytes."""
+
+import math
+from bisect import bisect_left, insort
+from typing import Any
+
+from attrs import evolve, frozen
+
+from acp_timeline.events import Attachment
+from acp_timeline.events.internals import dig, dig_text, epoch_seconds
+
+from ..document.references import OUTGOING, is_web, label
+from .masks import has_mask, stands_for
+
+# The `type` under which a reader adds such a record to a transcript's own.
+STORED_COPY = "stored-copy"
+
+
+@frozen
+class _Copy:
+    url: str
+    name: str
+    created: float
+
+
+class StoredCopies:
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+        # The copies that no row names, oldest first. A queued prompt's reply leaves such a one.
+        self._unclaimed: list[_Copy] = []
+
+    def add(self, raw: Any) -> None:
+        url, name, created = dig_text(raw, "url"), dig_text(raw, "name"), epoch_seconds(dig(raw, "created"))
+        if url and name and url.startswith(OUTGOING):
+            self._names[_id_in(url)] = name
+            if created and not dig(raw, "messageId"):
+                insort(self._unclaimed, _Copy(url, name, created), key=_created)
+
+    def claimed(self, files: list[Attachment], start: float | None, end: float | None) -> list[Attachment]:
+        """A file with no copy takes the one of its name that was made between two times, if there is one."""
+        if start is None or not self._unclaimed:
+            return files
+        first, last = (bisect_left(self._unclaimed, each, key=_created) for each in (start, end or math.inf))
+        uris = {file.uri for file in files if not file.stored_copy}
+        fitting = {
+            uri: [copy.url for copy in self._unclaimed[first:last] if stands_for(label(uri), copy.name)]
+            for uri in uris
+        }
+        taken = [url for urls in fitting.values() for url in urls]
+        sure = {uri: urls[0] for uri, urls in fitting.items() if len(urls) == 1 == taken.count(urls[0])}
+        return [evolve(file, stored_copy=file.stored_copy or sure.get(file.uri)) for file in files]
+
+    def unmasked(self, file: Attachment) -> Attachment:
+        """With its true name, if its reference or name is masked. Without a copy it is marked `masked`."""
+        if not has_mask(file.uri) and not has_mask(file.name or ""):
+            return file
+        name = self._names.get(_id_in(file.stored_copy)) if file.stored_copy else None
+        if name is None or file.stored_copy is None:
+            return evolve(file, masked=has_mask(file.uri) or None)
+        if not has_mask(file.uri):
+            return evolve(file, name=name)
+        folder = file.uri.removesuffix(label(file.uri))
+        only_name_is_masked = not (is_web(file.uri) or has_mask(folder)) and stands_for(label(file.uri), name)
+        return evolve(file, name=name, uri=folder + label(name) if only_name_is_masked else file.stored_copy)
+
+
+def _created(copy: _Copy) -> float:
+    return copy.created
+
+
+def _id_in(url: str) -> str:
+    return url.rsplit("/", 2)[-2].lower()

@@ -1,0 +1,74 @@
+"""Reports that may cover the subagents of several turns, though their run's id names only one.
+
+OpenClaw hands a run the results of all subagents that have finished by then. The transcript does not say
+when one finished, so that is judged by what is heard of it afterwards.
+"""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .deliveries import named_files
+from .transcript import Run, StoredTurn, Transcript
+
+
+class _Span(NamedTuple):
+    """Between these positions, any report may hold the result of one of `turn`'s subagents."""
+
+    start: float
+    end: float
+    turn: StoredTurn | None
+
+
+def refuse_shared_reports(transcript: Transcript) -> None:
+    children = {each.task.id for each in transcript.subagents}
+    reports = [run for run in transcript.runs if children.intersection(run.task_ids)]
+    files = {run: _files(run) for run in reports}
+    first_reports = {task: run for run in reversed(reports) for task in run.task_ids}
+    with_new_files = set(_with_new_files(reports, files))
+    finished, unreported = [], []
+    for child in transcript.subagents:
+        report = first_reports.get(child.task.id)
+        if report in with_new_files:
+            continue
+        if report:  # It had nothing left to send, and may have waited ever since the session became busy.
+            finished.append(_Span(max(child.position, report.busy_since), report.position, child.turn))
+        if report is None or len(report.task_ids) > 1:
+            unreported.append(_Span(child.position, report.position if report else math.inf, child.turn))
+    # A child with no report of its own may still be running. Then only a second file hints at its result.
+    for spans, least in ((finished, 1), (unreported, 2)):
+        for run in _inside_anothers_span(reports, spans):
+            if run.turn and len(files[run]) >= least:
+                run.refusal = "several-turns"
+                run.turn.reported.difference_update(run.task_ids)  # A later report may settle it.
+
+
+def _files(run: Run) -> set[str]:
+    named = (each for record in run.records for each in named_files(record, run.workspace or "/"))
+    return {each.file.uri for each in named if not each.refusal}
+
+
+def _with_new_files(reports: list[Run], files: dict[Run, set[str]]) -> Iterator[Run]:
+    """The reports that send a file which no report just before them has sent among others."""
+    sent: set[tuple[int, str]] = set()
+    for run in reports:
+        own = {(run.busy_since, uri) for uri in files[run]}
+        if not own <= sent:
+            yield run
+        if len(own) > 1:
+            sent |= own
+
+
+def _inside_anothers_span(reports: list[Run], spans: list[_Span]) -> Iterator[Run]:
+    edges = [(at, step, each.turn) for each in spans for at, step in ((each.start, 1), (each.end, -1))]
+    ahead = deque(sorted(edges, key=lambda edge: edge[0]))
+    turns: Counter[StoredTurn | None] = Counter()
+    for run in reports:
+        while ahead and ahead[0][0] <= run.position:
+            _, step, turn = ahead.popleft()
+            turns[turn] += step
+            if not turns[turn]:
+                del turns[turn]
+        if len(turns) > (run.turn in turns):
+            yield run

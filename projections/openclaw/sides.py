@@ -1,0 +1,226 @@
+"""What ACP knows of a turn, and what the transcript does, in a form that can be compared."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from attrs import evolve, frozen
+
+from acp_timeline.events.internals import dig, dig_list, dig_text, epoch_seconds
+from acp_timeline.reducer import Message, ToolCall, Turn
+
+from ..document.directives import prose, words
+from .keys import (
+    bare_text,
+    collected_prompts,
+    looks_internal,
+    normalize,
+    prompt_text,
+    prompt_text_blocks,
+    sent_forms,
+    without_prefix,
+)
+from .masks import has_mask
+from .records import Record
+from .sessions import PromptedTurn
+from .transcript import StoredTurn, Transcript
+
+_RESET = re.compile(r"/(?:new|reset)(?:\s|$)")
+_INTERNAL_IN_A_LOAD = (
+    "<<<BEGIN_OPENCLAW_INTERNAL",
+    "A background task completed.",
+    "[Subagent Context] Every subagent",
+    "[OpenClaw exec completion]",
+    "[OpenClaw heartbeat poll]",
+)
+# A client stamps a prompt a moment after the gateway may have. In seconds.
+_SLACK = 0.25
+
+
+@frozen
+class AcpSide:
+    """`prompted` is None for one of several prompts that a fallback load ran together."""
+
+    prompted: PromptedTurn | None
+    text: str
+    key: str
+    prefixed: bool = False
+    after_reset: bool = False
+    shown: str = ""
+    # The words of `shown`, or None where they prove nothing, as when the turn was interrupted.
+    reply: tuple[str, ...] | None = None
+    # The words so far of a turn that still runs.
+    so_far: tuple[str, ...] = ()
+    # It failed, was cancelled, or ended with no reply as a queued prompt does.
+    may_not_be_stored: bool = False
+    replayed: bool = False
+    cancelled: bool = False
+    tool_ids: frozenset[str] = frozenset()
+    # By the gateway's clock: the earliest time at which it can have been sent, and its last `updatedAt`.
+    not_before: float | None = None
+    updated: float | None = None
+
+
+@frozen
+class StoredSide:
+    """`ending` is `finished`, `failed`, `abandoned` or unknown."""
+
+    text: str
+    key: str
+    forms: frozenset[str]
+    waited: bool
+    received: float | None
+    # The session's `updatedAt` during this turn cannot be earlier.
+    earliest_update: float | None
+    before_any_reset: bool
+    after_last_reset: bool
+    ending: str | None
+    reply: tuple[str, ...] = ()
+    last_words: tuple[str, ...] = ()
+    # The texts of those two, where they have a mask.
+    masked_texts: tuple[str, str] | None = None
+    tool_ids: frozenset[str] = frozenset()
+    # The same turn with the later rows that live ACP may show in it: continuations, and steered runs.
+    with_later_rows: "StoredSide | None" = None
+    # And with every row up to the next user record, as a fallback load shows it.
+    as_replayed: "StoredSide | None" = None
+
+
+def shown_text(turn: Turn) -> str:
+    return "\n".join(item.text for item in turn.items if isinstance(item, Message) and item.role == "agent")
+
+
+def was_interrupted(turn: Turn) -> bool:
+    return turn.error is not None or turn.cut_off or turn.cancelled or turn.stop_reason == "cancelled"
+
+
+def may_be_queued(turn: Turn) -> bool:
+    """ACP ends a queued prompt with `end_turn` and no text. A model's error looks the same."""
+    has_calls = any(isinstance(item, ToolCall) for item in turn.items)
+    return turn.stop_reason == "end_turn" and not has_calls and not shown_text(turn).strip()
+
+
+def was_sent_at(turn: Turn, received: float, *, slack: float = 0) -> bool:
+    """Whether the gateway's time for a prompt falls within this turn, as the client timed it."""
+    started, ended = turn.started_at or 0, turn.ended_at or received
+    return started > 0 and started - _SLACK - slack <= received <= ended + slack
+
+
+def acp_sides(prompts: Iterable[PromptedTurn]) -> Iterator[AcpSide]:
+    after_reset = False
+    for prompted in prompts:
+        turn, prompt = prompted.turn, prompted.prompt
+        text = prompt_text(prompt.content)
+        after_reset |= _RESET.match(bare_text(text)) is not None
+        if not prompt.sent:
+            blocks = [normalize(block) for block in prompt_text_blocks(prompt.content)]
+            parts = [normalize(part) for block in blocks for part in collected_prompts(block)]
+            if any(map(_is_internal, parts)) or any(without_prefix(part) != part for part in parts[1:]):
+                real = (part for part in parts if not _is_internal(part))
+                yield from (AcpSide(None, part, bare_text(part), after_reset=after_reset) for part in real)
+                continue
+            text = text if parts == blocks else "\n".join(parts)
+        unfinished = was_interrupted(turn) or not turn.ended
+        shown = shown_text(turn)
+        yield AcpSide(
+            prompted,
+            text,
+            bare_text(text),
+            prefixed=prompt.sent and dig(prompt.meta, "prefixCwd") is not False,
+            after_reset=after_reset,
+            shown=shown,
+            reply=None if unfinished or turn.diagnostics else words(shown),
+            # Its last word may be cut short.
+            so_far=() if turn.ended or turn.diagnostics else words(shown)[:-1],
+            may_not_be_stored=was_interrupted(turn) or (prompt.sent and may_be_queued(turn)),
+            replayed=not prompt.sent,
+            cancelled=turn.stop_reason == "cancelled",
+            tool_ids=frozenset(item.tool_call_id for item in turn.items if isinstance(item, ToolCall)),
+            not_before=_not_before(prompted),
+            updated=None if unfinished else epoch_seconds(turn.updated_during),
+        )
+
+
+def _not_before(prompted: PromptedTurn) -> float | None:
+    turn, previous = prompted.turn, prompted.previous
+    before, during = epoch_seconds(turn.updated_before), epoch_seconds(turn.updated_during)
+    if not prompted.prompt.sent:
+        # A load may open with the session's present `updatedAt`, which says nothing of its old turns.
+        earlier = epoch_seconds(previous.updated_during) if previous else None
+        return min(before, earlier) if before and earlier else None
+    if during and turn.started_at and turn.ended_at and was_sent_at(turn, during):
+        # The gateway got the prompt at most the turn's length before it gave this time, whatever the
+        # two clocks differ by. The test above rules out a turn that was timed while it was played back.
+        return max(before or 0, during - (turn.ended_at - turn.started_at) - _SLACK)
+    return before
+
+
+def _is_internal(text: str) -> bool:
+    """One of OpenClaw's own records, which a fallback load replays as if the user had said it."""
+    return looks_internal(text) or text.startswith(_INTERNAL_IN_A_LOAD)
+
+
+def stored_sides(transcript: Transcript, *, for_a_load: bool) -> Iterator[StoredSide]:
+    turns = transcript.turns
+    texts = [normalize(turn.prompt.text) for turn in turns]
+    resets = [place for place, text in enumerate(texts) if _RESET.match(bare_text(text))]
+    for place, (turn, text) in enumerate(zip(turns, texts, strict=True)):
+        own = turn.runs[0]
+        unanswered = StoredSide(
+            text,
+            bare_text(text),
+            sent_forms(text),
+            turn.waited,
+            received=turn.prompt.received or turn.prompt.stored,
+            earliest_update=_earliest_update(transcript, place),
+            before_any_reset=transcript.has_header
+            and not turn.after_reset
+            and not (resets and resets[0] <= place),
+            after_last_reset=bool(resets) and resets[-1] < place,
+            ending="abandoned" if _was_abandoned(turn, place + 1 < len(turns)) else None,
+        )
+        later_runs = [*(run for run in turn.runs if run.extends_reply), *own.steered]
+        later = [record for run in later_runs for record in run.answers]
+        stored = _answered(unanswered, own.answers)
+        if later:
+            stored = evolve(stored, with_later_rows=_answered(unanswered, own.answers + later))
+        if for_a_load and turn.following_rows != own.answers:
+            stored = evolve(stored, as_replayed=_answered(unanswered, turn.following_rows))
+        yield stored
+
+
+def _earliest_update(transcript: Transcript, place: int) -> float | None:
+    turns = transcript.turns
+    own, previous = turns[place], turns[place - 1] if place else None
+    stamped = own if transcript.updates_after_storing else previous
+    if stamped is None:
+        return None
+    # A prompt that waited is stored long after ACP ended its turn.
+    return stamped.prompt.received if own.waited or stamped.waited else stamped.prompt.stored
+
+
+def _was_abandoned(turn: StoredTurn, has_next: bool) -> bool:
+    return has_next and not turn.following_rows and len(turn.runs) == 1
+
+
+def _answered(stored: StoredSide, answers: list[Record]) -> StoredSide:
+    if not answers:
+        return stored
+    finals = [record for record in answers if record.is_final]
+    # A command is answered by the gateway alone. Otherwise the model's own last record counts.
+    last = next(reversed([record for record in finals if not record.is_copy] or finals), None)
+    reason = dig(last.message, "stopReason") if last else None
+    if last is None or reason == "aborted" or "openclawAbort" in finals[-1].message:
+        ending = None
+    else:
+        ending = "failed" if reason == "error" else "finished"
+    calls = (block for record in answers for block in dig_list(record.message, "content"))
+    text = "\n".join(record.text for record in answers)
+    last_text = last.text if last and ending == "finished" else ""
+    return evolve(
+        stored,
+        reply=words(text),
+        last_words=words(last_text),
+        masked_texts=(prose(text), prose(last_text)) if has_mask(text) else None,
+        ending=ending,
+        tool_ids=frozenset(dig_text(call, "id") or "" for call in calls if dig(call, "type") == "toolCall"),
+    )
