@@ -35,7 +35,7 @@ _WINDOW = 1000
 _DELAYS = (0, 1.5)
 _REPORT_DELAYS = (*_DELAYS, 3, 5, 8, 13, 21, 30, 30, 30, 30)
 _QUEUE_DELAYS = (*_REPORT_DELAYS, *[30] * 20)
-_MAX_OVERDUE = 32
+_MAX_OVERDUE, _MAX_BASELINES = 32, 4
 # A new connection ends the turns that the last one left open.
 _ENDS_TURNS = ev.PromptEnded | ev.Handshake
 _TRACE_LENGTH = 500
@@ -70,7 +70,8 @@ class OpenClawCoordinator:
         self._store, self._transcript, self._folders, self._sleep = store, transcript, folders, sleep
         self._trace: deque[TraceEntry] = deque(maxlen=_TRACE_LENGTH)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._baselines: dict[tuple[str, int], Baseline | None] = {}
+        # What was stored at each of a session's latest openings. A turn may outlast a load.
+        self._baselines: defaultdict[str, list[Baseline]] = defaultdict(list)
         # For each session, the turns whose own reads stopped too soon. Later turns' reads serve them too.
         self._overdue: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_MAX_OVERDUE))
         self._late_attempts = itertools.count(len(_QUEUE_DELAYS) + 1)
@@ -88,7 +89,6 @@ class OpenClawCoordinator:
         self._stop_observing = self._store.observe(hand_over)
         for session in self._store.state.sessions:  # A journal keeps no files, so they are recovered again.
             if session.turns and session_key(session):
-                self._baselines[session.id, session.generation] = None
                 self._spawn(self._after_open(session, restored=True))
         return self
 
@@ -120,7 +120,6 @@ class OpenClawCoordinator:
         elif session and isinstance(event, ev.PromptSent):
             self._identities[session.id, dig_text(event.meta, "messageId")] += 1
         elif session and isinstance(event, ev.SessionOpened):
-            self._baselines.setdefault((session.id, session.generation), None)
             self._spawn(self._after_open(session))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
@@ -137,10 +136,9 @@ class OpenClawCoordinator:
             return
         session, sharing = self._now(opened), self._sharing(opened)
         unchanged = sum(len(each.turns) for each in sharing) == before + len(opened.turns)
-        if unchanged and session_key(session) and not self._baselines[opened.id, opened.generation]:
-            self._baselines[opened.id, opened.generation] = await asyncio.to_thread(
-                baseline_of, sharing, records
-            )
+        baseline = await asyncio.to_thread(baseline_of, sharing, records)
+        if baseline and unchanged and session_key(session):
+            self._baselines[opened.id] = [*self._baselines[opened.id], baseline][-_MAX_BASELINES:]
         past = {turn.id for turn in opened.turns if turn.replayed or turn.ended}
         if not past:
             return
@@ -191,9 +189,9 @@ class OpenClawCoordinator:
         records = await self._read(session, token, *(each for each in tokens.values() if each is not token))
         if records is None or self._is_stale(session, token):
             return None
-        baseline = self._baselines.get((session.id, token.generation))
+        baselines = self._baselines[session.id]
         found = await asyncio.to_thread(
-            recover_turns, self._now(session), self._sharing(session), tokens, records, baseline
+            recover_turns, self._now(session), self._sharing(session), tokens, records, baselines
         )
         for turn_id, each in found.items():
             if each.matched or turn_id == token.operation:

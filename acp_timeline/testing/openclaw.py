@@ -1,6 +1,7 @@
 """A model of OpenClaw: one true history, seen in part by an ACP recording and in part by a transcript."""
 
 from datetime import UTC, datetime
+from itertools import pairwise
 
 from attrs import frozen
 from hypothesis import strategies as st
@@ -15,8 +16,14 @@ _PROMPTS: list[tuple[list[str | Message], str]] = [
     (["again"], "again"),
     ([_IMAGE], ""),
     (["Read", _LINK], "Read\n[Resource link] file:///w/in.txt"),
+    (["Use token=one now"], "Use token=*** now"),
+    (["Use token=two now"], "Use token=*** now"),
+    (["Use token=sk-abcdefghijklmnopqrstuvwxyz now"], "Use token=sk-abc…wxyz now"),
 ]
 _OUTCOMES = ["done", "done", "done", "foreign", "failed", "cancelled", "cancelled before it was stored"]
+# On 2026.9 a prompt may wait. ACP then ends its turn with no reply, and the store has one under a fresh id.
+_QUEUED = ["queued", "collected"]
+_COLLECTED = "[Queued messages while agent was busy]\n\n---\nQueued #1 (from ACP)\n"
 # Runs that answer no prompt. The first two report on work that an earlier turn started.
 _TASKS = ["subagent", "image"]
 _INTERLUDES = [*_TASKS, "heartbeat", "scheduled job", "other session", "unprompted run"]
@@ -43,6 +50,8 @@ class _Turn:
     outcome: str
     reply: str
     files: list[str]
+    # Its reply also holds a secret, which the store has masked, or masked and then plain.
+    masking: str | None
 
     def moment(self, offset: int) -> float:
         return 1_800_000_000 + self.number * 10 + offset
@@ -68,19 +77,25 @@ def _iso(seconds: float) -> str:
 
 @st.composite
 def openclaw_cases(draw: st.DrawFn) -> OpenClawCase:
-    """Few distinct prompts, cancels, other clients' turns, runs with no prompt, and cuts on both sides."""
+    """Few distinct prompts, masks, queues, cancels, others' turns, unprompted runs, cuts on both sides."""
     rewrites, timed, distinct = draw(st.booleans()), draw(st.booleans()), draw(st.booleans())
     shapes = draw(
         st.lists(
-            st.tuples(st.sampled_from(_PROMPTS), st.sampled_from(_OUTCOMES), st.integers(0, 2)), max_size=8
+            st.tuples(
+                st.sampled_from(_PROMPTS),
+                st.sampled_from(_OUTCOMES + _QUEUED if rewrites else _OUTCOMES),
+                st.integers(0, 2),
+                st.sampled_from([None, None, "masked", "masked and plain"]),
+            ),
+            max_size=8,
         )
     )
     history = []
-    for number, (prompt, outcome, count) in enumerate(shapes):
-        reply = (f"Reply {number}." if distinct else "Done.") if outcome in ("done", "foreign") else ""
-        history.append(
-            _Turn(number, prompt, outcome, reply, [f"/w/{number}-{n}.txt" for n in range(count) if reply])
-        )
+    for number, (prompt, outcome, count, masking) in enumerate(shapes):
+        is_answered = outcome in ("done", "foreign", *_QUEUED)
+        reply = (f"Reply {number}." if distinct else "Done.") if is_answered else ""
+        files = [f"/w/{number}-{n}.txt" for n in range(count) if reply]
+        history.append(_Turn(number, prompt, outcome, reply, files, masking if reply else None))
 
     interludes = []
     for number, kind in enumerate(draw(st.lists(st.sampled_from(_INTERLUDES), max_size=3 if history else 0))):
@@ -115,38 +130,58 @@ def openclaw_cases(draw: st.DrawFn) -> OpenClawCase:
         whole=theirs <= ours
         and all(turn.number in theirs for turn in said if "before" not in turn.outcome)
         and not any(each.cause is not None for each in unnamed),
-        tellable=distinct or ours <= theirs or theirs <= ours,
+        tellable=(distinct and not any(turn.outcome in _QUEUED for turn in history))
+        or ours <= theirs
+        or theirs <= ours,
     )
 
 
 def _messages(turn: _Turn, timed: bool) -> list[Message]:
     cancelled = turn.outcome.startswith("cancelled")
+    reply = "" if turn.outcome in _QUEUED else f"{_secret_line(turn)}{turn.reply}"
     return [
         wire.prompt(*turn.prompt[0], id=turn.number),
-        *([wire.cancel()] if cancelled else [wire.say(turn.reply)]),
+        *([wire.cancel()] if cancelled else [wire.say(reply)]),
         *([wire.update("session_info_update", updatedAt=_iso(turn.moment(5)))] if timed else []),
         wire.stop("cancelled" if cancelled else "end_turn", id=turn.number),
     ]
 
 
+def _secret_line(turn: _Turn, *, masked: bool = False) -> str:
+    return f"PASSWORD={'***' if masked else f'hunter{turn.number}'}\n" if turn.masking else ""
+
+
 def _records(turn: _Turn, rewrites: bool, interludes: list[_Interlude]) -> list[Message]:
-    run = f"run{turn.number}"
+    run, is_queued = f"run{turn.number}", turn.outcome in _QUEUED
     content = f"[Working directory: /w]\n\n{turn.prompt[1]}"
+    key = f"{run}:user"
+    if turn.outcome == "collected":
+        content, key = _COLLECTED + content, f"followup-collect:{turn.number}"
     question = wire.user_record(
-        f"u{turn.number}", content, timestamp=turn.moment(1) * 1000, idempotencyKey=f"{run}:user"
+        f"u{turn.number}", content, timestamp=turn.moment(1) * 1000, idempotencyKey=key
     )
-    question["timestamp"] = _iso(turn.moment(2))
+    question["timestamp"] = _iso(turn.moment(8 if is_queued else 2))
     rows = [_start(each) for each in interludes if each.cause == turn.number]
-    name = f"a{turn.number}"
     if turn.outcome == "failed":
-        rows.append(wire.assistant_record(name, "", stopReason="error"))
-    elif turn.reply and rewrites:
-        rows.append(wire.assistant_record(name, turn.reply, openclawDelivery={"mediaUrls": turn.files}))
+        rows.append(wire.assistant_record(f"a{turn.number}", "", stopReason="error"))
     elif turn.reply:
-        lines = [turn.reply, *(f"MEDIA:{file}" for file in turn.files)]
-        rows.append(wire.assistant_record(name, "\n".join(lines)))
+        rows.append(_answer(turn, rewrites and not is_queued))
+    rows = [
+        {**_in_run(row, f"fresh{turn.number}" if is_queued else run, rewrites), "parentId": parent["id"]}
+        for parent, row in pairwise([question, *rows])
+    ]
     later = [row for each in interludes if each.after == turn.number for row in _interlude(each, rewrites)]
-    return [question, *(_in_run(row, run, rewrites) for row in rows), *later]
+    return [question, *rows, *later]
+
+
+def _answer(turn: _Turn, rewritten: bool) -> Message:
+    lines = [turn.reply, *(f"MEDIA:{file}" for file in turn.files if not rewritten)]
+    fields = {"openclawDelivery": {"mediaUrls": turn.files}} if rewritten else {}
+    masked, plain = (_secret_line(turn, masked=each) + "\n".join(lines) for each in (True, False))
+    row = wire.assistant_record(f"a{turn.number}", masked, **fields)
+    if turn.masking == "masked and plain":
+        row["message"]["content"].append(wire.text(plain))
+    return row
 
 
 def _start(task: _Interlude) -> Message:

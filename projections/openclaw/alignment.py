@@ -1,21 +1,23 @@
 """Which ACP turn each transcript turn is. A wrong pair is worse than none."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from attrs import evolve, frozen
 
 from .masks import has_mask, originals
 from .pairing import Pairings, TooMuchWork
 from .sessions import PromptedTurn
-from .sides import AcpSide, StoredSide, acp_sides, stored_sides, was_sent_at
+from .sides import CLOSE, AcpSide, StoredSide, acp_sides, stored_sides, was_sent_at
 from .transcript import Transcript
 from .vetoes import veto
 
 # To word a rejection, only so many repeats of a prompt are looked at.
 _MAX_EXPLAINED = 8
-# In seconds: two times that are this close agree, and two that are further apart than the other do not.
-_CLOSE, _FAR = 1, 3
+# A prompt that reached the gateway so many seconds outside a turn is not that turn's.
+_FAR = 3
 
 
 @frozen
@@ -38,18 +40,43 @@ def pair_turns(
     A pair counts if it is in every longest order-keeping pairing that no veto forbids. If both sides end
     together, the tail key settles ties. With None they are taken to, unless something says otherwise.
     """
-    acp = list(acp_sides(prompts))
+    acp = acp_sides(prompts)
     stored = list(stored_sides(transcript, for_a_load=any(each.replayed for each in acp)))
     try:
-        return _Alignment(acp, stored, transcript.is_from_start).pairs(ends_together)
+        pairs = _Alignment(acp, stored, transcript.is_from_start).pairs(ends_together)
+        return _with_held_turns(pairs, acp, stored, transcript.is_from_start)
     except TooMuchWork:
         keys = {each.key for each in acp}
-        return [
-            Pair(None, "work-bound", True)
-            if each.key in keys or has_mask(each.key)
-            else Pair(None, "no-anchor")
-            for each in stored
-        ]
+        bounded = (each.key in keys or has_mask(each.key) for each in stored)
+        return [Pair(None, "work-bound", True) if each else Pair(None, "no-anchor") for each in bounded]
+
+
+def _with_held_turns(
+    pairs: list[Pair], acp: list[AcpSide], stored: list[StoredSide], is_from_start: bool
+) -> list[Pair]:
+    """A reload may tell a held turn so differently that the timeline has it twice. The held one goes first.
+
+    So the turns are paired again without those that a reload added. Such a pair stands if its times agree,
+    or if it is older than the reload and the transcript lacks no old turn.
+    """
+    first_sent = min((each.generation for each in acp if not each.replayed), default=math.inf)
+    added = {each.generation for each in acp if each.replayed and each.generation > first_sent}
+    if not added:
+        return pairs
+    reloaded = min(added)
+    held = [each for each in acp if not (each.replayed and each.generation in added)]
+    older = {each.prompted for each in held if is_from_start and each.generation < reloaded}
+    sure = {}
+    for j, pair in enumerate(_Alignment(held, stored, is_from_start).pairs(False)):
+        if pair.prompted and (
+            pair.prompted in older or was_sent_at(pair.prompted.turn, stored[j].received or 0)
+        ):
+            sure[j] = pair
+    taken = {pair.prompted for pair in sure.values()}
+    return [
+        sure.get(j) or (Pair(None, "ambiguous") if each.prompted in taken else each)
+        for j, each in enumerate(pairs)
+    ]
 
 
 class _Alignment:
@@ -64,6 +91,10 @@ class _Alignment:
 
     def pairs(self, ends_together: bool | None) -> list[Pair]:
         found = {j: (i, reason) for i, j, reason in self._certain(ends_together)}
+        if not (ends_together or self._is_from_start) and self._has_a_hole(
+            sorted((i, j) for j, (i, _) in found.items())
+        ):
+            found = {j: each for j, each in found.items() if self._stands_alone(each[0], j)}
         mistimed = self._mistimed({j: i for j, (i, _) in found.items()})
         paired = {i for i, _ in found.values()}
         every, unpaired = _by_key(self._acp), _by_key(x for i, x in enumerate(self._acp) if i not in paired)
@@ -118,11 +149,26 @@ class _Alignment:
             return True
         if acp.prompted and acp.prompted.turn.started_at and stored.received:
             return was_sent_at(acp.prompted.turn, stored.received)
-        if acp.updated and stored.received and stored.received > acp.updated + _CLOSE:
-            return False
         # A stored turn that ACP lacks shows that others write here, or that the recording stopped early.
         # A window that starts with the session lacks no old turn, so those that it lacks are the newest.
         return self._pairings.size == len(self._stored) and not self._is_from_start
+
+    def _has_a_hole(self, pairs: list[tuple[int, int]]) -> bool:
+        """Whether the transcript lacks a turn between two pairs, though that turn must have been stored.
+
+        A window then pairs best at the wrong place, as when it also goes on after the recording's end.
+        """
+        return any(
+            sum(not each.may_not_be_stored for each in self._acp[i + 1 : next_i]) > next_j - j - 1
+            for (i, j), (next_i, next_j) in pairwise(pairs)
+        )
+
+    def _stands_alone(self, i: int, j: int) -> bool:
+        """Whether a pair holds without its neighbours: the prompt is not repeated, or its time tells."""
+        acp, received = self._acp[i], self._stored[j].received
+        if acp.key not in self._repeated or (received and acp.not_before and acp.updated):
+            return True
+        return bool(acp.prompted and received and was_sent_at(acp.prompted.turn, received))
 
     def _mistimed(self, pairs: dict[int, int]) -> set[int]:
         """The stored turns that were not sent when their partner was, if most pairs show equal clocks."""
@@ -132,7 +178,7 @@ class _Alignment:
             if (prompted := self._acp[i].prompted) and prompted.turn.started_at
             if (received := self._stored[j].received)
         ]
-        close = sum(abs(received - (turn.started_at or 0)) <= _CLOSE for _, turn, received in timed)
+        close = sum(abs(received - (turn.started_at or 0)) <= CLOSE for _, turn, received in timed)
         if close * 2 < len(timed):
             return set()
         return {j for j, turn, received in timed if not was_sent_at(turn, received, slack=_FAR)}

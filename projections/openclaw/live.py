@@ -54,14 +54,14 @@ def recover_turns(
     sharing: Sequence[Session],
     turn_ids: Collection[str],
     records: Iterable[Any],
-    baseline: Baseline | None,
+    baselines: Sequence[Baseline],
 ) -> dict[str, TurnRecovery]:
     """The sessions must be no older than `records`, or a later prompt could pass for one of these."""
     transcript = transcript_of(sharing, records)
     (group,) = groups([session], sharing)
     prompts = group.prompts
     together = bool(prompts and transcript.turns) and _is_proven(
-        prompts, transcript, transcript.turns[-1], baseline
+        prompts, transcript, transcript.turns[-1], baselines
     )
     pairs = pair_turns(prompts, transcript, together)
     decisions = list(decide([session], transcript, pairs))
@@ -72,7 +72,7 @@ def recover_turns(
             return TurnRecovery(False, "no-certain-pair", awaits_reply=may_be_queued(turn))
         place, prompted = places[session.id, turn.id]
         stored = transcript.turns[place]
-        if not _is_proven(prompts[: prompts.index(prompted) + 1], transcript, stored, baseline):
+        if not _is_proven(prompts[: prompts.index(prompted) + 1], transcript, stored, baselines):
             return TurnRecovery(False, "not-proven-stored", awaits_reply=may_be_queued(turn))
         own = tuple(each for each in decisions if each.evidence.turn == place)
         awaits_reply = may_be_queued(turn) and _is_unanswered(stored)
@@ -89,7 +89,7 @@ def _is_unanswered(stored: StoredTurn) -> bool:
 
 
 def _is_proven(
-    prompts: Sequence[PromptedTurn], transcript: Transcript, stored: StoredTurn, baseline: Baseline | None
+    prompts: Sequence[PromptedTurn], transcript: Transcript, stored: StoredTurn, baselines: Sequence[Baseline]
 ) -> bool:
     """Whether `stored` is the last prompt's record and no earlier one: by its time, or a count that rose."""
     turn, received = prompts[-1].turn, stored.prompt.received
@@ -97,7 +97,14 @@ def _is_proven(
         earlier_end = (prompts[-2].turn.ended_at or 0) if len(prompts) > 1 else 0
         if received >= min(earlier_end, turn.started_at):
             return True
-    if baseline is None or stored.prompt.id in baseline.record_ids:
+    return any(_count_rose(prompts, transcript, stored, each) for each in baselines)
+
+
+def _count_rose(
+    prompts: Sequence[PromptedTurn], transcript: Transcript, stored: StoredTurn, baseline: Baseline
+) -> bool:
+    """Whether, since the baseline, this is the nth such prompt that was sent and the nth that was stored."""
+    if stored.prompt.id in baseline.record_ids:
         return False
     key = _key(stored)
     new = [each for each in prompts if each.prompt.sent and each.id not in baseline.prompt_ids]

@@ -46,7 +46,7 @@ class _Parser:
         # The newest prompt, and the same again unless another user record has come since.
         self._newest: StoredTurn | None = None
         self._open_turn: StoredTurn | None = None
-        # The previous message, and the ids of it and of the control records that descend from it.
+        # The previous message, and the ids of it and of the notes and control records after it.
         self._previous: Record | None = None
         self._previous_ids: set[str] = set()
         self._position = self._busy_since = 0
@@ -66,7 +66,10 @@ class _Parser:
                 self._user(record)
             else:
                 self._row(record)
-            self._previous, self._previous_ids = record, {record.id}
+            if record.is_copy:  # The gateway's note on the last run may land after the next prompt.
+                self._previous_ids.add(record.id)
+            else:
+                self._previous, self._previous_ids = record, {record.id}
 
     def _pause_before(self, record: Record) -> float | None:
         """In seconds. It is negative for a prompt that was sent before the previous row was written."""
@@ -120,8 +123,9 @@ class _Parser:
         self._current = self._start(record, record.run_id, turn)
         turns = self.transcript.turns
         place = len(turns)
-        while waited and place > max(len(turns) - _MAX_OVERTAKEN, 0) and _overtook(turns[place - 1], record):
+        while place > max(len(turns) - _MAX_OVERTAKEN, 0) and _overtook(turns[place - 1], record):
             place -= 1
+        turn.waited |= place < len(turns)
         turns.insert(place, turn)
         return self._current
 
@@ -196,11 +200,17 @@ class _Parser:
         turn, prompt = run.turn, run.opener
         if not (turn and run is turn.runs[0] and prompt.id in self._previous_ids):
             return False
-        if run.id in self._answered_runs or ":" in (record.run_id or ":") or record.is_automation:
+        if (
+            run.id in self._answered_runs
+            or ":" in (record.run_id or ":")
+            or record.is_automation
+            or record.is_copy
+        ):
             return False
         if record.parent_id:
             return record.parent_id in self._previous_ids
-        return turn.waited or (prompt.number is not None and record.number == prompt.number + 1)
+        # A gateway reply names no parents, but it numbers its messages and leaves none out.
+        return turn.waited or record.number is not None
 
     def _named_by_key(self, record: Record) -> str | None:
         parts = record.key.removeprefix("cli-assistant:").split(":", _MAX_KEY_PARTS)

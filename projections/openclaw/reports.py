@@ -36,6 +36,9 @@ def refuse_shared_reports(transcript: Transcript) -> None:
             finished.append(_Span(max(child.position, report.busy_since), report.position, child.turn))
         if report is None or len(report.task_ids) > 1:
             unreported.append(_Span(child.position, report.position if report else math.inf, child.turn))
+    # The transcript may begin after a child was started, and then only its report tells of it.
+    strangers = (run for run in transcript.runs if run.refusal == "unproven-task" and not _files(run))
+    finished += [_Span(run.busy_since, run.position, None) for run in strangers]
     # A child with no report of its own may still be running. Then only a second file hints at its result.
     for spans, least in ((finished, 1), (unreported, 2)):
         for run in _inside_anothers_span(reports, spans):

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from acp_timeline.events.internals import dig, dig_list, dig_text, epoch_seconds
 from acp_timeline.reducer import Message, ToolCall, Turn
+from acp_timeline.reducer.turn_ids import generation_and_number
 
 from ..document.directives import prose, words
 from .keys import (
@@ -31,9 +32,12 @@ _INTERNAL_IN_A_LOAD = (
     "[Subagent Context] Every subagent",
     "[OpenClaw exec completion]",
     "[OpenClaw heartbeat poll]",
+    "[cron:",
 )
 # A client stamps a prompt a moment after the gateway may have. In seconds.
 _SLACK = 0.25
+# Two times agree if they differ by no more than this.
+CLOSE = 1
 
 
 @frozen
@@ -43,6 +47,8 @@ class AcpSide:
     prompted: PromptedTurn | None
     text: str
     key: str
+    # How often its session had been loaded when the turn first showed.
+    generation: int
     prefixed: bool = False
     after_reset: bool = False
     shown: str = ""
@@ -55,8 +61,9 @@ class AcpSide:
     replayed: bool = False
     cancelled: bool = False
     tool_ids: frozenset[str] = frozenset()
-    # By the gateway's clock: the earliest time at which it can have been sent, and its last `updatedAt`.
+    # By the gateway's clock: the times between which it was sent, and its own last `updatedAt`.
     not_before: float | None = None
+    not_after: float | None = None
     updated: float | None = None
 
 
@@ -105,18 +112,37 @@ def was_sent_at(turn: Turn, received: float, *, slack: float = 0) -> bool:
     return started > 0 and started - _SLACK - slack <= received <= ended + slack
 
 
-def acp_sides(prompts: Iterable[PromptedTurn]) -> Iterator[AcpSide]:
+def acp_sides(prompts: Iterable[PromptedTurn]) -> list[AcpSide]:
+    sides, bound = list(_acp_sides(prompts)), None
+    # An `updatedAt` that moved during a turn is later than its prompt, and than every prompt before.
+    for place, side in reversed(list(enumerate(sides))):
+        if (
+            side.updated
+            and side.prompted
+            and side.updated != epoch_seconds(side.prompted.turn.updated_before)
+        ):
+            bound = side.updated + CLOSE
+        if bound:
+            sides[place] = evolve(side, not_after=bound)
+    return sides
+
+
+def _acp_sides(prompts: Iterable[PromptedTurn]) -> Iterator[AcpSide]:
     after_reset = False
     for prompted in prompts:
         turn, prompt = prompted.turn, prompted.prompt
         text = prompt_text(prompt.content)
+        generation = generation_and_number(turn.id)[0]
         after_reset |= _RESET.match(bare_text(text)) is not None
         if not prompt.sent:
             blocks = [normalize(block) for block in prompt_text_blocks(prompt.content)]
             parts = [normalize(part) for block in blocks for part in collected_prompts(block)]
             if any(map(_is_internal, parts)) or any(without_prefix(part) != part for part in parts[1:]):
                 real = (part for part in parts if not _is_internal(part))
-                yield from (AcpSide(None, part, bare_text(part), after_reset=after_reset) for part in real)
+                yield from (
+                    AcpSide(None, part, bare_text(part), generation, after_reset=after_reset, replayed=True)
+                    for part in real
+                )
                 continue
             text = text if parts == blocks else "\n".join(parts)
         unfinished = was_interrupted(turn) or not turn.ended
@@ -125,6 +151,7 @@ def acp_sides(prompts: Iterable[PromptedTurn]) -> Iterator[AcpSide]:
             prompted,
             text,
             bare_text(text),
+            generation,
             prefixed=prompt.sent and dig(prompt.meta, "prefixCwd") is not False,
             after_reset=after_reset,
             shown=shown,
@@ -147,10 +174,9 @@ def _not_before(prompted: PromptedTurn) -> float | None:
         # A load may open with the session's present `updatedAt`, which says nothing of its old turns.
         earlier = epoch_seconds(previous.updated_during) if previous else None
         return min(before, earlier) if before and earlier else None
-    if during and turn.started_at and turn.ended_at and was_sent_at(turn, during):
-        # The gateway got the prompt at most the turn's length before it gave this time, whatever the
-        # two clocks differ by. The test above rules out a turn that was timed while it was played back.
-        return max(before or 0, during - (turn.ended_at - turn.started_at) - _SLACK)
+    if during and turn.started_at and turn.ended_at and turn.started_at < during <= turn.ended_at:
+        # The turn was timed as it ran, so the gateway got the prompt at most its length before `during`.
+        return max(before or 0, during - (turn.ended_at - turn.started_at) - CLOSE)
     return before
 
 

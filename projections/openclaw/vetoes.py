@@ -1,5 +1,7 @@
 """The facts that forbid a pair, or forbid a run's files in a turn that has paired."""
 
+import math
+
 from attrs import evolve
 
 from ..document.directives import prose, words
@@ -53,7 +55,7 @@ def _veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
     typed_prefix = acp.prefixed and acp.text == stored.text != without_prefix(stored.text)
     if typed_prefix or not any(stands_for(form, acp.text) for form in stored.forms):
         return "text"
-    if acp.not_before and stored.received and stored.received < acp.not_before:
+    if stored.received and not (acp.not_before or 0) <= stored.received <= (acp.not_after or math.inf):
         return "time"
     if acp.updated and stored.earliest_update and stored.earliest_update > acp.updated:
         return "time"

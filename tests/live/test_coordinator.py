@@ -4,12 +4,36 @@ import asyncio
 import functools
 
 import pytest
-from openclaw.cases import EPOCH, flat, in_session, report, said, spawning, stored, tool_result
+from openclaw.cases import (
+    EPOCH,
+    asked,
+    flat,
+    in_session,
+    named,
+    queued,
+    report,
+    said,
+    spawning,
+    stored,
+    tool_result,
+)
 
 from acp_timeline import replay
 from acp_timeline.live import OpenClawCoordinator, Store
 from acp_timeline.projections import attachments
-from acp_timeline.testing.wire import assistant_record, load, new_session, say, user, user_record
+from acp_timeline.testing.wire import (
+    assistant_record,
+    cancel,
+    error,
+    handshake,
+    load,
+    new_session,
+    prompt,
+    say,
+    stop,
+    user,
+    user_record,
+)
 
 GO = said("go")
 IMAGE_TASK = [stored("draw", "x")[0], tool_result("s", "image_generate", {"taskId": "T"})]
@@ -239,3 +263,56 @@ async def test_a_duplicate_identity_attaches_nothing(world):
     await world.feed(said("one", _meta={"messageId": "m"}))
     await world.feed(said("two", _meta={"messageId": "m"}))
     assert (world.files(), world.coordinator.trace[-1].reason) == ([["a"], []], "duplicate-identity")
+
+
+@pytest.mark.parametrize("ending", [[cancel(), stop("cancelled")], [error(1)], handshake(1)])
+@live
+async def test_a_turn_that_was_cancelled_failed_or_cut_off_is_read_too(world, ending):
+    await world.feed(handshake(1))
+    await begin(world)
+    world.records = [asked("a", "go"), assistant_record("a", "MEDIA:/w/a", stopReason="toolUse")]
+    await world.feed(prompt("go"), ending)
+    assert world.files() == [["a"]]
+
+
+@pytest.mark.parametrize("wait", [4, 400])
+@live
+async def test_a_queued_prompt_is_read_for_until_it_is_answered(world, wait):
+    await begin(world)
+    await world.feed(said("pw=secret", reply=""))
+    question, answer = queued("pw=***", "a")
+    for row in (question, answer):
+        await world.advance(wait / 2)
+        world.records.append(row)
+    await world.advance(9999)
+    assert world.files() == [["a"]] and wait <= sum(world.slept) <= wait + 30
+
+
+@live
+async def test_a_report_that_comes_after_the_last_read_is_found_with_the_next_prompt(world):
+    await begin(world)
+    world.records = [spawning("go", "a")]
+    await world.feed(GO)
+    await world.advance(999)
+    world.records += [report("a"), stored("next", "b")]
+    await world.feed(said("next"))
+    assert world.files() == [["a", "late-a"], ["b"]]
+
+
+@live
+async def test_live_and_replayed_turns_all_get_their_files_over_a_restart_and_a_reload(world):
+    await begin(world)
+    world.records = [spawning("go", "a")]
+    await world.feed(GO)
+    await world.advance(5)
+    world.records += [named("elsewhere", "b")]
+    history = [user("go"), say("Done."), user("elsewhere"), say("Done.")]
+    await world.feed(handshake(1), load(*history))
+    await world.advance(5)
+    world.records += [report("a")]
+    await world.advance(20)
+    assert world.files() == [["a", "late-a"], ["b"]]
+    world.records += [named("go", "c")]
+    await world.feed(GO)
+    assert world.files() == [["a", "late-a"], ["b"], ["c"]]
+    assert [turn.replayed for turn in world.store.state.sessions[0].turns] == [False, True, False]

@@ -5,6 +5,8 @@ from urllib.parse import quote
 from uuid import UUID
 
 from acp_timeline import explain_recovery, export, recover
+from acp_timeline.live import Store
+from acp_timeline.projections import attachments
 from acp_timeline.testing.wire import (
     assistant_record,
     cancel,
@@ -85,6 +87,27 @@ def late(name, words="It is ready.", **fields):
 
 def report(name):
     return in_run(f"announce:v1:agent:main:subagent:{name}:child-{name}", late(name))
+
+
+def queued(text, name, key=None, **fields):
+    """A prompt that waited, and the reply that it got under a fresh run id."""
+    question, answer = stored(text, name, idempotencyKey=key or f"run-{name}:user", **fields)
+    return [question, {**in_run(f"fresh-{name}", answer), "parentId": question["id"]}]
+
+
+def timed(*turns, clock=0):
+    """A timeline of turns, each given as its starting second and its messages. Each takes a second."""
+    now = 0
+    store = Store(clock=lambda: EPOCH + clock + now)
+    for start, messages in [(0, new_session()), *turns]:
+        for place, message in enumerate(messages):
+            now = start + bool(place)
+            store.feed(message)
+    return store.state
+
+
+def files_of(state):
+    return [[file.name for file in attachments(turn)] for turn in state.sessions[0].turns]
 
 
 def media_id(number):

@@ -267,8 +267,8 @@ def test_a_record_older_than_the_prompt_is_vetoed():
 def test_a_record_newer_than_the_turn_is_vetoed():
     records = [stored("go", "a", at=10), stored("go", "b", at=20)]
     assert names([said("go", updated=10.9)], [HEADER, *records]) == [["a"]]
-    assert names([said("go", updated=11)], [HEADER, *records]) == [[]]
-    assert names([said("go", updated=11)], [{**HEADER, "version": 4}, *records]) == [["a"]]
+    assert names([said("go", updated=19.5)], [HEADER, *records]) == [[]]
+    assert names([said("go", updated=19.5)], [{**HEADER, "version": 4}, *records]) == [["a"]]
 
 
 def test_a_loads_opening_time_vetoes_nothing_but_its_later_ones_do():
