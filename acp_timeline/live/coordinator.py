@@ -5,7 +5,7 @@ import itertools
 import os
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from typing import Any, Self, TypeAlias
 
 from attrs import evolve, frozen
@@ -36,6 +36,8 @@ _DELAYS = (0, 1.5)
 _REPORT_DELAYS = (*_DELAYS, 3, 5, 8, 13, 21, 30, 30, 30, 30)
 _QUEUE_DELAYS = (*_REPORT_DELAYS, *[30] * 20)
 _MAX_OVERDUE, _MAX_BASELINES = 32, 4
+# Above any attempt that a turn reaches by its own reads.
+_FIRST_LATE_ATTEMPT = 1000
 # A new connection ends the turns that the last one left open.
 _ENDS_TURNS = ev.PromptEnded | ev.Handshake
 _TRACE_LENGTH = 500
@@ -74,7 +76,7 @@ class OpenClawCoordinator:
         self._baselines: defaultdict[str, list[Baseline]] = defaultdict(list)
         # For each session, the turns whose own reads stopped too soon. Later turns' reads serve them too.
         self._overdue: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_MAX_OVERDUE))
-        self._late_attempts = itertools.count(len(_QUEUE_DELAYS) + 1)
+        self._late_attempts = itertools.count(_FIRST_LATE_ATTEMPT)
         self._identities: Counter[tuple[str, str | None]] = Counter()
 
     async def __aenter__(self) -> Self:
@@ -161,22 +163,24 @@ class OpenClawCoordinator:
         if identity is not None and self._identities[session.id, identity] > 1:
             return self._note(REJECTED, "duplicate-identity", session, token)
         known = TurnRecovery(False, "no-certain-pair", awaits_reply=may_be_queued(turn))
-        pauses: Sequence[float] = _DELAYS
-        attempt = 0
-        while attempt < len(pauses):
-            if pauses[attempt]:
-                await self._sleep(pauses[attempt])
-            # A load keeps the turn, so its reads go on in the new generation. A switch of session ends them.
-            generation = self._now(session).generation
-            if attempt and generation == token.generation and self._is_stale(session, token):
-                break
-            attempt += 1
-            token = ev.ReadToken(generation, turn.id, attempt)
-            found = await self._read_for_turn(session, token)
-            known = found if found and (found.matched or not known.matched) else known
+        place = 0
+        for attempt in itertools.count(1):
             pauses = (
                 _QUEUE_DELAYS if known.awaits_reply else _REPORT_DELAYS if known.awaits_report else _DELAYS
             )
+            if place >= len(pauses):
+                break
+            if pauses[place]:
+                await self._sleep(pauses[place])
+            # A load keeps the turn, so its reads go on in the new generation. A switch of session ends them.
+            generation = self._now(session).generation
+            if attempt > 1 and generation == token.generation and self._is_stale(session, token):
+                break
+            token, place = ev.ReadToken(generation, turn.id, attempt), place + 1
+            if (found := await self._read_for_turn(session, token)) and (found.matched or not known.matched):
+                # Once a queued prompt's reply has come, it is read for like any that has just ended.
+                place = 1 if known.awaits_reply and not found.awaits_reply else place
+                known = found
         if not known.is_settled and turn.id not in self._overdue[session.id]:
             self._overdue[session.id].append(turn.id)
         return None

@@ -20,7 +20,7 @@ def database(path: Path) -> Iterator[sqlite3.Connection]:
     """One read transaction, which sees only what is committed."""
     path = path.resolve()
     try:
-        mode = "immutable=1" if _is_at_rest(path) else "mode=ro"
+        mode = "immutable=1" if _has_no_writer(path) else "mode=ro"
         with closing(sqlite3.connect(f"{sqlite_uri(path)}?{mode}", uri=True)) as connection:
             connection.execute("BEGIN")
             yield connection
@@ -34,8 +34,8 @@ def database(path: Path) -> Iterator[sqlite3.Connection]:
         raise InputError(f"{path}: cannot be read as an OpenClaw store ({cause})") from error
 
 
-def _is_at_rest(path: Path) -> bool:
-    """A database in WAL mode with no log has no writer, and even a read-only connection would create one."""
+def _has_no_writer(path: Path) -> bool:
+    """Whether it is in WAL mode with no log, so has no writer. Even `mode=ro` would create a log file."""
     if any(Path(f"{path}-{kind}").exists() for kind in ("wal", "journal")):
         return False
     with path.open("rb") as file:
@@ -61,7 +61,7 @@ def database_sessions(path: Path, *, required: bool = True) -> dict[str, Callabl
 
 
 def _database_history(path: Path, session_id: str) -> History:
-    """A rewind or a rollover opens a new window. ACP still shows the turns of the earlier ones."""
+    """A rewind or a rollover starts a new stored session. ACP still shows the earlier ones, so read all."""
     with database(path) as connection:
         chain = [session_id]
         query = "SELECT previous_session_id FROM session_windows WHERE session_id = ?"

@@ -48,7 +48,7 @@ def indexed_sessions(index: Path) -> dict[str, Callable[[], History]]:
 
 
 def _indexed_history(folder: Path, entry: Any) -> History:
-    """`/new` starts a file and renames the last, so a session is a family of files."""
+    """`/new` starts a new file and renames the old one, so a session may have several."""
     current = dig_text(entry, "sessionId")
     family = [*(name for name in dig_list(entry, "usageFamilySessionIds") if name != current), current]
     files = sorted(folder.glob("*.jsonl*"))

@@ -19,7 +19,7 @@ from .source import Source, open_source
 
 @frozen
 class Recovery:
-    """The new state, what became of each piece of evidence, and doubts about the transcript."""
+    """The new state, what became of each piece of evidence, and warnings about the transcript."""
 
     state: State
     decisions: tuple[Decision, ...]
@@ -74,14 +74,14 @@ def explain_recovery(
         each for each in state.sessions if session_id in (None, each.id) and any(t.prompt for t in each.turns)
     ]
     decisions: list[Decision] = []
-    doubts: list[str] = []
+    problems: list[str] = []
     sharing = sharing_keys(state.sessions)
     groups: dict[str, list[Session]] = {}
     for session in sessions:
         groups.setdefault(sharing[session.id][0].id, []).append(session)
     for group, whole in _histories(list(groups.values()), _as_source(transcript), session_key):
         if whole is None:
-            doubts += [f"no transcript was found for session {session.id}" for session in group]
+            problems += [f"no transcript was found for session {session.id}" for session in group]
             continue
         history = whole.newest(limit)
         decisions += decide_recovery(
@@ -90,9 +90,9 @@ def explain_recovery(
             ends_together=ends_together if history.window else bool(ends_together),
             session_ids={session.id for session in group},
         )
-        doubts += history.warnings
+        problems += history.warnings
     supplements = (decision.supplement for decision in decisions if decision.supplement)
-    return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(doubts)))
+    return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(problems)))
 
 
 def _as_source(transcript: StrPath | Iterable[Any]) -> Source:
@@ -108,7 +108,7 @@ def _as_source(transcript: StrPath | Iterable[Any]) -> Source:
 def _histories(
     groups: list[list[Session]], source: Source, chosen: str | None
 ) -> Iterator[tuple[list[Session], History | None]]:
-    """Each group shares a key. Its files must never be offered to another, so any doubt is an error."""
+    """Each group shares a key. If it is unclear which stored session is a group's, that is an error."""
     keys = [key_of(group[0]) for group in groups]
     lone_file = source.single is not None and not source.by_key
     if chosen is not None and chosen in keys:

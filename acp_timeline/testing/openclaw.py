@@ -26,7 +26,7 @@ _QUEUED = ["queued", "collected"]
 _COLLECTED = "[Queued messages while agent was busy]\n\n---\nQueued #1 (from ACP)\n"
 # Runs that answer no prompt. The first two report on work that an earlier turn started.
 _TASKS = ["subagent", "image"]
-_INTERLUDES = [*_TASKS, "heartbeat", "scheduled job", "other session", "unprompted run"]
+_OTHER_RUNS = [*_TASKS, "heartbeat", "scheduled job", "other session", "unprompted run"]
 
 
 @frozen
@@ -58,7 +58,7 @@ class _Turn:
 
 
 @frozen
-class _Interlude:
+class _OtherRun:
     """It is stored after the turn numbered `after`. If it is a task, the turn `cause` started it."""
 
     name: str
@@ -97,17 +97,17 @@ def openclaw_cases(draw: st.DrawFn) -> OpenClawCase:
         files = [f"/w/{number}-{n}.txt" for n in range(count) if reply]
         history.append(_Turn(number, prompt, outcome, reply, files, masking if reply else None))
 
-    interludes = []
-    for number, kind in enumerate(draw(st.lists(st.sampled_from(_INTERLUDES), max_size=3 if history else 0))):
+    other_runs = []
+    for number, kind in enumerate(draw(st.lists(st.sampled_from(_OTHER_RUNS), max_size=3 if history else 0))):
         after = draw(st.sampled_from(history)).number
         causes = [turn.number for turn in history[: after + 1] if turn.reply]
         if kind not in _TASKS or causes:
             cause = draw(st.sampled_from(causes)) if kind in _TASKS else None
-            interludes.append(_Interlude(f"late{number}", kind, after, cause))
-    interludes.sort(key=lambda each: each.after)
+            other_runs.append(_OtherRun(f"late{number}", kind, after, cause))
+    other_runs.sort(key=lambda each: each.after)
     # On 2026.7 no row names its run, so these can be told from a reply only where they follow one.
-    unnamed = [each for each in interludes if not rewrites and each.kind in ("subagent", "unprompted run")]
-    interludes = [each for each in interludes if each not in unnamed or history[each.after].reply]
+    unnamed = [each for each in other_runs if not rewrites and each.kind in ("subagent", "unprompted run")]
+    other_runs = [each for each in other_runs if each not in unnamed or history[each.after].reply]
 
     def part(turns: list[_Turn]) -> list[_Turn]:
         return (
@@ -121,10 +121,10 @@ def openclaw_cases(draw: st.DrawFn) -> OpenClawCase:
     ours, theirs = {turn.number for turn in said}, {turn.number for turn in stored}
     return OpenClawCase(
         messages=[*wire.new_session(), *(message for turn in said for message in _messages(turn, timed))],
-        records=[record for turn in stored for record in _records(turn, rewrites, interludes)],
+        records=[record for turn in stored for record in _records(turn, rewrites, other_runs)],
         files=[
             turn.files
-            + [each.file for each in interludes if each.cause == turn.number and each.after in theirs]
+            + [each.file for each in other_runs if each.cause == turn.number and each.after in theirs]
             for turn in said
         ],
         whole=theirs <= ours
@@ -151,7 +151,7 @@ def _secret_line(turn: _Turn, *, masked: bool = False) -> str:
     return f"PASSWORD={'***' if masked else f'hunter{turn.number}'}\n" if turn.masking else ""
 
 
-def _records(turn: _Turn, rewrites: bool, interludes: list[_Interlude]) -> list[Message]:
+def _records(turn: _Turn, rewrites: bool, other_runs: list[_OtherRun]) -> list[Message]:
     run, is_queued = f"run{turn.number}", turn.outcome in _QUEUED
     content = f"[Working directory: /w]\n\n{turn.prompt[1]}"
     key = f"{run}:user"
@@ -161,7 +161,7 @@ def _records(turn: _Turn, rewrites: bool, interludes: list[_Interlude]) -> list[
         f"u{turn.number}", content, timestamp=turn.moment(1) * 1000, idempotencyKey=key
     )
     question["timestamp"] = _iso(turn.moment(8 if is_queued else 2))
-    rows = [_start(each) for each in interludes if each.cause == turn.number]
+    rows = [_start(each) for each in other_runs if each.cause == turn.number]
     if turn.outcome == "failed":
         rows.append(wire.assistant_record(f"a{turn.number}", "", stopReason="error"))
     elif turn.reply:
@@ -170,7 +170,7 @@ def _records(turn: _Turn, rewrites: bool, interludes: list[_Interlude]) -> list[
         {**_in_run(row, f"fresh{turn.number}" if is_queued else run, rewrites), "parentId": parent["id"]}
         for parent, row in pairwise([question, *rows])
     ]
-    later = [row for each in interludes if each.after == turn.number for row in _interlude(each, rewrites)]
+    later = [row for each in other_runs if each.after == turn.number for row in _rows_of(each, rewrites)]
     return [question, *rows, *later]
 
 
@@ -184,7 +184,7 @@ def _answer(turn: _Turn, rewritten: bool) -> Message:
     return row
 
 
-def _start(task: _Interlude) -> Message:
+def _start(task: _OtherRun) -> Message:
     tool, details = (
         ("sessions_spawn", {"childSessionKey": f"agent:main:subagent:of-{task.name}", "runId": task.name})
         if task.kind == "subagent"
@@ -193,7 +193,7 @@ def _start(task: _Interlude) -> Message:
     return {"id": f"s-{task.name}", "message": {"role": "toolResult", "toolName": tool, "details": details}}
 
 
-def _interlude(each: _Interlude, named: bool) -> list[Message]:
+def _rows_of(each: _OtherRun, named: bool) -> list[Message]:
     row = wire.assistant_record(f"a-{each.name}", f"Here is news.\nMEDIA:{each.file}")
     if each.kind == "scheduled job":
         return [{**row, "message": {**row["message"], "model": "automation-result"}}]

@@ -42,9 +42,11 @@ def pair_turns(
     """
     acp = acp_sides(prompts)
     stored = list(stored_sides(transcript, for_a_load=any(each.replayed for each in acp)))
+    from_start = transcript.is_from_start
+    is_window = ends_together is None if from_start is None else not from_start
     try:
-        pairs = _Alignment(acp, stored, transcript.is_from_start).pairs(ends_together)
-        return _with_held_turns(pairs, acp, stored, transcript.is_from_start)
+        pairs = _Alignment(acp, stored, is_window).pairs(ends_together)
+        return _with_held_turns(pairs, acp, stored, is_window)
     except TooMuchWork:
         keys = {each.key for each in acp}
         bounded = (each.key in keys or has_mask(each.key) for each in stored)
@@ -52,7 +54,7 @@ def pair_turns(
 
 
 def _with_held_turns(
-    pairs: list[Pair], acp: list[AcpSide], stored: list[StoredSide], is_from_start: bool
+    pairs: list[Pair], acp: list[AcpSide], stored: list[StoredSide], is_window: bool
 ) -> list[Pair]:
     """A reload may tell a held turn so differently that the timeline has it twice. The held one goes first.
 
@@ -65,12 +67,11 @@ def _with_held_turns(
         return pairs
     reloaded = min(added)
     held = [each for each in acp if not (each.replayed and each.generation in added)]
-    older = {each.prompted for each in held if is_from_start and each.generation < reloaded}
+    older = {each.prompted for each in held if not is_window and each.generation < reloaded}
     sure = {}
-    for j, pair in enumerate(_Alignment(held, stored, is_from_start).pairs(False)):
-        if pair.prompted and (
-            pair.prompted in older or was_sent_at(pair.prompted.turn, stored[j].received or 0)
-        ):
+    for j, pair in enumerate(_Alignment(held, stored, is_window).pairs(False)):
+        prompted = pair.prompted
+        if prompted and (prompted in older or was_sent_at(prompted.turn, stored[j].received or 0)):
             sure[j] = pair
     taken = {pair.prompted for pair in sure.values()}
     return [
@@ -80,20 +81,21 @@ def _with_held_turns(
 
 
 class _Alignment:
-    def __init__(self, acp: list[AcpSide], stored: list[StoredSide], is_from_start: bool) -> None:
+    """`is_window` says that the transcript lacks the session's oldest records."""
+
+    def __init__(self, acp: list[AcpSide], stored: list[StoredSide], is_window: bool) -> None:
         same = _joined(originals((each.key for each in stored), (each.key for each in acp)))
         self._acp = [evolve(each, key=same[each.key]) if each.key in same else each for each in acp]
         self._stored = [evolve(each, key=same[each.key]) if each.key in same else each for each in stored]
-        self._is_from_start = is_from_start
+        self._is_window = is_window
         keys = [each.key for each in self._acp], [each.key for each in self._stored]
         self._repeated = {key for side in keys for key, count in Counter(side).items() if count > 1}
         self._pairings = Pairings(*keys, self._fits)
 
     def pairs(self, ends_together: bool | None) -> list[Pair]:
         found = {j: (i, reason) for i, j, reason in self._certain(ends_together)}
-        if not (ends_together or self._is_from_start) and self._has_a_hole(
-            sorted((i, j) for j, (i, _) in found.items())
-        ):
+        in_order = sorted((i, j) for j, (i, _) in found.items())
+        if self._is_window and not ends_together and self._has_a_hole(in_order):
             found = {j: each for j, each in found.items() if self._stands_alone(each[0], j)}
         mistimed = self._mistimed({j: i for j, (i, _) in found.items()})
         paired = {i for i, _ in found.values()}
@@ -150,8 +152,8 @@ class _Alignment:
         if acp.prompted and acp.prompted.turn.started_at and stored.received:
             return was_sent_at(acp.prompted.turn, stored.received)
         # A stored turn that ACP lacks shows that others write here, or that the recording stopped early.
-        # A window that starts with the session lacks no old turn, so those that it lacks are the newest.
-        return self._pairings.size == len(self._stored) and not self._is_from_start
+        # A transcript that starts with the session lacks no old turn, so those that it lacks are the newest.
+        return self._pairings.size == len(self._stored) and self._is_window
 
     def _has_a_hole(self, pairs: list[tuple[int, int]]) -> bool:
         """Whether the transcript lacks a turn between two pairs, though that turn must have been stored.

@@ -220,7 +220,7 @@ class _Parser:
         return next((each for each in starts if each in self._runs), record.key if foreign else None) or None
 
     def _continuation(self, record: Record, ended: Run, end: Record) -> Run:
-        """More from the model after its last word: a retry of that reply, or a subagent's report."""
+        """A row that comes after its run has ended: a retry of that reply, or a subagent's report."""
         unreported = self._unreported
         in_reply = ended.extends_reply or (ended.turn is not None and ended is ended.turn.runs[0])
         if unreported and self.transcript.has_header and all(t is ended.turn for t in unreported.values()):

@@ -100,6 +100,9 @@ class Transcript:
     updates_after_storing: bool = False
 
     @property
-    def is_from_start(self) -> bool:
-        """Whether it is known that no earlier record was cut off."""
-        return self.has_header or (bool(self.runs) and self.runs[0].opener.number == 1)
+    def is_from_start(self) -> bool | None:
+        """Whether it begins where the session does, and no old record was cut off. None if nothing tells."""
+        first = self.runs[0].opener if self.runs else None
+        if self.has_header or (first and first.number == 1):
+            return True
+        return False if first and (first.number or first.parent_id) else None

@@ -285,7 +285,7 @@ async def test_a_queued_prompt_is_read_for_until_it_is_answered(world, wait):
         await world.advance(wait / 2)
         world.records.append(row)
     await world.advance(9999)
-    assert world.files() == [["a"]] and wait <= sum(world.slept) <= wait + 30
+    assert world.files() == [["a"]] and wait <= sum(world.slept) <= wait + 32 and world.slept[-1] == 1.5
 
 
 @live

@@ -93,9 +93,10 @@ def test_a_turn_with_no_time_is_older_than_the_next_that_has_one():
 
 
 def test_a_window_cannot_lack_a_turn_between_two_that_it_has():
-    acp, records = [GO, said("between"), GO], [stored("go", "b"), stored("go", "later")]
-    assert names(acp, records) == [[], [], []]
-    assert names([GO, cancelled("between"), GO], records) == [["b"], [], ["later"]]
+    acp, records = [GO, said("between"), GO], flat([stored("go", "b"), stored("go", "c")])
+    cut = [records[0] | {"parentId": "older"}, *records[1:]]
+    assert names(acp, cut) == files_of(recover(timeline(*acp), window(*records))) == [[], [], []]
+    assert names([GO, cancelled("between"), GO], cut) == names(acp, [HEADER, *records]) == [["b"], [], ["c"]]
 
 
 def test_a_row_with_no_run_and_no_words_counts_only_after_a_failed_reply():
