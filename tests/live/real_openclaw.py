@@ -217,6 +217,7 @@ def test_a_cancelled_turn_keeps_the_file_that_it_had_sent(converse, model):
         await model.is_busy()
         await connection.cancel(session_id=session)
         assert await draft == "cancelled"
+        await asyncio.sleep(2)  # OpenClaw may store a prompt that follows at once, and never answer it.
         await ask(connection, session, "SEND after.txt")
 
     assert converse(talk) == [[["draft.txt"], ["after.txt"]]]
