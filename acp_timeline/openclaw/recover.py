@@ -7,9 +7,8 @@ from typing import Any
 
 from attrs import frozen
 
-from acp_timeline.projections.openclaw import Decision
-from acp_timeline.projections.openclaw import session_key as key_of
-from acp_timeline.projections.openclaw.recovery import plan_shared
+from acp_timeline.projections.openclaw import Decision, decide_recovery
+from acp_timeline.projections.openclaw.sessions import session_key as key_of
 from acp_timeline.projections.openclaw.sessions import sharing_keys
 from acp_timeline.reducer import Session, State, replay
 
@@ -20,7 +19,7 @@ from .source import Source, open_source
 
 @frozen
 class Recovery:
-    """The new state, what became of each piece of evidence, and doubts about the transcript."""
+    """The new state, what became of each piece of evidence, and warnings about the transcript."""
 
     state: State
     decisions: tuple[Decision, ...]
@@ -40,9 +39,9 @@ def recover(
 
     `transcript` is OpenClaw's state folder, a file in it, a saved gateway reply, or records in memory.
     `limit` reads only the newest messages. `ends_together` says that both sides end at the same prompt;
-    it is the default for a reply, or where `limit` cuts. `session_id` picks the ACP session, and
-    `session_key` the stored one, where the traffic does not tell. Raises `InputError` if the
-    transcript cannot be used.
+    for a reply, or where `limit` cuts, that is assumed unless something says otherwise. `session_id` picks
+    the ACP session, and `session_key` the stored one, where the traffic does not tell. Raises `InputError`
+    if the transcript cannot be used.
     """
     recovery = explain_recovery(
         state,
@@ -75,24 +74,28 @@ def explain_recovery(
         each for each in state.sessions if session_id in (None, each.id) and any(t.prompt for t in each.turns)
     ]
     decisions: list[Decision] = []
-    doubts: list[str] = []
+    problems: list[str] = []
     sharing = sharing_keys(state.sessions)
     groups: dict[str, list[Session]] = {}
     for session in sessions:
         groups.setdefault(sharing[session.id][0].id, []).append(session)
-    for group, whole in _histories(list(groups.values()), as_source(transcript), session_key):
+    for group, whole in _histories(list(groups.values()), _as_source(transcript), session_key):
         if whole is None:
-            doubts += [f"no transcript was found for session {session.id}" for session in group]
+            problems += [f"no transcript was found for session {session.id}" for session in group]
             continue
         history = whole.newest(limit)
-        together = history.window if ends_together is None else ends_together
-        decisions += plan_shared(group, sharing[group[0].id], history.records, ends_together=together)
-        doubts += history.warnings
+        decisions += decide_recovery(
+            sharing[group[0].id],
+            history.records,
+            ends_together=ends_together if history.window else bool(ends_together),
+            session_ids={session.id for session in group},
+        )
+        problems += history.warnings
     supplements = (decision.supplement for decision in decisions if decision.supplement)
-    return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(doubts)))
+    return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(problems)))
 
 
-def as_source(transcript: StrPath | Iterable[Any]) -> Source:
+def _as_source(transcript: StrPath | Iterable[Any]) -> Source:
     if isinstance(transcript, str | os.PathLike):
         return open_source(transcript)
     if not isinstance(transcript, dict):
@@ -105,7 +108,7 @@ def as_source(transcript: StrPath | Iterable[Any]) -> Source:
 def _histories(
     groups: list[list[Session]], source: Source, chosen: str | None
 ) -> Iterator[tuple[list[Session], History | None]]:
-    """Each group shares a key. Its files must never be offered to another, so any doubt is an error."""
+    """Each group shares a key. If it is unclear which stored session is a group's, that is an error."""
     keys = [key_of(group[0]) for group in groups]
     lone_file = source.single is not None and not source.by_key
     if chosen is not None and chosen in keys:
