@@ -23,10 +23,11 @@ def with_evolve(path: Path, size: int) -> Work:
         return lambda record, *values: attrs.evolve(record, **dict(zip(names, values, strict=True)))
 
     for module in [module for name, module in sys.modules.items() if name.startswith("acp_timeline.")]:
-        if hasattr(module, "changed"):
+        if "changed" in vars(module):
             module.changed = attrs.evolve
         for name, value in list(vars(module).items()):
-            if isinstance(value, FunctionType) and value.__code__.co_filename == "<string>":
+            code = value.__code__ if isinstance(value, FunctionType) else None
+            if code and code.co_filename == "<string>" and "cls" in code.co_names:
                 setattr(module, name, plain(value))
     return folding.step_by_step(path, size)
 

@@ -27,6 +27,7 @@ from .spending import money, total_so_far
 from .state import WORKING, Replay
 from .stepping import changed_turns, step
 from .supplements import is_current
+from .turn_ids import generation_and_number
 from .turns import latest_place
 
 __all__ = [
@@ -51,6 +52,7 @@ __all__ = [
     "family",
     "find_item",
     "from_pages",
+    "generation_and_number",
     "growth",
     "is_blank",
     "is_current",

@@ -180,7 +180,6 @@ class State:
     agent: Handshake | None = None
     activity: Vector[Request | Response] = EMPTY
     extensions: Vector[Extension] = EMPTY
-    _listed: tuple[ListedSession, ...] = field(default=(), alias="_listed")
     _faults: Vector[Diagnostic] = field(default=EMPTY, alias="_faults")
     _more_faults: int = field(default=0, alias="_more_faults")
     # Each session's place, and the sessions as the last `initialize` left them.
@@ -190,6 +189,7 @@ class State:
     # The replays under way, by their session. That session's id, for it and for each subagent in its replay.
     _replays: Index[str, Replay] = field(default=Index(), eq=False, repr=False, alias="_replays")
     _replayed_with: Index[str, str] = field(default=NO_REPLAYS, eq=False, repr=False, alias="_replayed_with")
+    _listed: tuple[ListedSession, ...] = field(default=(), alias="_listed")
 
     def session(self, session_id: str) -> Session | None:
         place = self._places.find(session_id)

@@ -12,7 +12,7 @@ import attrs
 from attrs import field, frozen
 
 from acp_timeline.events import Decoder
-from acp_timeline.projections import export, patches, redact
+from acp_timeline.projections import export, patches
 from acp_timeline.projections.document import excerpts
 from acp_timeline.projections.document.export import Data
 from acp_timeline.projections.formats.common import Unfit
@@ -20,10 +20,11 @@ from acp_timeline.projections.formats.table import FORMATS, Style
 from acp_timeline.projections.safe_text import json_text
 from acp_timeline.reducer import State, reduce, replay, state_at
 
+from .. import projections
 from ..files import InputError
 from . import flags
 from .attachments import Disk, Transcript, folder_mapping, suggest_transcript
-from .choices import named_session
+from .choices import chosen_turns, named_session, turn_ranges
 from .destination import Destination
 from .output import wants_colour, warn, warn_of
 from .reading import read_with_progress
@@ -49,6 +50,7 @@ class Options:
     session: str | None
     at: int | None
     last: int | None
+    turns: list[tuple[int, int | None]] | None
     full: bool
     follow: bool
     redact: bool
@@ -99,9 +101,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("recording", metavar="RECORDING", help=flags.RECORDING_HELP)
     add("--format", choices=list(FORMATS), help="default: by the ending of -o, else text")
     add("-o", "--output", metavar="FILE", help="write here and not to standard output")
-    add("--session", metavar="ID", help="show only this session, with its subagents")
+    add(
+        "--session",
+        metavar="ID",
+        help="show only this session, with its subagents; a start of its id will do",
+    )
     add("--at", metavar="LINE", type=flags.positive, help="stop after this line of the recording")
-    add("--last", metavar="N", type=flags.positive, help="show only the newest N turns")
+    choose = parser.add_mutually_exclusive_group().add_argument
+    choose("--last", metavar="N", type=flags.positive, help="show only the newest N turns")
+    choose("--turns", type=turn_ranges, help="show only these turns: 3, 3-5, 3-, 1,4")
     add("--full", action="store_true", help="fold nothing, and leave no input or output out")
     add("--follow", action="store_true", help="keep showing the recording as it grows (text or patches)")
     flags.add_redaction(parser)
@@ -145,7 +153,7 @@ def run(options: Options) -> int:
 
     state = _timeline(options)
     if options.session is not None:  # Before the transcript is read.
-        named_session(state, options.session, options.recording)
+        options = attrs.evolve(options, session=named_session(state, options.session, options.recording).id)
     state, decisions = _with_files(state, options)
     data = _excerpt(state, options)
     if options.disk and options.embed:
@@ -157,7 +165,7 @@ def run(options: Options) -> int:
 
         save_files(options.save_files, data, state, decisions, options.disk)
     if options.masks is not None:
-        data = redact(data, options.masks)
+        data = projections.redact(data, options.masks)
     try:
         # Files that are embedded may be more private than the recording.
         destination.write([write_format(data, options.style)], private=bool(options.embed))
@@ -206,6 +214,9 @@ def _timeline(options: Options) -> State:
 
 def _excerpt(state: State, options: Options) -> Data:
     named = [] if options.session is None else [named_session(state, options.session, options.recording)]
+    if options.turns:
+        session, turns = chosen_turns(state, named, options.turns, options.recording)
+        return excerpts.of_turns(state, {session.id: turns})
     if options.last:
         roots = named or [each for each in state.sessions if each.parent_id is None]
         if sum(len(each.turns) for each in roots) > options.last:
@@ -251,14 +262,20 @@ def _patch_line(old: State, new: State) -> list[str]:
 
 def _refuse_conflicts(options: Options) -> None:
     if options.follow and (
-        options.form not in ("text", "patches") or options.output or options.at or options.last
+        options.form not in ("text", "patches")
+        or options.output
+        or options.at
+        or options.last
+        or options.turns
     ):
-        raise InputError("--follow prints text or patches, and takes no -o, --at or --last")
+        raise InputError("--follow prints text or patches, and takes no -o, --at, --last or --turns")
     if options.ending in _LINES_OF_JSON and options.form in ("text", "markdown", "html"):
         raise InputError(f"{options.output}: this name is for lines of JSON, which {options.form} is not")
-    if options.form == "patches" and (options.masks is not None or options.session or options.last):
+    if options.form == "patches" and (
+        options.masks is not None or options.session or options.last or options.turns
+    ):
         raise InputError(
-            "patches carry the whole timeline as it came, and take no --redact, --session or --last"
+            "patches carry the whole timeline as it came, and take no --redact, --session, --last or --turns"
         )
     if not options.transcript and (
         options.explain or options.session_key or options.ends_together is not None

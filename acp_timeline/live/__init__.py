@@ -1,8 +1,16 @@
 """A timeline for a running conversation."""
 
-from .changes import Change
-from .coordinator import OpenClawCoordinator, TraceEntry
-from .sdk import sdk_observer
-from .store import Store
+from typing import TYPE_CHECKING
+
+from ..on_demand import on_demand
+
+if TYPE_CHECKING:
+    from .changes import Change
+    from .coordinator import OpenClawCoordinator, TraceEntry
+    from .sdk import sdk_observer
+    from .store import Store
 
 __all__ = ["Change", "OpenClawCoordinator", "Store", "TraceEntry", "sdk_observer"]
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+    __getattr__, __dir__ = on_demand(globals(), ".changes .store .sdk .coordinator")

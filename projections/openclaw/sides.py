@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from acp_timeline.events.internals import dig, dig_list, dig_text, epoch_seconds
 from acp_timeline.reducer import Message, ToolCall, Turn
-from acp_timeline.reducer.turn_ids import generation_and_number
+from acp_timeline.reducer.internals import generation_and_number
 
 from ..document.directives import prose, words
 from .keys import (

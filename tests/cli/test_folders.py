@@ -180,6 +180,8 @@ def test_a_short_id_from_the_table_picks_its_session(tmp_path):
     )
     short = next(word for word in stats(path).split() if word.startswith("session-abd"))
     assert short == "session-abd" and "TWO" in run("replay", path, "--session", short).stdout
+    assert "TWO" in run("replay", path, "--session", short, "--turns", 1).stdout
+    assert "no turn 2" in run("replay", path, "--session", short, "--turns", 2).stderr
     assert "several sessions" in run("replay", path, "--session", "session-ab").stderr
     assert "session session-abd-two, turn 1" in run("find", "TWO", path).stdout
 
