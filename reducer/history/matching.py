@@ -4,6 +4,7 @@ Agents replay badly. They drop and reword parts of a turn, fuse two prompts, tel
 give new ids. So turns are paired by the best evidence first, and weaker evidence fills the gaps in between.
 """
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeAlias
@@ -80,9 +81,13 @@ def repeats(held: Sequence[Marks], told: Sequence[Marks]) -> dict[int, int]:
     whole = (range(len(held)), range(len(told)))
     found = _paired(held, told, whole, [])
     if len(found) < len(told):
-        # A reply that was cut short may equal that of another turn, and put all that follows out of step.
+        # A reply that was cut short or added to is passed over for another turn's, and puts all out of step.
         same_prompts = _with_equal(lambda turn: turn.prompt, held, told, whole)
-        anchors = [(a, b) for a, b in same_prompts if told[b].reply in held[a].reply]
+        anchors = [
+            (a, b)
+            for a, b in same_prompts
+            if told[b].reply in held[a].reply or held[a].reply in told[b].reply
+        ]
         found = max(found, _paired(held, told, whole, anchors), key=len)
     return found
 
@@ -101,20 +106,33 @@ def _paired(
 
 
 def _without_additions(held: Sequence[Marks], told: Sequence[Marks]) -> list[Marks]:
-    """An agent may wrap a prompt in context of its own. If the reply is the same, so is the prompt."""
+    """An agent may wrap a prompt in context of its own. If the reply is the same, so is the prompt.
+
+    What it put before those prompts, it will have put before the others too.
+    """
     prompts = {turn.prompt for turn in held}
     by_reply: dict[str, dict[str, None]] = {}
     for turn in held:
         if turn.prompt and turn.reply:
             by_reply.setdefault(turn.reply, {})[turn.prompt] = None
 
-    def plain(turn: Marks) -> Marks:
+    def inside(turn: Marks) -> str | None:
         if not turn.prompt or turn.prompt in prompts:
-            return turn
-        inside = (each for each in islice(by_reply.get(turn.reply, ()), _LOOKAHEAD) if each in turn.prompt)
-        return turn._replace(prompt=max(inside, key=len, default=turn.prompt))
+            return None
+        found = (each for each in islice(by_reply.get(turn.reply, ()), _LOOKAHEAD) if each in turn.prompt)
+        return max(found, key=len, default=None)
 
-    return list(map(plain, told))
+    plain = list(map(inside, told))
+    starts = Counter(
+        (turn.prompt or "").partition(own)[0] for turn, own in zip(told, plain, strict=True) if own
+    )
+    start = starts.most_common(1)[0][0] if starts else ""
+    return [
+        turn._replace(prompt=own or turn.prompt.removeprefix(start))
+        if turn.prompt and turn.prompt not in prompts
+        else turn
+        for turn, own in zip(told, plain, strict=True)
+    ]
 
 
 def _keys(shared: set[str]) -> list[Callable[[Marks], Hashable]]:

@@ -325,3 +325,17 @@ def test_a_reload_costs_no_recovered_file(tmp_path):
         (tmp_path / "both").write_text(first.read_text() + again)
         assert files(replay(read(tmp_path / "both")), store) == files(before, store), path
     assert len(loads) > 30
+
+
+def test_wrapped_prompts_with_equal_replies_stay_in_step_past_a_reply_that_was_added_to():
+    asked = [("next", "Here."), ("next", "Here."), ("delegate it", ""), ("next", "Here.")]
+    live = [each for words, reply in asked for each in (prompt(words), say(reply), stop())]
+    told = [
+        ("next", "Here."),
+        ("next", "Here. It reported."),
+        ("delegate it [context]", "Late."),
+        *[("next", "Here.")] * 2,
+    ]
+    history = [each for words, reply in told for each in (user(f"[in /w] {words}"), say(reply))]
+    turns = timeline(live, load(*history)).sessions[0].turns
+    assert [turn.prompt.text for turn in turns if turn.replayed] == ["[in /w] next"] and len(turns) == 5
