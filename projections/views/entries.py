@@ -1,6 +1,6 @@
 """Each kind of item as one of the five shapes that a view draws."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from attrs import Factory, define, field
@@ -10,7 +10,9 @@ from acp_timeline.events.internals import dig_text
 from ..document import types as doc
 from ..safe_text import json_text
 from . import parts
-from .sections import Section, content_sections, terminal_facts, terminal_section, terminal_status
+from .calls import as_reason, call_sections
+from .names import Names, short_id, subagent_name
+from .sections import Section, content_sections, is_diff, marked, terminal_facts, terminal_status
 
 _SPEAKERS = {
     "message": "Agent",
@@ -28,13 +30,16 @@ class _Placed:
 
 @define
 class Words(_Placed):
+    """`route` says who wrote to whom, of a message between sessions."""
+
     role: str
     text: str
     blocks: list[doc.Block]
+    route: str = ""
 
     @property
     def speaker(self) -> str:
-        return _SPEAKERS[self.role]
+        return self.route or _SPEAKERS[self.role]
 
 
 @define
@@ -84,6 +89,7 @@ Entry: TypeAlias = Words | Job | Note | Checklist | Files
 class Surroundings:
     """What else of its turn bears on how an item is drawn. A tool takes its terminals out."""
 
+    names: Names
     files: list[doc.File] = Factory(list)
     terminals: dict[str, doc.Terminal] = Factory(dict)
     tools: dict[str | None, doc.Tool] = Factory(dict)
@@ -94,6 +100,8 @@ class Surroundings:
             self.tools[item["tool_call_id"]] = item
         elif item["kind"] == "permission":
             self.permissions[item["tool_call_id"]] = item
+        elif item["kind"] == "subagent":
+            self.names.subagents[item["session_id"]] = _name(item)
 
 
 def entry_of(item: doc.Item, around: Surroundings) -> Entry | None:
@@ -106,36 +114,49 @@ def entry_of(item: doc.Item, around: Surroundings) -> Entry | None:
 
 def terminal_step(terminal: doc.Terminal) -> Job:
     """For a terminal that no tool names."""
-    title = terminal["command"] or terminal["terminal_id"]
+    title = terminal["command"] or short_id(terminal["terminal_id"])
     output = [Section("output", terminal["output"])] if terminal["output"] else []
     status, facts = terminal_status(terminal), terminal_facts(terminal)
-    return Job("Terminal", title, status, output, facts, line=terminal["line"], late=terminal["late"])
+    sections = as_reason(output) if status == "failed" else output
+    return Job("Terminal", title, status, sections, facts, line=terminal["line"], late=terminal["late"])
 
 
-def _words(message: doc.Message, _: Surroundings) -> Words | None:
+def _words(message: doc.Message, around: Surroundings) -> Words | None:
     role, blocks = message.get("role", message["kind"]), parts.other_blocks(message.get("content", ()))
     if role == "message":  # The files that the agent names stand among the turn's cards.
         blocks = [
             each for each in blocks if not parts.block_uri(each) or "data" in each or "resource" in each
         ]
-    return Words(role, message["text"], blocks) if message["text"] or blocks else None
+    route = _route(message["route"], around.names) if "route" in message else ""
+    return Words(role, message["text"], blocks, route) if message["text"] or blocks else None
+
+
+def _route(route: Any, names: Names) -> str:
+    sender, recipient = (dig_text(route, key) for key in ("senderSessionId", "recipientSessionId"))
+    return f"From {names.session(sender)} to {names.session(recipient)}" if sender or recipient else ""
 
 
 def _tool(tool: doc.Tool, around: Surroundings) -> Job:
+    # Agents end a refused call as failed, as cancelled, and even as completed.
+    status = "refused" if tool["permission"] == "rejected" else tool["status"]
     permission = around.permissions.get(tool["tool_call_id"])
-    refused = tool["permission"] == "rejected"
-    # What was refused stands with the refusal.
-    elsewhere = permission["content"] if permission and refused else []
-    sections = list(_tool_sections(tool, [each for each in tool["content"] if each not in elsewhere], around))
+    # The reason for asking stands with the permission, and so does a change that was refused.
+    asked = permission["content"] if permission else []
+    elsewhere = [each for each in asked if status == "refused" or "content" in each]
+    content = [each for each in tool["content"] if each not in elsewhere]
+    terminals = [found for name in terminal_names(tool) if (found := around.terminals.pop(name, None))]
     kind = "" if tool["tool_kind"] == "other" else tool["tool_kind"]
+    title = tool["title"] or tool["name"] or kind.capitalize() or short_id(tool["tool_call_id"])
+    noun, fact = ("Tool", kind) if tool["subagent_type"] is None else ("Subagent", tool["subagent_type"])
     return Job(
-        "Tool",
-        tool["title"] or tool["name"] or kind.capitalize() or tool["tool_call_id"],
-        tool["status"],
-        _marked(sections, "refused") if refused else sections,
-        facts=[fact for fact in (kind, "refused" if refused else "") if fact],
+        noun,
+        _title(title, tool, around.names),
+        status,
+        call_sections(tool, status, content, terminals),
+        facts=[fact] if fact else [],
         locations=[
-            each["path"] + (f":{each['line']}" if "line" in each else "") for each in tool["locations"]
+            around.names.relative(each["path"]) + (f":{each['line']}" if "line" in each else "")
+            for each in tool["locations"]
         ],
         changed=tool["changed"],
         time=tool["time"],
@@ -143,26 +164,13 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Job:
     )
 
 
+def _title(title: str, tool: doc.Tool | None, names: Names) -> str:
+    """A command stays as it was run, which may have been in another folder."""
+    return title if tool is None or tool["tool_kind"] == "execute" else names.relative(title)
+
+
 def terminal_names(tool: doc.Tool) -> list[str]:
     return [*(each["terminal_id"] for each in tool["content"] if "terminal_id" in each), tool["tool_call_id"]]
-
-
-def _tool_sections(tool: doc.Tool, content: list[doc.ToolContent], around: Surroundings) -> Iterator[Section]:
-    if tool["raw_input"] not in (None, {}):
-        yield Section("input", json_text(tool["raw_input"]))
-    yield from content_sections(content)
-    for name in terminal_names(tool):
-        if terminal := around.terminals.pop(name, None):
-            yield terminal_section(terminal)
-    if (raw := tool["raw_output"]) not in (None, {}, ""):
-        yield Section("raw output", raw if isinstance(raw, str) else json_text(raw))
-
-
-def _marked(sections: list[Section], word: str) -> list[Section]:
-    for section in sections:
-        if section.kind == "diff":
-            section.title += f" ({word})"
-    return sections
 
 
 def _chosen(permission: doc.Permission) -> doc.PermissionOption | None:
@@ -176,18 +184,20 @@ def _chosen(permission: doc.Permission) -> doc.PermissionOption | None:
 def _permission(permission: doc.Permission, around: Surroundings) -> Note:
     option, name = _chosen(permission), permission["tool_call_id"]
     answer = (option.get("name") or option["option_id"]) if option else permission["outcome"]
-    what = permission["title"] or dig_text(permission, "extra", "subject", "command") or name or "a request"
-    text, proposed = f"Permission for {what}: {answer or 'no answer recorded'}", permission["content"]
-    if permission["verdict"] == "rejected":
-        return Note(f"{text} (refused)", "refused", _marked(list(content_sections(proposed)), "refused"))
-    tool = around.tools.get(name)
-    is_shown = tool is not None and any(map(_is_diff, tool["content"]))
-    diffs = [] if is_shown else list(content_sections(filter(_is_diff, proposed)))
-    return Note(text, "cancelled" if permission["outcome"] == "cancelled" else "", _marked(diffs, "proposed"))
-
-
-def _is_diff(content: doc.ToolContent) -> bool:
-    return content["type"] in ("diff", "changes")
+    tool, refused = around.tools.get(name), permission["verdict"] == "rejected"
+    what = permission["title"] or dig_text(permission, "extra", "subject", "command")
+    what = _title(what, tool, around.names) if what else short_id(name or "a request")
+    text = f"Permission for {what}: {answer or 'no answer recorded'}"
+    asked = list(content_sections(permission["content"]))
+    reasons = [permission["description"], *(each.text for each in asked if each.kind == "output")]
+    reason = "\n".join(filter(None, reasons))
+    sections = [Section("brief", reason, "reason for asking", is_detail=not refused)] if reason else []
+    if refused:
+        proposed = (each for each in asked if each.kind != "output")
+        return Note(f"{text} (refused)", "refused", sections + marked(proposed, "refused"))
+    if tool is None or not any(map(is_diff, tool["content"])):
+        sections += marked((each for each in asked if each.kind == "diff"), "proposed")
+    return Note(text, "cancelled" if permission["outcome"] == "cancelled" else "", sections)
 
 
 def _elicitation(question: doc.Elicitation, _: Surroundings) -> Note:
@@ -204,13 +214,18 @@ def _compaction(compaction: doc.Compaction, _: Surroundings) -> Note:
 def _subagent(pointer: doc.Subagent, _: Surroundings) -> Job:
     state, error = dig_text(pointer, "state", "state"), dig_text(pointer, "state", "error", "message")
     status = pointer["outcome"] or state or "started"
-    sections = [Section("brief", pointer["description"] or "", f"task of session {pointer['session_id']}")]
-    sections += [Section("error", error)] if error else []
-    return Job("Subagent", pointer["title"] or pointer["session_id"], status, sections)
+    sections = [Section("error", error)] if error else []
+    sections += [Section("brief", pointer["description"], "description")] if pointer["description"] else []
+    sections.append(Section("brief", pointer["session_id"], "session id", is_detail=True))
+    return Job("Subagent", _name(pointer), status, sections)
+
+
+def _name(pointer: doc.Subagent) -> str:
+    return subagent_name(pointer["session_id"], pointer["title"], pointer["description"])
 
 
 def _task(task: doc.Task, _: Surroundings) -> Job:
-    title = task["name"] or task["description"] or task["task_id"]
+    title = task["name"] or task["description"] or short_id(task["task_id"])
     texts = (("task", task["description"]), ("summary", task["summary"]))
     sections = [Section("brief", text, name) for name, text in texts if text and text != title]
     status = "cancelled" if task["state"] == "stopped" else task["state"]

@@ -15,8 +15,9 @@ from markupsafe import Markup
 from ..document import types as doc
 from ..document.export import Data, as_document
 from ..safe_text import one_line, printable
-from . import markup, parts
+from . import facts, markup, parts
 from .entries import Job
+from .names import elided
 from .sections import fenced_parts
 from .story import ToldSession, general_asides, story, tally, trouble, walk
 
@@ -26,7 +27,11 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
 
 def to_html(data: Data) -> str:
     """Exported data as a page that works offline."""
-    document = as_document(data)
+    return page(as_document(data))
+
+
+def page(document: doc.Document, *, is_lone_turn: bool = False) -> str:
+    """A lone turn knows neither its session nor its number, so it gets no outline and no headings."""
     sessions = story(document)
     style = _templates().get_template("page.css").render()
     return (
@@ -37,6 +42,8 @@ def to_html(data: Data) -> str:
             asides=general_asides(document),
             faults=_faults_by_turn(document, sessions),
             anchor=_anchors(),
+            place=_places(sessions),
+            is_lone_turn=is_lone_turn,
             style=Markup(style),
             hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         )
@@ -53,9 +60,10 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(markdown=markup.markdown, code=markup.code, one_line=one_line)
+    environment.filters.update(markdown=markup.markdown, code=markup.code, one_line=one_line, elided=elided)
     environment.globals.update(
         parts=parts,
+        facts=facts,
         is_link=markup.is_link,
         fenced_parts=fenced_parts,
         tally=tally,
@@ -72,6 +80,13 @@ def _anchors() -> Callable[[Job, str], str]:
     """Names the place in the page where a step changes a file."""
     numbers: dict[tuple[int, str], int] = defaultdict(count(1).__next__)
     return lambda step, path: f"change-{numbers[id(step), path]}"
+
+
+def _places(sessions: list[ToldSession]) -> Callable[[Job], str | None]:
+    """Names the place of a step that the outline leads to."""
+    steps = (step for session in sessions for told in session.turns for step in told.landmarks)
+    names = {id(step): f"step-{number}" for number, step in enumerate(steps, 1)}
+    return lambda step: names.get(id(step))
 
 
 def _faults_by_turn(
@@ -99,6 +114,8 @@ def _bar(turn: doc.Turn, step: Job) -> tuple[float, float] | None:
     """Where a step falls in its turn: its start and width, in percent."""
     whole, began = turn["duration"], turn["started_at"]
     if step.duration is None or step.time is None or began is None or not whole:
+        return None
+    if step.time > began + whole:  # It came after the turn's end.
         return None
     start = min(max((step.time - began) / whole * 100, 0), 98)
     return round(start, 1), round(min(max(step.duration / whole * 100, 2), 100 - start), 1)

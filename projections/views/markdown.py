@@ -9,13 +9,12 @@ from markdown_it import MarkdownIt
 from ..document import types as doc
 from ..document.export import Data, as_document
 from ..safe_text import one_line, printable
-from . import parts
+from . import facts, parts
 from .entries import Checklist, Entry, Files, Job, Note, Words
 from .sections import Section, body
 from .story import ToldSession, ToldTurn, general_asides, in_brief, story, tally, trouble
 
 _FOLD_LINES = 40
-_LANGUAGES = {"input": "json", "diff": "diff"}
 # Four columns wide, so that tabs stop where they did when the text was inspected.
 _CHILD_LEAD = "  > "
 
@@ -30,7 +29,7 @@ _INSPECTORS = (_Inspector("commonmark"), _Inspector("commonmark").enable("table"
 
 
 def to_markdown(data: Data, *, full: bool = False) -> str:
-    """Exported data as Markdown. Long tool output is cut, and subagents' work folded, unless `full`."""
+    """Exported data as Markdown. Long prompts, tool output and subagents' work are cut, unless `full`."""
     document = as_document(data)
     blocks = [f"**Note:** {_inline(aside)}" for aside in general_asides(document)]
     for session in story(document):
@@ -85,7 +84,7 @@ def _listed(lines: Iterable[str]) -> str:
 
 def _session(told: ToldSession, full: bool) -> Iterator[str]:
     yield f"# {_inline(parts.session_title(told.session))}"
-    yield _inline(" · ".join(parts.session_facts(told.session)))
+    yield _inline(" · ".join(facts.of_session(told.session)))
     yield from (f"**Note:** {_inline(aside)}" for aside in told.asides)
     if len(told.turns) > 1 and (changes := told.changes):
         yield "**Files changed**"
@@ -97,8 +96,9 @@ def _session(told: ToldSession, full: bool) -> Iterator[str]:
 
 def _turn(told: ToldTurn, full: bool) -> Iterator[str]:
     yield f"## Turn {told.number}"
+    yield _inline(" · ".join(told.facts))
     if prompt := told.turn["prompt"]:
-        yield from ("**User**", _quoted(prompt["text"]))
+        yield from ("**User**", _quoted(prompt["text"] if full else _shortened(prompt["text"])))
         yield from _blocks(parts.other_blocks(prompt["content"]), full)
     for entry in told.entries:
         yield from _entry(entry, full)
@@ -112,19 +112,22 @@ def _entry(entry: Entry, full: bool, *, briefly: bool = False) -> Iterator[str]:
     late = " (after the turn ended)" if entry.late else ""
     match entry:
         case Words():
-            yield from (f"**{entry.speaker}**{late}", _quoted(_cut(entry.text) if briefly else entry.text))
+            is_cut = briefly or (entry.role == "user_message" and not full)
+            yield f"**{_inline(entry.speaker)}**{late}"
+            yield _quoted(_shortened(entry.text) if is_cut else entry.text)
             yield from _blocks(entry.blocks, full)
         case Job():
             mark = f"{parts.STATUS_MARKS[entry.status]} " if trouble(entry) else ""
-            facts = " · ".join([f"{entry.title} ({entry.status})", *entry.facts, *entry.locations])
-            yield f"{mark}**{entry.noun}:** {_inline(facts)}{late}"
+            told = " · ".join([f"{entry.title} ({entry.status})", *entry.facts, *entry.locations])
+            yield f"{mark}**{entry.noun}:** {_inline(told)}{late}"
             if not briefly or trouble(entry):
                 yield from _sections(entry.sections, full)
             yield _children(entry.children, full)
         case Note():
             yield from (f"*{_inline(entry.text)}*{late}", *_sections(entry.sections, full))
         case Checklist():
-            yield from ("**Plan**", _fenced("\n".join(parts.plan_lines(entry.plan))))
+            steps = "\n".join(parts.plan_lines(entry.plan))
+            yield from ("**Plan**", steps and _fenced(steps), _quoted(parts.plan_text(entry.plan)))
         case Files():
             yield from (_quoted(entry.caption), "\n".join(map(_file, entry.files)))
         case _:
@@ -149,12 +152,16 @@ def _blocks(blocks: list[doc.Block], full: bool) -> Iterator[str]:
 
 
 def _sections(sections: list[Section], full: bool) -> Iterator[str]:
-    has_result = any(section.kind in ("output", "diff") for section in sections)
     for section in sections:
-        if section.kind != "raw output" or full or not has_result:
+        if full or not section.is_detail:
             text = body(section) if full else _cut(body(section))
             yield _inline(section.title or section.kind.capitalize()) + ":"
-            yield text and _fenced(text, _LANGUAGES.get(section.kind, "text"))
+            yield text and _fenced(text, "diff" if section.kind == "diff" else "text")
+
+
+def _shortened(text: str) -> str:
+    head, rest = parts.split_long(printable(text), _FOLD_LINES)
+    return f"{head}\n\n… {parts.how_much_more(rest)}" if rest else head
 
 
 def _cut(text: str) -> str:

@@ -1,5 +1,6 @@
 """The phrases that the readable views share."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -7,11 +8,17 @@ from acp_timeline.events.internals import dig, dig_text
 
 from ..document.references import label
 from ..document.types import Block, File, Logged, Notice, Plan, Session, Turn
+from .names import short_id
 
 NO_TURNS = "The recording holds no turns."
 CUT_LOAD = "the recording ends during a load"
 STATUS_MARKS = {"completed": "✓", "failed": "✗", "cancelled": "⊘", "refused": "⊘", "unfinished": "?"}
 TROUBLES = ("failed", "refused", "cancelled")
+_FOLD_CHARACTERS = 100  # For each line that is kept.
+_UNENDED = {
+    "cut off": "Cut off: the connection was lost during this turn",
+    "unfinished": "Unfinished: cut off here, or still running",
+}
 _ENTRY_MARKS = {"completed": "[x]", "in_progress": "[~]", "cancelled": "[-]"}
 _STOPS = {
     "cancelled": "Cancelled",
@@ -42,24 +49,40 @@ def decimal(number: float) -> str:
 
 
 def seconds(duration: float | None) -> str:
-    return "" if duration is None else f"{duration:.1f} s" if duration >= 1 else f"{duration * 1000:.0f} ms"
+    if duration is None:
+        return ""
+    if duration >= 120:
+        return "{} min {} s".format(*divmod(round(duration), 60))
+    return f"{duration:.1f} s" if duration >= 1 else f"{duration * 1000:.0f} ms"
+
+
+def split_long(text: str, lines: int) -> tuple[str, str]:
+    """About so many lines of a text, and the rest if that is worth folding away."""
+    room = lines * _FOLD_CHARACTERS
+    head = "\n".join(text[:room].split("\n")[:lines])
+    if len(head) == room:
+        head = head[: max(head.rfind(" ", -_FOLD_CHARACTERS), head.rfind("\n", -_FOLD_CHARACTERS), 0) or room]
+    rest = text[len(head) :].removeprefix("\n").rstrip()
+    return (head, rest) if "\n" in rest or len(rest) > _FOLD_CHARACTERS else (text, "")
+
+
+def how_much_more(rest: str) -> str:
+    lines = rest.count("\n") + 1
+    is_long = len(rest) > lines * 2 * _FOLD_CHARACTERS or lines == 1
+    return f"{len(rest):,} more characters" if is_long else count(lines, "more line")
+
+
+def times(text: str, number: int) -> str:
+    return text if number == 1 else f"{text} ({number} times)"
+
+
+def counted(texts: Iterable[str]) -> list[str]:
+    """Each text once."""
+    return [times(text, number) for text, number in Counter(texts).items()]
 
 
 def session_title(session: Session) -> str:
-    return session["title"] or (f"Session {session['id']}" if session["id"] else "Session")
-
-
-def session_facts(session: Session) -> list[str]:
-    cost = session["context"].get("cost") if session["context"] else None
-    facts = [
-        session["title"] and session["id"],
-        count(len(session["turns"]), "turn"),
-        session["cwd"],
-        session["parent_id"] and f"subagent of {session['parent_id']}",
-        f"{decimal(cost['amount'])} {cost['currency']}" if cost and cost["amount"] else None,
-        CUT_LOAD if session["loading"] else None,
-    ]
-    return [fact for fact in facts if fact]
+    return session["title"] or f"Session {short_id(session['id'])}".strip()
 
 
 def notice_text(notice: Notice) -> str:
@@ -81,8 +104,17 @@ def doubts(turn: Turn) -> list[str]:
     return [f"line {each['line']}: {each['message']}" for each in turn["diagnostics"]]
 
 
+def unended(turn: Turn) -> str:
+    """A word for a turn whose end was not seen."""
+    return "cut off" if turn["cut_off"] else "" if turn["ended"] else "unfinished"
+
+
 def ending(turn: Turn) -> str:
     """How the turn ended, unless it simply did."""
+    return ". ".join(filter(None, (_stop(turn), _UNENDED.get(unended(turn)))))
+
+
+def _stop(turn: Turn) -> str:
     if error := turn["error"]:
         data = error.get("data")
         detail = data if isinstance(data, str) else dig_text(data, "details") or dig_text(data, "message")
@@ -136,5 +168,8 @@ def file_facts(file: File) -> list[str]:
 
 
 def plan_lines(plan: Plan) -> list[str]:
-    entries = [f"{_ENTRY_MARKS.get(entry['status'], '[ ]')} {entry['content']}" for entry in plan["entries"]]
-    return entries or str(plan.get("content") or dig_text(plan, "extra", "uri") or "").splitlines()
+    return [f"{_ENTRY_MARKS.get(entry['status'], '[ ]')} {entry['content']}" for entry in plan["entries"]]
+
+
+def plan_text(plan: Plan) -> str:
+    return str(plan.get("content") or dig_text(plan, "extra", "uri") or "")

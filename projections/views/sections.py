@@ -1,31 +1,44 @@
-"""What stands inside a tool call: its input, output and diffs."""
+"""The pieces that stand inside a call: its input, output and diffs."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from attrs import define
+from attrs import define, evolve
 
-from acp_timeline.events.internals import dig, dig_text
-from acp_timeline.reducer.internals import compare
+from acp_timeline.events.internals import PROGRESS, dig, dig_text
 
 from ..document.types import Block, Terminal, ToolContent
 from ..safe_text import printable
-from .parts import count, describe_block, embedded_text
+from .diffs import LEGEND, file_diff, with_blanks_shown
+from .names import short_id
+from .parts import describe_block, embedded_text
+from .payloads import packed_in, readable
 
-_CONTEXT = 3
 _FENCE = re.compile(r"(`{3,}+|~{3,}+) *+([^`\s]*+)[^`]*+")
 
 
 @define
 class Section:
-    """A `brief` is prose about a job. `paths` are a diff's files, and `block` is content that is not text."""
+    """A `brief` is prose about a job. `paths` are a diff's files, and `block` is content that is not text.
 
-    kind: Literal["input", "output", "raw output", "diff", "block", "error", "brief"]
+    A detail is folded on the page, and is in the other views only in full.
+    """
+
+    kind: Literal["input", "progress", "output", "raw output", "diff", "block", "error", "brief"]
     text: str
     title: str = ""
     paths: tuple[str, ...] = ()
     block: Block | None = None
+    is_detail: bool = False
+
+
+def is_progress(content: ToolContent) -> bool:
+    return "extra" in content and content["extra"] == PROGRESS.value
+
+
+def is_diff(content: ToolContent) -> bool:
+    return content["type"] in ("diff", "changes")
 
 
 def content_sections(contents: Iterable[ToolContent]) -> Iterator[Section]:
@@ -33,9 +46,7 @@ def content_sections(contents: Iterable[ToolContent]) -> Iterator[Section]:
         block = content.get("content")
         if content["type"] == "diff" and "new_text" in content:
             path = content.get("path", "")
-            yield Section(
-                "diff", file_diff(content.get("old_text") or "", content["new_text"]), path, (path,)
-            )
+            yield _diff(file_diff(content.get("old_text") or "", content["new_text"]), path, (path,))
         elif "changes" in content:
             changes = content["changes"]
             names = [(each["operation"], each.get("old_path"), each.get("path")) for each in changes]
@@ -44,15 +55,30 @@ def content_sections(contents: Iterable[ToolContent]) -> Iterator[Section]:
                 each["old_path"] for each in changes if each["operation"] == "move" and "old_path" in each
             ]
             paths = (*moved, *(each["path"] for each in changes if "path" in each))
-            yield Section("diff", dig_text(content, "patch", "text") or "", title, paths)
+            yield _diff(dig_text(content, "patch", "text") or "", title, paths)
         elif block and (text := block.get("text") or embedded_text(block)):
-            yield Section("output", text)
+            value = packed_in(text)
+            yield (
+                Section("output", readable(value), "output, from JSON") if value else Section("output", text)
+            )
         elif block and block["type"] != "text":
             yield Section("block", describe_block(block), block=block)
         elif "session_id" in content:
-            yield Section("output", f"See session {content['session_id']}")
+            yield Section("output", f"See session {short_id(content['session_id'])}")
         elif not block and content["type"] != "terminal":
             yield Section("block", content["type"], block={"type": content["type"]})
+
+
+def _diff(text: str, title: str, paths: tuple[str, ...]) -> Section:
+    shown = with_blanks_shown(text)
+    return Section("diff", shown, title if shown == text else f"{title} ({LEGEND})", paths)
+
+
+def marked(sections: Iterable[Section], word: str) -> list[Section]:
+    """With the word after the title of each diff."""
+    return [
+        evolve(each, title=f"{each.title} ({word})") if each.kind == "diff" else each for each in sections
+    ]
 
 
 def terminal_status(terminal: Terminal) -> str:
@@ -72,34 +98,6 @@ def _exit(terminal: Terminal) -> str:
 def terminal_section(terminal: Terminal) -> Section:
     lines = [terminal["command"] and f"$ {terminal['command']}", terminal["output"].rstrip("\n")]
     return Section("output", "\n".join(filter(None, lines)), ", ".join(terminal_facts(terminal)))
-
-
-def file_diff(old: str, new: str) -> str:
-    """Hunks with no line numbers: nothing on the wire tells a whole file from a snippet of one."""
-    before, after = (printable(text).removesuffix("\n").split("\n") if text else [] for text in (old, new))
-    if old == new:
-        return "(unchanged)" if old else "(an empty file)"
-    if before == after:
-        is_last = old.rstrip("\r\n") == new.rstrip("\r\n")
-        return f"(only {'the last line end' if is_last else 'line ends or terminal codes'} changed)"
-    lines: list[str] = []
-    spans = compare(before, after)
-    for span in spans:
-        removed = before[span.a.start : span.a.stop]
-        if span.equal:
-            lines += _context(
-                removed, 0 if span is spans[0] else _CONTEXT, 0 if span is spans[-1] else _CONTEXT
-            )
-        else:
-            lines += [f"-{line}" for line in removed] + [f"+{after[place]}" for place in span.b]
-    return "\n".join(lines)
-
-
-def _context(equal: list[str], head: int, tail: int) -> list[str]:
-    lines = [f" {line}" for line in equal]
-    if (skipped := len(lines) - head - tail) > 1:
-        lines[head : head + skipped] = [f"@@ {count(skipped, 'unchanged line')} @@"]
-    return lines
 
 
 def fenced_parts(text: str) -> list[tuple[str, str]]:

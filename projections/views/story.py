@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from attrs import define
 
@@ -10,17 +11,20 @@ from acp_timeline.reducer.internals import WORKING
 
 from ..document import types as doc
 from ..document.nesting import Family, Node, nested
-from . import parts
+from . import facts, parts
 from .entries import Entry, Files, Job, Note, Surroundings, Words, entry_of, terminal_step
+from .names import Names
 from .sections import Section
 
 _STEPS_IN_BRIEF = 3
+_NOT_DONE = (*parts.TROUBLES, "unfinished")
 
 
 @define
 class ToldTurn:
     turn: doc.Turn
     number: int
+    facts: list[str]
     entries: list[Entry]
 
     @property
@@ -30,7 +34,14 @@ class ToldTurn:
     @property
     def troubles(self) -> list[str]:
         found = parts.ending_troubles(self.turn) | set(map(trouble, walk(self.entries)))
-        return [each for each in parts.TROUBLES if each in found]
+        words = [*(each for each in parts.TROUBLES if each in found), parts.unended(self.turn)]
+        return list(filter(None, words))
+
+    @property
+    def landmarks(self) -> list[Job]:
+        """The steps that a reader looks for: those that handed work on, and those that failed."""
+        steps = (each for each in walk(self.entries) if isinstance(each, Job))
+        return [each for each in steps if each.noun == "Subagent" or each.children or each.status == "failed"]
 
 
 @define
@@ -51,18 +62,30 @@ class ToldSession:
 def story(document: doc.Document) -> list[ToldSession]:
     """The sessions that stand under no other. Those with nothing to show are left out, unless all are so."""
     family = Family(document)
-    sessions = [_session(session, family, 0) for session in family.roots]
+    sessions = [_session(each, family, _names(each), 0) for each in family.roots]
     return [each for each in sessions if each.turns or each.asides] or sessions
 
 
 def general_asides(document: doc.Document) -> list[str]:
     """What belongs to no session."""
-    failed = [failure.text for failure in parts.failures(document["activity"])]
+    failed = parts.counted(failure.text for failure in parts.failures(document["activity"]))
     return failed if any(session["turns"] for session in document["sessions"]) else [*failed, parts.NO_TURNS]
 
 
-def _session(session: doc.Session, family: Family, depth: int) -> ToldSession:
-    turns = [_turn(turn, family, depth) for turn in session["turns"]]
+def _names(top: doc.Session) -> Names:
+    """A subagent stands at the top where it is shown alone."""
+    if top["parent_id"] is None:
+        return Names(top["id"], top["cwd"])
+    return Names(cwd=top["cwd"], subagents={top["id"]: "this subagent"})
+
+
+def _session(session: doc.Session, family: Family, names: Names, depth: int) -> ToldSession:
+    # The session's own heading has what the first turn began with.
+    pairs = pairwise([*session["turns"][:1], *session["turns"]])
+    turns = [
+        ToldTurn(turn, turn["number"], facts.of_turn(turn, before), _turn(turn, family, names, depth))
+        for before, turn in pairs
+    ]
     asides = [parts.notice_text(notice) for notice in session["notices"]]
     by_id = {told.turn["id"]: told for told in turns}
     for failure in parts.failures(session["activity"]):
@@ -70,7 +93,7 @@ def _session(session: doc.Session, family: Family, depth: int) -> ToldSession:
             _add_failure(by_id[failure.turn_id].entries, failure)
         else:
             asides.append(failure.text)
-    return ToldSession(session, asides, turns)
+    return ToldSession(session, parts.counted(asides), turns)
 
 
 def _add_failure(entries: list[Entry], failure: parts.Failure) -> None:
@@ -82,20 +105,21 @@ def _add_failure(entries: list[Entry], failure: parts.Failure) -> None:
         and (call.noun, call.status, call.children) == ("Tool", "failed", [])
         and all(each.startswith(failure.path or "") for each in call.locations)
     ):
-        call.sections.append(Section("error", failure.text))
+        call.sections.insert(0, Section("error", failure.text))
     else:
         entries.insert(place, Note(failure.text, "failed", line=failure.line))
 
 
-def _turn(turn: doc.Turn, family: Family, depth: int) -> ToldTurn:
-    around = Surroundings(turn["attachments"], {each["terminal_id"]: each for each in turn["terminals"]})
+def _turn(turn: doc.Turn, family: Family, names: Names, depth: int) -> list[Entry]:
+    terminals = {each["terminal_id"]: each for each in turn["terminals"]}
+    around = Surroundings(names, turn["attachments"], terminals)
     for item in turn["items"]:
         around.add(item)
     entries = _entries(nested(turn, depth), around, family, depth)
     entries += map(terminal_step, around.terminals.values())
     if cards := [file for file in turn["attachments"] if not file["inline"]]:
         entries.append(Files(cards))
-    return ToldTurn(turn, turn["number"], entries)
+    return entries
 
 
 def _entries(nodes: list[Node], around: Surroundings, family: Family, depth: int) -> list[Entry]:
@@ -105,11 +129,19 @@ def _entries(nodes: list[Node], around: Surroundings, family: Family, depth: int
         if isinstance(entry, Job):
             entry.children = _entries(node.children, around, family, depth + 1)
             if node.item["kind"] == "subagent" and (child := family.child(node.item)):
-                entry.children += _flattened(_session(child, family, depth + 1))
-                entry.status = _status(entry.status, child)
+                _add_work(entry, _session(child, family, around.names, depth + 1))
         if entry:
             entries.append(entry)
     return entries
+
+
+def _add_work(pointer: Job, child: ToldSession) -> None:
+    pointer.children += _flattened(child)
+    pointer.status = _status(pointer.status, child.session)
+    if len(child.turns) == 1:
+        run = child.turns[0].turn
+        pointer.time, pointer.duration = run["started_at"], run["duration"]
+        pointer.facts += filter(None, [facts.price(run["cost"])])
 
 
 def _status(reported: str, child: doc.Session) -> str:
@@ -125,7 +157,7 @@ def _flattened(child: ToldSession) -> Iterator[Entry]:
     yield from map(Note, child.asides)
     for told in child.turns:
         if len(child.turns) > 1 or told.number > 1:
-            yield Note(f"Run {told.number}")
+            yield Note(" · ".join([f"Run {told.number}", *told.facts]))
         if prompt := told.turn["prompt"]:
             yield Words("user_message", prompt["text"], parts.other_blocks(prompt["content"]))
         yield from told.entries
@@ -158,18 +190,20 @@ def changes(entries: Iterable[Entry]) -> dict[str, list[Job]]:
 
 
 def tally(entries: list[Entry]) -> str:
-    """A subagent's work in figures, such as `14 tool calls, 1 message, 2 failed`."""
+    """A subagent's work in figures, such as `14 tool calls (2 failed), 1 message`."""
     every = list(walk(entries))
-    nouns = Counter(
-        "tool call" if each.noun == "Tool" else each.noun.lower() for each in every if isinstance(each, Job)
-    )
-    nouns.update(
+    steps = [each for each in every if isinstance(each, Job)]
+    figures = []
+    for noun, number in Counter(step.noun for step in steps).items():
+        statuses = Counter(step.status for step in steps if step.noun == noun)
+        short = ", ".join(f"{statuses[word]} {word}" for word in _NOT_DONE if statuses[word])
+        name = "tool call" if noun == "Tool" else noun.lower()
+        figures.append(parts.count(number, name) + (f" ({short})" if short else ""))
+    said = Counter(
         "thought" if each.role == "thought" else "message" for each in every if isinstance(each, Words)
     )
-    troubles = Counter(map(trouble, every))
-    figures = [parts.count(number, noun) for noun, number in nouns.items()]
-    figures += [f"{troubles[word]} {word}" for word in parts.TROUBLES if troubles[word]]
-    return ", ".join(figures) or parts.count(len(every), "item")
+    figures += [parts.count(number, noun) for noun, number in said.items()]
+    return ", ".join(figures) or "no calls or messages"
 
 
 def in_brief(entries: list[Entry]) -> list[Entry]:
@@ -183,5 +217,5 @@ def in_brief(entries: list[Entry]) -> list[Entry]:
         if id(each) in kept
         or trouble(each)
         or isinstance(each, Files)
-        or (isinstance(each, Job) and (each.children or each.changed))
+        or (isinstance(each, Job) and (each.children or each.changed or each.status in _NOT_DONE))
     ]

@@ -9,13 +9,13 @@ from rich.style import Style
 from ..document import types as doc
 from ..document.export import Data, as_document
 from ..safe_text import one_line, printable
-from . import parts
+from . import facts, parts
 from .entries import Checklist, Entry, Files, Job, Note, Words
 from .sections import Section, body
 from .story import ToldSession, ToldTurn, general_asides, in_brief, story, tally, trouble
 
 _PROMPT_LINES, _DIFF_LINES, OUTPUT_LINES, _LISTED = 30, 30, 6, 10
-_FOLD_WIDTH = 200
+_FOLD_WIDTH, _RULE_WIDTH = 200, 45
 _STATUS_STYLES = {
     "completed": "green",
     "failed": "red",
@@ -58,19 +58,20 @@ class TextView:
     def title(self, text: str) -> str:
         return self.paint(self._short(text), "bold underline")
 
-    def rule(self, label: object) -> str:
-        return self.paint(f"── {label} " + "─" * 40, "dim")
+    def rule(self, number: int, known: list[str]) -> str:
+        told = f" {one_line(' · '.join(known))} " if known else ""
+        return self.paint(f"── {number} ──{told}".ljust(_RULE_WIDTH, "─").rstrip(), "dim")
 
     def session(self, told: ToldSession) -> Iterator[str]:
         yield self.title(parts.session_title(told.session))
-        yield self.paint(one_line(" · ".join(parts.session_facts(told.session))), "dim")
+        yield self.paint(one_line(" · ".join(facts.of_session(told.session))), "dim")
         yield from map(self.aside, told.asides)
         yield from self.changed(told.changes if len(told.turns) > 1 else (), "")
         for turn in told.turns:
             yield from self._turn(turn)
 
     def _turn(self, told: ToldTurn) -> Iterator[str]:
-        yield from ("", self.rule(told.number), *self.prompt(told.turn["prompt"]))
+        yield from ("", self.rule(told.number, told.facts), *self.prompt(told.turn["prompt"]))
         for entry in told.entries:
             yield from self.entry(entry)
         yield from self.changed(told.changes)
@@ -78,7 +79,7 @@ class TextView:
 
     def prompt(self, prompt: doc.Prompt | None) -> Iterator[str]:
         if prompt:
-            yield from self._folded(self._lines(prompt["text"], "> ", "bold"), _PROMPT_LINES, "> ")
+            yield from self._prose(prompt["text"], "> ", "bold")
             yield from self.blocks(parts.other_blocks(prompt["content"]), "> ")
 
     def changed(self, paths: Iterable[str], lead: str = "  ") -> list[str]:
@@ -96,7 +97,8 @@ class TextView:
             yield self.late()
         match entry:
             case Words():
-                yield from self._lines(entry.text, *LEADS[entry.role])
+                draw = self._prose if entry.role == "user_message" else self._lines
+                yield from (*self.route(entry), *draw(entry.text, *LEADS[entry.role]))
                 yield from self.blocks(entry.blocks, "  ")
             case Job():
                 yield from (self.heading(entry), *self.inside(entry), *self._children(entry))
@@ -105,11 +107,15 @@ class TextView:
             case Checklist():
                 yield self.paint("  Plan", "magenta")
                 yield from (f"    {one_line(line)}" for line in parts.plan_lines(entry.plan))
+                yield from self._lines(parts.plan_text(entry.plan), "    ")
             case Files():
                 yield from self._lines(entry.caption, "  ")
                 yield from (line for file in entry.files for line in self._file(file))
             case _:
                 assert_never(entry)
+
+    def route(self, words: Words) -> list[str]:
+        return [self.paint(f"  ⇄ {one_line(words.route)}:", "dim")] if words.route else []
 
     def late(self) -> str:
         return self.paint("  (after the turn ended)", "dim")
@@ -130,11 +136,9 @@ class TextView:
             places = [each for each in entry.locations if not any(each in name for name in named)]
             lines = [self.paint(f"    at {self._short(each)}", "dim") for each in places]
             yield from self._folded(lines, 2, "    ")
-        if not self._full:
-            results = [section for section in sections if section.kind != "input"]
-            sections = [section for section in results if section.kind != "raw output"] or results
         for section in sections:
-            yield from self._section(section)
+            if self._full or not (section.is_detail or section.kind == "input"):
+                yield from self._section(section)
 
     def _section(self, section: Section) -> Iterator[str]:
         if heading := section.title or (section.kind if self._full and section.kind != "block" else ""):
@@ -184,6 +188,12 @@ class TextView:
         return (
             [self.paint((lead + line).rstrip(), style) for line in lines.split("\n")] if lines.strip() else []
         )
+
+    def _prose(self, text: str, lead: str, style: str) -> list[str]:
+        """What the user wrote, which may have whole files pasted in."""
+        head, rest = (text, "") if self._full else parts.split_long(printable(text), _PROMPT_LINES)
+        more = [self.paint(f"{lead}… {parts.how_much_more(rest)} (--full shows all)", "dim")] if rest else []
+        return [*self._lines(head, lead, style), *more]
 
     def _folded(self, lines: list[str], limit: int, lead: str) -> list[str]:
         if self._full or len(lines) <= limit + 1:

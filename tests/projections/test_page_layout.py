@@ -44,6 +44,13 @@ CONTRAST = """() => {
     .map(each => light(getComputedStyle(each).color) / light(behind(each)))
     .map(ratio => Math.max(ratio, 1 / ratio)));
 }"""
+# As a reader does, so that each turn on the way is drawn.
+READ_UP_TO = """async last => {
+  for (let n = 1; n <= last; n++) {
+    document.getElementById(`turn-1-${n}`).scrollIntoView();
+    await new Promise(requestAnimationFrame);
+  }
+}"""
 
 
 def sample():
@@ -114,14 +121,14 @@ def test_all_of_it_can_be_read(open_page):
     assert [style(page.locator(f"td >> nth={n}"), "textAlign") for n in (0, 1)] == ["left", "right"]
     assert style(page.locator(".prose h3 code"), "fontSize") == style(page.locator(".prose h3"), "fontSize")
     assert "rgb(180, 180, 180)" in style(page.locator("main img"), "backgroundImage")
-    assert page.locator(".tool").first.locator("pre").all_inner_texts()[1:] == [TRACEBACK, "import a\n"]
+    assert page.locator(".tool").first.locator("pre").all_inner_texts()[:2] == [TRACEBACK, "import a\n"]
 
 
 def test_links_lead_to_a_folded_diff_and_to_the_turn(open_page):
     for place in ("header", "article"):
         page = open_page(sample() + f"<!-- {place} -->")
         expect(page.locator(".children .gi")).to_be_hidden()
-        expect(page.locator(".tally.bad")).to_have_text("↳ 2 tool calls, 1 failed")
+        expect(page.locator(".tally.bad")).to_have_text("↳ 2 tool calls (1 failed)")
         page.locator(f"{place} .changes a").click()
         expect(page.locator(".children .gi")).to_be_in_viewport()
     page.locator("h2 a").click()
@@ -144,3 +151,61 @@ def test_the_outline_is_usable_at_300_turns(open_page):
     if page.viewport_size["width"] < 900:
         page.locator("article:target .back").click()
     expect(marked).to_be_in_viewport()
+
+
+def page_of(*messages):
+    return to_html(export(timeline(*messages)))
+
+
+def test_a_long_input_or_output_wraps_and_keeps_its_lines(open_page):
+    report = "word " * 3000 + "\nsecond line\n" + "x" * 3000
+    page = open_page(page_of(tool_call("c", rawInput={"report": report}, rawOutput={"items": [report]})))
+    page.locator(".tool > summary").click()
+    assert page.locator("pre").count() == 2
+    for box in page.locator("pre").all():
+        assert box.evaluate("element => element.scrollWidth <= element.clientWidth")
+        assert "second line" in map(str.strip, box.inner_text().split("\n"))
+
+
+def test_the_outline_leads_past_a_long_prompt_to_a_subagent_and_to_the_reason_for_a_failure(open_page):
+    raw = {**{f"field{n}": n for n in range(40)}, "stderr": "no such file"}
+    page = open_page(
+        page_of(
+            prompt("pasted text\n" * 500 + "the question"),
+            say("filler\n\n" * 60),
+            tool_call("task", "Explore"),
+            *(tool_call(f"c{n}", status="completed", **CHILD) for n in range(30)),
+            tool_call("f", "Check", status="failed", rawInput=raw | {"stderr": ""}, rawOutput=raw, **CHILD),
+        )
+    )
+    assert page.locator(".prompt").bounding_box()["height"] < 320
+    expect(page.locator("nav li small")).to_have_text(["failed", "unfinished"])
+    page.locator("nav").get_by_role("link", name="Explore").click()
+    expect(page.locator(".title", has_text="Explore")).to_be_in_viewport()
+    page.locator("nav").get_by_role("link", name="Check").click()
+    expect(page.locator(".title", has_text="Check")).to_be_in_viewport()
+    expect(page.get_by_text("no such file", exact=True)).to_be_in_viewport()
+    page.get_by_text("491 more lines").click()
+    expect(page.get_by_text("the question")).to_be_visible()
+
+
+@pytest.mark.parametrize("kind", ["read", "execute"])
+def test_a_folded_title_shows_the_name_of_its_file(open_page, kind):
+    cwd, inner = "/srv/" + "projects/" * 12 + "demo", "packages/" * 12 + "wanted.py"
+    page = open_page(page_of(wire.new_session(cwd=cwd), tool_call("c", f"Read '{cwd}/{inner}'", kind=kind)))
+    title = page.locator(".tool .title")
+    assert title.inner_text() == "Read '…/packages/packages/wanted.py'"
+    assert title.evaluate("element => element.scrollHeight <= element.clientHeight + 1")
+    title.click()
+    assert title.inner_text() == (f"Read '{inner}'" if kind == "read" else f"Read '{cwd}/{inner}'")
+
+
+def test_a_reload_stays_at_its_turn(browser, tmp_path):
+    turns = [[prompt(f"question {n}", id=n), say("words\n\n" * 14), stop(id=n)] for n in range(1, 301)]
+    (tmp_path / "page.html").write_text(page_of(*turns), encoding="utf-8")
+    page = browser.new_page(viewport={"width": 1200, "height": 700})
+    page.goto((tmp_path / "page.html").as_uri())
+    page.evaluate(READ_UP_TO, 61)
+    page.reload()
+    expect(page.locator("#turn-1-61 .prompt")).to_be_in_viewport()
+    page.close()

@@ -87,12 +87,12 @@ def test_text_folds_long_output_and_colours_diffs_only_on_request():
     folded, full = to_text(chat), to_text(chat, full=True, colour=True)
     assert (
         "✗ Edit (failed)" in folded
-        and "44 more lines" in folded
+        and "… 44 lines …" in folded
         and "given" not in folded
         and "\x1b" not in folded
     )
     assert (
-        full.count("│ line") == 50
+        full.partition("all of the output")[2].count("│ line") == 50
         and "given" in full
         and "\x1b[31m    │ -old" in full
         and "\x1b[32m    │ +new" in full

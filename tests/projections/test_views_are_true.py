@@ -11,8 +11,9 @@ from acp_timeline import export
 from acp_timeline.projections.document import types
 from acp_timeline.projections.document.excerpts import newest, of_turns
 from acp_timeline.projections.views import to_html, to_markdown, to_text
+from acp_timeline.projections.views.diffs import file_diff
 from acp_timeline.projections.views.entries import DRAWINGS
-from acp_timeline.projections.views.sections import fenced_parts, file_diff
+from acp_timeline.projections.views.sections import fenced_parts
 from acp_timeline.testing import wire
 from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call, tool_update, update
 
@@ -178,7 +179,7 @@ DELEGATED = [
 
 def test_a_childs_work_stands_under_its_call_with_its_failures(show):
     shown = show(DELEGATED)
-    order = ["Explore", "9 tool calls, 1 message, 1 failed", "Step 7", "Child reports", "Parent speaks"]
+    order = ["Explore", "9 tool calls (1 failed), 1 message", "Step 7", "Child reports", "Parent speaks"]
     assert sorted(order, key=shown.index) == order
 
 

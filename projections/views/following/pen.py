@@ -1,12 +1,14 @@
 """How `--follow` writes: under the right headings, and growing text only as far as is safe."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from ...formats.table import Style
 from ...redaction import Redactor, settled_length
 from ...safe_text import printable, without_escapes
+from ..calls import LAST_LINES
 from ..text import CHILD_LEAD, TextView
 
 # The start of a terminal escape, or of a line end.
@@ -90,9 +92,10 @@ def shared_length(a: Iterable[object], b: Iterable[object]) -> int:
 
 
 class Stream:
-    """Text that grows at its end. Past `limit` lines it is only counted."""
+    """Text that grows at its end. Past `limit` lines it is only counted, and its last lines kept."""
 
     def __init__(self, pen: Pen, lead: str, style: str, limit: int | None = None) -> None:
+        self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
         self._pen, self._lead, self._style, self._limit = pen, lead, style, limit
         self._rest = self._early = self._before = ""
         self._line = self._breaks = 0
@@ -147,6 +150,8 @@ class Stream:
             breaks, self._breaks = self._breaks if self._line else 1, 0
             self._line += breaks
             if self.left_out:
+                self.last_lines.extend([""] * min(breaks, self.left_out))
+                self.last_lines[-1] = (self.last_lines[-1] + part)[:_CARRIED]
                 continue
             if breaks:
                 self._pen.end_line()

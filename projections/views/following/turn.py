@@ -7,7 +7,7 @@ from typing import Any
 from attrs import Factory, define
 
 from acp_timeline.events.internals import changed
-from acp_timeline.reducer import Compaction, Item, Message, Session, Subagent, Terminal, ToolCall, Turn
+from acp_timeline.reducer import Compaction, Item, Message, Session, Terminal, ToolCall, Turn
 from acp_timeline.reducer.internals import EMPTY, OPEN_STATUSES, changed_places, growth, is_over
 
 from ...document import types as doc
@@ -17,12 +17,16 @@ from ...document.outline import turn_outline
 from ...document.rules import Directives
 from ...redaction import settled_length
 from ...safe_text import one_line
+from .. import facts
 from ..entries import Entry, Files, Job, Note, Surroundings, Words, entry_of, terminal_names, terminal_step
+from ..names import Names
 from ..text import LEADS, OUTPUT_LEAD, OUTPUT_LINES
 from .pen import Heading, Pen, Stream, Where, shared_length
 
 # So much of a running call's content is drawn, and the rest at its end. Or each chunk would redraw them all.
 _RUNNING_CONTENT = 8
+_ABOUT_A_TURN = """ended cut_off stop_reason error cancelled diagnostics
+    started_at duration cost agent agent_version model""".split()
 
 
 @define(eq=False)
@@ -42,10 +46,10 @@ class _Output:
 
 
 class TurnFollower:
-    def __init__(self, pen: Pen, names: dict[str, str]) -> None:
-        self._pen, self._view, self._names = pen, pen.view, names
+    def __init__(self, pen: Pen) -> None:
+        self._pen, self._view = pen, pen.view
         self._old = self._turn = Turn("")
-        self._around, self._where, self._final = Surroundings(), Where(), False
+        self._around, self._where, self._final = Surroundings(Names()), Where(), False
         self._shown: dict[Hashable, _Shown] = {}
         self._streams: dict[int, Stream] = {}
         self._voices: dict[tuple[str, str | None], Stream] = {}
@@ -55,10 +59,13 @@ class TurnFollower:
         self._last: dict[str | None, int] = {}
         self._growing: dict[str | None, set[int]] = {}
 
-    def show(self, turn: Turn, number: int, session: Session, where: Where, final: bool) -> None:
+    def show(
+        self, turn: Turn, number: int, session: Session, names: Names, where: Where, final: bool
+    ) -> None:
         self._old, self._turn, self._final = self._turn, turn, final
-        self._directives = Directives.of(session)
-        self._where = where.under(Heading(turn.id, lambda: ["", self._view.rule(number)]))
+        self._directives, self._around.names = Directives.of(session), names
+        before = session.turns[number - 2] if number > 1 else None
+        self._where = where.under(Heading(turn.id, lambda: ["", self._rule(number, before)]))
         if where.is_childs and number == 1:
             self._where = where
         old, outline = self._old, turn_outline(turn, number, self._directives)
@@ -75,7 +82,17 @@ class TurnFollower:
         if new_files:
             self._files()
         if final or _end_of(turn) != _end_of(old):
-            self._end(outline)
+            self._end(before)
+
+    def _rule(self, number: int, before: Turn | None) -> str:
+        return self._view.rule(
+            number, facts.start(self._about(self._turn), self._about(before) if before else None)
+        )
+
+    def _about(self, turn: Turn) -> doc.Turn:
+        outline = turn_outline(turn, 0, self._directives)
+        about: doc.Turn = self._pen.masked({key: built(outline[key]) for key in _ABOUT_A_TURN})
+        return about
 
     def _places(self, old: Any, new: Any) -> Iterable[int]:
         return range(len(new)) if self._final else changed_places(old, new)
@@ -107,8 +124,6 @@ class TurnFollower:
                 self._release(item.tool_call_id, session, returned=True)
             if place in drawn and (entry := entry_of(drawn[place], self._around)):
                 self._entry(place, self._where_of(item), entry)
-                if isinstance(item, Subagent) and isinstance(entry, Job):
-                    self._names[item.session_id] = entry.title
         for parent in list(self._growing) if self._final or self._turn.ended else [None]:
             self._release(parent, session)
 
@@ -175,7 +190,10 @@ class TurnFollower:
         if stream and isinstance(before, Message) and self._only_grew(before, message):
             added = growth(before.tail, message.tail)
         if stream is None or added is None:
-            words = entry_of(self._row(self._turn, place), self._around)
+            row = self._row(self._turn, place)
+            if "route" in row:
+                row["route"] = self._pen.masked(row["route"])
+            words = entry_of(row, self._around)
             if not isinstance(words, Words):
                 return
             earlier = self._row(self._old, place)["text"] if stream else ""
@@ -188,6 +206,7 @@ class TurnFollower:
                 stream.restart()
             added, blocks = words.text.removeprefix(earlier), self._pen.masked(words.blocks)
             self._print((place, "late"), where, self._view.late() if words.late else "", ())
+            self._print((place, "route"), where, "", self._view.route(words))
         stream.write(where, stream.take(added, is_whole=False))
         self._growing.setdefault(message.parent_tool_call_id, set()).add(place)
         if blocks:
@@ -238,7 +257,11 @@ class TurnFollower:
         self._entry(("terminal", name), self._where, step)
         output.stream.write(self._where, text)
         if is_whole and (number := output.stream.left_out):
-            self._print(("more", name), self._where, self._view.more(number, OUTPUT_LEAD), ())
+            # A command that fails says why at its end.
+            last = list(output.stream.last_lines) if step.status == "failed" else []
+            more = [self._view.more(number - len(last), OUTPUT_LEAD)] if number > len(last) else []
+            lines = [self._view.paint(OUTPUT_LEAD + line, "dim") for line in last]
+            self._print(("more", name), self._where, "", [*more, *lines])
 
     def _files(self) -> None:
         for supplement in self._turn.supplements:
@@ -249,16 +272,28 @@ class TurnFollower:
             if not file["inline"]:
                 self._entry(("file", file["uri"]), self._where, Files([file]))
 
-    def _end(self, outline: dict[str, Any]) -> None:
-        keys = ("stop_reason", "error", "cancelled", "diagnostics")
-        turn: doc.Turn = self._pen.masked({key: built(outline[key]) for key in keys})
-        if self._turn.ended or self._final:
+    def _end(self, before: Turn | None) -> None:
+        turn, is_over = self._about(self._turn), self._turn.ended or self._final
+        if is_over:
             self._print("changed", self._where, "", self._view.changed(self._changed))
+        else:
+            turn["ended"] = True  # That it is unfinished is news only when nothing more can come.
         self._print("ending", self._where, "", self._view.ending(turn))
+        if is_over and (known := facts.outcome(turn, self._about(before) if before else None)):
+            self._print(
+                "facts", self._where, self._view.paint(f"  ({one_line(' · '.join(known))})", "dim"), ()
+            )
 
 
 def _end_of(turn: Turn) -> tuple[object, ...]:
-    return turn.ended, turn.stop_reason, turn.error, turn.cancelled, turn.diagnostics
+    return (
+        turn.ended,
+        turn.stop_reason,
+        turn.error,
+        turn.cancelled,
+        turn.diagnostics,
+        turn.ended and turn.cost,
+    )
 
 
 def _returns(before: Item | None, call: ToolCall) -> bool:

@@ -1,0 +1,85 @@
+"""When a session or turn ran, on which agent and model, and what it cost. What is unknown is left out."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT
+
+from ..document.types import Cost, Session, Turn
+from . import parts
+
+T = TypeVar("T")
+_DATE, _TIME = "%Y-%m-%d %H:%M UTC", "%H:%M UTC"
+
+
+def of_session(session: Session) -> list[str]:
+    """The date, agent and model are those that it began with. A turn tells of a change."""
+    turns = session["turns"]
+    began = _first(map(_start, turns))
+    return _known(
+        session["id"] not in parts.session_title(session) and session["id"],
+        began.strftime(_DATE) if began else None,
+        _first(map(_agent, turns)) or _agent(session),
+        _first(turn["model"] for turn in turns) or session["model"],
+        parts.count(len(turns), "turn"),
+        session["cwd"],
+        session["parent_id"] and f"subagent of {session['parent_id']}",
+        price(_total(session)),
+        session["loading"] and parts.CUT_LOAD,
+    )
+
+
+def of_turn(turn: Turn, before: Turn | None) -> list[str]:
+    return [*start(turn, before), *outcome(turn, before)]
+
+
+def start(turn: Turn, before: Turn | None) -> list[str]:
+    """The time of day, with the date unless the turn before has the same."""
+    began, earlier = _start(turn), before and _start(before)
+    if began is None:
+        return []
+    return [began.strftime(_TIME if earlier and earlier.date() == began.date() else _DATE)]
+
+
+def outcome(turn: Turn, before: Turn | None) -> list[str]:
+    """What is sure only at a turn's end. An agent may name its real model once it has used it."""
+    return _known(
+        parts.seconds(turn["duration"]),
+        price(turn["cost"]),
+        _agent(turn) != (before and _agent(before)) and _agent(turn),
+        turn["model"] != (before and before["model"]) and turn["model"],
+    )
+
+
+def _start(turn: Turn) -> datetime | None:
+    time = turn["started_at"]
+    return datetime.fromtimestamp(time, UTC) if time and EARLIEST_DATE <= time < TIME_LIMIT else None
+
+
+def _agent(holder: Session | Turn) -> str | None:
+    return holder["agent"] and " ".join(_known(holder["agent"], holder["agent_version"]))
+
+
+def _total(session: Session) -> Cost | None:
+    """An agent's own total may start anew when it restarts, and then the turns add up to more."""
+    told = session["context"].get("cost") if session["context"] else None
+    if not told:
+        return None
+    costs = (turn["cost"] for turn in session["turns"])
+    summed = sum(cost["amount"] for cost in costs if cost and cost["currency"] == told["currency"])
+    return Cost(amount=max(told["amount"], summed), currency=told["currency"])
+
+
+def price(cost: Cost | None) -> str | None:
+    if not cost or not cost["amount"]:
+        return None
+    return f"{parts.decimal(round(cost['amount'], 4) or cost['amount'])} {cost['currency']}"
+
+
+def _first(values: Iterable[T | None]) -> T | None:
+    return next(filter(None, values), None)
+
+
+def _known(*facts: str | bool | None) -> list[str]:
+    return [fact for fact in facts if fact and isinstance(fact, str)]

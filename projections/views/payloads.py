@@ -1,0 +1,79 @@
+"""A call's raw input or output as lines to read, and what in it says why the call failed."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from acp_timeline.events import Json
+from acp_timeline.events.internals import parse_json
+
+from ..safe_text import json_text, printable
+
+_LONG_LINE = 200
+# A string that would pass for another value, or whose ends could not be seen.
+_NEEDS_QUOTES = re.compile(r"""\A(?:true|false|null|-?[\d.]+|\{\}|\[\]|)\Z|\A[\s"]|\s\Z""")
+# The usual names of fields that tell of a failure, the most telling first, and those of any output.
+_REASONS = (r"(?:error_?)?(?:message|reason)|error", "stderr", "stdout")
+_OUTPUT = r"(?:\w+_)?output|text"
+_EXIT = re.compile(r"exit_?(?:code|status)", re.IGNORECASE)
+
+
+def readable(value: Any) -> str:
+    """A field on each line, and a string with its own line breaks, which JSON would escape."""
+    return value if isinstance(value, str) else "\n".join(_lines(value))
+
+
+def _lines(value: Any) -> list[str]:
+    if isinstance(value, str):
+        text = printable(value)
+        if "\n" in text.strip():
+            return text.removesuffix("\n").split("\n")
+        return [json_text(value) if _NEEDS_QUOTES.search(text) else text]
+    if not (value and isinstance(value, dict | list)):
+        return [json_text(value)]
+    lines = []
+    for name, field in value.items() if isinstance(value, dict) else ((None, each) for each in value):
+        first, *rest = _lines(field)
+        if name is None:
+            lines.append(f"- {first}")
+        elif rest or (field and isinstance(field, dict | list)):
+            lines += [f"{name}:", f"  {first}"]
+        else:
+            lines.append(f"{name}: {first}")
+        lines += [f"  {line}" for line in rest]
+    return lines
+
+
+def packed_in(text: str) -> Any:
+    """The value, if the text is one long line of JSON that has lines of text inside."""
+    if len(text) < _LONG_LINE or text[0] not in "{[" or "\\n" not in text or "\n" in text.strip():
+        return None
+    try:
+        return Json.of(parse_json(text)).value  # `Json` refuses what is nested too deep to walk.
+    except (ValueError, RecursionError):
+        return None
+
+
+def reasons_in(raw_output: Any) -> list[tuple[str, str]]:
+    """Each with the name of its field."""
+    if isinstance(raw_output, str):
+        return [("", raw_output)] if raw_output.strip() else []
+    texts = [(name, each) for name, each in _fields(raw_output) if isinstance(each, str) and each.strip()]
+
+    def named(pattern: str) -> list[tuple[str, str]]:
+        return [(name, text) for name, text in texts if re.fullmatch(pattern, name, re.IGNORECASE)][:1]
+
+    return [each for pattern in _REASONS for each in named(pattern)] or named(_OUTPUT)
+
+
+def exit_in(raw_output: Any) -> str:
+    codes = (each for name, each in _fields(raw_output) if _EXIT.fullmatch(name) and type(each) is int)
+    return next((f"exit {code}" for code in codes if code), "")
+
+
+def _fields(value: Any) -> Iterator[tuple[str, Any]]:
+    """At any depth."""
+    if isinstance(value, dict):
+        yield from value.items()
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _fields(each)
