@@ -95,6 +95,12 @@ class Turn:
     # How many of the items are blank messages, which no output shows.
     _blanks: int = field(default=0, eq=False, repr=False, alias="_blanks")
 
+    def __repr__(self) -> str:
+        text = self.prompt.text if self.prompt else None
+        prompt = "" if text is None else f" prompt={text[:60]!r}{'…' * (len(text) > 60)}"
+        end = f"stop_reason={self.stop_reason[:60]!r}" if self.stop_reason else f"ended={self.ended}"
+        return f"<Turn {self.id!r}{prompt} items={len(self.items)} {end}>"
+
     @property
     def supplements(self) -> list[Supplement]:
         """In transcript order, whatever order they arrived in."""
@@ -134,6 +140,10 @@ class Session:
         default=Index(), eq=False, repr=False, alias="_recovered"
     )
     _doubts: Vector[Diagnostic] = field(default=EMPTY, eq=False, repr=False, alias="_doubts")
+
+    def __repr__(self) -> str:
+        title = f" title={self.title[:60]!r}{'…' * (len(self.title) > 60)}" if self.title else ""
+        return f"<Session {self.id[:100]!r}{title} turns={len(self.turns)}>"
 
     @property
     def running_turn(self) -> Turn | None:
@@ -188,6 +198,10 @@ class State:
     # The replays under way, by their session. That session's id, for it and for each subagent in its replay.
     _replays: Index[str, Replay] = field(default=Index(), eq=False, repr=False, alias="_replays")
     _replayed_with: Index[str, str] = field(default=NO_REPLAYS, eq=False, repr=False, alias="_replayed_with")
+
+    def __repr__(self) -> str:
+        shown, more = ", ".join(map(repr, self.sessions[:3])), len(self.sessions) - 3
+        return f"<State sessions=[{shown}{f', and {more} more' if more > 0 else ''}]>"
 
     def session(self, session_id: str) -> Session | None:
         place = self._places.find(session_id)
