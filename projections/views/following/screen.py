@@ -29,6 +29,7 @@ class Screen:
         self._pen, self._only = Pen(write, style, None if masks is None else Redactor(masks)), session_id
         self._state = State()
         self._sessions: dict[str, _SessionFollower] = {}
+        self._subagents: dict[str, str] = {}
         self._names_by_top: dict[tuple[str, str | None], Names] = {}
 
     def show(self, state: State, *, final: bool = False) -> None:
@@ -53,7 +54,7 @@ class Screen:
         *_, main = lineage(self._state, session.id)
         if (key := (main.id, main.cwd)) not in self._names_by_top:
             known = self._pen.masked({"id": main.id, "cwd": main.cwd})
-            self._names_by_top[key] = Names(known["id"], known["cwd"])
+            self._names_by_top[key] = Names(known["id"], known["cwd"], self._subagents)
         return self._names_by_top[key]
 
     def _is_wanted(self, session: Session) -> bool:
