@@ -19,7 +19,7 @@ from .message import as_message, as_plain, as_sent, flaw
 from .own_values import from_data, to_data
 from .rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .synthetic import Source
-from .tape_format import DISCONNECTED, LEFT_OUT, MAX_LINE, note
+from .tape_format import DISCONNECTED, LEFT_OUT, MAX_LINE, TIME_LIMIT, note
 from .updates import Role
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "REQUEST_CANCELLED",
     "SENDERS",
     "SUMMARY_FILE",
+    "TIME_LIMIT",
     "TOOL_CONTENT_TYPES",
     "TOO_DEEP",
     "Connection",

@@ -9,9 +9,9 @@ from attrs import frozen
 
 from acp_timeline.events.internals import dig
 
-from .document.export import Data, as_document
+from .document.export import exported
 from .document.texts import block_text, said
-from .document.types import Session, ToolContent, Turn
+from .document.types import Document, Session, ToolContent, Turn
 from .safe_text import one_line, without_escapes
 from .views.parts import failures
 
@@ -34,9 +34,9 @@ class Hit:
     words: str
 
 
-def search(data: Data, pattern: re.Pattern[str]) -> list[Hit]:
+def search(data: Document, pattern: re.Pattern[str]) -> list[Hit]:
     """A hit for each line of text that matches, in the recording's order."""
-    sessions = [each for each in as_document(data)["sessions"] if each["turns"]]
+    sessions = [each for each in exported(data)["sessions"] if each["turns"]]
     hits = [
         Hit(line, session["id"] if len(sessions) > 1 else None, turn["number"], where, words)
         for session in sessions

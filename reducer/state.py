@@ -1,6 +1,6 @@
 """The timeline: sessions of turns of items."""
 
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from attrs import field, frozen
 
@@ -59,8 +59,18 @@ class Agent:
     version: str | None = None
 
 
+class _Drawn:
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        """A notebook looks for this on the object, so here alone the reducer names a view."""
+        from acp_timeline.projections.views.notebook import draw
+
+        return draw(cast("State | Session | Turn", self))
+
+
 @frozen
-class Turn:
+class Turn(_Drawn):
     """It is `replayed` if only a replay told of it, and `cut_off` if its connection was lost while it ran.
 
     A subagent's turn works for the `parent_turn_id` of its parent session. `cost` is the turn's own, or None.
@@ -109,7 +119,7 @@ class Turn:
 
 
 @frozen
-class Session:
+class Session(_Drawn):
     id: str
     turns: Vector[Turn] = EMPTY
     loading: bool = False
@@ -182,7 +192,7 @@ class Replay:
 
 
 @frozen
-class State:
+class State(_Drawn):
     """Start with `State()`. `activity` and `extensions` hold what belongs to no session."""
 
     sessions: Vector[Session] = EMPTY

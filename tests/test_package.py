@@ -54,7 +54,9 @@ def test_the_commands_that_an_editor_starts_load_nothing_that_they_do_not_use():
     }
 
 
-@pytest.mark.parametrize("name", ["", ".events", ".projections", ".projections.redaction", ".live"])
+@pytest.mark.parametrize(
+    "name", ["", ".events", ".projections", ".projections.redaction", ".projections.views", ".live"]
+)
 def test_a_name_that_is_loaded_on_demand_is_the_one_that_a_type_checker_sees(name):
     package = importlib.import_module(f"acp_timeline{name}")
     imports = next(each for each in ast.parse(inspect.getsource(package)).body if isinstance(each, ast.If))

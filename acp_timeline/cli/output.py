@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from acp_timeline.projections.safe_text import one_line
@@ -17,7 +17,7 @@ def warn(message: object) -> None:
     print(f"acp-timeline: {one_line(message)}", file=sys.stderr)
 
 
-def warn_of(name: str, diagnostics: Sequence[dict[str, Any]]) -> None:
+def warn_of(name: str, diagnostics: Sequence[Mapping[str, Any]]) -> None:
     for each in diagnostics[:_DIAGNOSTICS_SHOWN]:
         warn(f"{name}: line {each['line']}: {each['message']} [{each['code']}]")
     if len(diagnostics) > _DIAGNOSTICS_SHOWN:

@@ -7,10 +7,10 @@ import sys
 from collections import Counter
 
 from acp_timeline.events import Event
-from acp_timeline.projections import redact
-from acp_timeline.projections.document.export import Data
+from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.openclaw import Decision
 from acp_timeline.projections.openclaw.recovery import REJECTED
+from acp_timeline.projections.redaction import Redactor
 from acp_timeline.projections.safe_text import one_line
 from acp_timeline.projections.views.parts import count
 from acp_timeline.reducer import Session, State
@@ -47,7 +47,7 @@ def recovered(
     notes = [f"acp-timeline: {warning}" for warning in recovery.warnings]
     if transcript.explain:
         lines = [_explanation(recovery.state, decision) for decision in recovery.decisions]
-        lines = lines if masks is None else redact({"lines": lines}, masks)["lines"]
+        lines = lines if masks is None else Redactor(masks).data(lines)
         notes += lines or ["the transcript names no files"]
     elif skipped := sum(decision.code == REJECTED for decision in recovery.decisions):
         files = count(skipped, "file")
@@ -73,7 +73,7 @@ def check_files(state: State, disk: Disk) -> list[Event]:
     return [event for each in state.sessions for event in resolver_for(each, disk).events(each.turns)]
 
 
-def embed_files(data: Data, state: State, disk: Disk) -> None:
+def embed_files(data: Document, state: State, disk: Disk) -> None:
     room = _MAX_TOTAL
     left_out: Counter[str] = Counter()
     for exported in data["sessions"] if disk.embed else ():

@@ -14,7 +14,7 @@ from attrs import field, frozen
 from acp_timeline.events import Decoder
 from acp_timeline.projections import export, patches
 from acp_timeline.projections.document import excerpts
-from acp_timeline.projections.document.export import Data
+from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.formats.common import Unfit
 from acp_timeline.projections.formats.table import FORMATS, Style
 from acp_timeline.projections.safe_text import json_text
@@ -212,7 +212,7 @@ def _timeline(options: Options) -> State:
     return replay(read_with_progress(options.recording))
 
 
-def _excerpt(state: State, options: Options) -> Data:
+def _excerpt(state: State, options: Options) -> Document:
     named = [] if options.session is None else [named_session(state, options.session, options.recording)]
     if options.turns:
         session, turns = chosen_turns(state, named, options.turns, options.recording)

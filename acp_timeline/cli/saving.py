@@ -17,8 +17,8 @@ from typing import IO, NamedTuple
 from acp_timeline.events import ImageBlock, ResourceBlock
 from acp_timeline.projections import attachments
 from acp_timeline.projections.document.attachments import agent_blocks, attachment_in
-from acp_timeline.projections.document.export import Data
 from acp_timeline.projections.document.references import label
+from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.openclaw import Decision
 from acp_timeline.projections.openclaw.deliveries import original_name
 from acp_timeline.projections.safe_text import one_line
@@ -44,7 +44,7 @@ class _File(NamedTuple):
     open: Callable[[], IO[bytes]]
 
 
-def save_files(target: str, data: Data, state: State, decisions: Sequence[Decision], disk: Disk) -> None:
+def save_files(target: str, data: Document, state: State, decisions: Sequence[Decision], disk: Disk) -> None:
     """Save the files of the turns in `data`, and say on stderr what became of each."""
     root = Path(target).expanduser()
     outcomes: Counter[str | None] = Counter()
@@ -75,7 +75,7 @@ def _say(line: str) -> None:
     print(one_line(line), file=sys.stderr)
 
 
-def _files(data: Data, state: State, decisions: Sequence[Decision], disk: Disk) -> Iterator[_File]:
+def _files(data: Document, state: State, decisions: Sequence[Decision], disk: Disk) -> Iterator[_File]:
     shown = {each["id"]: {turn["id"] for turn in each["turns"]} for each in data["sessions"]}
     placed = {each.evidence.id for each in decisions if each.supplement}
     by_session: dict[str, list[Decision]] = {}

@@ -8,8 +8,9 @@ from concurrent.futures import Future
 from attrs import field, frozen
 
 from acp_timeline.events import ExtraFields, LoadStarted, Update
-from acp_timeline.projections.document.export import Data, export
+from acp_timeline.projections.document.export import export
 from acp_timeline.projections.document.patches import data_patches, patches
+from acp_timeline.projections.document.types import Data
 from acp_timeline.reducer import State, Step
 from acp_timeline.reducer.internals import changed_turns, is_loading
 

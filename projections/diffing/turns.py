@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from acp_timeline.reducer import State
 from acp_timeline.reducer.internals import compare
 
-from ..document.export import as_document, export
+from ..document.export import export
 from ..document.types import Session, Turn
 from .lines import KINDS, LIVE_ONLY, Lens
 
@@ -50,7 +50,7 @@ def diff(
 def _sessions(state: State, lens: Lens) -> dict[str, Session]:
     return {
         session["id"]: session
-        for session in as_document(export(state))["sessions"]
+        for session in export(state)["sessions"]
         if session["turns"] and not (session["parent_id"] and "subagent" in lens.ignored)
     }
 

@@ -7,13 +7,13 @@ from acp_timeline.events.internals import changed
 from acp_timeline.reducer import Plan, Session, State, Turn
 from acp_timeline.reducer.internals import EMPTY, Index, family, vector, with_subagents
 
-from .export import Data
 from .lazy import built
 from .outline import outline, session_outline, turn_row
 from .rules import Directives
+from .types import Data, Document
 
 
-def of_session(state: State, session: Session) -> Data:
+def of_session(state: State, session: Session) -> Document:
     """All of a session, and of those that work for it."""
     return _document(
         state, [session_outline(each) for each in family(state, session)], family(state, session)
@@ -27,7 +27,7 @@ def newest(sessions: Sequence[Session], count: int) -> dict[str, Sequence[Turn]]
     return {sessions[place].id: sessions[place].turns[-share:] for place, share in shares.items()}
 
 
-def of_turns(state: State, chosen: Mapping[str, Sequence[Turn]]) -> Data:
+def of_turns(state: State, chosen: Mapping[str, Sequence[Turn]]) -> Document:
     """The turns of each session, and what subagents did for them."""
     kept: dict[str, list[Turn]] = {}
     for session in filter(None, map(state.session, chosen)):
@@ -65,9 +65,9 @@ def _with_turns(whole: Session, part: Session) -> Data:
     return session_outline(part) | {"turns": rows}
 
 
-def _document(state: State, outlines: list[Data], sessions: list[Session]) -> Data:
+def _document(state: State, outlines: list[Data], sessions: list[Session]) -> Document:
     """What belongs to no session, such as a list of sessions, may speak of any."""
-    data: Data = built(
+    data: Document = built(
         outline(changed(state, sessions=vector(sessions), activity=EMPTY, extensions=EMPTY))
         | {"sessions": outlines}
     )

@@ -1,10 +1,10 @@
 """What of the state is shown, and how. The document and the selectors both go by these rules."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from acp_timeline.events import Attachment, ChangeSet, TextDiff
+from acp_timeline.events import Attachment, ChangeSet, Cost, TextDiff
 from acp_timeline.events.internals import dig, dig_text
 from acp_timeline.reducer import Item, Message, Session, Subagent, ToolCall, Turn
 
@@ -37,6 +37,14 @@ def with_restated(turn: Turn) -> Iterator[tuple[Item, bool]]:
 
 def duration(started: float | None, ended: float | None) -> float | None:
     return None if started is None or ended is None or ended < started else round(ended - started, 6)
+
+
+def session_cost(of_turns: Sequence[Cost], total: Cost | None) -> Cost | None:
+    """The agent's total has what we did not see, and the turns' own have what it forgot at a restart."""
+    if (last := total or (of_turns[-1] if of_turns else None)) is None:
+        return None
+    summed = sum(each.amount for each in of_turns if each.currency == last.currency)
+    return Cost(max(summed, total.amount if total else 0), last.currency)
 
 
 def changed_paths(tool: ToolCall) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-# The document where any JSON will do: as the caller gets it, and inside opaque payloads.
+# An object in which any JSON will do.
 Data: TypeAlias = dict[str, Any]
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from acp_timeline.events.internals import dig
 from acp_timeline.reducer.internals import money
 
-from ..document.export import Data, as_document
+from ..document.export import exported
 from ..document.nesting import Family, Node, nested
 from ..document.texts import block_text, said
-from ..document.types import Compaction, Message, Session, Subagent, Tool, Turn
+from ..document.types import Compaction, Data, Document, Message, Session, Subagent, Tool, Turn
 from ..metrics.calls import Outputs, tool_name, wait_seconds
 from ..safe_text import json_text
 from .common import UNKNOWN, Unfit, is_clock_time, present
@@ -19,9 +19,9 @@ _VERSION = "ATIF-v1.8"
 _SOURCES = {"user_message": "user", "session_message": "system"}
 
 
-def to_atif(data: Data, *, one_line: bool = False) -> str:
+def to_atif(data: Document, *, one_line: bool = False) -> str:
     """One root session's trajectory. With `one_line`, a line for each root session."""
-    document = as_document(data)
+    document = exported(data)
     family = Family(document)
     roots = [session for session in family.roots if session["turns"]] or family.roots[:1]
     if len(roots) > 1 and not one_line:

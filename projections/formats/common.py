@@ -2,7 +2,7 @@
 
 from acp_timeline.events.internals import EARLIEST_DATE
 
-from ..document.export import Data
+from ..document.types import Data
 
 UNKNOWN = "unknown"
 # OTLP's clock ends in 2554.

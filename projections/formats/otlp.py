@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, cast
 
 from acp_timeline.events.internals import dig, json_bytes
 
-from ..document.export import Data, as_document
+from ..document.export import exported
 from ..document.nesting import Family, Node, nested
 from ..document.texts import payload_text, said
-from ..document.types import Document, Message, Session, Tool, Turn
+from ..document.types import Data, Document, Message, Session, Tool, Turn
 from ..metrics.calls import Outputs, tool_name, wait_seconds
 from ..safe_text import json_text
 from .common import UNKNOWN, Unfit, is_clock_time, present
@@ -27,10 +27,10 @@ class _Place(NamedTuple):
     end: float
 
 
-def to_otlp(data: Data, *, full: bool = False, one_line: bool = False) -> str:
+def to_otlp(data: Document, *, full: bool = False, one_line: bool = False) -> str:
     """Only with `full` does it hold prompts, replies, and tools' titles, input and output."""
     by_agent: dict[tuple[str | None, str | None], list[Data]] = {}
-    for turn, span in _Tracer(as_document(data), full).spans():
+    for turn, span in _Tracer(exported(data), full).spans():
         by_agent.setdefault((turn["agent"], turn["agent_version"]), []).append(span)
     if not by_agent:
         raise Unfit(

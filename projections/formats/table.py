@@ -4,11 +4,9 @@ from collections.abc import Callable
 
 from attrs import frozen
 
-from ..document.export import Data
+from .. import formats, views
+from ..document.types import Document
 from ..safe_text import json_text
-from ..views import to_html, to_markdown, to_text
-from .atif import to_atif
-from .otlp import to_otlp
 
 
 @frozen
@@ -25,17 +23,17 @@ class Format:
     """`endings` are those of the files that get this format. With no `write`, it is a stream of changes."""
 
     endings: tuple[str, ...]
-    write: Callable[[Data, Style], str] | None
+    write: Callable[[Document, Style], str] | None
 
 
 FORMATS = {
-    "text": Format((), lambda data, style: to_text(data, colour=style.colour, full=style.full)),
+    "text": Format((), lambda data, style: views.to_text(data, colour=style.colour, full=style.full)),
     "json": Format(
         (".json", ".jsonl", ".ndjson"), lambda data, style: json_text(data, compact=style.one_line) + "\n"
     ),
-    "markdown": Format((".md", ".markdown"), lambda data, style: to_markdown(data, full=style.full)),
-    "html": Format((".html", ".htm"), lambda data, _: to_html(data)),
-    "atif": Format((), lambda data, style: to_atif(data, one_line=style.one_line)),
-    "otlp": Format((), lambda data, style: to_otlp(data, full=style.full, one_line=style.one_line)),
+    "markdown": Format((".md", ".markdown"), lambda data, style: views.to_markdown(data, full=style.full)),
+    "html": Format((".html", ".htm"), lambda data, _: views.to_html(data)),
+    "atif": Format((), lambda data, style: formats.to_atif(data, one_line=style.one_line)),
+    "otlp": Format((), lambda data, style: formats.to_otlp(data, full=style.full, one_line=style.one_line)),
     "patches": Format((), None),
 }

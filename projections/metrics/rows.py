@@ -7,17 +7,17 @@ from typing import Any
 import attrs
 from attrs import frozen
 
-from acp_timeline.events.internals import EARLIEST_DATE, dig_text
+from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT, dig_text
 from acp_timeline.reducer import Session, State
 from acp_timeline.reducer.internals import listed_sessions
 
-from ..document.export import as_document, export
+from ..document.export import export
 from ..document.types import Data, Document, Turn
 from .calls import tool_name, tools_of, wait_seconds
 from .stats import SessionStats, session_stats
 from .time_split import Runs, time_split
 
-_YEAR_9999, _PROMPT_LENGTH = 253_370_764_800, 200
+_PROMPT_LENGTH = 200
 
 
 @frozen(kw_only=True)
@@ -117,7 +117,7 @@ def _about(session: Session, listed_at: str | None) -> _AboutSession:
 
 def rows_in_turns(state: State, by: str, since: float | None) -> Iterator[tuple[int | None, Data]]:
     """Each comes with the line at which its turn began."""
-    document = as_document(export(state))
+    document = export(state)
     runs = _runs(document)
     for session in document["sessions"]:
         for turn in session["turns"]:
@@ -199,7 +199,7 @@ _ROWS: dict[str, Callable[[Turn, Data, Runs], Iterator[Any]]] = {
 
 def _iso(time: float | None) -> str | None:
     """A time that counts from the start of a log is no date."""
-    if time is None or not EARLIEST_DATE <= time < _YEAR_9999:
+    if time is None or not EARLIEST_DATE <= time < TIME_LIMIT:
         return None
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

@@ -4,12 +4,11 @@ from collections import Counter
 
 from attrs import frozen
 
-from acp_timeline.events import Cost
-from acp_timeline.reducer import Session, Turn
+from acp_timeline.reducer import Session
 from acp_timeline.reducer.internals import money
 
 from ..document.attachments import attachments
-from ..document.rules import duration
+from ..document.rules import duration, session_cost
 from ..document.tokens import tokens_of
 from ..selectors import changed_files, tool_calls
 
@@ -40,8 +39,9 @@ def session_stats(session: Session, *, since: float | None = None) -> SessionSta
     is_whole = all(count or not turn.usage for turn, count in counts)
     tokens = [count.total for _, count in counts if is_whole and count and count.total is not None]
     seconds = [taken for turn in turns if (taken := duration(turn.started_at, turn.ended_at)) is not None]
-    cost = _cost(
-        turns, session.context.cost if session.context and len(turns) == len(session.turns) else None
+    cost = session_cost(
+        [turn.cost for turn in turns if turn.cost],
+        session.context.cost if session.context and len(turns) == len(session.turns) else None,
     )
     return SessionStats(
         session_id=session.id,
@@ -57,12 +57,3 @@ def session_stats(session: Session, *, since: float | None = None) -> SessionSta
         files_changed=len({path for turn in turns for path in changed_files(turn)}),
         attachments=sum(len(attachments(turn, session.cwd)) for turn in turns),
     )
-
-
-def _cost(turns: list[Turn], total: Cost | None) -> Cost | None:
-    """The agent's total has what we did not see, and the turns' own have what it forgot at a restart."""
-    costs = [turn.cost for turn in turns if turn.cost]
-    if (last := total or (costs[-1] if costs else None)) is None:
-        return None
-    summed = sum(each.amount for each in costs if each.currency == last.currency)
-    return Cost(max(summed, total.amount if total else 0), last.currency)

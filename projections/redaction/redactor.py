@@ -7,16 +7,17 @@ from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
 
-from ..document.export import Data, exported
+from ..document.export import exported
+from ..document.types import Data, Document
 from . import fields
 from .credentials import without_credentials
 from .names import is_secret
 from .text import MASK, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
 
 
-def redact(data: Data, patterns: Iterable[str | re.Pattern[str]] = ()) -> Data:
+def redact(data: Document, patterns: Iterable[str | re.Pattern[str]] = ()) -> Document:
     """A copy of exported data with secrets, home folder names and your own patterns masked."""
-    result: Data = Redactor(patterns).data(exported(data))
+    result: Document = Redactor(patterns).data(exported(data))
     return result
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import TypeVar
 
+from acp_timeline import events as ev
 from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT
 
+from ..document.rules import session_cost
 from ..document.types import Cost, Session, Turn
 from . import parts
 
@@ -62,13 +64,10 @@ def _agent(holder: Session | Turn) -> str | None:
 
 
 def _total(session: Session) -> Cost | None:
-    """An agent's own total may start anew when it restarts, and then the turns add up to more."""
-    told = session["context"].get("cost") if session["context"] else None
-    if not told:
-        return None
-    costs = (turn["cost"] for turn in session["turns"])
-    summed = sum(cost["amount"] for cost in costs if cost and cost["currency"] == told["currency"])
-    return Cost(amount=max(told["amount"], summed), currency=told["currency"])
+    told = session["context"] and session["context"].get("cost")
+    own = [ev.Cost(**turn["cost"]) for turn in session["turns"] if turn["cost"]]
+    total = session_cost(own, ev.Cost(**told) if told else None)
+    return Cost(amount=total.amount, currency=total.currency) if total else None
 
 
 def price(cost: Cost | None) -> str | None:

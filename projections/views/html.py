@@ -13,7 +13,8 @@ import jinja2
 from markupsafe import Markup
 
 from ..document import types as doc
-from ..document.export import Data, as_document
+from ..document.export import exported
+from ..document.types import Document
 from ..safe_text import one_line, printable
 from . import facts, markup, parts
 from .entries import Job
@@ -25,9 +26,9 @@ _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
 
 
-def to_html(data: Data) -> str:
+def to_html(data: Document) -> str:
     """Exported data as a page that works offline."""
-    return page(as_document(data))
+    return page(exported(data))
 
 
 def page(document: doc.Document, *, is_lone_turn: bool = False) -> str:

@@ -7,7 +7,8 @@ from typing import Any, assert_never
 from markdown_it import MarkdownIt
 
 from ..document import types as doc
-from ..document.export import Data, as_document
+from ..document.export import exported
+from ..document.types import Document
 from ..safe_text import one_line, printable
 from . import facts, parts
 from .entries import Checklist, Entry, Files, Job, Note, Words
@@ -28,9 +29,9 @@ class _Inspector(MarkdownIt):
 _INSPECTORS = (_Inspector("commonmark"), _Inspector("commonmark").enable("table"))
 
 
-def to_markdown(data: Data, *, full: bool = False) -> str:
+def to_markdown(data: Document, *, full: bool = False) -> str:
     """Exported data as Markdown. Long prompts, tool output and subagents' work are cut, unless `full`."""
-    document = as_document(data)
+    document = exported(data)
     blocks = [f"**Note:** {_inline(aside)}" for aside in general_asides(document)]
     for session in story(document):
         blocks += _session(session, full)

@@ -1,7 +1,7 @@
 """A state, session or turn as a notebook draws it: an excerpt of the page, in a frame of its own."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from markupsafe import Markup
 
@@ -9,11 +9,10 @@ from acp_timeline.reducer import Session, State, Turn
 from acp_timeline.reducer.internals import EMPTY, with_subagents
 
 from ..document.excerpts import newest
-from ..document.export import as_document
 from ..document.lazy import built
 from ..document.outline import outline, session_outline, turn_row
 from ..document.rules import Directives
-from ..document.types import Data
+from ..document.types import Data, Document
 from ..safe_text import json_text
 from .html import page
 from .parts import count
@@ -37,7 +36,7 @@ def draw(part: State | Session | Turn) -> str:
         state, sessions = State(), [part if isinstance(part, Session) else Session("", EMPTY.append(part))]
     excerpt = _Excerpt()
     data = excerpt.of(state, sessions)
-    html = page(as_document(data), is_lone_turn=isinstance(part, Turn))
+    html = page(cast(Document, data), is_lone_turn=isinstance(part, Turn))
     # Or else a link within the page would load the notebook's own address into the frame.
     frame = _FRAME.format(html.replace("<head>", '<head><base href="about:srcdoc">', 1))
     missing = excerpt.left_out()

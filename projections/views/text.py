@@ -7,7 +7,8 @@ from rich.color import ColorSystem
 from rich.style import Style
 
 from ..document import types as doc
-from ..document.export import Data, as_document
+from ..document.export import exported
+from ..document.types import Document
 from ..safe_text import one_line, printable
 from . import facts, parts
 from .entries import Checklist, Entry, Files, Job, Note, Words
@@ -33,9 +34,9 @@ LEADS = {
 OUTPUT_LEAD, CHILD_LEAD = "    │ ", "    ┃"
 
 
-def to_text(data: Data, *, colour: bool = False, full: bool = False) -> str:
+def to_text(data: Document, *, colour: bool = False, full: bool = False) -> str:
     """Exported data as text. Unless `full`, output and subagents' work are folded, and input left out."""
-    document, view = as_document(data), TextView(colour=colour, full=full)
+    document, view = exported(data), TextView(colour=colour, full=full)
     lines = [view.aside(aside) for aside in general_asides(document)]
     for session in story(document):
         lines += ["", *view.session(session)]

@@ -57,7 +57,7 @@ def test_the_ending_picks_the_format(cli, tmp_path, name, start):
 def test_session_at_and_redact(cli, tmp_path):
     path = save(tmp_path / "a", say("one"), say("two /home/ada", session="s2"), say(" three", session="s2"))
     shown = cli("replay", path, "--session", "s2", "--at", 2, "--redact-pattern", "tw.")[1]
-    assert shown.endswith("  [redacted] /home/[redacted]\n") and "one" not in shown
+    assert "  [redacted] /home/[redacted]\n" in shown and "one" not in shown
 
 
 def test_files_are_looked_at_and_embedded_only_on_request(cli, tmp_path):

@@ -1,10 +1,12 @@
 """Each kind of event is routed, and the generator sends it."""
 
-from hypothesis import given, settings
+import random
+
+from hypothesis import given
 
 from acp_timeline import events as ev
 from acp_timeline.reducer.routes import ROUTES
-from acp_timeline.testing import event_lists
+from acp_timeline.testing import anything, wire
 
 
 def event_types():
@@ -19,10 +21,10 @@ def test_every_event_has_a_handler():
 def test_the_generator_reaches_every_event_type():
     seen = set()
 
-    @settings(max_examples=150)
-    @given(event_lists(any_order=True))
-    def note(events):
-        seen.update(map(type, events))
-
-    note()
+    # Each maker is asked directly, since what Hypothesis draws depends on the modules that are loaded.
+    numbers = random.Random(0)
+    for _ in range(40):
+        made = [make(anything._Dice(numbers.getrandbits(48))) for make in (*anything._TALK, *anything._RARE)]
+        seen.update(map(type, wire.events(*made)))
+    given(anything.local_events())(lambda event: seen.add(type(event)) and None)()
     assert (seen, len(seen)) == (event_types(), 54)

@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from playwright.sync_api import expect, sync_playwright
 from projections.hostile import MARKUP, everywhere
 
-import acp_timeline.notebook  # noqa: F401
 from acp_timeline import State, read, replay
 from acp_timeline.testing.strategies import damaged_conversations
 from acp_timeline.testing.wire import prompt, say, stop, timeline, tool_call, update
