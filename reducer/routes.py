@@ -60,7 +60,7 @@ def _unrouted(state: State, event: object) -> State:
 def replay(events: Iterable[Event], state: State = State()) -> State:
     """The same value as folding with `reduce`. From a recording, each run of text is folded at once."""
     for event in events.joined() if isinstance(events, EventStream) else events:
-        state = reduce(state, event)
+        state = ROUTES.get(type(event), _unrouted)(state, event)
     return state
 
 

@@ -1,10 +1,13 @@
 """Context and cost. An agent tells the session's running total, and each turn is charged its own part."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from acp_timeline.events import KEEP, Cost, TurnsLeftOut, UsageUpdate
-from acp_timeline.events.internals import changed, maker
+from acp_timeline.events.internals import copier, maker
 
+from .containers.vector import Vector
 from .cursors import Cursors
 from .state import Context, Session, Turn
 from .turns import latest_place, with_cursors
@@ -13,6 +16,11 @@ from .turns import latest_place, with_cursors
 NOTHING = Cost(0.0, "")
 _UNKNOWN = Context(None, None)
 _new_context, _new_cost = maker(Context), maker(Cost)
+# Some agents tell their usage after every few chunks.
+_priced: Callable[[Turn, Context, Cost | None], Turn] = copier(Turn, "context", "cost")
+_with_context: Callable[[Session, Context, Vector[Turn], Cursors], Session] = copier(
+    Session, "context", "turns", "_cursors"
+)
 
 
 def money(amount: float) -> float:
@@ -32,12 +40,12 @@ def update_usage(session: Session, event: UsageUpdate) -> Session:
     if place is not None:
         turn = turns[place]
         own = _own_cost(turn, cursors, event.cost)
-        turns = turns.set(place, changed(turn, context=context, cost=own))
+        turns = turns.set(place, _priced(turn, context, own))
         if event.cost and own is None:
             cursors = replace(cursors, unpriced=turn.id)
     if event.cost and event.cost != cursors.spent:
         cursors = replace(cursors, spent=event.cost)
-    return changed(session, context=context, turns=turns, _cursors=cursors)
+    return _with_context(session, context, turns, cursors)
 
 
 def _own_cost(turn: Turn, cursors: Cursors, total: Cost | None) -> Cost | None:

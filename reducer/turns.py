@@ -39,7 +39,7 @@ def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: A
     place = len(session.turns)
     number = max(place, session._cursors.next_number)
     turn = _new_turn(
-        next_turn_id(session),
+        turn_id(session.generation, number),
         prompt,
         line=event.line,
         started_at=event.time,

@@ -37,6 +37,9 @@ def test_folding_loads_only_what_the_reducer_needs():
         "jinja2",
         "rich",
         "asyncio",
+        "sqlite3",
+        "hypothesis",
+        "zstandard",
     }
 
 

@@ -5,7 +5,6 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 
 import pytest
 from helpers import COMMAND, EXAMPLES, ROOT, as_lines, link, run, save
@@ -146,21 +145,6 @@ def test_a_closed_pipe_ends_quietly():
     os.close(reader)
     done = subprocess.run([*COMMAND, "replay", OPENCODE], stdout=writer, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (141, b"")
-
-
-def test_importing_the_package_loads_only_what_the_reducer_needs():
-    code = "import sys, acp_timeline; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "acp_timeline.reducer" in loaded
-    assert not loaded & {
-        "rich",
-        "jinja2",
-        "sqlite3",
-        "hypothesis",
-        "zstandard",
-        "asyncio",
-        "acp_timeline.projections",
-    }
 
 
 def test_check_exits_1_only_on_a_broken_must(cli, tmp_path):
