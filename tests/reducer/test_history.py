@@ -2,6 +2,7 @@
 
 import pytest
 from helpers import RECORDINGS, V2, allow, brief, needs_shared, permission, state_update, turns
+from replaying import RESTART, A, B, C, child, live, resume, spent, story, told
 
 from acp_timeline import Decoder, export, patches, read, recover, replay
 from acp_timeline.events import Cost
@@ -9,7 +10,6 @@ from acp_timeline.reducer.history import matching
 from acp_timeline.testing.wire import (
     error,
     events,
-    handshake,
     load,
     new_session,
     prompt,
@@ -26,34 +26,6 @@ from acp_timeline.testing.wire import (
     user,
 )
 
-RESTART = handshake()
-
-
-def live(*pairs):
-    return [each for asked, reply in pairs for each in (prompt(asked), say(reply), stop())]
-
-
-def told(*pairs):
-    return [each for asked, reply in pairs for each in (user(asked), say(reply))]
-
-
-def story(*traffic):
-    return [(turn["prompt"] and turn["prompt"]["text"], *brief(turn)) for turn in turns(*traffic)]
-
-
-def resume(*history):
-    return [request("session/resume", "r", sessionId="s1", cwd="/w"), *history, result("r")]
-
-
-def spent(total):
-    return update("usage_update", used=1, size=9, cost={"amount": total, "currency": "USD"})
-
-
-def child(name, state, **fields):
-    return update("subagent_update", sessionId=name, state={"state": state, **fields})
-
-
-A, B, C = ("one", "First."), ("two", "Second."), ("three", "Third.")
 WAYS = {
     "a load": lambda history: load(*history),
     "a resume": lambda history: resume(*history),
