@@ -13,7 +13,7 @@ from attrs import field, frozen
 
 from acp_timeline.events.internals import SUMMARY_FILE
 from acp_timeline.projections.metrics.stats import SessionStats
-from acp_timeline.projections.metrics.tables import COLUMNS, tables
+from acp_timeline.projections.metrics.tables import COLUMNS, table_alone, tables_together
 
 from .compression import ENDINGS
 from .files import InputError, StrPath
@@ -39,8 +39,8 @@ class FileStats:
 
 
 @frozen
-class Question:
-    """`_run` is new each time. Dask would answer an equal call from memory, though a file has changed."""
+class StatsTask:
+    """What a worker is to count. `_run` is unique, so that Dask reuses no result after a file has changed."""
 
     by: By
     since: float | None = None
@@ -51,8 +51,8 @@ class Question:
         return [each for group in groups for each in _of_group(self, group)]
 
 
-class Answering(Protocol):
-    def __call__(self, question: Question, groups: list[list[str]], /) -> Iterator[FileStats]: ...
+class Runner(Protocol):
+    def __call__(self, task: StatsTask, groups: list[list[str]], /) -> Iterator[FileStats]: ...
 
 
 def find_recordings(paths: Iterable[StrPath]) -> list[str]:
@@ -82,26 +82,26 @@ def corpus_stats(
         raise ValueError(f"by must be one of {', '.join(COLUMNS)}, got {by!r}")
     files = find_recordings([paths] if isinstance(paths, str | os.PathLike) else paths)
     return as_one_body(
-        Question(by, since.timestamp() if since else None), files, functools.partial(answers, executor)
+        StatsTask(by, since.timestamp() if since else None), files, functools.partial(run_tasks, executor)
     )
 
 
-def as_one_body(question: Question, files: list[str], answer: Answering) -> Iterator[FileStats]:
+def as_one_body(task: StatsTask, files: list[str], runner: Runner) -> Iterator[FileStats]:
     """Each file is read alone. Then those that share a session are read again, together."""
-    alone = answer(question, [[path] for path in files])
+    alone = runner(task, [[path] for path in files])
 
     def results() -> Iterator[FileStats]:
         by_path = {each.path: each for each in alone}
-        by_path |= {each.path: each for each in answer(question, _sharing(by_path.values()))}
+        by_path |= {each.path: each for each in runner(task, _sharing(by_path.values()))}
         yield from by_path.values()
 
     return results()
 
 
-def answers(executor: Executor | None, question: Question, groups: list[list[str]]) -> Iterator[FileStats]:
+def run_tasks(executor: Executor | None, task: StatsTask, groups: list[list[str]]) -> Iterator[FileStats]:
     size = _GROUPS_PER_TASK if len(groups) > 64 else 1
-    tasks = [groups[start : start + size] for start in range(0, len(groups), size)]
-    return (each for results in (executor.map if executor else map)(question, tasks) for each in results)
+    batches = [groups[start : start + size] for start in range(0, len(groups), size)]
+    return (each for results in (executor.map if executor else map)(task, batches) for each in results)
 
 
 def _sharing(results: Iterable[FileStats]) -> list[list[str]]:
@@ -133,14 +133,18 @@ def attempt(work: Callable[[str], T], path: str) -> T | InputError:
     return InputError(f"{path}: out of memory")
 
 
-def _of_group(question: Question, paths: Sequence[str]) -> list[FileStats]:
-    found = attempt(lambda _: _counted(question, paths), paths[0])
+def _of_group(task: StatsTask, paths: Sequence[str]) -> list[FileStats]:
+    found = attempt(lambda _: _counted(task, paths), paths[0])
     return [FileStats(path, error=str(found)) for path in paths] if isinstance(found, InputError) else found
 
 
-def _counted(question: Question, paths: Sequence[str]) -> list[FileStats]:
-    recordings = {path: functools.partial(read, path) for path in paths}
+def _counted(task: StatsTask, paths: Sequence[str]) -> list[FileStats]:
+    reads = {path: functools.partial(read, path) for path in paths}
+    if len(paths) > 1:
+        found = tables_together(reads, task.by, task.since)
+    else:
+        found = {path: table_alone(path, reads[path], task.by, task.since) for path in paths}
     return [
         FileStats(path, tuple(table.sessions), table.diagnostics, None, tuple(table.rows), table.roots)
-        for path, table in tables(recordings, question.by, question.since).items()
+        for path, table in found.items()
     ]

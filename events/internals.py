@@ -19,7 +19,7 @@ from .message import as_message, as_plain, as_sent, flaw
 from .own_values import from_data, to_data
 from .rpc import OTHER_SIDE, SENDERS, method_by_shape
 from .synthetic import Source
-from .tape_format import DISCONNECTED, LEFT_OUT, MAX_LINE, TIME_LIMIT, note
+from .tape_format import DISCONNECTED, LEFT_OUT, MAX_LINE, NOTE_PREFIX, TIME_LIMIT, note
 from .updates import Role
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "MADE_UP_IDS",
     "MALFORMED",
     "MAX_LINE",
+    "NOTE_PREFIX",
     "OPENERS",
     "OTHER_SIDE",
     "PROGRESS",

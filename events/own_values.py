@@ -1,6 +1,7 @@
 """The application's own events and values, as JSON's data and back."""
 
 import functools
+from collections.abc import Iterable, Set
 from typing import Any, TypeVar, get_args, get_origin
 
 import pyrsistent
@@ -17,7 +18,7 @@ _PERSISTENT: dict[Any, tuple[Any, Any]] = {
     for name, way in {
         "PVector": (list, pyrsistent.pvector),
         "PMap": (dict, pyrsistent.pmap),
-        "PSet": (list, pyrsistent.pset),
+        "PSet": (set, pyrsistent.pset),
     }.items()
     for module in (pyrsistent, pyrsistent.typing)
 }
@@ -35,14 +36,16 @@ def from_data(data: Any, annotation: type[T]) -> T:
 def _converter() -> Converter:
     from cattrs.preconf.json import make_converter  # Loaded on use, since most programs have no such values.
 
-    converter = make_converter(detailed_validation=False)
+    converter = make_converter(detailed_validation=False, unstruct_collection_overrides={Set: _ordered})
 
     def applies(annotation: Any) -> bool:
         return get_origin(annotation) in _PERSISTENT
 
     def out(annotation: Any) -> Any:
         plain, _ = _PERSISTENT[get_origin(annotation)]
-        return lambda value: converter.unstructure(plain(value), plain[get_args(annotation)])
+        return lambda value: converter.unstructure(
+            plain(_ordered(value.items()) if plain is dict else value), plain[get_args(annotation)]
+        )
 
     def back(data: Any, annotation: Any) -> Any:
         plain, persistent = _PERSISTENT[get_origin(annotation)]
@@ -51,3 +54,8 @@ def _converter() -> Converter:
     converter.register_unstructure_hook_factory(applies, out)
     converter.register_structure_hook_func(applies, back)
     return converter
+
+
+def _ordered(values: Iterable[Any]) -> list[Any]:
+    """The order of hashes must not reach an output."""
+    return sorted(values, key=repr)

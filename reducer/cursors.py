@@ -32,7 +32,7 @@ class Cursors(Struct, frozen=True):
     steered_from: int | None = None
     # The session began in this recording.
     is_whole: bool = False
-    # So many turns were over before the session was last opened. News of the session is not theirs.
+    # How many turns had ended when the session was last opened. Later usage or titles do not change them.
     past: int = 0
     # The least number that the id of a new turn may have, and the place of each turn whose id has another.
     next_number: int = 0

@@ -212,6 +212,7 @@ class Elicitation(Placed):
     content: Json | None = None
     completed: bool = False
     request_id: RequestId | None = None
+    answered_at: float | None = None
 
 
 @frozen

@@ -158,7 +158,7 @@ def end_work(session: Session, event: WorkEnded) -> Session:
 
 
 def interrupt(session: Session, event: Interrupted) -> Session:
-    """Of a turn that we saw, we know how it ended."""
+    """It counts only where we did not see the prompt, whose response would tell how the turn ended."""
     turn, place = session.running_turn, session._cursors.running
     if turn is None or place is None or event.parent_tool_call_id or (turn.prompt and turn.prompt.sent):
         return session

@@ -108,7 +108,12 @@ def answer_permission(session: Session, event: PermissionAnswered) -> Session:
 
 
 def answer_elicitation(session: Session, event: ElicitationAnswered) -> Session:
-    return _answer(session, event.request_id, Elicitation, {"action": event.action, "content": event.content})
+    return _answer(
+        session,
+        event.request_id,
+        Elicitation,
+        {"action": event.action, "content": event.content, "answered_at": event.time},
+    )
 
 
 def _answer(session: Session, request_id: RequestId | None, cls: type, answer: dict[str, Any]) -> Session:

@@ -147,7 +147,7 @@ def latest_place(session: Session) -> int | None:
 
 
 def close_the_past(session: Session) -> Session:
-    """The turns that have ended take no more news of the session."""
+    """Keep the session's later updates, such as its usage, from changing turns that have ended."""
     running = session._cursors.running
     return with_cursors(session, past=len(session.turns) if running is None else running)
 

@@ -18,7 +18,7 @@ from acp_timeline.projections.formats.atif import to_atif
 from acp_timeline.projections.formats.otlp import to_otlp
 from acp_timeline.projections.formats.table import Style
 from acp_timeline.projections.metrics.rows import rows_in_turns
-from acp_timeline.projections.metrics.tables import tables
+from acp_timeline.projections.metrics.tables import table_alone, tables_together
 from acp_timeline.projections.search import search
 from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.projections.views.following.screen import Screen
@@ -120,7 +120,7 @@ def test_every_output_tells_one_history(messages):
     }
     assert hits == {(number, word) for number, each in own.items() for word in each}
 
-    turn_rows, tool_rows = ([row for _, row in rows_in_turns(shown, by, None)] for by in ("turn", "tool"))
+    turn_rows, tool_rows = (list(rows_in_turns(shown, by, None)) for by in ("turn", "tool"))
     assert [row["cost"] for row in turn_rows if row["session_id"] == "s1"] == costs
     assert all(row["title"] in own[row["turn"]] for row in tool_rows if WORD.match(row["title"]))
 
@@ -169,7 +169,9 @@ def test_a_file_for_each_connection_and_a_copy_give_the_rows_of_the_whole(messag
         def read(frames):
             return [event for _, events in messages_of(frames, Decoder()) for event in events]
 
-        found = tables({name: partial(read, files[name]) for name in files}, "turn", None)
+        reads = {name: partial(read, files[name]) for name in files}
+        alone = {name: table_alone(name, reads[name], "turn", None) for name in reads}
+        found = alone if len(files) == 1 else tables_together(reads, "turn", None)
         kept = ("session_id", "turn", "prompt", "tool_calls", "cost", "seconds")
         return sorted(repr([row[key] for key in kept]) for each in found.values() for row in each.rows)
 

@@ -19,11 +19,11 @@ from acp_timeline.projections.metrics.tables import COLUMNS
 from acp_timeline.projections.redaction import Redactor
 from acp_timeline.projections.safe_text import json_text, one_line
 
-from ..corpus import By, FileStats, Question, answers, as_one_body, find_recordings
+from ..corpus import By, FileStats, StatsTask, as_one_body, find_recordings, run_tasks
 from ..files import InputError
 from .flags import add_redaction, positive
 from .output import progress, warn
-from .table import local_time, print_table
+from .table import for_people, local_time, print_table
 
 EXAMPLES = [
     "stats recordings/",
@@ -80,8 +80,8 @@ def run(options: Options) -> int:
             for row in rows
         )
         csv.writer(sys.stdout, lineterminator="\n").writerows([_COLUMNS[options.by], *cells])
-    elif rows:
-        print_table(options.by, rows)
+    elif shown := for_people(options.by, rows):
+        print_table(options.by, shown)
     elif not errors:
         warn(
             "no rows" if options.since is None else "no rows; --since leaves out turns that have no date too"
@@ -96,43 +96,43 @@ def _read(options: Options) -> list[FileStats]:
     if not files:
         raise InputError(f"{', '.join(options.recordings)}: no recordings found")
     jobs = 1 if "-" in files else min(options.jobs, len(files))
-    answer = functools.partial(_in_processes, jobs) if jobs > 1 else functools.partial(answers, None)
+    runner = functools.partial(_in_processes, jobs) if jobs > 1 else functools.partial(run_tasks, None)
     with progress() as bar:
 
-        def tracked(question: Question, groups: list[list[str]]) -> Iterator[FileStats]:
-            return iter(bar.track(answer(question, groups), sum(map(len, groups)), description="Reading"))
+        def tracked(task: StatsTask, groups: list[list[str]]) -> Iterator[FileStats]:
+            return iter(bar.track(runner(task, groups), sum(map(len, groups)), description="Reading"))
 
         return list(
             as_one_body(
-                Question("turn" if options.by == "day" else options.by, options.since), files, tracked
+                StatsTask("turn" if options.by == "day" else options.by, options.since), files, tracked
             )
         )
 
 
-def _in_processes(jobs: int, question: Question, groups: list[list[str]]) -> Iterator[FileStats]:
+def _in_processes(jobs: int, task: StatsTask, groups: list[list[str]]) -> Iterator[FileStats]:
     """The system may kill a worker that takes too much memory. The next group is then tried on its own."""
     done: set[str] = set()
     while groups:
         with suppress(BrokenExecutor):
-            for result in _in_pool(jobs, question, groups):
+            for result in _in_pool(jobs, task, groups):
                 done.add(result.path)
                 yield result
         groups = [group for group in groups if group[0] not in done]
         for group in groups[:1]:
             done.update(group)
             try:
-                yield from _in_pool(1, question, [group])
+                yield from _in_pool(1, task, [group])
             except BrokenExecutor:
                 cause = f"{group[0]}: its reader was killed, probably for lack of memory"
                 yield from (FileStats(path, error=cause) for path in group)
         groups = groups[1:]
 
 
-def _in_pool(jobs: int, question: Question, groups: list[list[str]]) -> Iterator[FileStats]:
+def _in_pool(jobs: int, task: StatsTask, groups: list[list[str]]) -> Iterator[FileStats]:
     # Workers ignore Ctrl-C, so that only this process answers it.
     pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
-        yield from answers(pool, question, groups)
+        yield from run_tasks(pool, task, groups)
     finally:
         pool.shutdown(cancel_futures=True)
 

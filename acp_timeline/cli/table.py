@@ -37,10 +37,13 @@ _NARROWEST = {"session": 26, "file": 14, "cost": 30}
 _SHORTEST_ID, _GAP = 8, "  "
 
 
-def print_table(by: str, rows: list[Data]) -> None:
+def for_people(by: str, rows: list[Data]) -> list[Data]:
     """Subagents have no rows of their own here: a session's or a turn's cost and time include theirs."""
     rows = [row for row in rows if by not in ("session", "turn") or row["parent_session_id"] is None]
-    rows = sorted(rows, key=lambda row: _when(row) or "")[::-1]
+    return sorted(rows, key=lambda row: _when(row) or "")[::-1]
+
+
+def print_table(by: str, rows: list[Data]) -> None:
     layout = _LAYOUTS[by].split()
     columns = {name: _column(name.rstrip("?*"), rows, by) for name in layout}
     columns = {name: cells for name, cells in columns.items() if any(cells[1:])}

@@ -14,13 +14,7 @@ from acp_timeline.projections.document.types import Data
 from acp_timeline.reducer import State, Step
 from acp_timeline.reducer.internals import changed_turns, is_loading
 
-from .projecting import Projections, Values
-
-
-@frozen
-class _Moment:
-    state: State = State()
-    values: Values = Projections().initial
+from .projecting import Moment, Projections, Values
 
 
 @frozen
@@ -30,7 +24,7 @@ class Change:
     state: State
     turn_ids: dict[str, tuple[str, ...]]
     values: Values = Projections().initial
-    _previous: _Moment = field(default=_Moment(), eq=False, repr=False)
+    _previous: Moment = field(default=Moment(), eq=False, repr=False)
     _projections: Projections = field(default=Projections(), eq=False, repr=False)
 
     @property
@@ -48,7 +42,7 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
     """One reader's changes, for `for` or `async for`. Those that it has not yet taken are merged into one."""
 
     def __init__(self, state: State, values: Values, projections: Projections, *, closed: bool) -> None:
-        self._delivered = self._latest = _Moment(state, values)
+        self._delivered = self._latest = Moment(state, values)
         self._projections, self._closed, self._pending = projections, closed, False
         self._lock = threading.Lock()
         # A future wakes a thread and an event loop alike, from any thread.
@@ -56,7 +50,7 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
 
     def add(self, step: Step, values: Values) -> None:
         with self._lock:
-            self._latest = _Moment(step.state, values)
+            self._latest = Moment(step.state, values)
             if _is_part_of_a_load(step):
                 return  # A load is published when it is over, as one change.
             self._pending = True

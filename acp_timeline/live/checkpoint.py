@@ -100,7 +100,7 @@ def _checkpoint(journal: Path, decoder: Decoder) -> Progress | None:
 
 
 def _seal(body: bytes, decoder: Decoder) -> bytes:
-    """It differs for a checkpoint that is damaged, or that other code wrote."""
+    """The first line: our code, the user's classes and the body. A checkpoint with another is not used."""
     classes = sorted((decoder._vendors.classes | decoder._events).items())
     own = [(name, [(each.name, each.type) for each in attrs.fields(cls)]) for name, cls in classes]
     dialects = [each.version for each in decoder._vendors.own]
@@ -109,7 +109,7 @@ def _seal(body: bytes, decoder: Decoder) -> bytes:
 
 @functools.cache
 def _code() -> str:
-    """Releases may share a version number, so the code that makes a state stands for the release."""
+    """A hash of the source that builds state, since two releases may share a version number."""
     folders = [Path(module.__file__ or "").parent for module in (events, reducer, saved)]
     sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:32]

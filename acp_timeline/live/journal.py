@@ -10,17 +10,18 @@ from typing import Any
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events.internals import TOO_DEEP, Framer, Side, json_bytes
 from acp_timeline.projections.redaction.credentials import LOGIN_METHODS
+from acp_timeline.reducer import reduce
 
 from ..files import InputError, StrPath
 from ..tape import Tape
 from . import checkpoint
-from .projecting import Projections
+from .projecting import Moment, Projections
 
 _log = logging.getLogger("acp_timeline")
 
 
 class Journal:
-    """Its owner keeps up `progress.state` and `values`: they are what the events of `append` lead to."""
+    """An append-only recording. `progress.state` and `values` are what its lines lead to."""
 
     def __init__(self, path: StrPath, decoder: Decoder, projections: Projections) -> None:
         self._projections = projections
@@ -55,6 +56,12 @@ class Journal:
         frames = self._framer.frames([line.decode()], progress.lines)
         return [event for frame in frames for event in self._decoder._decode(frame)]
 
+    def advance(self, before: Moment, after: Moment, event: Event) -> None:
+        """Take the store's step. Once the store has had an event that is not kept, the two fold apart."""
+        state, values = self.progress.state, self.values
+        self.progress.state = after.state if state is before.state else reduce(state, event)
+        self.values = after.values if values is before.values else self._projections.after(values, event)
+
     def _is_intact(self) -> bool:
         return self._tape.size() == self.progress.size
 
@@ -86,7 +93,8 @@ def _require_lines_of_json(path: Path, name: StrPath) -> None:
         raise InputError(f"{name}: no such folder")
     if path.exists():
         with path.open("rb") as file:
-            first = file.readline(2**16).removeprefix(b"\xef\xbb\xbf")
+            lines = (each.removeprefix(b"\xef\xbb\xbf") for each in iter(lambda: file.readline(2**16), b""))
+            first = next((each for each in lines if each.strip()), b"")
             is_pretty = first.strip() == b"{" and file.readline(2**16).strip().startswith(b'"')
         if is_pretty or b"\0" in first or first.strip()[:1] not in (b"", b"{"):
             raise InputError(f"{name}: not a journal, which holds one JSON object a line, in plain UTF-8")

@@ -1,13 +1,17 @@
 """The application's projections in a store: their steps, and their values as data."""
 
+import dataclasses
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import attrs
 
 from acp_timeline.events import Event
 from acp_timeline.events.internals import from_data, to_data
 from acp_timeline.projections.folding import Projection
+from acp_timeline.reducer import State
 
 Values: TypeAlias = Mapping[str, Any]
 # By a projection's name: what tells its type and version, and its value as data.
@@ -16,8 +20,15 @@ Cache: TypeAlias = dict[str, tuple[str, Any]]
 _log = logging.getLogger("acp_timeline")
 
 
+class Moment(NamedTuple):
+    """The timeline and the projections' values, after the same event."""
+
+    state: State = State()
+    values: Values = MappingProxyType({})
+
+
 class Projections:
-    """A fault in one of them is logged, once, and costs nothing else."""
+    """Runs the application's projections. An error in one is logged once, and does not affect the others."""
 
     def __init__(self, named: Mapping[str, Projection[Any]] | None = None) -> None:
         self._named = dict(named or {})
@@ -51,7 +62,7 @@ class Projections:
             return None
 
     def to_keep(self) -> set[str]:
-        """One that has failed is folded anew at the next open, when it may have been mended."""
+        """Those to save in a checkpoint: they have a type and a version, and have not failed."""
         failed = {name for name, _ in self._faults}
         versioned = (name for name, each in self._named.items() if None not in (each.type, each.version))
         return set(versioned) - failed
@@ -60,7 +71,7 @@ class Projections:
         """Only what comes back equal, so that a checkpoint never changes a value."""
         cache = {name: (self._stamp(name), self._data(name, values[name])) for name in sorted(self.to_keep())}
         for name in cache.keys() - {
-            name for name, back in self.restored(cache).items() if back == values[name]
+            name for name, back in self.restored(cache).items() if _is_same(back, values[name])
         }:
             self._report(name, "cache", "has a value that its type does not describe, so it is not cached")
             del cache[name]
@@ -83,3 +94,17 @@ class Projections:
         if (name, kind) not in self._faults:
             self._faults.add((name, kind))
             _log.error("the projection %r %s", name, what, exc_info=kind != "cache")
+
+
+def _is_same(back: Any, value: Any) -> bool:
+    """Equal is not enough: a step that expects a `Counter` fails on an equal `dict`."""
+    if type(back) is not type(value) or back != value:
+        return False
+    if attrs.has(type(value)) or dataclasses.is_dataclass(value):
+        names = attrs.fields_dict(type(value)) if attrs.has(type(value)) else value.__dataclass_fields__
+        return all(_is_same(getattr(back, name), getattr(value, name)) for name in names)
+    if isinstance(value, Mapping):
+        return all(_is_same(back[key], value[key]) for key in value)
+    return (
+        isinstance(value, str | bytes) or not isinstance(value, Sequence) or all(map(_is_same, back, value))
+    )

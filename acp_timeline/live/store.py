@@ -12,15 +12,15 @@ from typing import Any, Self
 from weakref import WeakSet
 
 from acp_timeline.events import Decoder, Event, SessionSelected
-from acp_timeline.events.internals import DISCONNECTED, Side, note, note_of
+from acp_timeline.events.internals import DISCONNECTED, NOTE_PREFIX, Side, dig_text, note, note_of
 from acp_timeline.projections.folding import Projection
-from acp_timeline.reducer import State, Step, reduce
+from acp_timeline.reducer import State, Step
 from acp_timeline.reducer.internals import step
 
 from ..files import StrPath
 from .changes import Change, Changes, Stream
 from .journal import Journal
-from .projecting import Projections, Values
+from .projecting import Moment, Projections, Values
 
 _log = logging.getLogger("acp_timeline")
 
@@ -86,6 +86,14 @@ class Store:
 
     def feed(self, message: Any, sender: Side | None = None) -> None:
         """Take one wire message, from either side. If the journal raises `OSError`, nothing has changed."""
+        members = message if isinstance(message, list) else [message]
+        # Only our own notes go without a sender, so a message that looks like one must not.
+        is_forged = sender is None and any(
+            (dig_text(each, "method") or "").startswith(NOTE_PREFIX) for each in members
+        )
+        self._take(message, "agent" if is_forged else sender)
+
+    def _take(self, message: Any, sender: Side | None) -> None:
         with self._lock:
             if self._journal is None:
                 self._apply(self._decoder.feed(message, sender=sender, time=self._clock()))
@@ -99,24 +107,22 @@ class Store:
         """Apply an event of your own. The journal keeps it if the decoder's `events` names its class."""
         for name, cls in self._decoder._events.items():
             if type(event) is cls:
-                return self.feed(note_of(name, event))
+                return self._take(note_of(name, event), None)
         with self._lock:
             self._apply([event])
         return self._tell_observers()
 
     def disconnect(self) -> None:
         """Say that the other side is gone, which cuts off its work. The journal keeps that."""
-        self.feed(note(DISCONNECTED))
+        self._take(note(DISCONNECTED), None)
 
     def _apply(self, events: Iterable[Event], journal: Journal | None = None) -> None:
         for event in events:
             state, values = self._state, self._values
             latest = step(state, event)
             self._state, self._values = latest.state, self._projections.after(values, event)
-            if journal:  # It lacks the events that were not kept.
-                kept, is_same = journal.progress.state, journal.values is values
-                journal.progress.state = latest.state if kept is state else reduce(kept, event)
-                journal.values = self._values if is_same else self._projections.after(journal.values, event)
+            if journal:
+                journal.advance(Moment(state, values), Moment(self._state, self._values), event)
             if self._readers and (latest.state is not state or self._values is not values):
                 for reader in self._readers:
                     reader.add(latest, self._values)

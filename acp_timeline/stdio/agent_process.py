@@ -88,10 +88,9 @@ class AgentProcess:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_SECONDS_TO_EXIT)
             if self._process.poll() is None:
-                # A launcher such as npx leaves the real agent in its group.
-                os.killpg(self._process.pid, signal.SIGKILL) if hasattr(
-                    os, "killpg"
-                ) else self._process.kill()
+                if hasattr(os, "killpg"):  # A launcher such as npx leaves the real agent in its group.
+                    os.killpg(self._process.pid, signal.SIGKILL)
+                self._process.kill()
                 self._process.wait()
 
 

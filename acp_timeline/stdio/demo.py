@@ -1,16 +1,20 @@
 """An exchange as `play --demo` shows it to a person, who must not be told anything untrue."""
 
+import json
+import re
+
 from attrs import evolve
 
-from acp_timeline.events.internals import dig, dig_list, dig_text
+from acp_timeline.events.internals import dig, dig_list
 
 from .script import Exchange, Move
 
 _SECONDS_A_MESSAGE = 0.02
+_ID = re.compile(r'"(?:messageId|toolCallId|compactionId)": "')
 
 
 def for_a_demo(exchange: Exchange, lap: int) -> Exchange:
-    """It streams as a model would, and offers only the answers after which it is known how things go on."""
+    """With delays between its messages, and only the recorded option in each permission."""
     moves = [
         _narrowed(_renamed(move, lap), exchange.moves[place:]) for place, move in enumerate(exchange.moves)
     ]
@@ -21,12 +25,10 @@ def for_a_demo(exchange: Exchange, lap: int) -> Exchange:
 
 
 def _renamed(move: Move, lap: int) -> Move:
-    """Under its old id, a message would join the turn in which it was first played."""
-    if not lap or (name := dig_text(move.message, "params", "update", "messageId")) is None:
+    """Under its old id, a message or a call would join the turn in which it was first played."""
+    if not lap or move.action not in ("send", "answer"):
         return move
-    params = move.message["params"]
-    update = {**params["update"], "messageId": f"{name}-{lap}"}
-    return move._replace(message={**move.message, "params": {**params, "update": update}})
+    return move._replace(message=json.loads(_ID.sub(rf"\g<0>{lap}-", json.dumps(move.message))))
 
 
 def _narrowed(move: Move, rest: list[Move]) -> Move:

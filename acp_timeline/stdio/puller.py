@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from acp_timeline.events import Decoder, SubagentUpdate
 from acp_timeline.events.internals import Side, dig, dig_list, dig_text, json_bytes
 
 from ..files import InputError
@@ -25,9 +26,10 @@ class Puller:
         self._command, self._timeout, self._save = command, timeout, save
         self._agent: AgentProcess | None = None
         self._hello: Any = None
+        self._decoder = Decoder()
         self._handshake: list[bytes] = []
         self._listed: dict[str, Any] = {}
-        # The lines of each session and of its subagents, and those that take all that names no known session.
+        # By session; a subagent shares its parent's list. `_current` takes what names no known session.
         self._lines: dict[str, list[bytes]] = {}
         self._current: list[bytes] = []
         # For each session that was loaded on this connection, how many of its lines are saved.
@@ -39,17 +41,16 @@ class Puller:
             agent = self._started()
             if not self._can("loadSession"):
                 raise NoAnswer("the agent cannot load sessions, so there is nothing to pull")
-            if self._can("sessionCapabilities", "list"):
-                self._list(agent)
-            elif not wanted:
+            if not (wanted or self._can("sessionCapabilities", "list")):
                 raise NoAnswer("the agent cannot list its sessions; name each with --session")
+            try:
+                self._list(agent)
+            except NoAnswer as error:  # Named sessions need the list only for their titles and folders.
+                if error.is_lost or not wanted:
+                    raise
         except NoAnswer as error:
             raise InputError(f"{self._command[0]}: {error}") from error
-        return list(dict.fromkeys(map(self._whole_id, wanted)) or self._listed)
-
-    def _whole_id(self, start: str) -> str:
-        alike = [name for name in self._listed if name.startswith(start)]
-        return alike[0] if len(alike) == 1 else start
+        return list(dict.fromkeys(wanted) or self._listed)
 
     def _can(self, *capability: str) -> bool:
         return self._is_v2() or dig(self._hello, "agentCapabilities", *capability) not in (None, False)
@@ -67,7 +68,7 @@ class Puller:
 
     def _list(self, agent: AgentProcess) -> None:
         cursors: list[str] = []
-        while len(cursors) < _MOST_PAGES:
+        while self._can("sessionCapabilities", "list") and len(cursors) < _MOST_PAGES:
             page = agent.call("session/list", **({"cursor": cursors[-1]} if cursors else {}))
             entries = dig_list(page, "sessions")
             self._listed |= {name: each for each in entries if (name := dig_text(each, "sessionId"))}
@@ -118,6 +119,6 @@ class Puller:
         session_id = dig_text(message, "params", "sessionId")
         lines = self._lines.setdefault(session_id, self._current) if session_id else self._current
         lines.append(tape_line(time.time(), sender, json_bytes(message), []))
-        for key in ("sessionId", "subagentSessionId"):
-            if child := dig_text(message, "params", "update", key):
-                self._lines.setdefault(child, lines)
+        for event in self._decoder.feed(message, sender=sender):
+            if isinstance(event, SubagentUpdate):
+                self._lines.setdefault(event.child_id, lines)

@@ -256,6 +256,7 @@ export interface Elicitation {
   action: string | null;
   content: unknown;
   completed: boolean;
+  answered_at: number | null;
   extra: unknown;
   request_id: number | string | null;
 }

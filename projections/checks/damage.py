@@ -10,7 +10,7 @@ from .seen import Breach
 
 # These lose no message.
 _HARMLESS = ("unknown-content", "bad-encoding", "invalid-message", "doubled-frames")
-# What a copy of a lawful message can seem to break, besides any charge that something was not seen.
+# Rules that a doubled line can set off falsely, besides those that rest on something not being seen.
 _BY_COPIES = (
     *("batched-terminal-updates", "compaction-order", "permission-not-cancelled", "resume-replays"),
     *(

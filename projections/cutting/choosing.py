@@ -34,7 +34,7 @@ def of_turns(recording: Ownership, session: Session, turns: Iterable[Turn]) -> l
 
 
 def _with_totals(cut: list[Owned]) -> Iterator[Owned]:
-    """An agent tells its cost as a running total, so the cut says what the turns left out made it."""
+    """Cost is a running total, so each gap in the cut gets a note of the total after it."""
     state = State()
     for owned in cut:
         for event in owned.events:

@@ -142,7 +142,7 @@ def _message(message: Message, restated: bool, replayed: bool, directives: Direc
 
 
 def _after_directives(text: Text, directives: Directives) -> Growing | str:
-    """Text that goes on long after a hidden directive. Such text loses the line breaks at its end."""
+    """Growing text after a hidden `MEDIA:` line. It is shown without the line breaks at its end."""
 
     def render(whole: Text) -> str:
         return directives.hide(str(whole), False)

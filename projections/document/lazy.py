@@ -97,7 +97,7 @@ class Rows:
 class Rearranged:
     """`rows`, with some left out and others put in between, as `arrangement` says.
 
-    `rest(place)` gives two things: what tells the part before that row, its length first, and the rest.
+    `rest(place)` gives a key for the parts before that row, their count first, and the parts from there on.
     """
 
     rows: Rows

@@ -40,7 +40,7 @@ def duration(started: float | None, ended: float | None) -> float | None:
 
 
 def session_cost(of_turns: Sequence[Cost], total: Cost | None) -> Cost | None:
-    """The agent's total has what we did not see, and the turns' own have what it forgot at a restart."""
+    """The larger of the two: an agent's total may reset at a restart, and our sum misses unrecorded turns."""
     if (last := total or (of_turns[-1] if of_turns else None)) is None:
         return None
     summed = sum(each.amount for each in of_turns if each.currency == last.currency)
@@ -113,5 +113,5 @@ class Directives:
 
 @functools.lru_cache(maxsize=16)
 def _shared(directives: Directives) -> Directives:
-    """An equal one that has already worked out its references."""
+    """An equal one from the cache, so that its references are worked out once."""
     return directives

@@ -171,6 +171,7 @@ class Elicitation(Placed):
     action: str | None
     content: Any
     completed: bool
+    answered_at: float | None
     extra: Any
     request_id: int | float | str | None
 

@@ -42,12 +42,18 @@ def _summed(key: tuple[Any, ...], rows: list[Data]) -> Data:
     fields = {
         **dict(zip(_KEYS, key, strict=False)),
         "currency": next((row["currency"] for row in roots if row["currency"]), None),
-        "sessions": len({row["session_id"] for row in roots}),
+        "sessions": _sessions(roots),
         "turns": len(roots),
         **{name: known_sum(row[name] for row in rows) for name in _OF_ALL},
         **{name: known_sum(row[name] for row in roots) for name in _OF_ROOTS},
     }
     return {name: fields[name] for name in DAY_COLUMNS}
+
+
+def _sessions(rows: list[Data]) -> int:
+    """Sessions that share an id each have a first turn."""
+    begun = [row["session_id"] for row in rows if row["turn"] == 1]
+    return len(begun) + len({row["session_id"] for row in rows}.difference(begun))
 
 
 def known_sum(values: Iterable[float | None]) -> float | None:

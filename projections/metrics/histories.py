@@ -15,31 +15,31 @@ from acp_timeline.reducer.internals import changed_turns, taking, total_so_far
 
 from ..redaction.text import MASK
 from ..selectors import final_answer, tool_calls
-from .stretches import Connection, Stretch
+from .stretches import Run, Stretch
 
 
 @define
-class History:
+class Merged:
     """One session and its subagents. `origins` names the recording that first told of each turn."""
 
-    latest: Connection
+    latest: Run
     state: State = State()
     origins: dict[tuple[str, str], str] = Factory(dict)
     # Where each connection left the running total of cost. Two windows that are open at once have one each.
-    totals: dict[Connection, ev.Cost | None] = Factory(dict)
+    totals: dict[Run, ev.Cost | None] = Factory(dict)
 
 
-def histories(stretches: Iterable[Stretch]) -> list[History]:
+def histories(stretches: Iterable[Stretch]) -> list[Merged]:
     """Of a turn that stands twice the first is kept, so give the stretches of longer recordings first."""
-    found: list[History] = []
-    by_id: dict[str, History] = {}
-    by_connection: dict[tuple[Connection, str], History] = {}
-    for stretch in sorted(_without_copies(stretches), key=lambda each: each.start):
-        own = stretch.connection, stretch.session_id
-        history = by_connection.get(own) or by_id.get(stretch.session_id)
-        if history is None or (own not in by_connection and _is_namesake(history, stretch)):
-            found.append(history := History(stretch.connection))
-        by_connection[own] = by_id[stretch.session_id] = history
+    found: list[Merged] = []
+    by_id: dict[str, Merged] = {}
+    by_run: dict[tuple[Run, str], Merged] = {}
+    for stretch in sorted(_without_copies(stretches), key=lambda each: each.order):
+        own = stretch.run, stretch.session_id
+        history = by_run.get(own) or by_id.get(stretch.session_id)
+        if history is None or (own not in by_run and _is_namesake(history, stretch)):
+            found.append(history := Merged(stretch.run))
+        by_run[own] = by_id[stretch.session_id] = history
         _fold(history, stretch)
     return found
 
@@ -54,7 +54,7 @@ def _without_copies(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
 
 
 def _marks(session_id: str, turn: Turn) -> list[Hashable]:
-    """Where the turn began and then, unless a copy may lack some of that, what was said and done in it."""
+    """Keys that tell a copy: the turn's start and, if it is whole and not redacted, a hash of its words."""
     asked, answer = turn.prompt.text if turn.prompt else "", final_answer(turn)
     is_dated = (turn.started_at or 0) >= EARLIEST_DATE
     start = session_id, turn.agent, round(turn.started_at or 0, 3) if is_dated else (turn.line, hash(asked))
@@ -63,9 +63,9 @@ def _marks(session_id: str, turn: Turn) -> list[Hashable]:
     return [start, (start, hash((asked, answer, *(tool.tool_call_id for tool in tool_calls(turn)))))]
 
 
-def _is_namesake(history: History, stretch: Stretch) -> bool:
-    """Some agents give every session the same id, and some logs name none."""
-    is_elsewhere = stretch.connection.recording != history.latest.recording
+def _is_namesake(history: Merged, stretch: Stretch) -> bool:
+    """Whether it is another session under the same id. Some agents have only one, and some logs none."""
+    is_elsewhere = stretch.run.recording != history.latest.recording
     return (
         is_elsewhere
         and bool(history.origins and stretch.turns)
@@ -73,18 +73,18 @@ def _is_namesake(history: History, stretch: Stretch) -> bool:
     )
 
 
-def _fold(history: History, stretch: Stretch) -> None:
-    connection, name = stretch.connection, stretch.session_id
-    if connection is not history.latest or not history.state.sessions:
+def _fold(history: Merged, stretch: Stretch) -> None:
+    run, name = stretch.run, stretch.session_id
+    if run is not history.latest or not history.state.sessions:
         _apply(history, [ev.Disconnected()])
-        history.latest, history.state = connection, replay(connection.setup, history.state)
-        if connection in history.totals:
-            history.state = reduce(history.state, ev.TurnsLeftOut(name, history.totals[connection]))
+        history.latest, history.state = run, replay(run.setup, history.state)
+        if run in history.totals:
+            history.state = reduce(history.state, ev.TurnsLeftOut(name, history.totals[run]))
     _apply(history, stretch.events)
-    history.totals[connection] = total_so_far(taking(history.state, name))
+    history.totals[run] = total_so_far(taking(history.state, name))
 
 
-def _apply(history: History, events: Iterable[Event]) -> None:
+def _apply(history: Merged, events: Iterable[Event]) -> None:
     before, history.state = history.state, replay(events, history.state)
     for session_id, turn_ids in changed_turns(before, history.state).items():
         for turn_id in turn_ids:

@@ -14,7 +14,7 @@ from acp_timeline.reducer.internals import listed_sessions
 from ..document.export import export
 from ..document.types import Data, Document, Turn
 from .calls import tool_name, tools_of, wait_seconds
-from .stats import SessionStats, session_stats
+from .stats import SessionStats, is_since, session_stats
 from .time_split import Runs, time_split
 
 _PROMPT_LENGTH = 200
@@ -115,13 +115,12 @@ def _about(session: Session, listed_at: str | None) -> _AboutSession:
     )
 
 
-def rows_in_turns(state: State, by: str, since: float | None) -> Iterator[tuple[int | None, Data]]:
-    """Each comes with the line at which its turn began."""
+def rows_in_turns(state: State, by: str, since: float | None) -> Iterator[Data]:
     document = export(state)
     runs = _runs(document)
     for session in document["sessions"]:
         for turn in session["turns"]:
-            if since is None or (turn["started_at"] or 0) >= since:
+            if is_since(turn["started_at"], since):
                 shared = {
                     "session_id": session["id"],
                     "parent_session_id": session["parent_id"],
@@ -131,7 +130,7 @@ def rows_in_turns(state: State, by: str, since: float | None) -> Iterator[tuple[
                     "turn_id": turn["id"],
                     "replayed": turn["replayed"],
                 }
-                yield from ((turn["line"], attrs.asdict(row)) for row in _ROWS[by](turn, shared, runs))
+                yield from map(attrs.asdict, _ROWS[by](turn, shared, runs))
 
 
 def _runs(document: Document) -> Runs:

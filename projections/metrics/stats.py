@@ -31,9 +31,13 @@ class SessionStats:
     attachments: int
 
 
+def is_since(started_at: float | None, since: float | None) -> bool:
+    return since is None or (started_at or 0) >= since
+
+
 def session_stats(session: Session, *, since: float | None = None) -> SessionStats:
     """With `since`, only the turns that began at that time or later count."""
-    turns = [turn for turn in session.turns if since is None or (turn.started_at or 0) >= since]
+    turns = [turn for turn in session.turns if is_since(turn.started_at, since)]
     counts = [(turn, tokens_of(turn)) for turn in turns]
     # A sum that leaves out the turns that cannot be trusted would pass for the session's.
     is_whole = all(count or not turn.usage for turn, count in counts)

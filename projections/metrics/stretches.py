@@ -1,7 +1,6 @@
 """A recording as stretches: what one connection did with one session, from one load or prompt to the next."""
 
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import inf
 
 from attrs import Factory, define
@@ -9,13 +8,13 @@ from attrs import Factory, define
 from acp_timeline import events as ev
 from acp_timeline.events import Event
 from acp_timeline.events.internals import EARLIEST_DATE
-from acp_timeline.reducer import State, Turn
+from acp_timeline.reducer import Session, State, Turn, reduce
 from acp_timeline.reducer.internals import lineage
 
 
 @define(eq=False)
-class Connection:
-    """`setup` is its handshake, and the lists of sessions that give titles."""
+class Run:
+    """One connection to an agent. `setup` is its handshake, and the lists of sessions that give titles."""
 
     recording: str
     setup: list[Event] = Factory(list)
@@ -23,56 +22,58 @@ class Connection:
 
 @define(eq=False)
 class Stretch:
-    """`events` are those of a root session and its subagents, and `turns` those that it saw run.
+    """`events` are those of a root session and its subagents, and `turns` those that began in it."""
 
-    With no dates, a recording that has replayed history is taken to `start` after those that have none.
-    """
-
-    connection: Connection
+    run: Run
     session_id: str
-    start: float
+    order: tuple[float, ...]
     events: list[Event] = Factory(list)
     turns: list[Turn] = Factory(list)
-    # A `session/new` goes with the first prompt, which tells whether it is a copy.
+    # It holds a `session/new`. That goes with the first prompt, which tells whether it is a copy.
     is_new: bool = False
 
 
-def stretches(recording: str, events: Sequence[Event], state: State) -> list[Stretch]:
-    """`state` is what the events lead to."""
-    found = list(_split(recording, events, state))
-    by_session: dict[str, list[Stretch]] = {}
-    for each in found:
-        by_session.setdefault(each.session_id, []).append(each)
-    for session in state.sessions:
-        own = by_session.get(session.id, [])
-        for turn in (each for each in session.turns if own and not each.replayed):
-            place = bisect_right(own, turn.line or 0, key=lambda each: each.events[0].line or 0)
-            own[max(place - 1, 0)].turns.append(turn)
-    return found
-
-
-def _split(recording: str, events: Sequence[Event], state: State) -> Iterator[Stretch]:
-    connection, current = Connection(recording), dict[str, Stretch]()
-    undated = inf if any(turn.replayed for each in state.sessions for turn in each.turns) else 0
-    awaiting_prompt: set[Stretch] = set()
+def stretches(recording: str, events: Sequence[Event], whole: State) -> list[Stretch]:
+    """`whole` is what the events lead to. A stretch never ends while a turn runs."""
+    found: list[Stretch] = []
+    state, run, current = State(), Run(recording), dict[str, Stretch]()
+    undated = _undated_orders(events, whole)
     for event in events:
-        if isinstance(event, ev.Handshake) and (event.sender == "client" or state.client is None):
-            connection, current = Connection(recording), {}
+        before, state = state, reduce(state, event)
+        if isinstance(event, ev.Handshake) and (event.sender == "client" or whole.client is None):
+            run, current = Run(recording), {}
         if isinstance(event, ev.Handshake | ev.SessionsListed):
-            connection.setup.append(event)
+            run.setup.append(event)
         elif isinstance(event, ev.Disconnected):
             for each in current.values():
                 each.events.append(event)
-        elif isinstance(event, ev.SessionEvent) and (line := [*lineage(state, event.session_id)]):
-            stretch, root = current.get(line[-1].id), line[-1].id
-            is_prompt = isinstance(event, ev.PromptSent) and len(line) == 1
-            if stretch in awaiting_prompt and is_prompt:
-                awaiting_prompt.remove(stretch)
-            elif stretch is None or is_prompt or isinstance(event, ev.LoadStarted | ev.ResumeStarted):
-                start = event.time if event.time and event.time >= EARLIEST_DATE else undated
-                current[root] = Stretch(connection, root, max(start, stretch.start if stretch else 0))
-                yield current[root]
-            current[root].events.append(event)
-            if isinstance(event, ev.SessionOpened) and event.is_new and len(line) == 1:
-                current[root].is_new = True
-                awaiting_prompt.add(current[root])
+        elif isinstance(event, ev.SessionEvent) and (line := [*lineage(whole, event.session_id)]):
+            root, is_root = line[-1], len(line) == 1
+            held, stretch = before.session(root.id) or Session(root.id), current.get(root.id)
+            if stretch is None or (is_root and _ends(stretch, held, event)):
+                order = (event.time,) if event.time and event.time >= EARLIEST_DATE else undated[root.id]
+                found.append(
+                    stretch := Stretch(run, root.id, max(order, stretch.order if stretch else order))
+                )
+                current[root.id] = stretch
+            stretch.events.append(event)
+            stretch.is_new |= is_root and isinstance(event, ev.SessionOpened) and event.is_new
+            now = state.session(root.id) or held
+            if len(now.turns) > len(held.turns) and not held.turn(name := now.turns[-1].id):
+                stretch.turns += [turn] if (turn := root.turn(name)) and not turn.replayed else []
+    return found
+
+
+def _ends(stretch: Stretch, held: Session, event: Event) -> bool:
+    if held.running_turn and not held.running_turn.replayed:
+        return False
+    if isinstance(event, ev.PromptSent):
+        return bool(stretch.turns) or not stretch.is_new
+    return isinstance(event, ev.LoadStarted | ev.ResumeStarted)
+
+
+def _undated_orders(events: Sequence[Event], whole: State) -> dict[str, tuple[float, ...]]:
+    """With no dates, the recording that began a session goes first, and one that replays more goes later."""
+    begun = {each.session_id for each in events if isinstance(each, ev.SessionOpened) and each.is_new}
+    replayed = {each.id: sum(turn.replayed for turn in each.turns) for each in whole.sessions}
+    return {name: (inf, count) if count else (0, name not in begun) for name, count in replayed.items()}

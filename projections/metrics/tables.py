@@ -1,6 +1,8 @@
 """The rows of recordings that are read together, each under the recording that tells of it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeAlias
 
 from attrs import Factory, define
 
@@ -12,64 +14,85 @@ from ..document.types import Data
 from .histories import histories
 from .rows import FIELDS, rows_in_turns, session_rows
 from .stats import SessionStats
-from .stretches import Stretch, stretches
+from .stretches import stretches
 
 COLUMNS = {
     by: ["file", *names, *(() if by == "session" else ["turn_in_file"])] for by, names in FIELDS.items()
 }
 
 
+_Read: TypeAlias = Callable[[], Iterable[Event]]
+# A session's id, a turn's line, and which of the turns on that line it is.
+_Spot: TypeAlias = tuple[str, int | None, int]
+
+
 @define
 class Table:
-    """`numbers` has the number in this recording of each turn, by its session and line."""
+    """One recording's part. `numbers` has the number that each turn has in that recording alone."""
 
     diagnostics: int
     roots: tuple[str, ...]
-    numbers: dict[tuple[str, int | None], int]
+    numbers: dict[_Spot, int]
     sessions: list[SessionStats] = Factory(list)
     rows: list[Data] = Factory(list)
 
 
-def tables(
-    recordings: Mapping[str, Callable[[], Iterable[Event]]], by: str, since: float | None
-) -> dict[str, Table]:
-    """A session's row goes with the latest recording of it, and a turn's with the first."""
-    found: dict[str, Table] = {}
-    for state, latest, origins in _bodies(recordings, found):
-        for stats, row in session_rows(state, since):
-            found[latest].sessions.append(stats)
-            if by == "session":
-                found[latest].rows.append(row | {"file": latest, "diagnostics": found[latest].diagnostics})
-        for line, row in () if by == "session" else rows_in_turns(state, by, since):
-            name = origins.get((row["session_id"], row["turn_id"]), latest)
-            number = found[name].numbers.get((row["session_id"], line)) if origins else row["turn"]
-            found[name].rows.append(row | {"file": name, "turn_in_file": number})
-    for table in found.values():
-        table.rows = [{column: row[column] for column in COLUMNS[by]} for row in table.rows]
-    return found
+def table_alone(name: str, read: _Read, by: str, since: float | None) -> Table:
+    """It is final unless another recording has one of its `roots`."""
+    table = _empty_table(state := replay(read()))
+    _fill({name: table}, state, name, {}, by, since)
+    return table
 
 
-def _bodies(
-    recordings: Mapping[str, Callable[[], Iterable[Event]]], found: dict[str, Table]
-) -> Iterator[tuple[State, str, Mapping[tuple[str, str], str]]]:
-    """One recording is one history already. It puts an empty table for each in `found`."""
-    if len(recordings) == 1:
-        ((name, read),) = recordings.items()
-        found[name] = _empty_table(state := replay(read()))
-        yield state, name, {}
-        return
-    parts: list[list[Stretch]] = []
+def tables_together(recordings: Mapping[str, _Read], by: str, since: float | None) -> dict[str, Table]:
+    found, parts = {}, []
     for name, read in recordings.items():
         stream = read()
         events = list(stream.joined() if isinstance(stream, EventStream) else stream)
         found[name] = _empty_table(state := replay(events))
         parts.append(stretches(name, events, state))
     parts.sort(key=lambda part: -sum(len(each.events) for each in part))
-    for history in histories(each for part in parts for each in part):
-        yield history.state, history.latest.recording, history.origins
+    for each in histories(stretch for part in parts for stretch in part):
+        _fill(found, each.state, each.latest.recording, each.origins, by, since)
+    return found
+
+
+def _fill(
+    tables: Mapping[str, Table],
+    state: State,
+    latest: str,
+    origins: Mapping[tuple[str, str], str],
+    by: str,
+    since: float | None,
+) -> None:
+    """A session's row goes with the `latest` recording of it, and a turn's with its origin."""
+
+    def add(name: str, row: Data) -> None:
+        row |= {"file": name, "diagnostics": tables[name].diagnostics}
+        tables[name].rows.append({column: row[column] for column in COLUMNS[by]})
+
+    for stats, row in session_rows(state, since):
+        tables[latest].sessions.append(stats)
+        if by == "session":
+            add(latest, row)
+    if by != "session":
+        spots = dict(_spots(state, origins))
+        for row in rows_in_turns(state, by, since):
+            name = origins.get(turn := (row["session_id"], row["turn_id"]), latest)
+            add(name, row | {"turn_in_file": tables[name].numbers.get(spots[turn])})
+
+
+def _spots(state: State, origins: Mapping[tuple[str, str], str]) -> Iterator[tuple[tuple[str, str], _Spot]]:
+    """Where each turn stands in its recording. A document on one line has all its turns there."""
+    counts: Counter[object] = Counter()
+    for session in state.sessions:
+        for turn in session.turns:
+            counts[place := (origins.get((session.id, turn.id)), session.id, turn.line)] += 1
+            yield (session.id, turn.id), (session.id, turn.line, counts[place])
 
 
 def _empty_table(state: State) -> Table:
     roots = tuple(each.id for each in state.sessions if each.parent_id is None)
-    turns = ((each.id, turn.line, n) for each in state.sessions for n, turn in enumerate(each.turns, 1))
-    return Table(len(state.diagnostics), roots, {(name, line): number for name, line, number in turns})
+    numbers = (number for each in state.sessions for number in range(1, len(each.turns) + 1))
+    spots = (spot for _, spot in _spots(state, {}))
+    return Table(len(state.diagnostics), roots, dict(zip(spots, numbers, strict=True)))

@@ -23,13 +23,15 @@ def time_split(turn: Turn, runs: Runs) -> tuple[float, float, float] | tuple[Non
 
 
 def _waits(turn: Turn, runs: Runs) -> Iterator[_Span]:
-    """A request with no answer and no outcome had one that the recording lacks."""
+    """When a question was open. One whose answer the recording lacks is skipped."""
     turns = [turn]
     for each in turns:
         turns += runs.get(id(each), ())
         for item in each["items"]:
-            if item["kind"] == "permission" and item["time"] is not None and item["outcome"] is not None:
-                yield item["time"], inf if item["answered_at"] is None else item["answered_at"]
+            if item["kind"] == "permission" or item["kind"] == "elicitation":
+                outcome = item["outcome"] if item["kind"] == "permission" else item["action"]
+                if item["time"] is not None and outcome is not None:
+                    yield item["time"], inf if item["answered_at"] is None else item["answered_at"]
 
 
 def _work(turn: Turn, runs: Runs) -> Iterator[_Span]:

@@ -4,7 +4,6 @@ import base64
 import functools
 import hashlib
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import count
@@ -41,7 +40,7 @@ def page(document: doc.Document, *, is_lone_turn: bool = False) -> str:
         .render(
             sessions=sessions,
             asides=general_asides(document),
-            faults=_faults_by_turn(document, sessions),
+            faults=_unowned(document),
             anchor=_anchors(),
             place=_places(sessions),
             is_lone_turn=is_lone_turn,
@@ -90,16 +89,11 @@ def _places(sessions: list[ToldSession]) -> Callable[[Job], str | None]:
     return lambda step: names.get(id(step))
 
 
-def _faults_by_turn(
-    document: doc.Document, sessions: list[ToldSession]
-) -> dict[int | None, list[doc.Diagnostic]]:
-    """Each diagnostic under the first line of the turn that it fell in, or under None."""
-    starts = sorted({line for session in sessions for told in session.turns if (line := told.turn["line"])})
-    faults: dict[int | None, list[doc.Diagnostic]] = {}
-    for fault in document["diagnostics"]:
-        place = bisect_right(starts, fault["line"] or 0)
-        faults.setdefault(starts[place - 1] if place else None, []).append(fault)
-    return faults
+def _unowned(document: doc.Document) -> list[doc.Diagnostic]:
+    """The diagnostics that belong to no turn, such as an unreadable line."""
+    turns = (turn for session in document["sessions"] for turn in session["turns"])
+    owned = {(each["code"], each["line"]) for turn in turns for each in turn["diagnostics"]}
+    return [each for each in document["diagnostics"] if (each["code"], each["line"]) not in owned]
 
 
 def _data_uri(data: object, mime_type: str = "application/octet-stream") -> str | None:

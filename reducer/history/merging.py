@@ -19,7 +19,7 @@ from ..state import WORKING, Session, State, Turn
 from ..turn_ids import generation_and_number
 from ..turns import close_the_past, end_turn, reopen_turn, start_turn, with_cursors
 from .completing import completed
-from .plan import Plan, plan_for
+from .plan import MergePlan, plan_for
 from .renaming import with_held_names
 
 # For each replayed turn that repeats a held one, by its session's id and its own: the held turn.
@@ -81,7 +81,7 @@ def with_news(held: Session, told: Session) -> Session:
     )
 
 
-def _merged(held: Session, told: Session, plan: Plan) -> Session:
+def _merged(held: Session, told: Session, plan: MergePlan) -> Session:
     session = changed(with_news(held, told), loading=False)
     session = _with_new_turns(session, told, plan) if told.turns else forget_message_ids(session)
     parts: dict[str, list[Turn]] = {}
@@ -110,7 +110,7 @@ def _merged(held: Session, told: Session, plan: Plan) -> Session:
     )
 
 
-def _with_new_turns(session: Session, told: Session, plan: Plan) -> Session:
+def _with_new_turns(session: Session, told: Session, plan: MergePlan) -> Session:
     order = sorted(
         [(place, True, place) for place in range(len(session.turns))]
         + [(before, False, theirs) for theirs, before in plan.new.items()]
@@ -143,7 +143,7 @@ def _with_new_turns(session: Session, told: Session, plan: Plan) -> Session:
 
 
 def _places(
-    held: Session, told: Session, plan: Plan, ours: dict[int, int], theirs: dict[int, int]
+    held: Session, told: Session, plan: MergePlan, ours: dict[int, int], theirs: dict[int, int]
 ) -> Iterator[tuple[Key, tuple[int, ...]]]:
     """A message's id counts only if the replay used it, since the agent may issue the others again."""
     named = told._cursors.places.unordered()

@@ -9,22 +9,22 @@ from ..state import Session, Turn
 from .matching import marks_of, repeats
 
 
-class Plan(NamedTuple):
+class MergePlan(NamedTuple):
     """By a replayed turn's place: the held turn that it `repeats` or, if `new`, goes before."""
 
     repeats: dict[int, int]
     new: dict[int, int]
 
 
-def plan_for(held: Session, told: Sequence[Turn], never_new: Container[int] = ()) -> Plan:
+def plan_for(held: Session, told: Sequence[Turn], never_new: Container[int] = ()) -> MergePlan:
     if not (held.turns and told):
-        return Plan({}, {place: 0 for place in range(len(told)) if place not in never_new})
+        return MergePlan({}, {place: 0 for place in range(len(told)) if place not in never_new})
     history = list(takewhile(lambda turn: turn.replayed, told))  # Live work may follow it.
     found = repeats(list(map(marks_of, held.turns)), list(map(marks_of, history)))
     running = held._cursors.running
     if running is not None and not found and len(told) == 1 and told[0].prompt is None:
         found[0] = running  # No history came, only more of the running turn.
-    known, plan = sorted(found), Plan({}, {})
+    known, plan = sorted(found), MergePlan({}, {})
     for place, turn in enumerate(told):
         at = bisect_left(known, place)
         before, after = found[known[at - 1]] if at else None, found[known[at]] if at < len(known) else None

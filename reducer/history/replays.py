@@ -202,7 +202,7 @@ def _undated(turn: Turn) -> Turn:
 
 
 def fail(state: State, session_id: str) -> State:
-    """No turn changes."""
+    """Drop the replay of a load that failed. The held turns stay."""
     if replay := state._replays.find(session_id):
         state = _without(state, replay)
     held = state.session(session_id) or Session(session_id)

@@ -201,3 +201,39 @@ def test_real_files_count_as_one_recording_of_both_would(folder, tmp_path):
         return sorted(repr([row[name] for name in kept]) for row in rows(path))
 
     assert figures(tmp_path) == figures(both)
+
+
+def test_files_with_no_dates_are_put_in_order_by_what_they_hold(tmp_path):
+    resume = [wire.request("session/resume", 5, sessionId="s1", cwd="/w"), wire.result(5)]
+    save(tmp_path / "d.jsonl", handshake(), new_session(), turn("one", 1))
+    save(tmp_path / "c.jsonl", handshake(), resume, turn("two", 2), turn("three", 3))
+    save(tmp_path / "b.jsonl", replayed("one", "two", "three"), turn("four", 4))
+    save(tmp_path / "a.jsonl", replayed("one", "two", "three", "four"), turn("five", 5))
+    assert sorted((row["turn"], row["cost"]) for row in rows(tmp_path)) == [(n, 1) for n in range(1, 6)]
+
+
+def test_another_window_does_not_part_a_running_turn_from_its_end(tmp_path):
+    queued = [prompt("one"), say("a"), say("b"), prompt("two", id=2), tool_call("c"), stop(), stop(id=2)]
+    save(tmp_path / "a.jsonl", timed(NOON, handshake(), new_session(), queued))
+    save(tmp_path / "b.jsonl", timed(NOON + 3, handshake(), turn("other", 1)))
+    first = next(row for row in rows(tmp_path) if row["prompt"] == "one")
+    assert (first["stop_reason"], first["tool_calls"], first["seconds"]) == ("end_turn", 1, 5)
+
+
+def test_a_document_on_one_line_numbers_its_turns_and_its_copy_adds_none(week):
+    later = timed(NOON + 2 * DAY, handshake(), turn("four", 8), turn("five", 9))
+    for name in ("one.json", "copy.json"):
+        (week / name).write_text(json.dumps({"messages": later}))
+    assert sorted((row["turn"], row["turn_in_file"]) for row in rows(week))[3:] == [(4, 1), (5, 2)]
+
+
+def test_a_form_is_waited_for_and_since_may_leave_only_a_subagent(tmp_path):
+    form = wire.request("elicitation/create", 7, sessionId="s1", mode="form", message="Name?")
+    child = wire.update("subagent_update", sessionId="kid", state={"state": "running"})
+    path = save(
+        tmp_path / "a.jsonl",
+        timed(NOON - 1, prompt("go"), form, wire.result(7, action="accept"), child, stop()),
+    )
+    assert rows(path)[0]["wait_seconds"] == 1
+    done = run("stats", path, "--since", "2027-01-04T12:00Z")
+    assert (done.returncode, "no rows" in done.stderr) == (0, True)

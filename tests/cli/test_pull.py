@@ -58,7 +58,7 @@ def test_a_session_that_fails_dies_or_hangs_costs_only_itself(tmp_path):
 
 def test_pulling_again_doubles_nothing_and_loses_nothing_that_the_agent_forgot(tmp_path):
     for told in (["one", "two"], ["one", "two"], ["two", "three"], ["three"]):
-        pull(tmp_path, "--session", "ab", sessions={"abc": told, "other": ["x"]})
+        pull(tmp_path, "--session", "abc", sessions={"abc": told, "other": ["x"]})
     assert pulled(tmp_path) == {"abc": ["one", "two", "three"]}
 
 

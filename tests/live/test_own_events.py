@@ -2,14 +2,15 @@
 
 import datetime
 import json
+from collections import Counter
 
 import pytest
 from attrs import frozen
 from helpers import read_lines, run
 from hypothesis import given
 from hypothesis import strategies as st
-from pyrsistent import pmap, pvector
-from pyrsistent.typing import PMap, PVector
+from pyrsistent import pmap, pset, pvector
+from pyrsistent.typing import PMap, PSet, PVector
 
 from acp_timeline import Decoder, Projection, export, read, replay
 from acp_timeline.events import Dialect, Event, MessageChunk, Notice, TaskUpdate, TextBlock
@@ -120,6 +121,8 @@ def test_an_agent_cannot_send_the_applications_events(path):
     line["msg"]["params"]["fields"]["name"] = "forged"
     with opened(path, marks=MARKS) as store:
         store.feed(line["msg"], "agent")
+        store.feed(line["msg"])
+        store.feed([line["msg"]])
     assert store.values["marks"].keys() == {"mine"}
 
 
@@ -166,3 +169,25 @@ def test_a_dialect_is_asked_again_unless_its_version_is_the_same(path, versions,
             if name == "old":
                 store.feed(update("_job"))
     assert store.state.sessions[0].turns[0].items[0].name == expected
+
+
+@pytest.mark.parametrize(
+    ("initial", "step", "declared"),
+    [
+        (pvector(), lambda seen, _: seen.append("x"), list[str]),
+        ((Counter(),), lambda counts, _: (counts[0] + Counter("x"),), tuple[dict[str, int]]),
+    ],
+)
+def test_a_value_that_would_come_back_as_another_class_is_folded_again(path, initial, step, declared):
+    projection = Projection(initial, step, type=declared, version=1)
+    values(path, say("a"), it=projection)
+    assert values(path, say("b"), it=projection)["it"] == step(step(initial, None), None)
+
+
+def test_sets_and_maps_are_sent_in_order():
+    letters = "qwertzuiop"
+    sets = Projection(
+        (pset(letters), pmap(dict.fromkeys(letters, 1))), None, type=tuple[PSet[str], PMap[str, int]]
+    )
+    sent = next(Store(projections={"it": sets}).stream())["projections"]["it"]
+    assert [list(each) for each in sent] == [sorted(letters)] * 2

@@ -348,7 +348,7 @@ def test_any_traffic_can_be_exported_and_the_tables_agree(messages):
     with suppress(Unfit):
         assert json.loads(to_otlp(data, full=True))["resourceSpans"]
     assert all(hit.turn for hit in search(data, re.compile(".")))
-    turns = [row for _, row in rows_in_turns(state, "turn", None)]
+    turns = list(rows_in_turns(state, "turn", None))
     assert sum(turn["tool_calls"] for turn in turns) == len(list(rows_in_turns(state, "tool", None)))
     in_sessions = sum(session_stats(session).seconds or 0 for session in state.sessions)
     assert sum(turn["seconds"] or 0 for turn in turns) == in_sessions

@@ -247,3 +247,9 @@ def test_a_subagent_runs_no_longer_than_its_connection_or_its_parent(show, end, 
     started = update("subagent_update", sessionId="kid", state={"state": "running"})
     shown = show(prompt("q"), started, stop(), end)
     assert [word for word in ("running", "unfinished", "cancelled") if word in shown] == [status]
+
+
+def test_the_page_puts_no_unreadable_line_under_another_sessions_turn():
+    broken = update("agent_message_chunk", session="a")
+    page = to_html(export(timeline(prompt("A", session="a"), prompt("B", id=2, session="b"), broken)))
+    assert page.index("is missing") < page.index("<article")

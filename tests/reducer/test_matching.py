@@ -1,4 +1,4 @@
-"""Which held turn each replayed one repeats. A turn is `prompt|reply|ids`, and `!` marks one that broke off."""
+"""Which held turn each replayed one repeats. A turn is `prompt|reply|ids`; `!` marks a broken one."""
 
 import pytest
 from replaying import A, live

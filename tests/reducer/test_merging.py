@@ -337,3 +337,25 @@ def test_a_recording_of_the_agents_side_that_begins_with_a_replay():
 def test_what_shows_that_such_a_recording_began_live(before):
     found = turns(before, result(7))
     assert not any(turn["replayed"] for turn in found) and not found[-1]["ended"]
+
+
+def test_prompts_that_wait_take_updates_in_their_order_after_a_move():
+    waiting = [prompt("go"), say("a"), prompt("next", id=2)]
+    found = story(waiting, load(*told(A, B)), stop(), say("b"))
+    assert found == [A, B, ("go", "a"), ("next", "b")]
+
+
+def test_one_load_may_end_while_another_goes_on():
+    other = load(user("x", session="s2"), session="s2", id="other")
+    assert story(live(A), ASK, other, told(A), ANSWER) == [A]
+
+
+def test_a_replay_cannot_name_the_session_that_its_subagent_works_for():
+    ours = [prompt("go"), *run_of("kid", "hm"), stop()]
+    state = timeline(ours, load(child("s1", "running", of="kid"), say("x"), session="kid"))
+    assert (state.session("s1").generation, state.session("kid").turns[0].items[-1].text) == (0, "hm")
+
+
+def test_a_notice_goes_with_the_held_turn_where_the_replay_has_no_other():
+    found = session(live(A), load(*told(A), update("notice", severity="info", title="N")))
+    assert [each["turn_id"] for each in found["notices"]] == ["g0-t0"]
