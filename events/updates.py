@@ -177,6 +177,8 @@ class UsageUpdate(Update):
     size: int | Keep | None = KEEP
     cost: Cost | None = None
     clears_cost: bool = field(default=False, metadata=_GIVEN)
+    # The total leaves out what another process spends on the session meanwhile.
+    counts_apart: bool = field(default=False, metadata=_GIVEN)
 
 
 @frozen(slots=False)

@@ -5,7 +5,7 @@ from ..calls import SettingsChanged
 from ..connection import Connection
 from ..json_values import dig_text
 from ..making import changed
-from ..updates import Interrupted, ToolUpdate, Update
+from ..updates import Interrupted, ToolUpdate, Update, UsageUpdate
 from .dialect import Dialect, Fields, Updates, completed
 
 _DELEGATING_TOOLS = ("Agent", "Task")
@@ -27,10 +27,16 @@ def _model(event: Update, fields: Fields, _: Connection) -> Updates:
     return (event,)
 
 
+def _origin(event: Update, _: Fields, __: Connection) -> Updates:
+    """This key comes with each total of cost, which every process adds up for itself."""
+    return (changed(event, counts_apart=True) if isinstance(event, UsageUpdate) else event,)
+
+
 def _interrupt(session: str, text: str) -> Update | None:
     return Interrupted(session) if text.strip() in _INTERRUPTS else None
 
 
 DIALECT = Dialect(
-    meta={"claudeCode": _meta, "_claude/model": _model}, marks={"[Request interrupted": _interrupt}
+    meta={"claudeCode": _meta, "_claude/model": _model, "_claude/origin": _origin},
+    marks={"[Request interrupted": _interrupt},
 )

@@ -3,7 +3,7 @@
 So a replay adds only what it alone knows, as it does in one recording. Only copies must be left out first.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from attrs import Factory, define
 
@@ -16,6 +16,7 @@ from acp_timeline.reducer.internals import changed_turns, taking, total_so_far
 from ..redaction.text import MASK
 from ..selectors import final_answer, tool_calls
 from .stretches import Run, Stretch
+from .totals import Totals, totals_of
 
 
 @define
@@ -25,23 +26,21 @@ class Merged:
     latest: Run
     state: State = State()
     origins: dict[tuple[str, str], str] = Factory(dict)
-    # Where each connection left the running total of cost. Two windows that are open at once have one each.
-    totals: dict[Run, ev.Cost | None] = Factory(dict)
 
 
 def histories(stretches: Iterable[Stretch]) -> list[Merged]:
     """Of a turn that stands twice the first is kept, so give the stretches of longer recordings first."""
-    found: list[Merged] = []
-    by_id: dict[str, Merged] = {}
-    by_run: dict[tuple[Run, str], Merged] = {}
+    found: list[list[Stretch]] = []
+    by_id: dict[str, list[Stretch]] = {}
+    by_run: dict[tuple[Run, str], list[Stretch]] = {}
     for stretch in sorted(_without_copies(stretches), key=lambda each: each.order):
         own = stretch.run, stretch.session_id
-        history = by_run.get(own) or by_id.get(stretch.session_id)
-        if history is None or (own not in by_run and _is_namesake(history, stretch)):
-            found.append(history := Merged(stretch.run))
-        by_run[own] = by_id[stretch.session_id] = history
-        _fold(history, stretch)
-    return found
+        earlier = by_run.get(own) or by_id.get(stretch.session_id)
+        if earlier is None or (own not in by_run and _is_namesake(earlier, stretch)):
+            found.append(earlier := [])
+        by_run[own] = by_id[stretch.session_id] = earlier
+        earlier.append(stretch)
+    return list(map(_folded, found))
 
 
 def _without_copies(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
@@ -63,25 +62,36 @@ def _marks(session_id: str, turn: Turn) -> list[Hashable]:
     return [start, (start, hash((asked, answer, *(tool.tool_call_id for tool in tool_calls(turn)))))]
 
 
-def _is_namesake(history: Merged, stretch: Stretch) -> bool:
+def _is_namesake(earlier: Sequence[Stretch], stretch: Stretch) -> bool:
     """Whether it is another session under the same id. Some agents have only one, and some logs none."""
-    is_elsewhere = stretch.run.recording != history.latest.recording
     return (
-        is_elsewhere
-        and bool(history.origins and stretch.turns)
+        stretch.run.recording != earlier[-1].run.recording
+        and bool(stretch.turns)
         and (stretch.is_new or not stretch.session_id)
+        and any(each.turns or not each.is_new for each in earlier)
     )
 
 
-def _fold(history: Merged, stretch: Stretch) -> None:
-    run, name = stretch.run, stretch.session_id
-    if run is not history.latest or not history.state.sessions:
-        _apply(history, [ev.Disconnected()])
-        history.latest, history.state = run, replay(run.setup, history.state)
-        if run in history.totals:
-            history.state = reduce(history.state, ev.TurnsLeftOut(name, history.totals[run]))
-    _apply(history, stretch.events)
-    history.totals[run] = total_so_far(taking(history.state, name))
+def _folded(stretches: Sequence[Stretch]) -> Merged:
+    history, totals = Merged(stretches[0].run), totals_of(stretches)
+    left_at: dict[Run, ev.Cost | None] = {}
+    for stretch in stretches:
+        run, name = stretch.run, stretch.session_id
+        if run is not history.latest or not history.state.sessions:
+            _apply(history, [ev.Disconnected()])
+            history.latest, history.state = run, replay(run.setup, history.state)
+            if totals.are_apart and run in left_at:
+                history.state = reduce(history.state, ev.TurnsLeftOut(name, left_at[run]))
+        _apply(history, _with_starts(stretch, totals))
+        left_at[run] = total_so_far(taking(history.state, name))
+    return history
+
+
+def _with_starts(stretch: Stretch, totals: Totals) -> Iterator[Event]:
+    for event in stretch.events:
+        if id(event) in totals.starts:
+            yield ev.TurnsLeftOut(stretch.session_id, totals.starts[id(event)])
+        yield event
 
 
 def _apply(history: Merged, events: Iterable[Event]) -> None:

@@ -32,6 +32,10 @@ class Stretch:
     # It holds a `session/new`. That goes with the first prompt, which tells whether it is a copy.
     is_new: bool = False
 
+    @property
+    def is_dated(self) -> bool:
+        return EARLIEST_DATE <= self.order[0] < inf
+
 
 def stretches(recording: str, events: Sequence[Event], whole: State) -> list[Stretch]:
     """`whole` is what the events lead to. A stretch never ends while a turn runs."""
@@ -59,9 +63,15 @@ def stretches(recording: str, events: Sequence[Event], whole: State) -> list[Str
             stretch.events.append(event)
             stretch.is_new |= is_root and isinstance(event, ev.SessionOpened) and event.is_new
             now = state.session(root.id) or held
-            if len(now.turns) > len(held.turns) and not held.turn(name := now.turns[-1].id):
-                stretch.turns += [turn] if (turn := root.turn(name)) and not turn.replayed else []
+            if len(now.turns) > len(held.turns) and not held.turn(now.turns[-1].id):
+                stretch.turns += _if_live(now.turns[-1], root)
     return found
+
+
+def _if_live(begun: Turn, whole: Session) -> list[Turn]:
+    """The turn as it ended. One from a load that failed is gone, and a later turn may have its id."""
+    turn = whole.turn(begun.id)
+    return [turn] if turn and turn.line == begun.line and not turn.replayed else []
 
 
 def _ends(stretch: Stretch, held: Session, event: Event) -> bool:

@@ -34,9 +34,9 @@ def timed(start, *messages):
     return [{"ts": (start + n) * 1000, "dir": None, "msg": each} for n, each in enumerate(flat)]
 
 
-def turn(words, total, session="s1"):
+def turn(words, total, session="s1", **more):
     spent = wire.update(
-        "usage_update", session=session, used=1, size=9, cost={"amount": total, "currency": "USD"}
+        "usage_update", session=session, used=1, size=9, cost={"amount": total, "currency": "USD"}, **more
     )
     return [prompt(words, session=session), say(words.upper(), session=session), spent, stop()]
 
@@ -99,12 +99,33 @@ def test_a_copy_counts_nothing_twice(week, kind):
     assert copy.exists() and costs(week) == expected and len(rows(week, "session")) == 1
 
 
-def test_two_windows_on_one_session_are_each_charged_their_own(tmp_path):
-    first = timed(NOON, handshake(), new_session(), turn("one", 1)) + timed(NOON + 200, turn("three", 5))
-    later = timed(NOON + DAY, replayed("one", "two", "three"), turn("four", 13))
-    save(tmp_path / "chat.jsonl", first, later)
-    save(tmp_path / "chat.beside.jsonl", timed(NOON + 100, replayed("one"), turn("two", 3)))
-    assert costs(tmp_path) == [("four", 8), ("one", 1), ("three", 4), ("two", 2)]
+@pytest.mark.parametrize(
+    ("totals", "meta", "charged", "whole"),
+    [
+        pytest.param([1, 3, 7, 15], {}, [1, 2, 4, 8], 15, id="the session's total"),
+        pytest.param([4, 2, 9, 1], {}, [4, 2, 5, 1], 12, id="a total from zero in each process"),
+        pytest.param([1, 5, 3, 15], {}, [1, 4, 2, None], 15, id="a total from the load"),
+        pytest.param([1, 2, 2, 4], {}, [1, 1, 1, None], 4, id="equal totals"),
+        pytest.param([1, 3, 5, 15], {"_claude/origin": {}}, [1, 2, 4, None], 15, id="the dialect knows"),
+    ],
+)
+def test_two_windows_on_one_session_are_each_charged_their_own(tmp_path, totals, meta, charged, whole):
+    one, two, three, four = (
+        turn(word, total, _meta=meta) for word, total in zip("1234", totals, strict=True)
+    )
+    first = timed(NOON, handshake(), new_session(), one) + timed(NOON + 200, three)
+    save(tmp_path / "chat.jsonl", first, timed(NOON + DAY, replayed(*"123"), four))
+    save(tmp_path / "chat.beside.jsonl", timed(NOON + 100, replayed("1"), two))
+    assert [cost for _, cost in costs(tmp_path)] == charged
+    assert rows(tmp_path, "session")[0]["cost"] == whole
+
+
+def test_turns_that_run_at_once_in_two_windows_count_each_cent_once(tmp_path):
+    asked, *answered = turn("slow", 7)
+    first = timed(NOON, handshake(), new_session(), turn("one", 1), asked)
+    save(tmp_path / "a.jsonl", first, timed(NOON + 200, answered, turn("then", 15)))
+    save(tmp_path / "b.jsonl", timed(NOON + 100, replayed("one"), turn("quick", 3)))
+    assert costs(tmp_path) == [("one", 1), ("quick", 2), ("slow", 4), ("then", 8)]
 
 
 def test_a_resume_keeps_the_count_and_a_row_still_leads_to_its_turn(week):

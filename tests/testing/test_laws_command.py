@@ -1,5 +1,6 @@
 """`acp-timeline laws`, with real processes."""
 
+import functools
 import json
 import re
 import shutil
@@ -97,7 +98,8 @@ def test_an_adapter_that_always_dies_does_not_run_on():
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_run_that_is_stopped_leaves_no_process(name, tmp_path):
     command = [*COMMAND, "laws", "--examples", "1", "--timeout", "60", "--", *misbehaving("hangs", tmp_path)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    wakeable = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=wakeable) as process:
         while not (tmp_path / "pids").exists() or len((tmp_path / "pids").read_text().split()) < 2:
             assert process.poll() is None
             time.sleep(0.02)
