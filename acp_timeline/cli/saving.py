@@ -41,6 +41,7 @@ class _File(NamedTuple):
 
     folder: Path
     name: str
+    uri: str
     open: Callable[[], IO[bytes]]
 
 
@@ -57,7 +58,7 @@ def save_files(target: str, data: Document, state: State, decisions: Sequence[De
                 _say(f"{'saved' if is_new else 'already there'}: {path}")
                 outcomes[None] += 1
             except Unavailable as reason:
-                _say(f"not saved: {root / file.folder / file.name} ({reason})")
+                _say(f"not saved: {root / file.folder / file.name} ({reason}), from {file.uri:.200}")
                 outcomes[str(reason)] += 1
     except OSError as error:
         raise InputError(f"{error.filename or target}: {error.strerror}") from error
@@ -94,7 +95,7 @@ def _files(data: Document, state: State, decisions: Sequence[Decision], disk: Di
         for each in own:
             for file in each.evidence.attachments if each.unplaced and each.evidence.id not in placed else ():
                 name = original_name(label(file.uri, file.name))
-                yield _File(home / "unplaced", name, partial(opener, file))
+                yield _File(home / "unplaced", name, file.uri, partial(opener, file))
 
 
 def _of_turn(session: Session, turn: Turn, folder: Path, opener: Callable[..., IO[bytes]]) -> Iterator[_File]:
@@ -108,7 +109,8 @@ def _of_turn(session: Session, turn: Turn, folder: Path, opener: Callable[..., I
         source = (
             partial(opener, file.uri, turn_id=turn.id) if content is None else partial(io.BytesIO, content)
         )
-        yield _File(folder, file.name if file.source == "acp" else original_name(file.name), source)
+        name = file.name if file.source == "acp" else original_name(file.name)
+        yield _File(folder, name, file.uri, source)
 
 
 def _content(block: ImageBlock | ResourceBlock) -> bytes | None:

@@ -39,6 +39,7 @@ function draw() {
     const old = main.children[place];
     if (old?.turn === turn && old.isMarked === isMarked) return; // What no patch touched is the same object.
     const node = element("article", { turn, isMarked }, ...ofTurn(sessionId, turn, isMarked));
+    node.classList.toggle("new-session", place > 0 && turns[place - 1][0] !== sessionId);
     old ? old.replaceWith(node) : main.append(node);
   });
   while (main.children.length > turns.length) main.lastChild.remove();

@@ -38,7 +38,7 @@ def of_turns(state: State, chosen: Mapping[str, Sequence[Turn]]) -> Document:
 
 
 def _narrowed(session: Session, turns: list[Turn]) -> Session:
-    """A title or a vendor's note on the session may quote any turn."""
+    """A title or a vendor's note on the session may quote any turn, and its total cost is that of all."""
     if len(turns) == len(session.turns):
         return session
     ids = {turn.id for turn in turns}
@@ -49,6 +49,7 @@ def _narrowed(session: Session, turns: list[Turn]) -> Session:
         title=None,
         meta=None,
         background=None,
+        context=session.context and changed(session.context, cost=None),
         plans=Index(
             (each.plan.plan_id, each.plan) for each in plans if not (each.removed or each.parent_tool_call_id)
         ),

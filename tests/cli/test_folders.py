@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime
@@ -258,3 +259,10 @@ def test_a_form_is_waited_for_and_since_may_leave_only_a_subagent(tmp_path):
     assert rows(path)[0]["wait_seconds"] == 1
     done = run("stats", path, "--since", "2027-01-04T12:00Z")
     assert (done.returncode, "no rows" in done.stderr) == (0, True)
+
+
+def test_an_excerpt_is_priced_by_its_own_turns(tmp_path):
+    path = save(
+        tmp_path / "a.jsonl", handshake(), new_session(), turn("one", 1), turn("two", 3), turn("x", 7)
+    )
+    assert re.findall(r"(\d+) USD", run("replay", path, "--turns", "2").stdout) == ["2", "2"]

@@ -55,7 +55,7 @@ def test_native_and_recovered_files_are_saved_by_turn_and_only_for_their_owner(p
         0o600,
         0o700,
     }
-    assert f"saved: {place.out}/turn-002/b\n" in place.told and "turn-003/gone (missing)" in place.told
+    assert f"saved: {place.out}/turn-002/b\n" in place.told and "turn-003/gone (missing), from " in place.told
     assert "3 files in" in place.told and "1 could not be saved" in place.told
     assert place.code == 0 and json.loads(place.shown)["sessions"]
 
