@@ -33,9 +33,9 @@ def with_evolve(path: Path, size: int) -> Work:
 
 
 def with_pmap(path: Path, size: int) -> Work:
-    def set_in_pmap(index: index.Index, key: object, value: object) -> index.Index:
+    def set_in_pmap(old: index.Index, key: object, value: object) -> index.Index:
         new = object.__new__(index.Index)
-        new._newest, new._older = (index._newest or pmap()).set(key, value), ()
+        new._newest, new._older = (old._newest or pmap()).set(key, value), ()
         return new
 
     index.Index.set = set_in_pmap
