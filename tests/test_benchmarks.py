@@ -15,7 +15,7 @@ import measuring, run
 
 class Once(measuring.Bench):
     def run(self, *jobs, rounds=None):
-        for job in (job._replace(size=min(job.size, 20)) for job in jobs):
+        for job in (job._replace(size=min(job.size, 200)) for job in jobs):
             if job.case.startswith("containers."):
                 super().run(job, rounds=1)
             else:

@@ -1,7 +1,6 @@
 """An immutable map for ids.
 
-Setting a key in a growing `PMap` costs more than parsing three messages, which would miss the bounds in
-`benchmarks/`, and its order follows string hashes.
+Setting a key in a growing `PMap` costs more than parsing three messages, and its order follows string hashes.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
