@@ -67,11 +67,12 @@ def run(options: Options) -> int:
     results = _read(options)
     rows = [row for each in results for row in each.rows]
     errors = list(dict.fromkeys(each.error for each in results if each.error))
+    notes = [*_doubts(results), *errors]
     if options.by == "day":
         rows = day_rows(rows, lambda started_at: local_time(started_at)[:10])
     if options.redact or options.redact_patterns:
         redactor = Redactor(options.redact_patterns)
-        rows, errors = [redactor.data(row) for row in rows], [redactor.text(each) for each in errors]
+        rows, notes = [redactor.data(row) for row in rows], [redactor.text(each) for each in notes]
     if options.format == "json":
         print(json_text(rows))
     elif options.format == "csv":
@@ -86,9 +87,15 @@ def run(options: Options) -> int:
         warn(
             "no rows" if options.since is None else "no rows; --since leaves out turns that have no date too"
         )
-    for error in errors:
-        warn(error)
+    for note in notes:
+        warn(note)
     return 2 if errors else 0
+
+
+def _doubts(results: list[FileStats]) -> list[str]:
+    paths = [each.path for each in results if each.diagnostics]
+    others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+    return [f"{path}{others}: a figure may be short; `replay` shows the diagnostics" for path in paths[:1]]
 
 
 def _read(options: Options) -> list[FileStats]:

@@ -50,5 +50,6 @@ def _asked_again(turn: Turn) -> bool:
 
 
 def _count(usage: Any, name: str) -> int | None:
+    """JSON has one kind of number, so 20.0 is a count too."""
     value = dig(usage, f"{name}Tokens")
-    return value if type(value) is int and 0 <= value < 2**53 else None
+    return int(value) if type(value) in (int, float) and 0 <= value < 2**53 and value % 1 == 0 else None

@@ -266,3 +266,12 @@ def test_an_excerpt_is_priced_by_its_own_turns(tmp_path):
         tmp_path / "a.jsonl", handshake(), new_session(), turn("one", 1), turn("two", 3), turn("x", 7)
     )
     assert re.findall(r"(\d+) USD", run("replay", path, "--turns", "2").stdout) == ["2", "2"]
+
+
+def test_tokens_may_be_written_with_a_point_and_a_lost_line_is_told_of(tmp_path):
+    ended = wire.result(1, stopReason="end_turn", usage={"totalTokens": 20.0, "inputTokens": 1.5})
+    path = save(tmp_path / "a.jsonl", prompt("go"), ended)
+    assert [(row["tokens"], row["input_tokens"]) for row in rows(path)] == [(20, None)]
+    assert run("stats", path).stderr == ""
+    path.write_text(path.read_text().replace("end_turn", '"'))
+    assert "a.jsonl: a figure may be short" in run("stats", path, "--by", "day").stderr
