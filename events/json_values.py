@@ -105,3 +105,9 @@ def dig_text(value: Any, *path: str) -> str | None:
 def dig_list(value: Any, *path: str) -> list[Any]:
     """As `dig`, where only a list will do."""
     return found if isinstance(found := dig(value, *path), list) else []
+
+
+def dig_count(value: Any, *path: str) -> int | None:
+    """As `dig`, where only a count will do. JSON has one kind of number, so 20.0 is one too."""
+    found = dig(value, *path)
+    return int(found) if type(found) in (int, float) and 0 <= found < 2**53 and found % 1 == 0 else None

@@ -1,10 +1,8 @@
 """The tokens that a turn really used, in the terms that other tools use."""
 
-from typing import Any
-
 from attrs import frozen
 
-from acp_timeline.events.internals import dig
+from acp_timeline.events.internals import dig_count
 from acp_timeline.reducer import Compaction, Message, Plan, ToolCall, Turn
 
 
@@ -30,7 +28,7 @@ def tokens_of(turn: Turn) -> Tokens | None:
     if sent is None or scope == "context" or (scope == "last request" and _asked_again(turn)):
         return None
     usage, names = sent.value, ("total", "input", "output", "cachedRead", "cachedWrite", "thought")
-    total, given, written, read, stored, thought = (_count(usage, name) for name in names)
+    total, given, written, read, stored, thought = (dig_count(usage, f"{name}Tokens") for name in names)
     # Agents differ on whether cache and reasoning are counted apart. The total tells.
     cached = (read or 0) + (stored or 0)
     spare = cached if total is None else total - (given or 0) - (written or 0)
@@ -47,9 +45,3 @@ def _asked_again(turn: Turn) -> bool:
         isinstance(item, ToolCall | Plan | Compaction) or (isinstance(item, Message) and item.role == "user")
         for item in turn.items
     )
-
-
-def _count(usage: Any, name: str) -> int | None:
-    """JSON has one kind of number, so 20.0 is a count too."""
-    value = dig(usage, f"{name}Tokens")
-    return int(value) if type(value) in (int, float) and 0 <= value < 2**53 and value % 1 == 0 else None

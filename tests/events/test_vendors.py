@@ -170,6 +170,11 @@ def test_the_count_by_model_outranks_the_main_agents_and_usage_stays_as_sent():
     assert usage(wire.timeline(*messages).sessions[0].turns[0]) == COUNT
 
 
+def test_a_count_by_model_may_be_written_with_a_point():
+    models = [{"token_count": {key: float(number) for key, number in COUNT.items()}}] * 2
+    assert total(prompt("go"), stop(usage=COUNT, _meta={"quota": {"model_usage": models}})) == 200
+
+
 @pytest.mark.parametrize(
     ("agent", "work", "expected"),
     [
