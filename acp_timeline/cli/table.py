@@ -11,8 +11,8 @@ from typing import Any
 from rapidfuzz.distance import Prefix
 from rich.cells import cell_len, set_cell_size
 
+from acp_timeline.projections.document.rules import known_sum
 from acp_timeline.projections.document.types import Data
-from acp_timeline.projections.metrics.days import known_sum
 from acp_timeline.projections.safe_text import one_line
 
 # Each table's columns. One with a `*` shrinks to fit, and those with a `?` go if they must, the last first.

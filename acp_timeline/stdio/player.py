@@ -36,10 +36,8 @@ class Player:
     ) -> None:
         self.unplayed = list(script.exchanges)
         self._is_v2, self._write, self._strict, self._speed = script.is_v2, write, strict, speed
-        self._demo, self._prompts = (
-            demo,
-            [each for each in script.exchanges if each.method == "session/prompt"],
-        )
+        self._demo = demo
+        self._prompts = [each for each in script.exchanges if each.method == "session/prompt"]
         self._lap = 0
         self._patience = _STRICT_PATIENCE if strict else _PATIENCE
         self._inbox = Inbox(lines, lambda: self._refuse(_PARSE_ERROR, "the client's line is not JSON"))

@@ -67,8 +67,10 @@ class Puller:
         return self._agent
 
     def _list(self, agent: AgentProcess) -> None:
+        if not self._can("sessionCapabilities", "list"):
+            return
         cursors: list[str] = []
-        while self._can("sessionCapabilities", "list") and len(cursors) < _MOST_PAGES:
+        while len(cursors) < _MOST_PAGES:
             page = agent.call("session/list", **({"cursor": cursors[-1]} if cursors else {}))
             entries = dig_list(page, "sessions")
             self._listed |= {name: each for each in entries if (name := dig_text(each, "sessionId"))}

@@ -15,9 +15,8 @@ from .types import Data, Document
 
 def of_session(state: State, session: Session) -> Document:
     """All of a session, and of those that work for it."""
-    return _document(
-        state, [session_outline(each) for each in family(state, session)], family(state, session)
-    )
+    sessions = family(state, session)
+    return _document(state, list(map(session_outline, sessions)), sessions)
 
 
 def newest(sessions: Sequence[Session], count: int) -> dict[str, Sequence[Turn]]:

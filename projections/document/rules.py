@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from acp_timeline.events import Attachment, ChangeSet, Cost, TextDiff
-from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT, dig, dig_text
 from acp_timeline.reducer import Item, Message, Session, Subagent, ToolCall, Turn
+from acp_timeline.reducer.internals import money
 
 from .directives import unglued, without_directives
 from .references import normalized
@@ -37,6 +39,16 @@ def with_restated(turn: Turn) -> Iterator[tuple[Item, bool]]:
 
 def duration(started: float | None, ended: float | None) -> float | None:
     return None if started is None or ended is None or ended < started else round(ended - started, 6)
+
+
+def date_of(time: float | None) -> datetime | None:
+    """In UTC. A time that counts from the start of a log is no date."""
+    return datetime.fromtimestamp(time, UTC) if time and EARLIEST_DATE <= time < TIME_LIMIT else None
+
+
+def known_sum(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return money(sum(known)) if known else None
 
 
 def session_cost(of_turns: Sequence[Cost], total: Cost | None) -> Cost | None:

@@ -29,6 +29,10 @@ def payload_text(value: Any) -> str:
     return value if isinstance(value, str) else json_text(value, compact=True)
 
 
+def is_progress(content: ToolContent) -> bool:
+    return "extra" in content and content["extra"] == PROGRESS.value
+
+
 def output_text(
     tool_call_id: str, content: list[ToolContent], raw_output: Any, terminal: Callable[[str], str | None]
 ) -> str:
@@ -37,5 +41,5 @@ def output_text(
     names = [each["terminal_id"] for each in content if "terminal_id" in each]
     outputs = map(terminal, dict.fromkeys([*names, tool_call_id]))
     text = "\n".join(filter(None, (*texts, *outputs)))
-    is_result = text and not (content and all(each.get("extra") == PROGRESS.value for each in content))
+    is_result = text and not (content and all(map(is_progress, content)))
     return text if is_result else text + payload_text(raw_output)

@@ -1,14 +1,12 @@
 """The Agent Trajectory Interchange Format, as `harbor.models.trajectories` defines it."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any
 
 from acp_timeline.events.internals import dig
-from acp_timeline.reducer.internals import money
 
 from ..document.export import exported
 from ..document.nesting import Family, Node, nested
+from ..document.rules import known_sum
 from ..document.texts import block_text, said
 from ..document.types import Compaction, Data, Document, Message, Session, Subagent, Tool, Turn
 from ..metrics.calls import Outputs, tool_name, wait_seconds
@@ -224,12 +222,9 @@ def _metrics(turn: Turn) -> Data:
 def _totals(steps: list[Data], subagents: list[Data]) -> Data:
     """As the format asks, the cost includes the subagents' and the tokens do not."""
     names = ("prompt_tokens", "completion_tokens", "cached_tokens", "cost_usd")
-    totals = {f"total_{name}": _sum(dig(step, "metrics", name) for step in steps) for name in names}
+    totals = {f"total_{name}": known_sum(dig(step, "metrics", name) for step in steps) for name in names}
     if totals["total_cost_usd"] is None:  # In ACP, a session's own total already has its children's.
-        totals["total_cost_usd"] = _sum(dig(each, "final_metrics", "total_cost_usd") for each in subagents)
+        totals["total_cost_usd"] = known_sum(
+            dig(each, "final_metrics", "total_cost_usd") for each in subagents
+        )
     return present({**totals, "total_steps": len(steps)})
-
-
-def _sum(values: Iterable[Any]) -> Any:
-    known = [value for value in values if value is not None]
-    return money(sum(known)) if known else None

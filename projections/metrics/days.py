@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from acp_timeline.reducer.internals import money
-
+from ..document.rules import known_sum
 from ..document.types import Data
 
 _KEYS = ("day", "agent", "model", "currency")
@@ -54,8 +53,3 @@ def _sessions(rows: list[Data]) -> int:
     """Sessions that share an id each have a first turn."""
     begun = [row["session_id"] for row in rows if row["turn"] == 1]
     return len(begun) + len({row["session_id"] for row in rows}.difference(begun))
-
-
-def known_sum(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return money(sum(known)) if known else None

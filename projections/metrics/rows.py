@@ -1,17 +1,17 @@
 """Flat rows: one for each session, turn, tool call, or file that a turn changed."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 import attrs
 from attrs import frozen
 
-from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT, dig_text
+from acp_timeline.events.internals import dig_text
 from acp_timeline.reducer import Session, State
 from acp_timeline.reducer.internals import listed_sessions
 
 from ..document.export import export
+from ..document.rules import date_of
 from ..document.types import Data, Document, Turn
 from .calls import tool_name, tools_of, wait_seconds
 from .stats import SessionStats, is_since, session_stats
@@ -101,7 +101,7 @@ def session_rows(state: State, since: float | None) -> Iterator[tuple[SessionSta
 
 
 def _about(session: Session, listed_at: str | None) -> _AboutSession:
-    dates = [turn.started_at for turn in session.turns if _iso(turn.started_at)]
+    dates = [time for turn in session.turns if (time := turn.started_at) and date_of(time)]
     prompts = (_first_words(turn.prompt.text) for turn in session.turns if turn.prompt)
     return _AboutSession(
         agent=session.agent.name,
@@ -109,8 +109,8 @@ def _about(session: Session, listed_at: str | None) -> _AboutSession:
         parent_session_id=session.parent_id,
         title=session.title,
         cwd=session.cwd,
-        started_at=_iso(min(filter(None, dates), default=None)),
-        updated_at=_iso(max(filter(None, dates), default=None)) or listed_at or session.updated_at,
+        started_at=_iso(min(dates, default=None)),
+        updated_at=_iso(max(dates, default=None)) or listed_at or session.updated_at,
         prompt=next(filter(None, prompts), None),
     )
 
@@ -197,10 +197,8 @@ _ROWS: dict[str, Callable[[Turn, Data, Runs], Iterator[Any]]] = {
 
 
 def _iso(time: float | None) -> str | None:
-    """A time that counts from the start of a log is no date."""
-    if time is None or not EARLIEST_DATE <= time < TIME_LIMIT:
-        return None
-    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    date = date_of(time)
+    return date.isoformat(timespec="milliseconds").replace("+00:00", "Z") if date else None
 
 
 def _first_words(text: str) -> str | None:

@@ -3,10 +3,10 @@
 from attrs import evolve
 
 from ..document import types as doc
-from ..document.texts import block_text
+from ..document.texts import block_text, is_progress
 from .parts import count
 from .payloads import exit_in, readable, reasons_in
-from .sections import Section, body, content_sections, is_progress, marked, terminal_section
+from .sections import Section, body, content_sections, marked, terminal_section
 
 # The reason for a failure is at the start of a long output or, more often, at its end.
 _FIRST_LINES, LAST_LINES = 2, 4

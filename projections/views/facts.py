@@ -1,13 +1,12 @@
 """When a session or turn ran, on which agent and model, and what it cost. What is unknown is left out."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TypeVar
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT
 
-from ..document.rules import session_cost
+from ..document.rules import date_of, session_cost
 from ..document.types import Cost, Session, Turn
 from . import parts
 
@@ -55,8 +54,7 @@ def outcome(turn: Turn, before: Turn | None) -> list[str]:
 
 
 def _start(turn: Turn) -> datetime | None:
-    time = turn["started_at"]
-    return datetime.fromtimestamp(time, UTC) if time and EARLIEST_DATE <= time < TIME_LIMIT else None
+    return date_of(turn["started_at"])
 
 
 def _agent(holder: Session | Turn) -> str | None:

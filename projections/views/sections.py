@@ -6,7 +6,7 @@ from typing import Literal
 
 from attrs import define, evolve
 
-from acp_timeline.events.internals import PROGRESS, dig, dig_text
+from acp_timeline.events.internals import dig, dig_text
 
 from ..document.types import Block, Terminal, ToolContent
 from ..safe_text import printable
@@ -31,10 +31,6 @@ class Section:
     paths: tuple[str, ...] = ()
     block: Block | None = None
     is_detail: bool = False
-
-
-def is_progress(content: ToolContent) -> bool:
-    return "extra" in content and content["extra"] == PROGRESS.value
 
 
 def is_diff(content: ToolContent) -> bool:
