@@ -206,8 +206,9 @@ class State(_Drawn):
     _places: Index[str, int] = field(default=Index(), eq=False, repr=False, alias="_places")
     _at_restart: Vector[Session] = field(default=EMPTY, eq=False, repr=False, alias="_at_restart")
     _agent: Agent = field(default=Agent(), eq=False, repr=False, alias="_agent")
-    # The replays under way, by their session. That session's id, for it and for each subagent in its replay.
+    # The replays under way, by the id of the session that is loaded.
     _replays: Index[str, Replay] = field(default=Index(), eq=False, repr=False, alias="_replays")
+    # For each session in a replay, subagents too, the id of the session that is loaded.
     _replayed_with: Index[str, str] = field(default=NO_REPLAYS, eq=False, repr=False, alias="_replayed_with")
     _listed: tuple[ListedSession, ...] = field(default=(), alias="_listed")
 

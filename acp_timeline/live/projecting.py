@@ -14,7 +14,7 @@ from acp_timeline.projections.folding import Projection
 from acp_timeline.reducer import State
 
 Values: TypeAlias = Mapping[str, Any]
-# By a projection's name: what tells its type and version, and its value as data.
+# By a projection's name: its type and version as text, and its value as data.
 Cache: TypeAlias = dict[str, tuple[str, Any]]
 
 _log = logging.getLogger("acp_timeline")

@@ -37,7 +37,7 @@ def of_turns(state: State, chosen: Mapping[str, Sequence[Turn]]) -> Document:
 
 
 def _narrowed(session: Session, turns: list[Turn]) -> Session:
-    """A title or a vendor's note on the session may quote any turn, and its total cost is that of all."""
+    """Drop what tells of other turns too: the session's title, its vendor's notes and its total cost."""
     if len(turns) == len(session.turns):
         return session
     ids = {turn.id for turn in turns}

@@ -16,6 +16,8 @@ from .stretches import Run, Stretch
 
 @frozen(eq=False)
 class _Told:
+    """One total that the agent sent. It `ends_turn` if it is the last in a stretch that holds a turn."""
+
     stretch: Stretch
     event: UsageUpdate
     cost: Cost
@@ -24,9 +26,10 @@ class _Told:
 
 @frozen
 class Totals:
-    """`starts` has, by the identity of an update, the total before it, if not the last one folded."""
-
+    # Each window has a running total of its own.
     are_apart: bool
+    # By `id(update)`: the total to measure it from, or None if that is unknown. Most updates are not here,
+    # since they are measured from the one that was folded before them.
     starts: dict[int, Cost | None]
 
 
@@ -36,7 +39,7 @@ def totals_of(stretches: Sequence[Stretch]) -> Totals:
     by_time = sorted(folded, key=_when)
     if any(_is_apart(*pair) for pair in pairwise(by_time)):
         return Totals(True, dict.fromkeys(_after_both_spent(stretches, by_time)))
-    # Turns that ran at once are folded one after the other.
+    # Turns that ran at once are folded one after the other, so some totals are folded out of time order.
     last_folded = {each: before for before, each in pairwise(folded)}
     earlier = {each: before for before, each in pairwise(by_time)}
     moved = (each for each in folded if earlier.get(each) is not last_folded.get(each))
@@ -64,7 +67,7 @@ def _is_apart(before: _Told, told: _Told) -> bool:
 
 
 def _after_both_spent(stretches: Sequence[Stretch], by_time: Sequence[_Told]) -> list[int]:
-    """Once two windows have counted apart, nobody knows which total a third connection goes on from."""
+    """The first total of each connection that followed two windows. It may go on from either one's."""
     first = {each.stretch.run: each for each in reversed(by_time)}
     places: dict[Run, list[int]] = {run: [] for run in first}
     for place, stretch in enumerate(stretches):
