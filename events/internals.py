@@ -13,7 +13,7 @@ from .dialects.harbor import SUMMARY_FILE
 from .framing.frame import Fault, Frame
 from .framing.lines import Framer, frames_of
 from .framing.stamps import EARLIEST_DATE, epoch_seconds
-from .json_values import TOO_DEEP, dig, dig_count, dig_list, dig_text, json_bytes, optional, parse_json
+from .json_values import TOO_DEEP, as_count, dig, dig_list, dig_text, json_bytes, optional, parse_json
 from .making import changed, copier, maker
 from .message import as_message, as_plain, as_sent, flaw
 from .own_values import from_data, to_data
@@ -50,13 +50,13 @@ __all__ = [
     "Role",
     "Side",
     "Source",
+    "as_count",
     "as_message",
     "as_plain",
     "as_sent",
     "changed",
     "copier",
     "dig",
-    "dig_count",
     "dig_list",
     "dig_text",
     "epoch_seconds",

@@ -107,7 +107,6 @@ def dig_list(value: Any, *path: str) -> list[Any]:
     return found if isinstance(found := dig(value, *path), list) else []
 
 
-def dig_count(value: Any, *path: str) -> int | None:
-    """As `dig`, where only a count will do. JSON has one kind of number, so 20.0 is one too."""
-    found = dig(value, *path)
-    return int(found) if type(found) in (int, float) and 0 <= found < 2**53 and found % 1 == 0 else None
+def as_count(value: Any) -> int | None:
+    """None unless it is a whole number from 0 up. JSON has one kind of number, so 20.0 is one too."""
+    return int(value) if type(value) in (int, float) and 0 <= value < 2**53 and value % 1 == 0 else None

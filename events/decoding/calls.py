@@ -25,6 +25,7 @@ OPENERS = ("session/new", "session/load", "session/resume", "session/fork")
 
 # The events that every turn has.
 _prompt_sent, _prompt_ended = maker(ev.PromptSent), maker(ev.PromptEnded)
+_permission_requested, _permission_answered = maker(ev.PermissionRequested), maker(ev.PermissionAnswered)
 _blocks, _options = hook_for(tuple[Block, ...]), hook_for(tuple[PermissionOption, ...])
 
 
@@ -135,7 +136,7 @@ def _permission(
     tool = (params["subject"] if holder == "subject" else params).get("toolCall")
     update = None if tool is None else {**tool, "sessionUpdate": "tool_call_update"}
     events = decode_update(session, update, connection, vendors, call) if update else []
-    yield ev.PermissionRequested(
+    yield _permission_requested(
         session,
         call.request_id,
         _options(dig_list(params, "options")),
@@ -143,6 +144,9 @@ def _permission(
         _text(params.get("title")),
         _text(params.get("description")),
         _rest(params, "sessionId", "options", "title", "description", holder),
+        line=call.line,
+        sender=call.sender,
+        time=call.time,
     )
     yield from events[1:]
 
@@ -242,7 +246,7 @@ def _prompt_answer(
 
 def _permission_answer(call: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
     outcome, option = dig_text(result, "outcome", "outcome"), dig_text(result, "outcome", "optionId")
-    yield ev.PermissionAnswered(session, call.request_id, outcome or "error", option)
+    yield _permission_answered(session, call.request_id, outcome or "error", option)
 
 
 def _elicitation_answer(call: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:

@@ -73,8 +73,11 @@ class Decoder:
         line = self._connection.line + 1 if line is None else line
         return self._decode(Frame(as_message(message), line, sender, time))
 
-    def _decode(self, frame: Frame) -> list[Event]:
-        """The readers below leave the sender in `frame`. What they give no line gets that of the frame."""
+    def _decode(self, frame: Frame, for_check: bool = True) -> list[Event]:
+        """The readers below leave the sender in `frame`. What they give no line gets that of the frame.
+
+        Only `check` reads the copy of its params that an update has in `sent`, so a fold may do without.
+        """
         message, connection = frame.message, self._connection
         events: list[Event] = []
         connection.line = frame.line or connection.line
@@ -91,7 +94,7 @@ class Decoder:
             method = message.method
             if method == "session/update":
                 frame.sender = "agent"
-                self._update(frame, events)
+                self._update(frame, events, for_check)
             elif message.result is not UNSET or message.error is not UNSET:
                 self._response(frame, events)
             elif isinstance(method, str) and method.startswith(NOTE_PREFIX) and frame.sender is None:
@@ -139,7 +142,7 @@ class Decoder:
             PromptSent(named[1] if named else connection.session or "", None, line=line, sender="client"),
         ]
 
-    def _update(self, frame: Frame, events: list[Event]) -> None:
+    def _update(self, frame: Frame, events: list[Event], for_check: bool) -> None:
         params = frame.message.params
         connection, update = self._connection, params["update"]
         session = params.get("sessionId", connection.session or "")
@@ -148,7 +151,8 @@ class Decoder:
         if session in connection.left_behind:
             events += interleaving.of_old_session(connection)
         try:
-            events += decode_update(session, update, connection, self._vendors, frame, json_bytes(params))
+            sent = json_bytes(params) if for_check else b""
+            events += decode_update(session, update, connection, self._vendors, frame, sent)
         except MALFORMED:
             events.append(ExtraFields(session, "malformed", Json.of(update)))  # Keep what was sent.
             raise

@@ -19,12 +19,12 @@ _at: Callable[[ExtraFields, int | None, float | None], ExtraFields] = copier(Ext
 
 
 def joined(
-    batch: list[Event], frames: Iterator[Frame], decode: Callable[[Frame], list[Event]]
+    batch: list[Event], frames: Iterator[Frame], decode: Callable[[Frame, bool], list[Event]]
 ) -> Iterator[list[Event]]:
     """`batch` and the events of `frames`, in batches. A large frame ends one, which bounds the memory."""
     ahead = None
     while (frame := ahead or next(frames, None)) is not None:
-        events = decode(frame)
+        events = decode(frame, False)  # These events go to the reducer alone, never to `check`.
         is_run = events and type(events[0]) is MessageChunk and _can_grow(events[0], events)
         ahead = _grow(events, frame.message, frames) if is_run else None
         batch += events

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from acp_timeline.events.internals import dig_count
+from acp_timeline.events.internals import as_count, dig
 from acp_timeline.reducer import Compaction, Message, Plan, ToolCall, Turn
 
 
@@ -28,7 +28,7 @@ def tokens_of(turn: Turn) -> Tokens | None:
     if sent is None or scope == "context" or (scope == "last request" and _asked_again(turn)):
         return None
     usage, names = sent.value, ("total", "input", "output", "cachedRead", "cachedWrite", "thought")
-    total, given, written, read, stored, thought = (dig_count(usage, f"{name}Tokens") for name in names)
+    total, given, written, read, stored, thought = (as_count(dig(usage, f"{name}Tokens")) for name in names)
     # Agents differ on whether cache and reasoning are counted apart. The total tells.
     cached = (read or 0) + (stored or 0)
     spare = cached if total is None else total - (given or 0) - (written or 0)
