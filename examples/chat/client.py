@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import os
+import signal
 from subprocess import PIPE
 
 from acp_timeline.projections import open_requests, session_status
@@ -49,9 +50,11 @@ class Client:
 
     async def stop(self):
         if self._listening:
-            with contextlib.suppress(ProcessLookupError):
-                self._agent.terminate()
-            await self._listening
+            if self._agent.returncode is None:
+                # Not `terminate()`: on an agent that has just exited, it takes the exit code from asyncio.
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(self._agent.pid, signal.SIGTERM)
+            await asyncio.gather(self._listening, self._agent.wait())
 
     async def prompt(self, words):
         """The answer is not awaited: it reaches the page through the store."""
