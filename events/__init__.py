@@ -6,31 +6,6 @@ from acp_timeline.on_demand import on_demand
 
 if TYPE_CHECKING:
     from .base import KEEP, Diagnostic, Event, Keep, SessionEvent
-    from .calls import (
-        Batch,
-        CancelRequested,
-        ElicitationAnswered,
-        ElicitationCompleted,
-        ElicitationRequested,
-        Handshake,
-        LoadFailed,
-        LoadStarted,
-        PermissionAnswered,
-        PermissionRequested,
-        PromptAccepted,
-        PromptEnded,
-        PromptSent,
-        Request,
-        Response,
-        ResumeStarted,
-        SessionClosed,
-        SessionDeleted,
-        SessionOpened,
-        SessionsListed,
-        SettingsChanged,
-        Steered,
-        SteeringSent,
-    )
     from .content import (
         AudioBlock,
         Block,
@@ -62,10 +37,36 @@ if TYPE_CHECKING:
     from .decoding.stream import decode_lines
     from .dialects.dialect import Dialect
     from .json_values import Json
+    from .requests import (
+        Batch,
+        CancelRequested,
+        ElicitationAnswered,
+        ElicitationCompleted,
+        ElicitationRequested,
+        Handshake,
+        LoadFailed,
+        LoadStarted,
+        PermissionAnswered,
+        PermissionRequested,
+        PromptAccepted,
+        PromptEnded,
+        PromptSent,
+        Request,
+        Response,
+        ResumeStarted,
+        SessionClosed,
+        SessionDeleted,
+        SessionOpened,
+        SessionsListed,
+        SettingsChanged,
+        Steered,
+        SteeringSent,
+    )
     from .synthetic import (
         Access,
         AccessResolved,
         Attachment,
+        ConnectionChanged,
         Disconnected,
         MediaSupplement,
         ReadStarted,
@@ -119,6 +120,7 @@ __all__ = [
     "CompactionUpdate",
     "ConfigOption",
     "ConfigOptionsUpdate",
+    "ConnectionChanged",
     "Cost",
     "Counting",
     "Decoder",
@@ -200,6 +202,6 @@ __all__ = [
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
     __getattr__, __dir__ = on_demand(
         globals(),
-        """.base .json_values .content .updates .calls .synthetic .decoding.decoder
+        """.base .json_values .content .updates .requests .synthetic .decoding.decoder
         .decoding.stream .dialects.dialect""",
     )

@@ -6,9 +6,9 @@ from attrs import Factory, define
 from msgspec import UNSET
 
 from .base import RequestId, Side
-from .calls import Request
 from .content import UsageScope
 from .message import Message
+from .requests import Request
 from .rpc import RESULT_KEYS, SENDERS, method_by_shape
 
 

@@ -3,7 +3,8 @@
 from .base import RequestId, Side
 from .connection import Connection
 from .content import BLOCK_TYPES, PROGRESS, TOOL_CONTENT_TYPES
-from .decoding.calls import OPENERS, REQUEST_CANCELLED
+from .copying import changed, copier, maker
+from .decoding.methods import OPENERS, REQUEST_CANCELLED
 from .decoding.notes import note_of
 from .decoding.stream import EventStream
 from .decoding.structure import MALFORMED, structure
@@ -14,7 +15,6 @@ from .framing.frame import Fault, Frame
 from .framing.lines import Framer, frames_of
 from .framing.stamps import EARLIEST_DATE, epoch_seconds
 from .json_values import TOO_DEEP, as_count, dig, dig_list, dig_text, json_bytes, optional, parse_json
-from .making import changed, copier, maker
 from .message import as_message, as_plain, as_sent, flaw
 from .own_values import from_data, to_data
 from .rpc import OTHER_SIDE, SENDERS, method_by_shape

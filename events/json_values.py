@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from attrs import frozen
 
-from .making import maker
+from .copying import maker
 
 MAX_DEPTH = 200
 TOO_DEEP = f"the message is nested more than {MAX_DEPTH} levels deep, and was left out"

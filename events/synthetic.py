@@ -97,3 +97,11 @@ class TurnsLeftOut(SessionEvent):
 @frozen(slots=False)
 class Disconnected(Event):
     """The other side is gone, so nothing that is open will be answered."""
+
+
+@frozen(slots=False)
+class ConnectionChanged(Event):
+    """The events that follow come from this `file`, and from the connection with this number."""
+
+    connection: int = 0
+    file: str | None = None

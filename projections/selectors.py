@@ -6,8 +6,8 @@ from acp_timeline.events import Cost
 from acp_timeline.reducer import Elicitation, Item, Message, Permission, Session, State, ToolCall, Turn
 from acp_timeline.reducer.internals import WORKING, children, family, owed_answers
 
+from .document.derived import Directives, changed_paths, with_restated
 from .document.lazy import built
-from .document.rules import Directives, changed_paths, with_restated
 from .document.texts import output_text
 
 

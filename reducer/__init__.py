@@ -15,8 +15,9 @@ from .items import (
     ToolCall,
     Wait,
 )
+from .origin import Agent
 from .routes import reduce, replay
-from .state import Agent, Context, Session, State, Turn
+from .state import Context, Session, State, Turn
 from .stepping import Step, state_at, steps
 
 __all__ = [

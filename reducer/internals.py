@@ -1,8 +1,8 @@
 """What the other folders need of `reducer` beyond its public names. None of it is promised to users."""
 
-from .containers.compare import Span, compare
+from .containers.growing_text import Text, ending, growth, last_character, mend_pairs, start_through
 from .containers.index import Index
-from .containers.text import Text, ending, growth, last_character, mend_pairs, start_through
+from .containers.text_diff import Span, compare
 from .containers.vector import (
     EMPTY,
     VECTOR_TYPES,

@@ -18,7 +18,7 @@ from acp_timeline.events import (
 )
 from acp_timeline.events.internals import RequestId, Role, Source, dig
 
-from .containers.text import Text, mend_pairs
+from .containers.growing_text import Text, mend_pairs
 from .containers.vector import EMPTY, Vector
 
 OPEN_STATUSES = ("pending", "in_progress", "paused")

@@ -6,7 +6,7 @@ from typing import cast
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
 from acp_timeline.events.internals import changed, copier, dig, maker
 
-from .containers.text import Text, extend
+from .containers.growing_text import Text, extend
 from .containers.vector import EMPTY, appended
 from .cursors import Key
 from .items import Message

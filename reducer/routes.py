@@ -12,6 +12,7 @@ from acp_timeline.events.internals import EventStream, changed, copier
 
 from . import (
     compactions,
+    connections,
     family,
     listing,
     logs,
@@ -19,7 +20,6 @@ from . import (
     plans,
     prompts,
     questions,
-    restarts,
     sessions,
     spending,
     subagents,
@@ -30,7 +30,7 @@ from . import (
 )
 from .containers.vector import Vector, vector
 from .history import replays
-from .state import NO_REPLAYS, Agent, Session, State
+from .state import NO_REPLAYS, Session, State
 from .turns import with_cursors
 
 Route: TypeAlias = Callable[[State, Any], State]
@@ -76,10 +76,12 @@ def _to_session(handle: Handler, *, history: bool = False) -> Route:
         ):
             return replays.feed(state, state._replays[root], route, event)
         if (place := state._places.find(name)) is None:
-            return route(family.put_session(state, changed(_BLANK, id=name, agent=state._agent)), event)
+            return route(
+                family.put_session(state, connections.take_over(state, changed(_BLANK, id=name))), event
+            )
         session = old = state.sessions[place]
-        if session.agent is not state._agent:
-            session = changed(session, agent=state._agent)
+        if session._origin is not state._origin:
+            session = connections.take_over(state, session)
         if session._cursors.joining and history and user_messages.ends_prompt(event):
             session = with_cursors(session, joining=False)
         if (new := handle(session, event)) is old:
@@ -166,18 +168,6 @@ def _delete(state: State, event: ev.SessionDeleted) -> State:
     return _close(state, closed) if state.session(event.session_id) else state
 
 
-def _handshake(state: State, event: ev.Handshake) -> State:
-    if event.sender == "client":
-        return changed(restarts.restart(state), client=event)
-    # With the agent's side alone, its answer is the only sign of a new connection.
-    state = state if state.client else restarts.restart(state, is_one_sided=True)
-    return changed(state, agent=event, _agent=Agent(event.name, event.version))
-
-
-def _disconnect(state: State, _: ev.Disconnected) -> State:
-    return restarts.restart(state, is_one_sided=state.client is None and state.agent is not None)
-
-
 def _select(state: State, event: ev.SessionSelected) -> State:
     voided = (
         each if each.id == event.session_id else supplements.void_reads(each) for each in state.sessions
@@ -229,7 +219,6 @@ ROUTES: dict[type, Route] = {
     ev.SessionClosed: _close,
     ev.SessionDeleted: _delete,
     ev.SessionsListed: listing.note_listed,
-    ev.Disconnected: _disconnect,
     ev.MediaSupplement: _to_known_session(supplements.upsert_supplement),
     ev.AccessResolved: _to_known_session(supplements.resolve_access),
     ev.ReadStarted: _to_known_session(supplements.start_read),
@@ -237,7 +226,7 @@ ROUTES: dict[type, Route] = {
     ev.Response: _call,
     ev.SubagentUpdate: _subagent,
     ev.Diagnostic: logs.note_fault,
-    ev.Handshake: _handshake,
+    **connections.ROUTES,
     ev.SessionSelected: _select,
     ev.Batch: lambda state, _: state,
 }

@@ -28,6 +28,7 @@ from .containers.index import Index
 from .containers.vector import EMPTY, Vector
 from .cursors import Cursors
 from .items import Item, Prompt, Supplement, Terminal
+from .origin import Agent, Origin, OtherConnections
 from .turn_ids import generation_and_number
 
 MAX_DIAGNOSTICS = 1000
@@ -51,12 +52,6 @@ class Context:
     used: int | None
     size: int | None
     cost: Cost | None = None
-
-
-@frozen
-class Agent:
-    name: str | None = None
-    version: str | None = None
 
 
 class _Drawn:
@@ -103,6 +98,9 @@ class Turn(_Drawn):
     cost: Cost | None = None
     cut_off: bool = False
     counting: Counting | None = None
+    undone: bool = False
+    inherited: bool = False
+    file: str | None = None
     # How many of the items are blank messages, which no output shows.
     _blanks: int = field(default=0, eq=False, repr=False, alias="_blanks")
 
@@ -145,6 +143,7 @@ class Session(_Drawn):
     extensions: Vector[Extension] = EMPTY
     model: str | None = None
     agent: Agent = Agent()
+    _origin: Origin = field(default=Origin(), eq=False, repr=False, alias="_origin")
     _cursors: Cursors = field(default=Cursors(), eq=False, repr=False, alias="_cursors")
     # All turns' recovered files, by turn and evidence id, and their diagnostics: to spare a walk over them.
     _recovered: Index[tuple[str, str], tuple[Attachment, ...]] = field(
@@ -206,6 +205,8 @@ class State(_Drawn):
     _places: Index[str, int] = field(default=Index(), eq=False, repr=False, alias="_places")
     _at_restart: Vector[Session] = field(default=EMPTY, eq=False, repr=False, alias="_at_restart")
     _agent: Agent = field(default=Agent(), eq=False, repr=False, alias="_agent")
+    _origin: Origin = field(default=Origin(), eq=False, repr=False, alias="_origin")
+    _others: OtherConnections = field(default=OtherConnections(), eq=False, repr=False, alias="_others")
     # The replays under way, by the id of the session that is loaded.
     _replays: Index[str, Replay] = field(default=Index(), eq=False, repr=False, alias="_replays")
     # For each session in a replay, subagents too, the id of the session that is loaded.

@@ -21,7 +21,9 @@ _TASK_FIELDS = ("name", "task_type", "description", "tool_call_id", "state", "su
 
 def update_subagent(state: State, event: SubagentUpdate) -> State:
     """Point to the child, tell it of its state, and then patch the pointer of its latest run."""
-    parent = state.session(event.session_id) or Session(event.session_id, agent=state._agent)
+    parent = state.session(event.session_id) or Session(
+        event.session_id, agent=state._agent, _origin=state._origin
+    )
     child = state.session(event.child_id) or Session(event.child_id)
     parent = with_cursors(parent, children=parent._cursors.children.set(child.id, True), joining=False)
     parent, *_ = ensure_item(parent, child.id, Subagent(child.id), event, event.parent_tool_call_id)
@@ -49,7 +51,7 @@ def _linked(child: Session, parent: Session, event: SubagentUpdate) -> Session:
     if child.parent_id is None and not (child.turns or child.generation):
         child = from_the_start(child)
     cwd = event.cwd if isinstance(event.cwd, str) else child.cwd or parent.cwd
-    child = changed(child, parent_id=parent.id, cwd=cwd, agent=parent.agent)
+    child = changed(child, parent_id=parent.id, cwd=cwd, agent=parent.agent, _origin=parent._origin)
     return update_state(child, _state_update(event, event.state)) if isinstance(event.state, Json) else child
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from acp_timeline.events import KEEP, TerminalOutputChunk, TerminalUpdate
 from acp_timeline.events.internals import changed
 
-from .containers.text import extend
+from .containers.growing_text import extend
 from .containers.vector import appended
 from .items import Terminal
 from .patching import patch_of

@@ -47,6 +47,7 @@ def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: A
         replayed=session.loading,
         model=None if session.loading else session.model,  # A replay does not tell which model wrote it.
         agent=session.agent,
+        file=session._origin.file,
     )
     if number != place:
         cursors |= {"next_number": number + 1, "shifted": session._cursors.shifted.set(turn.id, place)}

@@ -11,7 +11,7 @@ from typing import Any
 from rapidfuzz.distance import Prefix
 from rich.cells import cell_len, set_cell_size
 
-from acp_timeline.projections.document.rules import known_sum
+from acp_timeline.projections.document.derived import known_sum
 from acp_timeline.projections.document.types import Data
 from acp_timeline.projections.safe_text import one_line
 

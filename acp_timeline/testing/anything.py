@@ -217,7 +217,13 @@ def local_events() -> st.SearchStrategy[ev.Event]:
         supplements
         | answers
         | st.sampled_from(
-            [ev.ReadStarted(wire.SESSION, token), ev.SessionSelected("kid"), ev.TurnsLeftOut(wire.SESSION)]
+            [
+                ev.ReadStarted(wire.SESSION, token),
+                ev.SessionSelected("kid"),
+                ev.TurnsLeftOut(wire.SESSION),
+                ev.ConnectionChanged(1, "other.jsonl"),
+                ev.ConnectionChanged(),
+            ]
         )
     )
 

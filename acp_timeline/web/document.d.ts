@@ -72,10 +72,13 @@ export interface Turn {
   ended: boolean;
   cancelled: boolean;
   replayed: boolean;
+  undone: boolean;
+  inherited: boolean;
   usage: unknown;
   context: Context | null;
   extra: unknown;
   model: string | null;
+  file: string | null;
   line: number | null;
   started_at: number | null;
   ended_at: number | null;

@@ -8,19 +8,19 @@ import attrs
 from msgspec import UNSET
 
 from ..base import Diagnostic, Event, Side
-from ..calls import Batch, PromptEnded, PromptSent, Request, Response
 from ..connection import Connection, OpenRequests
 from ..content import RpcError
+from ..copying import maker, placed
 from ..dialects.dialect import Dialect
 from ..framing.frame import Fault, Frame
 from ..json_values import TOO_DEEP, Json, dig_text, json_bytes
-from ..making import maker, placed
 from ..message import Message, as_message, as_plain, flaw, given
+from ..requests import Batch, PromptEnded, PromptSent, Request, Response
 from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
 from ..tape_format import DISCONNECTED, NOTE_PREFIX
 from ..updates import ExtraFields, ReplayComplete
 from . import interleaving, notes
-from .calls import decode_error, decode_request, decode_result
+from .methods import decode_error, decode_request, decode_result
 from .structure import MALFORMED, structure
 from .updates import UPDATE_KINDS, decode_update
 from .vendors import Vendors

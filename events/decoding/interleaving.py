@@ -1,8 +1,8 @@
 """Tells when a recording mixes connections that were open at the same time, as those of two windows are."""
 
 from ..base import Diagnostic, Event, RequestId
-from ..calls import Request
 from ..connection import Connection
+from ..requests import Request
 
 _REOPENERS = ("session/load", "session/resume", "session/fork")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..base import Event
 from ..content import TextBlock
+from ..copying import copier, maker
 from ..framing.frame import Frame
-from ..making import copier, maker
 from ..updates import ExtraFields, MessageChunk
 
 # Decoding many events and then folding them is a tenth faster, as each stage stays in the processor's cache.

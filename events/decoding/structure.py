@@ -28,8 +28,8 @@ from ..content import (
     ToolContent,
     UnknownContent,
 )
+from ..copying import drafter
 from ..json_values import Json
-from ..making import drafter
 
 T = TypeVar("T")
 Hook: TypeAlias = Callable[..., Any]

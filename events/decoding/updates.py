@@ -10,9 +10,9 @@ from .. import updates as up
 from ..base import Diagnostic, Event
 from ..connection import Connection
 from ..content import Block, UnknownContent
+from ..copying import changed, maker
 from ..framing.frame import Frame
 from ..json_values import Json
-from ..making import changed, maker
 from .structure import Hook, draft_hook, wire_names
 from .vendors import Vendors
 

@@ -6,10 +6,10 @@ from typing import Any
 from ..base import Event
 from ..connection import Connection
 from ..content import Counting, TextBlock
+from ..copying import changed, maker
 from ..dialects import BUILT_IN
 from ..dialects.dialect import Dialect, combined
 from ..json_values import Json
-from ..making import changed, maker
 from ..updates import ExtensionUpdate, MessageChunk, MessageUpdate, Update
 from .structure import structure_own
 

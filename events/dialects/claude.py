@@ -1,10 +1,10 @@
 """Claude Code: subagents inside their parent's session, the real model, and its marks in a replay."""
 
 from ..base import KEEP
-from ..calls import SettingsChanged
 from ..connection import Connection
+from ..copying import changed
 from ..json_values import dig_text
-from ..making import changed
+from ..requests import SettingsChanged
 from ..updates import Interrupted, ToolUpdate, Update, UsageUpdate
 from .dialect import Dialect, Fields, Updates, completed
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ..base import KEEP, Event
-from ..calls import Request
 from ..connection import Connection
 from ..content import PlanContent, PlanEntry
 from ..decoding.structure import structure
 from ..json_values import Json, dig_list, dig_text
+from ..requests import Request
 from ..updates import PlanUpdate, ToolUpdate
 from .dialect import Dialect, Fields
 

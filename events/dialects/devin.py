@@ -3,8 +3,8 @@
 from ..base import KEEP
 from ..connection import Connection
 from ..content import BlockContent, TextBlock
+from ..copying import changed
 from ..json_values import Json, dig_text
-from ..making import changed
 from ..updates import ToolUpdate, Update
 from .dialect import Dialect, Fields, Updates, completed
 

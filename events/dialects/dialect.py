@@ -7,11 +7,11 @@ import attrs
 from attrs import Factory, frozen
 
 from ..base import Event
-from ..calls import Request
 from ..connection import Connection
 from ..content import UsageScope
+from ..copying import changed
 from ..json_values import Json
-from ..making import changed
+from ..requests import Request
 from ..updates import ToolUpdate, Update
 
 Fields: TypeAlias = dict[str, Any]
@@ -41,6 +41,8 @@ class Dialect:
     counts: Mapping[str, Callable[[Fields], Json | None]] = Factory(dict)
     # By an agent's name in lower case: what its `usage` counts, where that is not the turn.
     scopes: Mapping[str, UsageScope] = Factory(dict)
+    # By an agent's name in lower case: True if `session/load` was measured to change nothing.
+    harmless_loads: Mapping[str, bool] = Factory(dict)
     # A journal that is read with a user's dialect opens from its checkpoint only while this stays the same.
     version: int | str | None = None
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ..base import KEEP, Event
-from ..calls import Request, Steered, SteeringSent
 from ..connection import Connection
 from ..content import Block
 from ..decoding.structure import structure
 from ..json_values import Json, dig_list, dig_text
+from ..requests import Request, Steered, SteeringSent
 from ..updates import SubagentUpdate, TaskUpdate
 from .dialect import Dialect, Fields
 

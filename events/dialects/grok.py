@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ..base import KEEP, Event
-from ..calls import Request
 from ..connection import Connection
 from ..json_values import Json, dig, dig_text, optional
+from ..requests import Request
 from ..updates import SubagentUpdate, TaskUpdate, WorkEnded
 from .dialect import Dialect, Fields
 

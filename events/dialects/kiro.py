@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ..base import KEEP, Event
-from ..calls import Request, SettingsChanged, Steered
 from ..connection import Connection
 from ..content import TextBlock
 from ..json_values import Json, dig, dig_list, dig_text
+from ..requests import Request, SettingsChanged, Steered
 from ..updates import SubagentUpdate, ToolUpdate, Update
 from .dialect import Dialect, Fields, Updates, completed
 

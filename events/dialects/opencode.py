@@ -2,4 +2,4 @@
 
 from .dialect import Dialect
 
-DIALECT = Dialect(scopes={"opencode": "last request"})
+DIALECT = Dialect(scopes={"opencode": "last request"}, harmless_loads={"opencode": True, "kilo": True})

@@ -7,7 +7,7 @@ from acp_timeline.events.internals import dig_text
 from acp_timeline.reducer import Compaction, ToolCall
 from acp_timeline.reducer.internals import find_item
 
-from ..document.rules import with_restated
+from ..document.derived import with_restated
 from .seen import Breach, Note, Seen, Verdicts
 
 _FINAL = ("completed", "failed", "cancelled")

@@ -7,9 +7,9 @@ from acp_timeline.events.internals import changed
 from acp_timeline.reducer import Plan, Session, State, Turn
 from acp_timeline.reducer.internals import EMPTY, Index, family, vector, with_subagents
 
+from .derived import Directives
+from .export import outline, session_outline, turn_row
 from .lazy import built
-from .outline import outline, session_outline, turn_row
-from .rules import Directives
 from .types import Data, Document
 
 

@@ -22,9 +22,9 @@ from acp_timeline.reducer import (
 )
 from acp_timeline.reducer.internals import Text, ending, is_blank, start_through
 
+from .derived import Directives, changed_paths, duration, outcome_of, restates
 from .directives import MARKER
 from .lazy import Growing, Lazy, Rearranged, Rows, fields_of, opened
-from .rules import Directives, changed_paths, duration, outcome_of, restates
 from .types import Data, MessageKind
 
 _MESSAGE_KINDS: dict[str, MessageKind] = {

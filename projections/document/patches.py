@@ -7,8 +7,8 @@ from typing import Any
 from acp_timeline.reducer import State
 from acp_timeline.reducer.internals import VECTOR_TYPES, Span, changed_places, compare, growth
 
+from .export import document
 from .lazy import Growing, Lazy, Rearranged, Rows, Shaped, built, opened
-from .outline import document
 from .types import Data
 
 _ABSENT = object()

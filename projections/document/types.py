@@ -300,10 +300,13 @@ class Turn(TypedDict):
     ended: bool
     cancelled: bool
     replayed: bool
+    undone: bool
+    inherited: bool
     usage: Any
     context: Context | None
     extra: Any
     model: str | None
+    file: str | None
     line: int | None
     started_at: float | None
     ended_at: float | None

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 from acp_timeline.events.internals import dig
 
+from ..document.derived import known_sum
 from ..document.export import exported
 from ..document.nesting import Family, Node, nested
-from ..document.rules import known_sum
 from ..document.texts import block_text, said
 from ..document.types import Compaction, Data, Document, Message, Session, Subagent, Tool, Turn
 from ..metrics.calls import Outputs, tool_name, wait_seconds

@@ -1,6 +1,6 @@
 """A turn's calls, as the tables, ATIF and OTLP tell them."""
 
-from ..document.rules import duration
+from ..document.derived import duration
 from ..document.texts import output_text
 from ..document.types import Tool, Turn
 

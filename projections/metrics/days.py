@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..document.rules import known_sum
+from ..document.derived import known_sum
 from ..document.types import Data
 
 _KEYS = ("day", "agent", "model", "currency")

@@ -10,8 +10,8 @@ from acp_timeline.events.internals import dig_text
 from acp_timeline.reducer import Session, State
 from acp_timeline.reducer.internals import listed_sessions
 
+from ..document.derived import date_of
 from ..document.export import export
-from ..document.rules import date_of
 from ..document.types import Data, Document, Turn
 from .calls import tool_name, tools_of, wait_seconds
 from .stats import SessionStats, is_since, session_stats

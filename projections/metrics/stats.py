@@ -8,7 +8,7 @@ from acp_timeline.reducer import Session
 from acp_timeline.reducer.internals import money
 
 from ..document.attachments import attachments
-from ..document.rules import duration, session_cost
+from ..document.derived import duration, session_cost
 from ..document.tokens import tokens_of
 from ..selectors import changed_files, tool_calls
 

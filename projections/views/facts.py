@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from acp_timeline import events as ev
 
-from ..document.rules import date_of, session_cost
+from ..document.derived import date_of, session_cost
 from ..document.types import Cost, Session, Turn
 from . import parts
 

@@ -8,10 +8,10 @@ from markupsafe import Markup
 from acp_timeline.reducer import Session, State, Turn
 from acp_timeline.reducer.internals import EMPTY, with_subagents
 
+from ..document.derived import Directives
 from ..document.excerpts import newest
+from ..document.export import outline, session_outline, turn_row
 from ..document.lazy import built
-from ..document.outline import outline, session_outline, turn_row
-from ..document.rules import Directives
 from ..document.types import Data, Document
 from ..safe_text import json_text
 from .html import page

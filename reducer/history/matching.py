@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeAlias
 
 from acp_timeline.events import ResourceBlock
 
-from ..containers.compare import compare, likeness
-from ..containers.text import mend_pairs
+from ..containers.growing_text import mend_pairs
+from ..containers.text_diff import compare, likeness
 from ..items import Item, Message, Prompt, ToolCall, text_of
 from ..state import Turn
 

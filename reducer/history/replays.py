@@ -84,11 +84,14 @@ def _reopened(state: State, session_id: str) -> tuple[State, Session]:
     name = (state.session(session_id) or Session(session_id)).id
     state = interrupt(state, name) if name in state._replays else finish(state, name)
     held = state.session(name) or Session(name)
-    return state, close_the_past(changed(held, agent=state._agent))
+    return state, close_the_past(changed(held, agent=state._agent, _origin=state._origin))
 
 
 def _begin(state: State, held: Session, *, awaited: bool) -> State:
-    replay = Replay(put_session(State(client=state.client, _agent=state._agent), _blank(held)), awaited)
+    replay = Replay(
+        put_session(State(client=state.client, _agent=state._agent, _origin=state._origin), _blank(held)),
+        awaited,
+    )
     state = put_session(state, changed(held, loading=awaited))
     state = changed(state, _replayed_with=state._replayed_with.set(held.id, held.id))
     return _with_replay(state, replay if awaited else _as_late(replay, held))

@@ -27,4 +27,4 @@ def test_the_generator_reaches_every_event_type():
         made = [make(anything._Dice(numbers.getrandbits(48))) for make in (*anything._TALK, *anything._RARE)]
         seen.update(map(type, wire.events(*made)))
     given(anything.local_events())(lambda event: seen.add(type(event)) and None)()
-    assert (seen, len(seen)) == (event_types(), 54)
+    assert seen == event_types() > {ev.MessageChunk}

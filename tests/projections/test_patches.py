@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from acp_timeline import Attachment, MediaSupplement, State, export, patches, reduce, replay, steps
 from acp_timeline.projections.document import items
-from acp_timeline.projections.document.rules import Directives
-from acp_timeline.reducer.containers.text import LongText
+from acp_timeline.projections.document.derived import Directives
+from acp_timeline.reducer.containers.growing_text import LongText
 from acp_timeline.reducer.containers.vector import PAGE, Deferred, from_pages
 from acp_timeline.testing import event_lists
 from acp_timeline.testing.applying import applied
@@ -203,7 +203,7 @@ def test_what_is_shared_is_not_read(before, monkeypatch):
     old, built = timeline(before, prompt("r", id=-1) if len(before) > 601 else [], say("a")), []
     row = items.item_row
     monkeypatch.setattr(items, "item_row", lambda *given: built.append(given[1]) or row(*given))
-    monkeypatch.setattr("acp_timeline.projections.document.outline.attachments", None)
+    monkeypatch.setattr("acp_timeline.projections.document.export.attachments", None)
     monkeypatch.setattr(State, "diagnostics", None)
     assert len(patches(old, replay(events(say("b")), old))) == 1 and len(built) == 2
 

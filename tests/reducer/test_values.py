@@ -12,9 +12,9 @@ from pyrsistent import PVector
 
 from acp_timeline import State, replay, state_at, steps
 from acp_timeline.events import Diagnostic, decode_lines
-from acp_timeline.events.making import changed
+from acp_timeline.events.copying import changed
+from acp_timeline.reducer.containers.growing_text import extend, growth
 from acp_timeline.reducer.containers.index import Index
-from acp_timeline.reducer.containers.text import extend, growth
 from acp_timeline.reducer.containers.vector import (
     PAGE,
     Deferred,

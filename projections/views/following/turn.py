@@ -11,10 +11,10 @@ from acp_timeline.reducer import Compaction, Item, Message, Session, Terminal, T
 from acp_timeline.reducer.internals import EMPTY, OPEN_STATUSES, changed_places, growth, is_over
 
 from ...document import types as doc
+from ...document.derived import Directives
+from ...document.export import turn_outline
 from ...document.items import item_row, supplement_item
 from ...document.lazy import built
-from ...document.outline import turn_outline
-from ...document.rules import Directives
 from ...redaction import settled_length
 from ...safe_text import one_line
 from .. import facts

@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
-from .. import calls as ev
+from .. import requests as ev
 from ..base import KEEP, Event
-from ..calls import Request
 from ..connection import Connection
 from ..content import Block, Command, ConfigOption, ListedSession, PermissionOption, RpcError
+from ..copying import maker
 from ..json_values import Json, dig, dig_list, dig_text, optional
-from ..making import maker
+from ..requests import Request
 from ..updates import SessionInfoUpdate, TerminalUpdate, ToolUpdate
 from .structure import hook_for, structure
 from .updates import decode_update, unknown_blocks

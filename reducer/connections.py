@@ -1,12 +1,15 @@
 """A connection is lost, or a new one begins: nothing that was open will be answered."""
 
+from collections.abc import Callable
 from typing import Any
 
+from acp_timeline import events as ev
 from acp_timeline.events.internals import changed
 
 from .containers.index import Index
 from .containers.vector import changed_places
 from .history.replays import interrupt
+from .origin import Agent, Origin, OtherConnections
 from .state import NO_REPLAYS, WORKING, Session, State
 from .turns import close_the_past, end_turn, settle, with_cursors, with_turns
 
@@ -19,7 +22,8 @@ def restart(state: State, *, is_one_sided: bool = False) -> State:
         state = interrupt(state, name)
     sessions = state.sessions
     for place in changed_places(state._at_restart, sessions):
-        sessions = sessions.set(place, _disconnected(sessions[place], is_one_sided=is_one_sided))
+        if sessions[place]._origin.connection == state._origin.connection:
+            sessions = sessions.set(place, _disconnected(sessions[place], is_one_sided=is_one_sided))
     return changed(state, sessions=sessions, _at_restart=sessions)
 
 
@@ -49,3 +53,45 @@ def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
 
 def _cut_off(session: Session, place: int) -> Session:
     return end_turn(session, place, changed(session.turns[place], ended=True, cut_off=True))
+
+
+def take_over(state: State, session: Session) -> Session:
+    """Move the session to the current origin. Work that another connection left open is cut off."""
+    if session._origin.connection != state._origin.connection:
+        session = _disconnected(session, is_one_sided=False)
+    return changed(session, agent=state._agent, _origin=state._origin)
+
+
+def _handshake(state: State, event: ev.Handshake) -> State:
+    if event.sender == "client":
+        return changed(restart(state), client=event)
+    # With the agent's side alone, its answer is the only sign of a new connection.
+    state = state if state.client else restart(state, is_one_sided=True)
+    # A new origin object makes each session take the agent's name with its next event.
+    return changed(
+        state, agent=event, _agent=Agent(event.name, event.version), _origin=changed(state._origin)
+    )
+
+
+def _disconnect(state: State, _: ev.Disconnected) -> State:
+    return restart(state, is_one_sided=state.client is None and state.agent is not None)
+
+
+def _change_connection(state: State, event: ev.ConnectionChanged) -> State:
+    handshakes = state._others.handshakes.set(state._origin.connection, (state.client, state.agent))
+    client, agent = handshakes.find(event.connection) or (None, None)
+    return changed(
+        state,
+        client=client,
+        agent=agent,
+        _agent=Agent(agent.name, agent.version) if agent else Agent(),
+        _origin=Origin(event.connection, event.file),
+        _others=OtherConnections(handshakes),
+    )
+
+
+ROUTES: dict[type, Callable[[State, Any], State]] = {
+    ev.Handshake: _handshake,
+    ev.Disconnected: _disconnect,
+    ev.ConnectionChanged: _change_connection,
+}

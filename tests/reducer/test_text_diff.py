@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acp_timeline.reducer.containers.compare import Span, compare
+from acp_timeline.reducer.containers.text_diff import Span, compare
 
 
 @given(st.text("abcx", max_size=12), st.text("abcy", max_size=12))
