@@ -3,6 +3,7 @@
 from . import (
     claude,
     codex,
+    copilot,
     cursor,
     devin,
     drafts,
@@ -16,10 +17,26 @@ from . import (
     quota,
     qwen,
     t3code,
+    vibe,
 )
 from .dialect import combined
 
-_VENDORS = (claude, codex, cursor, devin, drafts, gemini, goose, grok, kiro, opencode, quota, qwen)
+_VENDORS = (
+    claude,
+    codex,
+    copilot,
+    cursor,
+    devin,
+    drafts,
+    gemini,
+    goose,
+    grok,
+    kiro,
+    opencode,
+    quota,
+    qwen,
+    vibe,
+)
 BUILT_IN = combined(module.DIALECT for module in _VENDORS)
 # From a record of a log that holds no JSON-RPC, each gives the messages that it stands for.
 RECORD_READERS = (emdash.messages_in, harbor.messages_in, t3code.messages_in)

@@ -1,0 +1,5 @@
+"""GitHub Copilot."""
+
+from .dialect import Dialect
+
+DIALECT = Dialect(harmless_loads={"copilot": True})

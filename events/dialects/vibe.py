@@ -1,0 +1,5 @@
+"""Mistral Vibe."""
+
+from .dialect import Dialect
+
+DIALECT = Dialect(harmless_loads={"@mistralai/mistral-vibe": True})
