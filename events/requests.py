@@ -56,7 +56,9 @@ class Handshake(Event):
 
 @frozen(slots=False)
 class LoadStarted(SessionEvent):
-    """History is about to be replayed: `session/load`, or `session/resume` from the start."""
+    """The agent is about to resend history. With `is_read`, it sends all of it before it answers."""
+
+    is_read: bool = False
 
 
 @frozen(slots=False)
@@ -66,7 +68,7 @@ class ResumeStarted(SessionEvent):
 
 @frozen(slots=False)
 class LoadFailed(SessionEvent):
-    """A load or a resume failed."""
+    """A load, a resume or a read failed."""
 
     error: RpcError
 

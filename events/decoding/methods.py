@@ -9,6 +9,7 @@ from ..base import KEEP, Event
 from ..connection import Connection
 from ..content import Block, Command, ConfigOption, ListedSession, PermissionOption, RpcError
 from ..copying import maker
+from ..dialects.drafts import READ
 from ..json_values import Json, dig, dig_list, dig_text, optional
 from ..requests import Request
 from ..updates import SessionInfoUpdate, TerminalUpdate, ToolUpdate
@@ -68,7 +69,7 @@ def decode_error(call: Request, error: RpcError) -> Iterator[Event]:
         yield ev.PermissionAnswered(session, call.request_id, "cancelled" if cancelled else "error")
     elif method == "elicitation/create":
         yield ev.ElicitationAnswered(session, call.request_id, "cancel" if cancelled else "error")
-    elif method in ("session/load", "session/resume"):
+    elif method in ("session/load", "session/resume", READ):
         yield ev.LoadFailed(session, error)
 
 

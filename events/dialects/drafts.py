@@ -1,4 +1,4 @@
-"""Drafts that Claude and Codex share: subagents, background tasks and steering."""
+"""Drafts that Claude and Codex share: subagents, background tasks, steering, and reading a session."""
 
 from collections.abc import Iterator
 
@@ -7,10 +7,11 @@ from ..connection import Connection
 from ..content import Block
 from ..decoding.structure import structure
 from ..json_values import Json, dig_list, dig_text
-from ..requests import Request, Steered, SteeringSent
+from ..requests import LoadStarted, Request, SessionOpened, Steered, SteeringSent
 from ..updates import SubagentUpdate, TaskUpdate
 from .dialect import Dialect, Fields
 
+READ = "_session/read"
 _STOP_REASONS = {
     "completed": "end_turn",
     "failed": "error",
@@ -53,12 +54,23 @@ def _steering(call: Request, result: Fields, _: Connection) -> Iterator[Event]:
         yield Steered(call.session_id, content, starts_turn=outcome == "startedNewTurn")
 
 
+def _read_started(call: Request, *_: object) -> Iterator[Event]:
+    if call.session_id is not None:
+        yield LoadStarted(call.session_id, is_read=True)
+
+
+def _read_ended(call: Request, _: Fields, connection: Connection) -> Iterator[Event]:
+    if call.session_id is not None:
+        connection.enter(call.session_id)
+        yield SessionOpened(call.session_id, dig_text(call.params, "cwd"))
+
+
 DIALECT = Dialect(
     updates={
         "subagent_spawned": _subagent_spawned,
         "subagent_state_update": _subagent_state,
         **dict.fromkeys(("async_task_spawned", "async_task_progress", "async_task_state_update"), _task),
     },
-    requests={"_session/steering": _steering_sent},
-    results={"_session/steering": _steering},
+    requests={"_session/steering": _steering_sent, READ: _read_started},
+    results={"_session/steering": _steering, READ: _read_ended},
 )
