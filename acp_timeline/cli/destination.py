@@ -1,4 +1,4 @@
-"""Where a command's result goes: to standard output, or whole into a file that is no input."""
+"""Where a command's result goes: standard output, or a file or folder that is not one of the inputs."""
 
 import gzip
 import os
@@ -15,24 +15,48 @@ class Destination:
 
     def __init__(self, output: str | None, recording: str, others: Iterable[StrPath] = ()) -> None:
         self._output = output
-        named = (*others, *(files_of(recording) if recording != "-" else ())) if output else ()
-        paths = [path for each in named if (path := Path(each).expanduser()).exists()]
-        self._sources = [path.stat() for path in paths]
-        self._sources += [os.fstat(sys.stdin.fileno())] if output and recording == "-" else []
-        target = Path(output or "").expanduser().resolve()
-        is_inside = any(path.is_dir() and target.is_relative_to(path.resolve()) for path in paths)
-        if is_inside or (target.is_file() and any(os.path.samestat(target.stat(), s) for s in self._sources)):
+        self.path = Path(output or "").expanduser()
+        self.is_folder = bool(output) and (str(output).endswith(("/", os.sep)) or self.path.is_dir())
+        self._sources: list[os.stat_result] = []
+        if not output:
+            return
+        protected = [path for each in others if (path := Path(each).expanduser()).exists()]
+        sources = [*(path.stat() for path in protected), *_recording_stats(recording)]
+        target = self.path.resolve()
+        is_inside = any(path.is_dir() and target.is_relative_to(path.resolve()) for path in protected)
+        if is_inside or (target.is_file() and any(os.path.samestat(target.stat(), s) for s in sources)):
             raise InputError(f"{output}: this is an input, or among them; it will not be overwritten")
+        # Only the permissions matter from here on, and most files of a folder have the same.
+        self._sources = list({(each.st_mode, each.st_gid): each for each in sources}.values())
 
     def write(self, parts: Iterable[str], *, zipped: bool = False, private: bool = False) -> None:
-        """The file is no more readable than the inputs."""
         if self._output is None:
             sys.stdout.writelines(parts)
             sys.stdout.flush()
             return
+        if self.is_folder:
+            raise InputError(f"{self._output}: this names a folder, and the result is one file")
+        data = (part.encode(errors="replace") for part in parts)
+        whole = [gzip.compress(b"".join(data), mtime=0)] if zipped else data
+        self.write_file(self._output, whole, private=private)
+
+    def write_file(self, path: StrPath, parts: Iterable[bytes], *, private: bool) -> None:
+        """The file is no more readable than the inputs."""
         try:
-            data = (part.encode(errors="replace") for part in parts)
-            whole = [gzip.compress(b"".join(data), mtime=0)] if zipped else data
-            write_whole(self._output, whole, private=private, sources=self._sources)
+            write_whole(path, parts, private=private, sources=self._sources)
         except OSError as error:
-            raise InputError(f"{self._output}: {error.strerror}; any earlier file is as it was") from error
+            raise InputError(f"{path}: {error.strerror}; any earlier file is as it was") from error
+
+
+def _recording_stats(recording: str) -> list[os.stat_result]:
+    """A private folder keeps others from its files whatever their own modes, so the folders count too."""
+    if recording == "-":
+        return [os.fstat(sys.stdin.fileno())]
+    top = Path(recording).expanduser()
+    paths = {Path(each).expanduser() for each in files_of(recording)}
+    if top.is_dir():
+        from ..corpus import find_recordings
+
+        paths |= {Path(file) for each in find_recordings([top]) for file in files_of(each)}
+        paths |= {folder for path in paths for folder in path.parents if folder.is_relative_to(top)}
+    return [path.stat() for path in paths if path.exists()]
