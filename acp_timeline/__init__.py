@@ -6,12 +6,13 @@ from .on_demand import on_demand
 
 if TYPE_CHECKING:
     from acp_timeline.events import Attachment, Decoder, MediaSupplement
-    from acp_timeline.projections import TIMELINE, Projection, diff, export, fold, patches
+    from acp_timeline.projections import TIMELINE, diff, export, patches
     from acp_timeline.projections.checks import check
     from acp_timeline.reducer import State, reduce, replay, state_at, steps
 
     from .corpus import corpus_stats
     from .files import InputError
+    from .framework import Projection, fold
     from .openclaw.recover import explain_recovery, recover
     from .openclaw.resolver import Resolver, Unavailable
     from .reading import read
@@ -44,6 +45,6 @@ __all__ = [
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
     __getattr__, __dir__ = on_demand(
         globals(),
-        """.files .events .projections .reducer .reading .openclaw.resolver .openclaw.recover
+        """.framework .files .events .projections .reducer .reading .openclaw.resolver .openclaw.recover
         .projections.checks .corpus""",
     )

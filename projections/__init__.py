@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from acp_timeline.on_demand import on_demand
 
 if TYPE_CHECKING:
+    from acp_timeline.framework import Projection, fold
     from acp_timeline.reducer.internals import listed_sessions
 
     from .diffing.turns import Difference, diff
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from .document.patches import patches
     from .document.schema import export_schema
     from .document.types import Document
-    from .folding import TIMELINE, Projection, fold
+    from .folding import TIMELINE
     from .metrics.stats import SessionStats, session_stats
     from .redaction import redact
     from .selectors import (
@@ -62,6 +63,6 @@ __all__ = [
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
     __getattr__, __dir__ = on_demand(
         globals(),
-        """.folding .document.export .document.patches .document.attachments .selectors
+        """..framework .folding .document.export .document.patches .document.attachments .selectors
         ..reducer.listing .document.schema .metrics.stats .redaction .diffing.turns""",
     )

@@ -19,7 +19,7 @@ from acp_timeline.reducer import State, reduce, replay
 from .. import events, reducer
 from ..files import as_text, draft_of, write_whole
 from ..reading import Lines
-from . import saved
+from . import state_json
 from .projecting import Cache, Projections, Values
 
 
@@ -40,7 +40,7 @@ def checkpoint_of(journal: Path) -> Path:
 
 
 def save(journal: Path, progress: Progress, decoder: Decoder) -> None:
-    body = saved.dump(progress)
+    body = state_json.dump(attrs.asdict(progress, recurse=False)).encode()
     write_whole(checkpoint_of(journal), [_seal(body, decoder), b"\n", body], private=True)
 
 
@@ -60,7 +60,7 @@ def restore(
         if _checksum(file, progress.size, 0) != (progress.checksum, progress.size):
             progress = Progress()
         values = _values_at(progress, journal, decoder, projections)
-        spared, decoder._connection = progress.size, progress.connection
+        spared, decoder.connection = progress.size, progress.connection
         file.seek(spared)
         with as_text(file, journal) as text:
             lines = Lines(nullcontext(text), [])
@@ -85,7 +85,7 @@ def _values_at(progress: Progress, journal: Path, decoder: Decoder, projections:
     if behind and progress.size:
         with journal.open("rb") as file, as_text(file, journal) as text:
             lines = islice(Lines(nullcontext(text), []), progress.lines)
-            for event in EventStream(Framer().frames(lines, 1), decoder._fresh()):
+            for event in EventStream(Framer().frames(lines, 1), decoder.fresh()):
                 behind = projections.after(behind, event)
     return MappingProxyType({**projections.initial, **behind, **restored})
 
@@ -95,22 +95,19 @@ def _checkpoint(journal: Path, decoder: Decoder) -> Progress | None:
         seal, _, body = checkpoint_of(journal).read_bytes().partition(b"\n")
     except OSError:
         return None
-    is_known = all(each.version is not None for each in decoder._vendors.own)
-    return saved.load(body, Progress) if is_known and seal == _seal(body, decoder) else None
+    is_usable = decoder.fingerprint is not None and seal == _seal(body, decoder)
+    return Progress(**state_json.load(body)) if is_usable else None
 
 
 def _seal(body: bytes, decoder: Decoder) -> bytes:
     """The first line: our code, the user's classes and the body. A checkpoint with another is not used."""
-    classes = sorted((decoder._vendors.classes | decoder._events).items())
-    own = [(name, [(each.name, each.type) for each in attrs.fields(cls)]) for name, cls in classes]
-    dialects = [each.version for each in decoder._vendors.own]
-    return f"acp-timeline checkpoint {_code()} {own!a} {dialects!a} {len(body)} {zlib.crc32(body)}".encode()
+    return f"acp-timeline checkpoint {_code()} {decoder.fingerprint} {len(body)} {zlib.crc32(body)}".encode()
 
 
 @functools.cache
 def _code() -> str:
     """A hash of the source that builds state, since two releases may share a version number."""
-    folders = [Path(module.__file__ or "").parent for module in (events, reducer, saved)]
+    folders = [Path(module.__file__ or "").parent for module in (events, reducer, state_json)]
     sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:32]
 

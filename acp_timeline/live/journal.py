@@ -54,7 +54,7 @@ class Journal:
         progress.size, progress.lines = progress.size + len(line), progress.lines + 1
         progress.checksum = zlib.crc32(line, progress.checksum)
         frames = self._framer.frames([line.decode()], progress.lines)
-        return [event for frame in frames for event in self._decoder._decode(frame)]
+        return [event for frame in frames for event in self._decoder.decode(frame)]
 
     def advance(self, before: Moment, after: Moment, event: Event) -> None:
         """Take the store's step. Once the store has had an event that is not kept, the two fold apart."""
@@ -83,7 +83,7 @@ class Journal:
             self.sync()
             try:
                 self.save_checkpoint()
-            except OSError as error:
+            except (OSError, TypeError) as error:
                 _log.warning("no checkpoint was saved, so the next open will be slower: %s", error)
 
 

@@ -10,7 +10,7 @@ import attrs
 
 from acp_timeline.events import Event
 from acp_timeline.events.internals import from_data, to_data
-from acp_timeline.projections.folding import Projection
+from acp_timeline.framework import Projection
 from acp_timeline.reducer import State
 
 Values: TypeAlias = Mapping[str, Any]

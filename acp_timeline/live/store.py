@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 from acp_timeline.events import Decoder, Event, SessionSelected
 from acp_timeline.events.internals import DISCONNECTED, NOTE_PREFIX, Side, dig_text, note, note_of
-from acp_timeline.projections.folding import Projection
+from acp_timeline.framework import Projection
 from acp_timeline.reducer import State, Step
 from acp_timeline.reducer.internals import step
 
@@ -105,7 +105,7 @@ class Store:
 
     def dispatch(self, event: Event) -> None:
         """Apply an event of your own. The journal keeps it if the decoder's `events` names its class."""
-        for name, cls in self._decoder._events.items():
+        for name, cls in self._decoder.own_events.items():
             if type(event) is cls:
                 return self._take(note_of(name, event), None)
         with self._lock:

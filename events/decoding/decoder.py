@@ -45,8 +45,8 @@ class Decoder:
         dialects: Iterable[Dialect] = (),
         events: Mapping[str, type[Event]] | None = None,
     ) -> None:
-        self._events = dict(events or {})
-        for name, own in self._events.items():
+        self.own_events = dict(events or {})
+        for name, own in self.own_events.items():
             if not (
                 isinstance(name, str)
                 and isinstance(own, type)
@@ -60,7 +60,7 @@ class Decoder:
                 raise ValueError(
                     f"updates must map kinds outside stable ACP to attrs classes, got {kind!r}: {cls!r}"
                 )
-        self._connection = Connection()
+        self.connection = Connection()
         self._given_up: list[Request] = []
 
     def feed(
@@ -70,15 +70,15 @@ class Decoder:
 
         Without `line`, messages are counted from 1. Without `sender`, it is inferred.
         """
-        line = self._connection.line + 1 if line is None else line
-        return self._decode(Frame(as_message(message), line, sender, time))
+        line = self.connection.line + 1 if line is None else line
+        return self.decode(Frame(as_message(message), line, sender, time))
 
-    def _decode(self, frame: Frame, for_check: bool = True) -> list[Event]:
+    def decode(self, frame: Frame, for_check: bool = True) -> list[Event]:
         """The readers below leave the sender in `frame`. What they give no line gets that of the frame.
 
         Only `check` reads the copy of its params that an update has in `sent`, so a fold may do without.
         """
-        message, connection = frame.message, self._connection
+        message, connection = frame.message, self.connection
         events: list[Event] = []
         connection.line = frame.line or connection.line
         if fault := flaw(message):
@@ -110,6 +110,23 @@ class Decoder:
                 return self._placed(events, frame)
         return self._placed(events, frame) if self._given_up else events
 
+    _decode = decode
+
+    @property
+    def _connection(self) -> Connection:
+        return self.connection
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Text that differs between decoders that may decode differently, for use as a cache key.
+
+        It is None if one of the `dialects` has no `version`, because a change to it could not be noticed.
+        """
+        classes = sorted((self._vendors.classes | self.own_events).items())
+        fields = [(name, [(each.name, each.type) for each in attrs.fields(cls)]) for name, cls in classes]
+        versions = [dialect.version for dialect in self._vendors.own]
+        return None if None in versions else ascii((fields, versions))
+
     def _placed(self, events: list[Event], frame: Frame) -> list[Event]:
         """A request stays as it is, since its response will name that very object."""
         every = self._ends_of_given_up(frame.line) if self._given_up else []
@@ -122,7 +139,7 @@ class Decoder:
         # A batch holds no batches, and None is as invalid.
         members = (None if isinstance(each, list) else as_message(each) for each in frame.message)
         frames = (Frame(member, frame.line, frame.sender, frame.time) for member in members)
-        events = [event for each in frames for event in self._decode(each)]
+        events = [event for each in frames for event in self.decode(each)]
         senders = {event.sender for event in events} - {None}
         if len(senders) != 1:  # An array that holds both directions is a saved conversation.
             return events
@@ -130,7 +147,7 @@ class Decoder:
 
     def _lose(self, fault: Fault, line: int | None) -> list[Event]:
         """Keep an unreadable line from costing the turns around it, if it was a prompt or its answer."""
-        connection, diagnostic = self._connection, Diagnostic(fault.code, fault.cause, line=line)
+        connection, diagnostic = self.connection, Diagnostic(fault.code, fault.cause, line=line)
         if fault.lost is None or '"sessionUpdate"' in fault.lost:
             return [diagnostic]
         if '"session/prompt"' not in fault.lost:
@@ -144,7 +161,7 @@ class Decoder:
 
     def _update(self, frame: Frame, events: list[Event], for_check: bool) -> None:
         params = frame.message.params
-        connection, update = self._connection, params["update"]
+        connection, update = self.connection, params["update"]
         session = params.get("sessionId", connection.session or "")
         if session != connection.session or session is None:
             connection.enter(structure(session, str))
@@ -161,18 +178,18 @@ class Decoder:
             events.append(ExtraFields(session, "session/update", Json.of(extra)))
 
     def _note(self, frame: Frame, method: str, events: list[Event]) -> None:
-        place = Event(line=frame.line or self._connection.line, time=frame.time)
-        events += notes.decode_note(method, frame.message.params, place, self._events)
+        place = Event(line=frame.line or self.connection.line, time=frame.time)
+        events += notes.decode_note(method, frame.message.params, place, self.own_events)
         if method == DISCONNECTED:
-            self._connection.requests = OpenRequests(heard_client=self._connection.requests.heard_client)
-            self._connection.unsure = []
+            self.connection.requests = OpenRequests(heard_client=self.connection.requests.heard_client)
+            self.connection.unsure = []
 
-    def _fresh(self) -> "Decoder":
+    def fresh(self) -> "Decoder":
         """The same decoder, at the start of a connection."""
-        return Decoder(updates=self._vendors.classes, dialects=self._vendors.own, events=self._events)
+        return Decoder(updates=self._vendors.classes, dialects=self._vendors.own, events=self.own_events)
 
     def _request(self, frame: Frame, method: str, events: list[Event]) -> None:
-        connection, raw = self._connection, frame.message.params
+        connection, raw = self.connection, frame.message.params
         params = raw if isinstance(raw, dict) else {}
         frame.sender = SENDERS.get(method) or frame.sender
         session = named if isinstance(named := params.get("sessionId"), str) and named else None
@@ -216,7 +233,7 @@ class Decoder:
 
     def _elicitation_session(self, method: str, params: dict[str, Any], session: str | None) -> str | None:
         """An elicitation may name only the request that it is about, and its completion only itself."""
-        connection, name = self._connection, dig_text(params, "elicitationId")
+        connection, name = self.connection, dig_text(params, "elicitationId")
         if method != "elicitation/create":
             return session or connection.elicitations.pop(name or "", None)
         about = connection.requests.with_id(params.get("requestId"))
@@ -226,7 +243,7 @@ class Decoder:
         return session
 
     def _give_up(self, prompts: list[Request]) -> None:
-        requests = self._connection.requests
+        requests = self.connection.requests
         for prompt in prompts:
             if prompt in requests.with_id(prompt.request_id):
                 requests.remove(prompt)
@@ -241,7 +258,7 @@ class Decoder:
         ]
 
     def _response(self, frame: Frame, events: list[Event]) -> None:
-        message, connection = frame.message, self._connection
+        message, connection = frame.message, self.connection
         raw, failure, request_id = given(message.result), given(message.error), given(message.id)
         call = request = connection.requests.answer(message, frame.sender)
         if request is None:
@@ -280,21 +297,21 @@ class Decoder:
 
     def _may_end_a_load(self, method: str | None, sender: Side | None) -> bool:
         """With the agent's side alone, an answer that ends no turn is the only sign that a replay is over."""
-        connection = self._connection
+        connection = self.connection
         is_one_sided = not (connection.requests.heard_client or sender == "client" or connection.v2)
         return is_one_sided and connection.session is not None and method in _LIKE_A_LOADS_ANSWER
 
     def _unseen_call(self, response: Message, sender: Side | None) -> Request | None:
         """In a recording of one side, a response's shape tells its method. Its session is the latest."""
-        latest = self._connection.session
+        latest = self.connection.session
         method = method_by_shape(response.result)
         if given(response.error) and given(response.id) is not None and sender != "client" and latest:
-            method = None if self._connection.requests.heard_client else "session/prompt"
+            method = None if self.connection.requests.heard_client else "session/prompt"
         if method is None:
             return None
         session = None if method in ("initialize", "session/new") else latest
         if method == "session/prompt":
-            self._connection.enter(session := session or "")
+            self.connection.enter(session := session or "")
         return Request(method, _NO_PARAMS, given(response.id), session, sender=SENDERS[method])
 
 
