@@ -16,6 +16,7 @@ class Attachment:
 
     A relative `uri` starts from `workspace`, where that is not the session's cwd. `stored_copy` is the
     gateway's URL for the copy that it kept. It is `masked` if OpenClaw hid part of `uri` as a secret.
+    If `uri` names a copy that a tool made, `copied_from` is the file that the agent gave the tool.
     """
 
     uri: str
@@ -25,6 +26,7 @@ class Attachment:
     workspace: str | None = None
     stored_copy: str | None = None
     masked: bool | None = None
+    copied_from: str | None = None
 
 
 @frozen(slots=False)

@@ -13,6 +13,8 @@ LEFT_OUT, DISCONNECTED, OWN_EVENT = (
     f"{NOTE_PREFIX}disconnected",
     f"{NOTE_PREFIX}event",
 )
+# In a cut from several windows: the messages that follow passed on the connection with this number.
+CONNECTION = f"{NOTE_PREFIX}connection"
 
 
 def note(method: str, **params: Any) -> dict[str, Any]:

@@ -19,7 +19,8 @@ _NONE: Index[Any, Any] = Index()
 def restart(state: State, *, is_one_sided: bool = False) -> State:
     """Only a session that has changed since the last restart can have anything open."""
     for name in () if state._replayed_with is NO_REPLAYS else state._replays:
-        state = interrupt(state, name)
+        if state._replays[name].state._origin.connection == state._origin.connection:
+            state = interrupt(state, name)
     sessions = state.sessions
     for place in changed_places(state._at_restart, sessions):
         if sessions[place]._origin.connection == state._origin.connection:
@@ -58,7 +59,7 @@ def _cut_off(session: Session, place: int) -> Session:
 def take_over(state: State, session: Session) -> Session:
     """Move the session to the current origin. Work that another connection left open is cut off."""
     if session._origin.connection != state._origin.connection:
-        session = _disconnected(session, is_one_sided=False)
+        session = _disconnected(session, is_one_sided=_is_one_sided(state) and bool(session.turns))
     return changed(session, agent=state._agent, _origin=state._origin)
 
 
@@ -74,19 +75,29 @@ def _handshake(state: State, event: ev.Handshake) -> State:
 
 
 def _disconnect(state: State, _: ev.Disconnected) -> State:
-    return restart(state, is_one_sided=state.client is None and state.agent is not None)
+    return restart(state, is_one_sided=_is_one_sided(state))
+
+
+def _is_one_sided(state: State) -> bool:
+    return state.client is None and state.agent is not None
 
 
 def _change_connection(state: State, event: ev.ConnectionChanged) -> State:
-    handshakes = state._others.handshakes.set(state._origin.connection, (state.client, state.agent))
-    client, agent = handshakes.find(event.connection) or (None, None)
+    current, others = state._origin.connection, state._others
+    others = OtherConnections(
+        others.handshakes.set(current, (state.client, state.agent)),
+        others._at_restart.set(current, state._at_restart),
+    )
+    client, agent = others.handshakes.find(event.connection) or (None, None)
+    at_restart = others._at_restart.find(event.connection)
     return changed(
         state,
         client=client,
         agent=agent,
         _agent=Agent(agent.name, agent.version) if agent else Agent(),
         _origin=Origin(event.connection, event.file),
-        _others=OtherConnections(handshakes),
+        _at_restart=state.sessions if at_restart is None else at_restart,
+        _others=others,
     )
 
 

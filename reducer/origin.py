@@ -1,10 +1,13 @@
 """Where events come from: the agent, its connection and the file."""
 
-from attrs import frozen
+from typing import Any
+
+from attrs import field, frozen
 
 from acp_timeline.events import Handshake
 
 from .containers.index import Index
+from .containers.vector import Vector
 
 
 @frozen
@@ -23,6 +26,7 @@ class Origin:
 
 @frozen
 class OtherConnections:
-    """The client's and the agent's handshake on each connection that is not the current one."""
+    """For each connection that is not the current one: both handshakes, and its `State._at_restart`."""
 
     handshakes: Index[int, tuple[Handshake | None, Handshake | None]] = Index()
+    _at_restart: Index[int, Vector[Any]] = field(default=Index(), alias="_at_restart")

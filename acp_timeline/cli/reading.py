@@ -2,18 +2,19 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events.internals import MAX_LINE, EventStream
 
-from ..files import StrPath, open_binary
+from ..files import InputError, StrPath, open_binary
 from ..reading import read_frames
+from ..reading.folder import Folder, Group, Reader, for_folding
 from .output import progress, warn
 
-_LONG_FILE = 20 * 2**20
+_LONG_FILE, _MANY_FILES = 20 * 2**20, 50
 
 
 def read_with_progress(path: str) -> Iterator[Event]:
@@ -35,3 +36,63 @@ def _with_progress(path: StrPath) -> Iterator[IO[bytes]]:
         else:
             with progress() as bar:
                 yield bar.wrap_file(file, size, description="Reading")  # type: ignore[arg-type]
+
+
+def open_folder(paths: Sequence[str]) -> Folder:
+    """The recordings at these files and folders."""
+    folder = Folder.at(paths, lambda files: _tracked(files, "Searching"))
+    if not (folder.files or folder.errors):
+        raise InputError(f"{', '.join(paths)}: no recordings found")
+    return folder
+
+
+def groups_with_progress(folder: Folder, reader: Reader = for_folding) -> Iterator[Group]:
+    with _counting(folder, reader) as counted:
+        yield from folder.groups(counted)
+
+
+def one_group(folder: Folder, sessions: Sequence[str], reader: Reader = for_folding) -> Group:
+    """The group of the sessions whose ids begin like these. With none, the whole folder."""
+    with _counting(folder, reader) as counted:
+        return folder.group_of(sessions, counted) if sessions else folder.whole(counted)
+
+
+def report_unread(folder: Folder, mask: Callable[[str], str] = str) -> int:
+    """After reading, say which files were not used. Returns the exit code that this calls for."""
+    for error in dict.fromkeys(map(str, folder.errors.values())):
+        warn(mask(error))
+    if others := sorted(folder.passed_over):
+        count = f"{len(others)} files that hold" if len(others) > 1 else "1 file that holds"
+        warn(mask(f"passed over {count} no ACP: {others[0]}{', …' * (len(others) > 1)}"))
+    if len(others) == len(folder.files) and not folder.errors:
+        warn("no recordings found")
+        return 2
+    return 2 if folder.errors else 0
+
+
+def _is_long(files: Sequence[str]) -> bool:
+    return len(files) >= _MANY_FILES and sys.stderr.isatty()
+
+
+def _tracked(files: list[str], description: str) -> Iterable[str]:
+    if not _is_long(files):
+        yield from files
+        return
+    with progress() as bar:
+        yield from bar.track(files, description=description)
+
+
+@contextmanager
+def _counting(folder: Folder, reader: Reader) -> Iterator[Reader]:
+    """The same reader, which moves a progress bar for each file."""
+    if not _is_long(folder.files):
+        yield reader
+        return
+    with progress() as bar:
+        task = bar.add_task("Reading", total=len(folder.files))
+
+        def counted(path: str) -> Iterable[Event]:
+            bar.advance(task)
+            return reader(path)
+
+        yield counted

@@ -14,14 +14,14 @@ from .runs import BATCH, joined
 def decode_lines(lines: Iterable[str], decoder: Decoder | None = None) -> Iterator[Event]:
     """Decode lazily, with no I/O. Lines keep their endings, as a text file gives them."""
     decoder = decoder or Decoder()
-    return EventStream(frames_of(lines, decoder._connection.sessions), decoder)
+    return EventStream(frames_of(lines, decoder.connection.sessions), decoder)
 
 
 class EventStream(Iterator[Event]):
     """With `at_hand`, asking for a frame never waits, so they are decoded in batches."""
 
     def __init__(self, frames: Iterator[Frame], decoder: Decoder, *, at_hand: bool = False) -> None:
-        self._frames, self._decode, self._enough = frames, decoder._decode, BATCH if at_hand else 1
+        self._frames, self._decode, self._enough = frames, decoder.decode, BATCH if at_hand else 1
         self._ahead: deque[Event] = deque()
 
     def __next__(self) -> Event:

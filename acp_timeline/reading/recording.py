@@ -11,8 +11,6 @@ from typing import IO, TypeAlias
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events.internals import (
     MAX_LINE,
-    Connection,
-    EventStream,
     Fault,
     Frame,
     as_message,
@@ -23,7 +21,7 @@ from acp_timeline.events.internals import (
     parse_json,
 )
 
-from .files import InputError, StrPath, as_text, open_binary
+from ..files import InputError, StrPath, as_text, open_binary
 
 Opener: TypeAlias = Callable[[StrPath], AbstractContextManager[IO[bytes]]]
 
@@ -31,15 +29,8 @@ Opener: TypeAlias = Callable[[StrPath], AbstractContextManager[IO[bytes]]]
 _ENDLESS = 8 * MAX_LINE
 
 
-def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
-    """The events of a recording, read as they are asked for. `-` is standard input.
-
-    Raises `InputError` if the file cannot be opened or, at its end, if it held no ACP.
-    """
-    # A pipe may have to be waited for, and a caller's decoder must not run ahead of the caller.
-    at_hand = decoder is None and path != "-" and os.path.isfile(path)
-    decoder = decoder or Decoder()
-    return EventStream(read_frames(path, decoder), decoder, at_hand=at_hand)
+class NoAcp(InputError):
+    """The file can be read, but it is no recording."""
 
 
 def read_frames(
@@ -47,7 +38,7 @@ def read_frames(
 ) -> Iterator[Frame]:
     """The frames of a recording. `decoder` must decode each before the next is asked for."""
     recording, *summary = files_of(path)
-    frames = _frames(recording, decoder._connection, opener, on_long_line)
+    frames = _frames(recording, decoder, opener, on_long_line)
     return _with_summary(frames, Path(summary[0])) if summary else frames
 
 
@@ -61,7 +52,7 @@ def messages_of(frames: Iterable[Frame], decoder: Decoder) -> Iterator[tuple[Fra
     for frame in frames:
         for member in frame.message if isinstance(frame.message, list) else [frame.message]:
             single = Frame(as_message(member), frame.line, frame.sender, frame.time)
-            events = decoder._decode(single)
+            events = decoder.decode(single)
             single.message = as_plain(single.message)
             yield single, events
 
@@ -78,35 +69,39 @@ def files_of(path: StrPath) -> list[StrPath]:
 
 
 def _frames(
-    path: StrPath, connection: Connection, opener: Opener, on_long_line: Callable[[int], object]
+    path: StrPath, decoder: Decoder, opener: Opener, on_long_line: Callable[[int], object]
 ) -> Iterator[Frame]:
     damage: list[object] = []
     lines = Lines(_opened(path, opener, damage), damage, on_long_line)
-    frames = frames_of(lines, connection.sessions)
-    return chain(_until_acp(path, frames, connection, damage), frames, _cut(lines, damage))
+    frames = frames_of(lines, decoder.connection.sessions)
+    return chain(_until_acp(path, frames, decoder, damage), frames, _cut(lines, damage))
 
 
 @contextmanager
 def _opened(path: StrPath, opener: Opener, damage: list[object]) -> Iterator[IO[str]]:
     with opener(path) as file, as_text(file, path, damage.append) as text:
         if not text.buffer.peek(1):  # type: ignore[attr-defined]
-            raise InputError(f"{path}: no ACP messages found ({damage[0] if damage else 'it is empty'})")
+            raise _no_acp(path, "it is empty", damage)
         yield text
 
 
 def _until_acp(
-    path: StrPath, frames: Iterator[Frame], connection: Connection, damage: list[object]
+    path: StrPath, frames: Iterator[Frame], decoder: Decoder, damage: list[object]
 ) -> Iterator[Frame]:
     cause = None
     for frame in frames:
         yield frame
-        if connection.is_acp:
+        if decoder.connection.is_acp:
             return
         if cause is None and isinstance(frame.message, Fault):
             cause = f"line {frame.line}: {frame.message.cause}"
-    if not connection.is_acp:
-        cause = cause or str(damage[0] if damage else "expected JSON-RPC such as session/update")
-        raise InputError(f"{path}: no ACP messages found ({cause})")
+    if not decoder.connection.is_acp:
+        raise _no_acp(path, cause or "expected JSON-RPC such as session/update", damage)
+
+
+def _no_acp(path: StrPath, cause: str, damage: list[object]) -> InputError:
+    """A damaged file may have been a recording, so it is not one to pass over."""
+    return (InputError if damage else NoAcp)(f"{path}: no ACP messages found ({(damage or [cause])[0]})")
 
 
 def _cut(lines: "Lines", damage: list[object]) -> Iterator[Frame]:

@@ -1,0 +1,37 @@
+"""Reads a recording, or a folder of them, as events."""
+
+import os
+from collections.abc import Iterator
+
+from acp_timeline.events import Decoder, Event
+from acp_timeline.events.decoding.stream import EventStream
+
+from ..files import InputError, StrPath
+from .folder import Folder, is_folder
+from .recording import files_of, messages_of, read_frames, read_messages
+
+__all__ = ["files_of", "messages_of", "read", "read_frames", "read_messages"]
+
+
+def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
+    """The events of a recording, read as they are asked for. `-` is standard input.
+
+    A folder gives the events of all its recordings as one history, in order of time.
+    Raises `InputError` if a file cannot be opened or, at the end, if no ACP was found.
+    """
+    if is_folder(path):
+        return _read_folder(path, decoder or Decoder())
+    # A pipe may have to be waited for, and a caller's decoder must not run ahead of the caller.
+    at_hand = decoder is None and path != "-" and os.path.isfile(path)
+    decoder = decoder or Decoder()
+    return EventStream(read_frames(path, decoder), decoder, at_hand=at_hand)
+
+
+def _read_folder(path: StrPath, decoder: Decoder) -> Iterator[Event]:
+    folder = Folder.at([path])
+    group = folder.whole(lambda file: read(file, decoder=decoder.fresh()))
+    for error in folder.errors.values():
+        raise error
+    if not group.files:
+        raise InputError(f"{path}: no recordings found")
+    yield from group.events

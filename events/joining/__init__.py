@@ -1,0 +1,1 @@
+"""Joins the events of several files into one history."""

@@ -1,0 +1,72 @@
+"""Leaves out what another file already holds: a whole copy, the start of one, or a cut."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ..base import Event
+from ..content import TextBlock
+from ..requests import PromptSent, SessionOpened
+from ..updates import MessageChunk, ToolUpdate
+from .parts import Stretch, Visit
+
+
+def without_copies(visits: Iterable[Visit], is_masked: Callable[[str], bool]) -> Iterator[Visit]:
+    """A stretch is a copy if another has the same session and start, and contains its text and tool calls.
+
+    Redacted text cannot be compared, so there the start decides.
+    """
+    originals: dict[object, list[Stretch]] = {}
+
+    def is_copy(stretch: Stretch, start: object) -> bool:
+        words = _words(stretch) if start in originals else ""
+        others = map(_words, originals.get(start, ()))
+        return any(other.startswith(words) or is_masked(words + other) for other in others)
+
+    for visit in sorted(visits, key=lambda each: each.run.precedence):
+        starts = [(visit.session_id, _start(stretch)) for stretch in visit.stretches]
+        copies = list(map(is_copy, visit.stretches, starts))
+        if any(copies):
+            has_words = [bool(_words(stretch)) for stretch in visit.stretches]
+            if all(copy for copy, words in zip(copies, has_words, strict=True) if words):
+                continue
+        for stretch, start in zip(visit.stretches, starts, strict=True):
+            originals.setdefault(start, []).append(stretch)
+        copied_turns = {
+            place for place, copy in enumerate(copies) if copy and has_prompt(visit.stretches[place])
+        }
+        if copied_turns:
+            # The original began the session, so this visit only continues it.
+            visit.stretches = [
+                [entry for entry in stretch if not opens_new(entry[2])]
+                for place, stretch in enumerate(visit.stretches)
+                if place not in copied_turns
+            ]
+        yield visit
+
+
+def has_prompt(stretch: Stretch) -> bool:
+    return any(type(event) is PromptSent for _, _, event in stretch)
+
+
+def opens_new(event: Event) -> bool:
+    return type(event) is SessionOpened and event.is_new
+
+
+def _start(stretch: Stretch) -> object:
+    """Without dates, the line stands for the start."""
+    date, _, event = stretch[0]
+    return round(date, 3) or event.line, getattr(event, "method", None)
+
+
+def _words(stretch: Stretch) -> str:
+    return "".join(_words_of(event) for _, _, event in stretch)
+
+
+def _words_of(event: Event) -> str:
+    match event:
+        case MessageChunk(content=TextBlock(text=text)):
+            return text
+        case ToolUpdate():
+            return f"\0{event.tool_call_id}\0"
+        case PromptSent():
+            return "".join(each.text for each in event.content or () if type(each) is TextBlock) + "\0"
+    return ""

@@ -1,0 +1,137 @@
+"""Puts the events of several connections in one order."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
+from typing import Any, TypeAlias
+
+from ..base import Event
+from ..copying import changed
+from ..requests import LoadStarted, PromptEnded, PromptSent
+from ..synthetic import ConnectionChanged, Disconnected, TurnsLeftOut
+from ..tape_format import TIME_LIMIT
+from ..updates import MessageChunk, MessageUpdate
+from .copies import opens_new, without_copies
+from .parts import MessageRead, Run, Visit
+
+# An event's date, its run's rank, and its position in its file.
+_Key: TypeAlias = tuple[float, int, int]
+
+
+def joined(runs: Sequence[Run], visits: Iterable[Visit], is_masked: Callable[[str], bool]) -> Iterator[Event]:
+    """The events in order of time, with a `ConnectionChanged` wherever the connection changes.
+
+    While one connection has a turn or a reload under way, other connections' events for that session wait.
+    """
+    kept = list(without_copies(visits, is_masked))
+    runs = sorted(_needed(runs, kept), key=lambda run: (run.start, run.precedence))
+    ranks = {run: rank for rank, run in enumerate(runs)}
+    keyed = [((date or -1, ranks[run], at), run, event) for run in runs for date, at, event in run.shared]
+    for session in _sessions(kept, ranks):
+        keyed += _in_turns(session, ranks)
+    keyed.sort(key=itemgetter(0))  # The sort is stable, so events that waited keep their order.
+    last = {run: place for place, (_, run, _) in enumerate(keyed)}
+    current = None
+    for place, (_, run, event) in enumerate(keyed):
+        if run is not current:
+            yield ConnectionChanged(ranks[run] + 1, run.file)
+            current = run
+        yield event
+        if run.is_over and place == last[run]:
+            yield Disconnected()
+
+
+def _needed(runs: Iterable[Run], visits: Iterable[Visit]) -> list[Run]:
+    """The runs of these visits, and one copy of each run that worked on no session."""
+    idle = sorted((run for run in runs if not run.sessions), key=lambda run: run.precedence)
+    distinct = {(run.start, run.size): run for run in reversed(idle)}
+    return [*distinct.values(), *dict.fromkeys(visit.run for visit in visits)]
+
+
+def _sessions(visits: Iterable[Visit], ranks: Mapping[Run, int]) -> list[list[Visit]]:
+    """The visits of each session. Where different sessions share an id, the second is renamed `ID~2`."""
+    found: list[list[Visit]] = []
+    latest: dict[str, list[Visit]] = {}
+    counts: Counter[str] = Counter()
+    for visit in sorted(visits, key=lambda each: (_start(each), ranks[each.run])):
+        name = visit.session_id
+        if name not in latest or _is_another_session(latest[name], visit):
+            latest[name] = []
+            found.append(latest[name])
+            counts[name] += 1
+        latest[name].append(visit)
+        if counts[name] > 1:
+            suffix = f"~{counts[name]}"
+            visit.stretches = [
+                [(date, at, _renamed(event, visit.members, suffix)) for date, at, event in stretch]
+                for stretch in visit.stretches
+            ]
+    return found
+
+
+def _is_another_session(earlier: Sequence[Visit], visit: Visit) -> bool:
+    """Some agents give every session the same id, and some logs have no ids."""
+    return (
+        visit.run.file != earlier[-1].run.file
+        and (_is_new(visit) or not visit.session_id)
+        and _has_turns(visit)
+        and any(_has_turns(each) or not _is_new(each) for each in earlier)
+    )
+
+
+def _is_new(visit: Visit) -> bool:
+    """Whether the session begins here. A cut that lacks the first turns still has the `session/new`."""
+    is_new = False
+    for event in visit.events():
+        if type(event) in (PromptSent, TurnsLeftOut):
+            return is_new and type(event) is PromptSent
+        is_new |= opens_new(event)
+    return is_new
+
+
+def _has_turns(visit: Visit) -> bool:
+    return any(type(event) in (PromptSent, PromptEnded, MessageChunk) for event in visit.events())
+
+
+def _renamed(event: Event, names: set[str], suffix: str) -> Event:
+    fields: dict[str, Any] = {
+        field: name + suffix
+        for field in ("session_id", "child_id")
+        if (name := getattr(event, field, None)) in names
+    }
+    if type(event) is MessageRead:
+        fields["events"] = [_renamed(each, names, suffix) for each in event.events]
+    return changed(event, **fields)
+
+
+def _start(visit: Visit) -> float:
+    """With no dates, the visit that began the session goes first, and a longer reload goes later."""
+    if visit.run.start:
+        return next((stretch[0][0] for stretch in visit.stretches if stretch), 0) or visit.run.start
+    events = [event for event in visit.events() if type(event) is not MessageRead]
+    reloaded = sum(isinstance(each, MessageChunk | MessageUpdate) and each.role == "user" for each in events)
+    if reloaded and any(type(each) is LoadStarted for each in events) and not _is_new(visit):
+        return TIME_LIMIT + reloaded
+    return 0 if _is_new(visit) else 1
+
+
+def _in_turns(visits: Sequence[Visit], ranks: Mapping[Run, int]) -> Iterator[tuple[_Key, Run, Event]]:
+    """One session's stretches, in the order that they began. Each waits until the one before is over."""
+    stretches = []
+    earliest: dict[str, float] = {}
+    for visit in sorted(visits, key=lambda each: each.stretches[0][0][1] if each.stretches[0] else 0):
+        # Without dates, the runs of one file keep their order.
+        start = _start(visit)
+        if not visit.run.start:
+            start = earliest[visit.run.file] = max(start, earliest.get(visit.run.file, 0))
+        rank = ranks[visit.run]
+        stretches += [
+            [((date or start, rank, at), visit.run, event) for date, at, event in stretch]
+            for stretch in visit.stretches
+            if stretch
+        ]
+    latest: _Key = (0, 0, 0)
+    for stretch in sorted(stretches, key=lambda each: each[0][0]):
+        for key, run, event in stretch:
+            latest = max(latest, key)
+            yield latest, run, event
