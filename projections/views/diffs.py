@@ -5,7 +5,7 @@ import re
 from acp_timeline.reducer.internals import compare
 
 from ..safe_text import printable
-from .parts import count
+from .phrases import count
 
 LEGEND = "· is a space, → a tab"
 _CONTEXT = 3

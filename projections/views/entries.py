@@ -1,18 +1,21 @@
 """Each kind of item as one of the five shapes that a view draws."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from attrs import Factory, define, field
 
 from acp_timeline.events.internals import dig_text
+from acp_timeline.reducer.internals import OPEN_STATUSES
 
 from ..document import types as doc
-from ..safe_text import json_text
-from . import parts
-from .calls import as_reason, call_sections
-from .names import Names, short_id, subagent_name
+from ..safe_text import json_text, one_line
+from . import phrases
+from .names import Names, key_of, short_id, subagent_name
+from .raw_values import command_in, readable
 from .sections import Section, content_sections, is_diff, marked, terminal_facts, terminal_status
+from .tool_sections import DIFF_MARKS, as_reason, call_sections
 
 _SPEAKERS = {
     "message": "Agent",
@@ -24,6 +27,9 @@ _SPEAKERS = {
 
 @define
 class _Placed:
+    """`key` names the entry for as long as the timeline grows. The page uses it as an id."""
+
+    key: str = field(default="", kw_only=True)
     line: int | None = field(default=None, kw_only=True)
     late: bool = field(default=False, kw_only=True)
 
@@ -56,19 +62,34 @@ class Job(_Placed):
     time: float | None = None
     duration: float | None = None
     children: list["Entry"] = Factory(list)
+    command: str = ""
 
     @property
     def heading(self) -> str:
         return self.title if self.noun == "Tool" else f"{self.noun}: {self.title}"
 
+    @property
+    def is_landmark(self) -> bool:
+        """Whether the page's outline links to it: it delegated work, failed or was refused."""
+        return self.noun == "Subagent" or bool(self.children) or self.status in ("failed", "refused")
+
+    @property
+    def anchor(self) -> str:
+        """The id of a place inside a landmark. A link to it opens the fold."""
+        return f"{self.key}-inside"
+
+    def change_anchor(self, path: str) -> str:
+        return f"{self.key}-change-{self.changed.index(path) + 1}"
+
 
 @define
 class Note(_Placed):
-    """`trouble` is one of `TROUBLES`, or empty."""
+    """`trouble` is one of `TROUBLES`, or empty. `open_request` is the id of a request that has no answer."""
 
     text: str
     trouble: str = ""
     sections: list[Section] = Factory(list)
+    open_request: int | float | str | None = None
 
 
 @define
@@ -90,6 +111,7 @@ class Surroundings:
     """What else of its turn bears on how an item is drawn. A tool takes its terminals out."""
 
     names: Names
+    key: str = ""
     files: list[doc.File] = Factory(list)
     terminals: dict[str, doc.Terminal] = Factory(dict)
     tools: dict[str | None, doc.Tool] = Factory(dict)
@@ -107,8 +129,10 @@ class Surroundings:
 def entry_of(item: doc.Item, around: Surroundings) -> Entry | None:
     """None for an item with nothing to show."""
     entry = DRAWINGS[item["kind"]](item, around)
-    if entry and item["kind"] != "supplement":
-        entry.line, entry.late = item["line"], item["late"]
+    if entry:
+        entry.key = key_of(around.key, item["id"])
+        if item["kind"] != "supplement":
+            entry.line, entry.late = item["line"], item["late"]
     return entry
 
 
@@ -122,11 +146,9 @@ def terminal_step(terminal: doc.Terminal) -> Job:
 
 
 def _words(message: doc.Message, around: Surroundings) -> Words | None:
-    role, blocks = message.get("role", message["kind"]), parts.other_blocks(message.get("content", ()))
+    role, blocks = message.get("role", message["kind"]), phrases.other_blocks(message.get("content", ()))
     if role == "message":  # The files that the agent names stand among the turn's cards.
-        blocks = [
-            each for each in blocks if not parts.block_uri(each) or "data" in each or "resource" in each
-        ]
+        blocks = [each for each in blocks if not phrases.block_uri(each) or phrases.has_content(each)]
     route = _route(message["route"], around.names) if "route" in message else ""
     return Words(role, message["text"], blocks, route) if message["text"] or blocks else None
 
@@ -143,16 +165,20 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Job:
     # The reason for asking stands with the permission, and so does a change that was refused.
     asked = permission["content"] if permission else []
     elsewhere = [each for each in asked if status == "refused" or "content" in each]
+    if permission and _is_waiting(permission, tool):
+        elsewhere += filter(is_diff, tool["content"])
     content = [each for each in tool["content"] if each not in elsewhere]
     terminals = [found for name in terminal_names(tool) if (found := around.terminals.pop(name, None))]
     kind = "" if tool["tool_kind"] == "other" else tool["tool_kind"]
     title = tool["title"] or tool["name"] or kind.capitalize() or short_id(tool["tool_call_id"])
     noun, fact = ("Tool", kind) if tool["subagent_type"] is None else ("Subagent", tool["subagent_type"])
+    command = _command(tool) or next((each["command"] for each in terminals if each["command"]), "")
     return Job(
         noun,
         _title(title, tool, around.names),
         status,
-        call_sections(tool, status, content, terminals),
+        call_sections(tool, status, content, terminals, command),
+        command=_unless_in(title, command),
         facts=[fact] if fact else [],
         locations=[
             around.names.relative(each["path"]) + (f":{each['line']}" if "line" in each else "")
@@ -162,6 +188,19 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Job:
         time=tool["time"],
         duration=tool["duration"],
     )
+
+
+def _command(tool: doc.Tool) -> str:
+    """Tools of other kinds use the key `command` for an action of their own, such as `view`."""
+    command = command_in(tool["raw_input"])
+    is_shell = tool["tool_kind"] == "execute" or (tool["tool_kind"] == "other" and " " in command)
+    return command if is_shell else ""
+
+
+def _unless_in(title: str, command: str) -> str:
+    """The command, unless the title already quotes all of it."""
+    words = re.escape(one_line(command))
+    return "" if re.search(rf"(?<!\w){words}(?!\w)", one_line(title)) else command
 
 
 def _title(title: str, tool: doc.Tool | None, names: Names) -> str:
@@ -181,28 +220,51 @@ def _chosen(permission: doc.Permission) -> doc.PermissionOption | None:
     return next((each for each in permission["options"] if each["option_id"] == name), unknown)
 
 
+def _is_waiting(permission: doc.Permission, tool: doc.Tool | None) -> bool:
+    """A recording of the agent's side alone has no answers, but its calls go on."""
+    return permission["outcome"] is None and (tool is None or tool["status"] in OPEN_STATUSES)
+
+
 def _permission(permission: doc.Permission, around: Surroundings) -> Note:
     option, name = _chosen(permission), permission["tool_call_id"]
-    answer = (option.get("name") or option["option_id"]) if option else permission["outcome"]
     tool, refused = around.tools.get(name), permission["verdict"] == "rejected"
-    what = permission["title"] or dig_text(permission, "extra", "subject", "command")
+    is_waiting = _is_waiting(permission, tool)
+    answer = (option.get("name") or option["option_id"]) if option else permission["outcome"]
+    answer = answer or ("waiting for an answer" if is_waiting else "no answer recorded")
+    command = dig_text(permission, "extra", "subject", "command") or ""
+    what = permission["title"] or command or (tool and tool["title"])
     what = _title(what, tool, around.names) if what else short_id(name or "a request")
-    text = f"Permission for {what}: {answer or 'no answer recorded'}"
+    note = Note(f"Permission for {what}: {answer}")
+    if permission["outcome"] is None:
+        note.open_request = permission["request_id"]
     asked = list(content_sections(permission["content"]))
     reasons = [permission["description"], *(each.text for each in asked if each.kind == "output")]
-    reason = "\n".join(filter(None, reasons))
-    sections = [Section("brief", reason, "reason for asking", is_detail=not refused)] if reason else []
+    if reason := "\n".join(filter(None, reasons)):
+        note.sections.append(
+            Section("brief", reason, "reason for asking", is_detail=not (refused or is_waiting))
+        )
+    if command := _unless_in(what, command or (_command(tool) if tool and is_waiting else "")):
+        note.sections.append(Section("command", command, "command"))
+    diffs = [each for each in asked if each.kind == "diff"]
     if refused:
-        proposed = (each for each in asked if each.kind != "output")
-        return Note(f"{text} (refused)", "refused", sections + marked(proposed, "refused"))
-    if tool is None or not any(map(is_diff, tool["content"])):
-        sections += marked((each for each in asked if each.kind == "diff"), "proposed")
-    return Note(text, "cancelled" if permission["outcome"] == "cancelled" else "", sections)
+        note.text, note.trouble = f"{note.text} (refused)", "refused"
+        note.sections += marked((each for each in asked if each.kind != "output"), "refused")
+    elif is_waiting and tool:  # Show what is to be allowed, wherever the agent put it.
+        diffs = diffs or list(content_sections(filter(is_diff, tool["content"])))
+        note.sections += marked(diffs, "proposed")
+        if tool["raw_input"] and not (diffs or _command(tool)):
+            note.sections.append(Section("input", readable(tool["raw_input"])))
+    elif tool is None or not any(map(is_diff, tool["content"])):
+        note.sections += marked(diffs, DIFF_MARKS.get(tool["status"] if tool else "", "proposed"))
+    if permission["outcome"] == "cancelled":
+        note.trouble = "cancelled"
+    return note
 
 
 def _elicitation(question: doc.Elicitation, _: Surroundings) -> Note:
     answer = "" if question["content"] is None else " " + " ".join(json_text(question["content"]).split())
-    return Note(f"Question: {question['message']} → {question['action'] or 'no answer recorded'}{answer}")
+    text = f"Question: {question['message']} → {question['action'] or 'no answer recorded'}{answer}"
+    return Note(text, open_request=None if question["action"] else question["request_id"])
 
 
 def _compaction(compaction: doc.Compaction, _: Surroundings) -> Note:

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar
 
-from acp_timeline import events as ev
-
-from ..document.derived import date_of, session_cost
+from ..document.derived import date_of
+from ..document.sums import Sum, cost_sum, token_sum
 from ..document.types import Cost, Session, Turn
-from . import parts
+from . import phrases
 
 T = TypeVar("T")
 _DATE, _TIME = "%Y-%m-%d %H:%M UTC", "%H:%M UTC"
@@ -19,15 +18,17 @@ def of_session(session: Session) -> list[str]:
     turns = session["turns"]
     began = _first(map(_start, turns))
     return _known(
-        session["id"] not in parts.session_title(session) and session["id"],
+        session["id"] not in phrases.session_title(session) and session["id"],
         began.strftime(_DATE) if began else None,
         _first(map(_agent, turns)) or _agent(session),
         _first(turn["model"] for turn in turns) or session["model"],
-        parts.count(len(turns), "turn"),
+        phrases.count(len(turns), "turn"),
         session["cwd"],
         session["parent_id"] and f"subagent of {session['parent_id']}",
-        price(_total(session)),
-        session["loading"] and parts.CUT_LOAD,
+        session["forked_from"] and f"forked from {session['forked_from']}",
+        total_cost(cost_sum(turns)),
+        total_tokens(token_sum(turns)),
+        session["loading"] and phrases.CUT_LOAD,
     )
 
 
@@ -46,7 +47,7 @@ def start(turn: Turn, before: Turn | None) -> list[str]:
 def outcome(turn: Turn, before: Turn | None) -> list[str]:
     """What is sure only at a turn's end. An agent may name its real model once it has used it."""
     return _known(
-        parts.seconds(turn["duration"]),
+        phrases.seconds(turn["duration"]),
         price(turn["cost"]),
         _agent(turn) != (before and _agent(before)) and _agent(turn),
         turn["model"] != (before and before["model"]) and turn["model"],
@@ -61,17 +62,23 @@ def _agent(holder: Session | Turn) -> str | None:
     return holder["agent"] and " ".join(_known(holder["agent"], holder["agent_version"]))
 
 
-def _total(session: Session) -> Cost | None:
-    told = session["context"] and session["context"].get("cost")
-    own = [ev.Cost(**turn["cost"]) for turn in session["turns"] if turn["cost"]]
-    total = session_cost(own, ev.Cost(**told) if told else None)
-    return Cost(amount=total.amount, currency=total.currency) if total else None
+def total_cost(total: Sum) -> str | None:
+    text = price(Cost(amount=total.value or 0, currency=total.currency or ""))
+    return text and _at_least(total, text)
+
+
+def total_tokens(total: Sum) -> str | None:
+    return _at_least(total, f"{total.value:,} tokens") if total.value else None
+
+
+def _at_least(total: Sum, text: str) -> str:
+    return f"≥ {text}" if total.is_short else text
 
 
 def price(cost: Cost | None) -> str | None:
     if not cost or not cost["amount"]:
         return None
-    return f"{parts.decimal(round(cost['amount'], 4) or cost['amount'])} {cost['currency']}"
+    return f"{phrases.decimal(round(cost['amount'], 4) or cost['amount'])} {cost['currency']}"
 
 
 def _first(values: Iterable[T | None]) -> T | None:

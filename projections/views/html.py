@@ -1,25 +1,25 @@
-"""The conversation as one page. It has no script, and its policy lets it load nothing."""
+"""The conversation as one page, and a turn as a fragment of HTML. Neither has a script or loads anything."""
 
 import base64
 import functools
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Callable
-from itertools import count
 
 import jinja2
 from markupsafe import Markup
 
+from acp_timeline.reducer import State
+
 from ..document import types as doc
 from ..document.export import exported
 from ..document.types import Document
-from ..safe_text import one_line, printable
-from . import facts, markup, parts
+from ..safe_text import json_text, one_line, printable
+from . import facts, phrases, safe_html
+from .conversation import TurnView, conversation, general_asides, tally, trouble, walk
 from .entries import Job
 from .names import elided
-from .sections import fenced_parts
-from .story import ToldSession, general_asides, story, tally, trouble, walk
+from .sections import fenced_parts, numbered
+from .updates import excerpt
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
@@ -30,42 +30,61 @@ def to_html(data: Document) -> str:
     return page(exported(data))
 
 
-def page(document: doc.Document, *, is_lone_turn: bool = False) -> str:
-    """A lone turn knows neither its session nor its number, so it gets no outline and no headings."""
-    sessions = story(document)
-    style = _templates().get_template("page.css").render()
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            sessions=sessions,
-            asides=general_asides(document),
-            faults=_unowned(document),
-            anchor=_anchors(),
-            place=_places(sessions),
-            is_lone_turn=is_lone_turn,
-            style=Markup(style),
-            hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-        )
-        .lstrip()
+def turn_html(state: State, session_id: str, turn_id: str) -> str:
+    """One turn with its subagents' work, as the page draws it: an `<article>` for `stylesheet()` to style.
+
+    Recorded text is escaped. Each fold has an id that stays the same while the turn grows.
+    """
+    if not isinstance(state, State):
+        raise TypeError(f"expected a State, got {type(state).__name__}; replay(read(path)) makes one")
+    if not ((session := state.session(session_id)) and (turn := session.turn(turn_id))):
+        raise KeyError(f"no turn {turn_id!r} in session {session_id!r}")
+    return fragment(conversation(excerpt(state, session, [turn]))[0].turns[0])
+
+
+def stylesheet() -> str:
+    """The CSS for `turn_html`. It styles nothing outside the fragments."""
+    return templates().get_template("turn.css").render()
+
+
+def fragment(view: TurnView) -> str:
+    return templates().get_template("fragment.html").render(view=view)
+
+
+def page(document: Document, *, index: str | None = None) -> str:
+    """`index` is the address of a list of conversations, to which the page links back."""
+    sessions, asides, faults = conversation(document), general_asides(document), _unowned(document)
+    return render_page("page.html", sessions=sessions, asides=asides, faults=faults, index=index)
+
+
+def render_page(template: str, *more_styles: str, **values: object) -> str:
+    """Render a template that extends `layout.html`, whose policy allows only the page's own style."""
+    style = "\n".join(
+        templates().get_template(name).render() for name in ("turn.css", "page.css", *more_styles)
     )
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return templates().get_template(template).render(values, style=Markup(style), style_hash=digest).lstrip()
 
 
 @functools.cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__ or "", "."),
         autoescape=jinja2.select_autoescape(),
         finalize=lambda value: printable(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    environment.filters.update(markdown=markup.markdown, code=markup.code, one_line=one_line, elided=elided)
+    environment.filters.update(
+        markdown=safe_html.markdown, code=safe_html.code, one_line=one_line, elided=elided, json=json_text
+    )
     environment.globals.update(
-        parts=parts,
+        phrases=phrases,
         facts=facts,
-        is_link=markup.is_link,
+        is_link=safe_html.is_link,
         fenced_parts=fenced_parts,
+        numbered=numbered,
         tally=tally,
         has_failure=lambda entries: "failed" in map(trouble, walk(entries)),
         shape=lambda entry: type(entry).__name__,
@@ -76,20 +95,7 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _anchors() -> Callable[[Job, str], str]:
-    """Names the place in the page where a step changes a file."""
-    numbers: dict[tuple[int, str], int] = defaultdict(count(1).__next__)
-    return lambda step, path: f"change-{numbers[id(step), path]}"
-
-
-def _places(sessions: list[ToldSession]) -> Callable[[Job], str | None]:
-    """Names the place of a step that the outline leads to."""
-    steps = (step for session in sessions for told in session.turns for step in told.landmarks)
-    names = {id(step): f"step-{number}" for number, step in enumerate(steps, 1)}
-    return lambda step: names.get(id(step))
-
-
-def _unowned(document: doc.Document) -> list[doc.Diagnostic]:
+def _unowned(document: Document) -> list[doc.Diagnostic]:
     """The diagnostics that belong to no turn, such as an unreadable line."""
     turns = (turn for session in document["sessions"] for turn in session["turns"])
     owned = {(each["code"], each["line"]) for turn in turns for each in turn["diagnostics"]}

@@ -10,12 +10,12 @@ from ..document import types as doc
 from ..document.export import exported
 from ..document.types import Document
 from ..safe_text import one_line, printable
-from . import facts, parts
+from . import facts, phrases
+from .conversation import SessionView, TurnView, conversation, general_asides, in_brief, tally, trouble
 from .entries import Checklist, Entry, Files, Job, Note, Words
 from .sections import Section, body
-from .story import ToldSession, ToldTurn, general_asides, in_brief, story, tally, trouble
 
-_FOLD_LINES = 40
+_FOLD_LINES, _PROMPT_WIDTH = 40, 200
 # Four columns wide, so that tabs stop where they did when the text was inspected.
 _CHILD_LEAD = "  > "
 
@@ -33,7 +33,7 @@ def to_markdown(data: Document, *, full: bool = False) -> str:
     """Exported data as Markdown. Long prompts, tool output and subagents' work are cut, unless `full`."""
     document = exported(data)
     blocks = [f"**Note:** {_inline(aside)}" for aside in general_asides(document)]
-    for session in story(document):
+    for session in conversation(document):
         blocks += _session(session, full)
     if faults := document["diagnostics"]:
         blocks += [
@@ -83,29 +83,37 @@ def _listed(lines: Iterable[str]) -> str:
     return "\n".join(f"- {_inline(line)}" for line in lines)
 
 
-def _session(told: ToldSession, full: bool) -> Iterator[str]:
-    yield f"# {_inline(parts.session_title(told.session))}"
-    yield _inline(" · ".join(facts.of_session(told.session)))
-    yield from (f"**Note:** {_inline(aside)}" for aside in told.asides)
-    if len(told.turns) > 1 and (changes := told.changes):
+def _session(view: SessionView, full: bool) -> Iterator[str]:
+    yield f"# {_inline(phrases.session_title(view.session))}"
+    yield _inline(" · ".join(facts.of_session(view.session)))
+    yield from (f"**Note:** {_inline(aside)}" for aside in view.asides)
+    if len(view.turns) > 1 and (changes := view.changes):
         yield "**Files changed**"
         where = {path: ", ".join(str(turn.number) for turn, _ in uses) for path, uses in changes.items()}
         yield _listed(f"{path} (turn {numbers})" for path, numbers in where.items())
-    for turn in told.turns:
+    for turn in view.turns:
         yield from _turn(turn, full)
 
 
-def _turn(told: ToldTurn, full: bool) -> Iterator[str]:
-    yield f"## Turn {told.number}"
-    yield _inline(" · ".join(told.facts))
-    if prompt := told.turn["prompt"]:
-        yield from ("**User**", _quoted(prompt["text"] if full else _shortened(prompt["text"])))
-        yield from _blocks(parts.other_blocks(prompt["content"]), full)
-    for entry in told.entries:
-        yield from _entry(entry, full)
-    if changes := told.changes:
+def _turn(view: TurnView, full: bool) -> Iterator[str]:
+    yield f"## Turn {view.number}"
+    yield _inline(" · ".join(view.facts))
+    reason = phrases.why_folded(view.turn)
+    yield reason and f"**{reason}**"
+    if reason and not full:
+        yield from (
+            _quoted(phrases.prompt_line(view.turn, _PROMPT_WIDTH)),
+            f"*Folded: {tally(view.entries)}*",
+        )
+    else:
+        if prompt := view.turn["prompt"]:
+            yield from ("**User**", _quoted(prompt["text"] if full else _shortened(prompt["text"])))
+            yield from _blocks(phrases.other_blocks(prompt["content"]), full)
+        for entry in view.entries:
+            yield from _entry(entry, full)
+    if changes := view.changes:
         yield from ("**Files changed**", _listed(changes))
-    first, _, rest = printable(parts.ending(told.turn)).partition("\n")
+    first, _, rest = printable(phrases.ending(view.turn)).partition("\n")
     yield from (first and f"**{_inline(first)}**", rest and _fenced(rest))
 
 
@@ -118,17 +126,18 @@ def _entry(entry: Entry, full: bool, *, briefly: bool = False) -> Iterator[str]:
             yield _quoted(_shortened(entry.text) if is_cut else entry.text)
             yield from _blocks(entry.blocks, full)
         case Job():
-            mark = f"{parts.STATUS_MARKS[entry.status]} " if trouble(entry) else ""
-            told = " · ".join([f"{entry.title} ({entry.status})", *entry.facts, *entry.locations])
-            yield f"{mark}**{entry.noun}:** {_inline(told)}{late}"
+            mark = f"{phrases.STATUS_MARKS[entry.status]} " if trouble(entry) else ""
+            view = " · ".join([f"{entry.title} ({entry.status})", *entry.facts, *entry.locations])
+            yield f"{mark}**{entry.noun}:** {_inline(view)}{late}"
+            yield entry.command and _fenced(entry.command if full else _cut(entry.command), "sh")
             if not briefly or trouble(entry):
                 yield from _sections(entry.sections, full)
             yield _children(entry.children, full)
         case Note():
             yield from (f"*{_inline(entry.text)}*{late}", *_sections(entry.sections, full))
         case Checklist():
-            steps = "\n".join(parts.plan_lines(entry.plan))
-            yield from ("**Plan**", steps and _fenced(steps), _quoted(parts.plan_text(entry.plan)))
+            steps = "\n".join(phrases.plan_lines(entry.plan))
+            yield from ("**Plan**", steps and _fenced(steps), _quoted(phrases.plan_text(entry.plan)))
         case Files():
             yield from (_quoted(entry.caption), "\n".join(map(_file, entry.files)))
         case _:
@@ -147,8 +156,8 @@ def _children(entries: list[Entry], full: bool) -> str:
 
 def _blocks(blocks: list[doc.Block], full: bool) -> Iterator[str]:
     for block in blocks:
-        yield f"Attached: {_inline(parts.describe_block(block))}"
-        if text := parts.embedded_text(block):
+        yield f"Attached: {_inline(phrases.describe_block(block))}"
+        if text := phrases.embedded_text(block):
             yield _fenced(text if full else _cut(text))
 
 
@@ -161,16 +170,16 @@ def _sections(sections: list[Section], full: bool) -> Iterator[str]:
 
 
 def _shortened(text: str) -> str:
-    head, rest = parts.split_long(printable(text), _FOLD_LINES)
-    return f"{head}\n\n… {parts.how_much_more(rest)}" if rest else head
+    head, rest = phrases.split_long(printable(text), _FOLD_LINES)
+    return f"{head}\n\n… {phrases.how_much_more(rest)}" if rest else head
 
 
 def _cut(text: str) -> str:
     lines = text.rstrip("\n").split("\n")
     if len(lines) > _FOLD_LINES:
-        lines[_FOLD_LINES:] = [f"… {parts.count(len(lines) - _FOLD_LINES, 'more line')}"]
+        lines[_FOLD_LINES:] = [f"… {phrases.count(len(lines) - _FOLD_LINES, 'more line')}"]
     return "\n".join(lines)
 
 
 def _file(file: doc.File) -> str:
-    return f"- **{_inline(file['name'])}** ({_inline(', '.join([file['uri'], *parts.file_facts(file)]))})"
+    return f"- **{_inline(file['name'])}** ({_inline(', '.join([file['uri'], *phrases.file_facts(file)]))})"

@@ -1,5 +1,6 @@
 """Short names for sessions and paths."""
 
+import hashlib
 import re
 
 from attrs import Factory, define
@@ -36,6 +37,11 @@ class Names:
         # A folder of one name, with no slash before it, may well be another folder.
         slash = "/?" if "/" in folder or "\\" in folder else "/"
         return re.sub(rf"""{_PATH_START}{slash}{re.escape(folder)}[/\\](?=[^\s"'`])""", "", text)
+
+
+def key_of(*ids: object) -> str:
+    """A name for a turn or an entry that is safe as an HTML id, and stays the same as the timeline grows."""
+    return "acp-" + hashlib.blake2b(ascii(ids).encode(), digest_size=6).hexdigest()
 
 
 def short_id(name: str) -> str:

@@ -14,8 +14,10 @@ from ..document.export import outline, session_outline, turn_row
 from ..document.lazy import built
 from ..document.types import Data, Document
 from ..safe_text import json_text
-from .html import page
-from .parts import count
+from .conversation import conversation
+from .html import fragment, page, render_page
+from .phrases import count
+from .updates import UNDRAWN
 
 _MAX_TURNS = 20
 # In characters: of all that is drawn, as JSON, and of one text.
@@ -36,7 +38,11 @@ def draw(part: State | Session | Turn) -> str:
         state, sessions = State(), [part if isinstance(part, Session) else Session("", EMPTY.append(part))]
     excerpt = _Excerpt()
     data = excerpt.of(state, sessions)
-    html = page(cast(Document, data), is_lone_turn=isinstance(part, Turn))
+    if isinstance(part, Turn):
+        body = fragment(conversation(cast(Document, data))[0].turns[0])
+        html = render_page("layout.html", body=Markup(body))
+    else:
+        html = page(cast(Document, data))
     # Or else a link within the page would load the notebook's own address into the frame.
     frame = _FRAME.format(html.replace("<head>", '<head><base href="about:srcdoc">', 1))
     missing = excerpt.left_out()
@@ -93,8 +99,7 @@ class _Excerpt:
         return [words for number, words in found if number]
 
     def _session(self, session: Session, turns: Sequence[Turn]) -> Data:
-        unseen = dict.fromkeys(("turns", "extensions", "available_commands", "config_options", "plans"), ())
-        data: Data = built(session_outline(session) | unseen)
+        data: Data = built(session_outline(session) | UNDRAWN | {"turns": []})
         notices, failed = data["notices"], [call for call in data["activity"] if "error" in call]
         data = self._taken(data | {"notices": [], "activity": []})
         places = (session.place_of(turn.id) or 0 for turn in reversed(turns))

@@ -1,6 +1,7 @@
 """The pieces that stand inside a call: its input, output and diffs."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -12,8 +13,8 @@ from ..document.types import Block, Terminal, ToolContent
 from ..safe_text import printable
 from .diffs import LEGEND, file_diff, with_blanks_shown
 from .names import short_id
-from .parts import describe_block, embedded_text
-from .payloads import packed_in, readable
+from .phrases import describe_block, embedded_text
+from .raw_values import packed_in, readable
 
 _FENCE = re.compile(r"(`{3,}+|~{3,}+) *+([^`\s]*+)[^`]*+")
 
@@ -25,12 +26,21 @@ class Section:
     A detail is folded on the page, and is in the other views only in full.
     """
 
-    kind: Literal["input", "progress", "output", "raw output", "diff", "block", "error", "brief"]
+    kind: Literal["command", "input", "progress", "output", "raw output", "diff", "block", "error", "brief"]
     text: str
     title: str = ""
     paths: tuple[str, ...] = ()
     block: Block | None = None
     is_detail: bool = False
+
+
+def numbered(sections: Iterable[Section]) -> Iterator[tuple[str, Section]]:
+    """Give each section a name, such as `diff-2`, that stays the same when other kinds come and go."""
+    seen: Counter[str] = Counter()
+    for section in sections:
+        kind = section.kind.replace(" ", "-") + ("-detail" if section.is_detail else "")
+        seen[kind] += 1
+        yield f"{kind}-{seen[kind]}", section
 
 
 def is_diff(content: ToolContent) -> bool:
@@ -91,8 +101,9 @@ def _exit(terminal: Terminal) -> str:
     return f"exit {code}" if code else ""
 
 
-def terminal_section(terminal: Terminal) -> Section:
-    lines = [terminal["command"] and f"$ {terminal['command']}", terminal["output"].rstrip("\n")]
+def terminal_section(terminal: Terminal, shown_command: str) -> Section:
+    command = terminal["command"] if terminal["command"] != shown_command else None
+    lines = [command and f"$ {command}", terminal["output"].rstrip("\n")]
     return Section("output", "\n".join(filter(None, lines)), ", ".join(terminal_facts(terminal)))
 
 

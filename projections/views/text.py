@@ -10,12 +10,13 @@ from ..document import types as doc
 from ..document.export import exported
 from ..document.types import Document
 from ..safe_text import one_line, printable
-from . import facts, parts
+from . import facts, phrases
+from .conversation import SessionView, TurnView, conversation, general_asides, in_brief, tally, trouble
 from .entries import Checklist, Entry, Files, Job, Note, Words
 from .sections import Section, body
-from .story import ToldSession, ToldTurn, general_asides, in_brief, story, tally, trouble
 
 _PROMPT_LINES, _DIFF_LINES, OUTPUT_LINES, _LISTED = 30, 30, 6, 10
+_COMMAND_LINES = 10
 _FOLD_WIDTH, _RULE_WIDTH = 200, 45
 _STATUS_STYLES = {
     "completed": "green",
@@ -38,7 +39,7 @@ def to_text(data: Document, *, colour: bool = False, full: bool = False) -> str:
     """Exported data as text. Unless `full`, output and subagents' work are folded, and input left out."""
     document, view = exported(data), TextView(colour=colour, full=full)
     lines = [view.aside(aside) for aside in general_asides(document)]
-    for session in story(document):
+    for session in conversation(document):
         lines += ["", *view.session(session)]
     return "\n".join(lines).strip("\n") + "\n"
 
@@ -60,37 +61,50 @@ class TextView:
         return self.paint(self._short(text), "bold underline")
 
     def rule(self, number: int, known: list[str]) -> str:
-        told = f" {one_line(' · '.join(known))} " if known else ""
-        return self.paint(f"── {number} ──{told}".ljust(_RULE_WIDTH, "─").rstrip(), "dim")
+        shown = f" {one_line(' · '.join(known))} " if known else ""
+        return self.paint(f"── {number} ──{shown}".ljust(_RULE_WIDTH, "─").rstrip(), "dim")
 
-    def session(self, told: ToldSession) -> Iterator[str]:
-        yield self.title(parts.session_title(told.session))
-        yield self.paint(one_line(" · ".join(facts.of_session(told.session))), "dim")
-        yield from map(self.aside, told.asides)
-        yield from self.changed(told.changes if len(told.turns) > 1 else (), "")
-        for turn in told.turns:
+    def session(self, shown: SessionView) -> Iterator[str]:
+        yield self.title(phrases.session_title(shown.session))
+        yield self.paint(one_line(" · ".join(facts.of_session(shown.session))), "dim")
+        yield from map(self.aside, shown.asides)
+        yield from self.changed(shown.changes if len(shown.turns) > 1 else (), "")
+        for turn in shown.turns:
             yield from self._turn(turn)
 
-    def _turn(self, told: ToldTurn) -> Iterator[str]:
-        yield from ("", self.rule(told.number, told.facts), *self.prompt(told.turn["prompt"]))
-        for entry in told.entries:
-            yield from self.entry(entry)
-        yield from self.changed(told.changes)
-        yield from self.ending(told.turn)
+    def _turn(self, shown: TurnView) -> Iterator[str]:
+        yield from ("", self.rule(shown.number, shown.facts), *self.set_aside(shown))
+        if not self.folds(shown.turn):
+            yield from self.prompt(shown.turn["prompt"])
+            for entry in shown.entries:
+                yield from self.entry(entry)
+        yield from self.changed(shown.changes)
+        yield from self.ending(shown.turn)
+
+    def folds(self, turn: doc.Turn) -> bool:
+        return bool(phrases.set_aside(turn)) and not self._full
+
+    def set_aside(self, view: TurnView) -> Iterator[str]:
+        """Why a turn is not part of the conversation, and a summary if it is folded."""
+        if reason := phrases.why_folded(view.turn):
+            yield self.paint(f"↩ {reason}", "yellow")
+        if self.folds(view.turn):
+            yield self.paint(f"> {phrases.prompt_line(view.turn, _FOLD_WIDTH)}", "dim")
+            yield self.paint(f"  … {tally(view.entries)} (--full shows all)", "dim")
 
     def prompt(self, prompt: doc.Prompt | None) -> Iterator[str]:
         if prompt:
             yield from self._prose(prompt["text"], "> ", "bold")
-            yield from self.blocks(parts.other_blocks(prompt["content"]), "> ")
+            yield from self.blocks(phrases.other_blocks(prompt["content"]), "> ")
 
     def changed(self, paths: Iterable[str], lead: str = "  ") -> list[str]:
         lines = [self.paint(f"{lead}± {one_line(path)}", "cyan") for path in paths]
         return self._folded(lines, _LISTED, lead)
 
     def ending(self, turn: doc.Turn) -> Iterator[str]:
-        yield from (f"  {self.aside(doubt)}" for doubt in parts.doubts(turn))
-        first, _, rest = printable(parts.ending(turn)).partition("\n")
-        style = "red" if "failed" in parts.ending_troubles(turn) else "yellow"
+        yield from (f"  {self.aside(doubt)}" for doubt in phrases.doubts(turn))
+        first, _, rest = printable(phrases.ending(turn)).partition("\n")
+        style = "red" if "failed" in phrases.ending_troubles(turn) else "yellow"
         yield from (*self._lines(first, "  ■ ", style), *self._lines(rest, "    ", style))
 
     def entry(self, entry: Entry) -> Iterator[str]:
@@ -107,8 +121,8 @@ class TextView:
                 yield from (self.heading(entry), *self.inside(entry))
             case Checklist():
                 yield self.paint("  Plan", "magenta")
-                yield from (f"    {one_line(line)}" for line in parts.plan_lines(entry.plan))
-                yield from self._lines(parts.plan_text(entry.plan), "    ")
+                yield from (f"    {one_line(line)}" for line in phrases.plan_lines(entry.plan))
+                yield from self._lines(phrases.plan_text(entry.plan), "    ")
             case Files():
                 yield from self._lines(entry.caption, "  ")
                 yield from (line for file in entry.files for line in self._file(file))
@@ -123,16 +137,22 @@ class TextView:
 
     def heading(self, entry: Job | Note) -> str:
         if isinstance(entry, Note):
-            mark, style = parts.STATUS_MARKS.get(entry.trouble, "◆"), _STATUS_STYLES.get(entry.trouble)
+            mark, style = phrases.STATUS_MARKS.get(entry.trouble, "◆"), _STATUS_STYLES.get(entry.trouble)
             return self.paint(f"  {mark} {self._short(entry.text)}", style or "magenta")
-        mark = self.paint(parts.STATUS_MARKS.get(entry.status, "…"), _STATUS_STYLES.get(entry.status, ""))
-        outcome = ", ".join(filter(None, (entry.status, parts.seconds(entry.duration))))
+        mark = self.paint(phrases.STATUS_MARKS.get(entry.status, "…"), _STATUS_STYLES.get(entry.status, ""))
+        outcome = ", ".join(filter(None, (entry.status, phrases.seconds(entry.duration))))
         facts = one_line(" · ".join([f"({outcome})", *entry.facts]))
         return f"  {mark} {self.paint(self._short(entry.heading), 'bold')} {self.paint(facts, 'dim')}"
+
+    def command(self, job: Job) -> list[str]:
+        lines = [self._cut(line) for line in printable(job.command).strip().splitlines()]
+        marked = [f"    {' ' if place else '$'} {line}".rstrip() for place, line in enumerate(lines)]
+        return self._folded(marked, _COMMAND_LINES, "      ")
 
     def inside(self, entry: Job | Note) -> Iterator[str]:
         sections = entry.sections
         if isinstance(entry, Job):
+            yield from self.command(entry)
             named = {entry.title, *(path for section in sections for path in section.paths)}
             places = [each for each in entry.locations if not any(each in name for name in named)]
             lines = [self.paint(f"    at {self._short(each)}", "dim") for each in places]
@@ -149,9 +169,8 @@ class TextView:
         yield from self._folded([self._output_line(line, section) for line in lines], limit, OUTPUT_LEAD)
 
     def _output_line(self, line: str, section: Section) -> str:
-        cut = line if self._full or len(line) <= _FOLD_WIDTH else line[:_FOLD_WIDTH] + "…"
         styles = {"diff": _DIFF_STYLES.get(line[:1], ""), "error": "red"}
-        return self.paint((OUTPUT_LEAD + cut).rstrip(), styles.get(section.kind, "dim"))
+        return self.paint((OUTPUT_LEAD + self._cut(line)).rstrip(), styles.get(section.kind, "dim"))
 
     def _children(self, step: Job) -> Iterator[str]:
         if not step.children:
@@ -163,7 +182,8 @@ class TextView:
 
     def _briefly(self, entry: Entry) -> Iterable[str]:
         if isinstance(entry, Job):
-            inside = self.inside(entry) if trouble(entry) else self.changed(entry.changed, "    ")
+            summary = [*self.command(entry), *self.changed(entry.changed, "    ")]
+            inside = self.inside(entry) if trouble(entry) else summary
             return [self.heading(entry), *inside, *self._children(entry)]
         if isinstance(entry, Words):
             lines = [self._short(line) for line in printable(entry.text).split("\n") if line.strip()]
@@ -172,14 +192,17 @@ class TextView:
 
     def blocks(self, blocks: list[doc.Block], lead: str) -> Iterator[str]:
         for block in blocks:
-            yield self.paint(f"{lead}+ {one_line(parts.describe_block(block))}", "cyan")
-            if text := parts.embedded_text(block):
+            yield self.paint(f"{lead}+ {one_line(phrases.describe_block(block))}", "cyan")
+            if text := phrases.embedded_text(block):
                 yield from self._section(Section("block", text))
 
     def _file(self, file: doc.File) -> Iterator[str]:
-        facts = self.paint(f"({one_line(', '.join(parts.file_facts(file)))})", "dim")
+        facts = self.paint(f"({one_line(', '.join(phrases.file_facts(file)))})", "dim")
         yield f"  ▣ {self.paint(one_line(file['name']), 'bold cyan')} {facts}"
         yield self.paint(f"    {one_line(file['uri'], None if self._full else 300)}", "dim")
+
+    def _cut(self, line: str) -> str:
+        return line if self._full or len(line) <= _FOLD_WIDTH else line[:_FOLD_WIDTH] + "…"
 
     def _short(self, text: str) -> str:
         return one_line(text, None if self._full else _FOLD_WIDTH)
@@ -192,8 +215,10 @@ class TextView:
 
     def _prose(self, text: str, lead: str, style: str) -> list[str]:
         """What the user wrote, which may have whole files pasted in."""
-        head, rest = (text, "") if self._full else parts.split_long(printable(text), _PROMPT_LINES)
-        more = [self.paint(f"{lead}… {parts.how_much_more(rest)} (--full shows all)", "dim")] if rest else []
+        head, rest = (text, "") if self._full else phrases.split_long(printable(text), _PROMPT_LINES)
+        more = (
+            [self.paint(f"{lead}… {phrases.how_much_more(rest)} (--full shows all)", "dim")] if rest else []
+        )
         return [*self._lines(head, lead, style), *more]
 
     def _folded(self, lines: list[str], limit: int, lead: str) -> list[str]:
@@ -202,4 +227,4 @@ class TextView:
         return [*lines[:limit], self.more(len(lines) - limit, lead)]
 
     def more(self, number: int, lead: str) -> str:
-        return self.paint(f"{lead}… {parts.count(number, 'more line')} (--full shows all)", "dim")
+        return self.paint(f"{lead}… {phrases.count(number, 'more line')} (--full shows all)", "dim")

@@ -149,7 +149,7 @@ def test_the_outline_is_usable_at_300_turns(open_page):
     expect(page.locator("article:target .prompt")).to_have_text("question 253")
     expect(page.locator("article:target")).to_be_in_viewport()
     if page.viewport_size["width"] < 900:
-        page.locator("article:target .back").click()
+        page.locator("article:target .back a").click()
     expect(marked).to_be_in_viewport()
 
 

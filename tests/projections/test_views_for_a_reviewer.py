@@ -15,7 +15,7 @@ from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.projections.views.diffs import with_blanks_shown
 from acp_timeline.projections.views.following.screen import Screen
 from acp_timeline.projections.views.names import Names, elided
-from acp_timeline.projections.views.payloads import readable
+from acp_timeline.projections.views.raw_values import readable
 from acp_timeline.testing import wire
 from acp_timeline.testing.wire import prompt, say, stop, tool_call, tool_update, update
 
@@ -35,7 +35,7 @@ def markdown(events):
 def page(events):
     """What can be read once each call is opened."""
     body = to_html(export(replay(events))).partition("<main")[2]
-    body = re.sub(r'(?s)(<details class="more">.*?</summary>).*?</details>', r"\1", body)
+    body = re.sub(r'(?s)(<details class="more".*?</summary>).*?</details>', r"\1", body)
     return html.unescape(re.sub("<[^>]+>", "", body))
 
 
@@ -238,6 +238,7 @@ def test_what_is_no_path_is_not_cut(title):
 
 
 @pytest.mark.parametrize("announced", [[], [output("needs approval")]])
+@whole_views
 def test_a_refused_command_has_no_output(show, announced):
     call = tool_call("c", "rm a", content=announced)
     shown = show(prompt("q"), call, asked(output("needs approval")), tool_update("c", status="completed"))

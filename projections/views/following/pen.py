@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from ...formats.table import Style
 from ...redaction import Redactor, settled_length
 from ...safe_text import printable, without_escapes
-from ..calls import LAST_LINES
 from ..text import CHILD_LEAD, TextView
+from ..tool_sections import LAST_LINES
 
 # The start of a terminal escape, or of a line end.
 _UNFINISHED = re.compile(r"(?:\x1b[^\n]{0,2000}|\r)\Z")

@@ -10,7 +10,7 @@ from acp_timeline.reducer.internals import changed_places, lineage
 from ...document.lazy import built
 from ...formats.table import Style
 from ...redaction import Redactor
-from .. import parts
+from .. import phrases
 from ..names import Names, short_id
 from .pen import Heading, Pen, Where
 from .turn import TurnFollower
@@ -38,7 +38,7 @@ class Screen:
         if state is old and not final:
             return
         calls = (built(state.activity[place]) for place in changed_places(old.activity, state.activity))
-        for failure in parts.failures(calls):
+        for failure in phrases.failures(calls):
             self._pen.aside(Where(), failure.text)
         for place in range(len(state.sessions)) if final else changed_places(old.sessions, state.sessions):
             session = state.sessions[place]
@@ -48,7 +48,7 @@ class Screen:
                 follower.show(session, self._names(session), final)
         if final and not any((state.session(name) or Session(name)).turns for name in self._sessions):
             missing = self._only is not None and self._only not in self._sessions
-            self._pen.aside(Where(), f"There is no session {self._only}." if missing else parts.NO_TURNS)
+            self._pen.aside(Where(), f"There is no session {self._only}." if missing else phrases.NO_TURNS)
 
     def _names(self, session: Session) -> Names:
         *_, main = lineage(self._state, session.id)
@@ -95,16 +95,16 @@ class _SessionFollower:
             self._pen.aside(where, f"The session is now called: {session.title}")
         for text, places in self._notices.items() if final else ():
             if len(places) > 1:
-                self._pen.aside(where, parts.times(text, len(places)))
+                self._pen.aside(where, phrases.times(text, len(places)))
         if final and session.loading:
-            self._pen.aside(where, parts.CUT_LOAD)
+            self._pen.aside(where, phrases.CUT_LOAD)
 
     def _heading(self, session: Session, names: Names) -> Heading:
         def lines() -> list[str]:
             known = self._pen.masked(
                 {"id": session.id, "parent_id": session.parent_id, "title": session.title}
             )
-            title = names.subagents.get(known["id"]) or parts.session_title(known)
+            title = names.subagents.get(known["id"]) or phrases.session_title(known)
             if (parent := known["parent_id"]) is not None:
                 title += f", subagent of {names.subagents.get(parent) or short_id(parent)}"
             return ["", self._pen.view.title(title)]
@@ -114,9 +114,9 @@ class _SessionFollower:
     def _asides(self, old: Session, new: Session) -> Iterator[tuple[int, str]]:
         """A notice is printed when it first comes. Its count waits for the end."""
         for place in changed_places(old.notices, new.notices):
-            line, text = new.notices[place].line or 0, parts.notice_text(built(new.notices[place]))
+            line, text = new.notices[place].line or 0, phrases.notice_text(built(new.notices[place]))
             if text not in self._notices:
                 yield line, text
             self._notices.setdefault(text, set()).add(place)
         calls = (built(new.activity[place]) for place in changed_places(old.activity, new.activity))
-        yield from ((failure.line, failure.text) for failure in parts.failures(calls))
+        yield from ((failure.line, failure.text) for failure in phrases.failures(calls))

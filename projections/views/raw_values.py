@@ -1,8 +1,9 @@
 """A call's raw input or output as lines to read, and what in it says why the call failed."""
 
 import re
+import shlex
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 from acp_timeline.events import Json
 from acp_timeline.events.internals import parse_json
@@ -52,6 +53,28 @@ def packed_in(text: str) -> Any:
         return Json.of(parse_json(text)).value  # `Json` refuses what is nested too deep to walk.
     except (ValueError, RecursionError):
         return None
+
+
+def command_in(raw_input: Any) -> str:
+    """The command line in a call's input, under one of the usual names, or an empty string."""
+    if not isinstance(raw_input, dict):
+        return ""
+    command = raw_input.get("command") or raw_input.get("cmd")
+    if isinstance(command, str):
+        return f"{command} {_joined(raw_input.get('args'))}".strip()
+    several = raw_input.get("commands")
+    return _joined(command) or ("\n".join(several) if _are_words(several) else "")
+
+
+def _joined(words: Any) -> str:
+    if not _are_words(words):
+        return ""
+    is_script = len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc")
+    return str(words[2]) if is_script else shlex.join(words)
+
+
+def _are_words(value: Any) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
 def reasons_in(raw_output: Any) -> list[tuple[str, str]]:

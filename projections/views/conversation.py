@@ -5,24 +5,25 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from attrs import define
+from attrs import define, evolve
 
 from acp_timeline.reducer.internals import WORKING
 
 from ..document import types as doc
 from ..document.nesting import Family, Node, nested
-from . import facts, parts
+from . import facts, phrases
 from .entries import Entry, Files, Job, Note, Surroundings, Words, entry_of, terminal_step
-from .names import Names
+from .names import Names, key_of
 from .sections import Section
 
 _STEPS_IN_BRIEF = 3
-_NOT_DONE = (*parts.TROUBLES, "unfinished")
+_NOT_DONE = (*phrases.TROUBLES, "unfinished")
 
 
 @define
-class ToldTurn:
+class TurnView:
     turn: doc.Turn
+    key: str
     number: int
     facts: list[str]
     entries: list[Entry]
@@ -33,33 +34,35 @@ class ToldTurn:
 
     @property
     def troubles(self) -> list[str]:
-        found = parts.ending_troubles(self.turn) | set(map(trouble, walk(self.entries)))
-        words = [*(each for each in parts.TROUBLES if each in found), parts.unended(self.turn)]
+        found = phrases.ending_troubles(self.turn) | set(map(trouble, walk(self.entries)))
+        words = [*(each for each in phrases.TROUBLES if each in found), phrases.unended(self.turn)]
         return list(filter(None, words))
 
     @property
     def landmarks(self) -> list[Job]:
-        """The steps that a reader looks for: those that handed work on, and those that failed."""
-        steps = (each for each in walk(self.entries) if isinstance(each, Job))
-        return [each for each in steps if each.noun == "Subagent" or each.children or each.status == "failed"]
+        return [each for each in walk(self.entries) if isinstance(each, Job) and each.is_landmark]
+
+    @property
+    def has_failure(self) -> bool:
+        return not {"failed", "refused"}.isdisjoint(self.troubles)
 
 
 @define
-class ToldSession:
+class SessionView:
     session: doc.Session
     asides: list[str]
-    turns: list[ToldTurn]
+    turns: list[TurnView]
 
     @property
-    def changes(self) -> dict[str, list[tuple[ToldTurn, Job]]]:
-        found: dict[str, list[tuple[ToldTurn, Job]]] = {}
+    def changes(self) -> dict[str, list[tuple[TurnView, Job]]]:
+        found: dict[str, list[tuple[TurnView, Job]]] = {}
         for turn in self.turns:
-            for path, steps in turn.changes.items():
+            for path, steps in () if turn.turn["inherited"] else turn.changes.items():
                 found.setdefault(path, []).append((turn, steps[0]))
         return found
 
 
-def story(document: doc.Document) -> list[ToldSession]:
+def conversation(document: doc.Document) -> list[SessionView]:
     """The sessions that stand under no other. Those with nothing to show are left out, unless all are so."""
     family = Family(document)
     sessions = [_session(each, family, _names(each), 0) for each in family.roots]
@@ -68,8 +71,10 @@ def story(document: doc.Document) -> list[ToldSession]:
 
 def general_asides(document: doc.Document) -> list[str]:
     """What belongs to no session."""
-    failed = parts.counted(failure.text for failure in parts.failures(document["activity"]))
-    return failed if any(session["turns"] for session in document["sessions"]) else [*failed, parts.NO_TURNS]
+    failed = phrases.counted(failure.text for failure in phrases.failures(document["activity"]))
+    return (
+        failed if any(session["turns"] for session in document["sessions"]) else [*failed, phrases.NO_TURNS]
+    )
 
 
 def _names(top: doc.Session) -> Names:
@@ -79,25 +84,27 @@ def _names(top: doc.Session) -> Names:
     return Names(cwd=top["cwd"], subagents={top["id"]: "this subagent"})
 
 
-def _session(session: doc.Session, family: Family, names: Names, depth: int) -> ToldSession:
+def _session(session: doc.Session, family: Family, names: Names, depth: int) -> SessionView:
     # The session's own heading has what the first turn began with.
     pairs = pairwise([*session["turns"][:1], *session["turns"]])
-    turns = [
-        ToldTurn(turn, turn["number"], facts.of_turn(turn, before), _turn(turn, family, names, depth))
-        for before, turn in pairs
-    ]
-    asides = [parts.notice_text(notice) for notice in session["notices"]]
-    by_id = {told.turn["id"]: told for told in turns}
-    for failure in parts.failures(session["activity"]):
+    turns = []
+    for before, turn in pairs:
+        key = key_of(session["id"], turn["id"])
+        entries = _turn(turn, key, family, names, depth)
+        turns.append(TurnView(turn, key, turn["number"], facts.of_turn(turn, before), entries))
+    asides = [phrases.notice_text(notice) for notice in session["notices"]]
+    by_id = {view.turn["id"]: view for view in turns}
+    for failure in phrases.failures(session["activity"]):
         if failure.path is not None and failure.turn_id in by_id:
-            _add_failure(by_id[failure.turn_id].entries, failure)
+            _add_failure(by_id[failure.turn_id], failure)
         else:
             asides.append(failure.text)
-    return ToldSession(session, parts.counted(asides), turns)
+    return SessionView(session, phrases.counted(asides), turns)
 
 
-def _add_failure(entries: list[Entry], failure: parts.Failure) -> None:
+def _add_failure(view: TurnView, failure: phrases.Failure) -> None:
     """A file request names no call. It goes in the one just before it, if that failed on no other file."""
+    entries = view.entries
     place = bisect_right(entries, failure.line, key=lambda entry: entry.line or failure.line + 1)
     call = entries[place - 1] if place else None
     if (
@@ -107,18 +114,23 @@ def _add_failure(entries: list[Entry], failure: parts.Failure) -> None:
     ):
         call.sections.insert(0, Section("error", failure.text))
     else:
-        entries.insert(place, Note(failure.text, "failed", line=failure.line))
+        key = key_of(view.key, failure.line, failure.text)
+        entries.insert(place, Note(failure.text, "failed", key=key, line=failure.line))
 
 
-def _turn(turn: doc.Turn, family: Family, names: Names, depth: int) -> list[Entry]:
+def _turn(turn: doc.Turn, key: str, family: Family, names: Names, depth: int) -> list[Entry]:
     terminals = {each["terminal_id"]: each for each in turn["terminals"]}
-    around = Surroundings(names, turn["attachments"], terminals)
+    around = Surroundings(names, key, turn["attachments"], terminals)
     for item in turn["items"]:
         around.add(item)
     entries = _entries(nested(turn, depth), around, family, depth)
-    entries += map(terminal_step, around.terminals.values())
-    if cards := [file for file in turn["attachments"] if not file["inline"]]:
-        entries.append(Files(cards))
+    for name, terminal in around.terminals.items():
+        entries.append(evolve(terminal_step(terminal), key=key_of(key, "terminal", name)))
+    # A file that a message carries is shown in that message, so it needs no card.
+    messages = (each for each in walk(entries) if isinstance(each, Words) and each.role == "message")
+    carried = {phrases.block_uri(block) for each in messages for block in each.blocks}
+    if cards := [file for file in turn["attachments"] if not file["inline"] and file["uri"] not in carried]:
+        entries.append(Files(cards, key=key_of(key, "files")))
     return entries
 
 
@@ -135,7 +147,7 @@ def _entries(nodes: list[Node], around: Surroundings, family: Family, depth: int
     return entries
 
 
-def _add_work(pointer: Job, child: ToldSession) -> None:
+def _add_work(pointer: Job, child: SessionView) -> None:
     pointer.children += _flattened(child)
     pointer.status = _status(pointer.status, child.session)
     if len(child.turns) == 1:
@@ -152,19 +164,23 @@ def _status(reported: str, child: doc.Session) -> str:
     return "cancelled" if last["cancelled"] else "unfinished"
 
 
-def _flattened(child: ToldSession) -> Iterator[Entry]:
-    """A subagent's session, as one run of entries."""
-    yield from map(Note, child.asides)
-    for told in child.turns:
-        if len(child.turns) > 1 or told.number > 1:
-            yield Note(" · ".join([f"Run {told.number}", *told.facts]))
-        if prompt := told.turn["prompt"]:
-            yield Words("user_message", prompt["text"], parts.other_blocks(prompt["content"]))
-        yield from told.entries
-        yield from map(Note, parts.doubts(told.turn))
-        if ending := parts.ending(told.turn):
-            troubles = parts.ending_troubles(told.turn)
-            yield Note(ending, next((each for each in parts.TROUBLES if each in troubles), ""))
+def _flattened(child: SessionView) -> Iterator[Entry]:
+    """A subagent's session, as one list of entries."""
+    first = child.turns[0].key if child.turns else child.session["id"]
+    yield from (Note(text, key=key_of(first, text)) for text in child.asides)
+    for run in child.turns:
+        if len(child.turns) > 1 or run.number > 1:
+            yield Note(" · ".join([f"Run {run.number}", *run.facts]), key=run.key)
+        if prompt := run.turn["prompt"]:
+            blocks = phrases.other_blocks(prompt["content"])
+            yield Words("user_message", prompt["text"], blocks, key=key_of(run.key, "prompt"))
+        yield from run.entries
+        for number, text in enumerate(phrases.doubts(run.turn)):
+            yield Note(text, key=key_of(run.key, "doubt", number))
+        if ending := phrases.ending(run.turn):
+            troubles = phrases.ending_troubles(run.turn)
+            worst = next((each for each in phrases.TROUBLES if each in troubles), "")
+            yield Note(ending, worst, key=key_of(run.key, "ending"))
 
 
 def walk(entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -176,7 +192,7 @@ def walk(entries: Iterable[Entry]) -> Iterator[Entry]:
 
 def trouble(entry: Entry) -> str:
     word = entry.status if isinstance(entry, Job) else entry.trouble if isinstance(entry, Note) else ""
-    return word if word in parts.TROUBLES else ""
+    return word if word in phrases.TROUBLES else ""
 
 
 def changes(entries: Iterable[Entry]) -> dict[str, list[Job]]:
@@ -198,11 +214,11 @@ def tally(entries: list[Entry]) -> str:
         statuses = Counter(step.status for step in steps if step.noun == noun)
         short = ", ".join(f"{statuses[word]} {word}" for word in _NOT_DONE if statuses[word])
         name = "tool call" if noun == "Tool" else noun.lower()
-        figures.append(parts.count(number, name) + (f" ({short})" if short else ""))
+        figures.append(phrases.count(number, name) + (f" ({short})" if short else ""))
     said = Counter(
         "thought" if each.role == "thought" else "message" for each in every if isinstance(each, Words)
     )
-    figures += [parts.count(number, noun) for noun, number in said.items()]
+    figures += [phrases.count(number, noun) for noun, number in said.items()]
     return ", ".join(figures) or "no calls or messages"
 
 

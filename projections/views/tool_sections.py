@@ -4,26 +4,26 @@ from attrs import evolve
 
 from ..document import types as doc
 from ..document.texts import block_text, is_progress
-from .parts import count
-from .payloads import exit_in, readable, reasons_in
+from .phrases import count
+from .raw_values import exit_in, readable, reasons_in
 from .sections import Section, body, content_sections, marked, terminal_section
 
 # The reason for a failure is at the start of a long output or, more often, at its end.
 _FIRST_LINES, LAST_LINES = 2, 4
 _UNSURE = "may not have been applied"
-_DIFF_MARKS = {"failed": "not applied", "refused": "refused", "cancelled": _UNSURE, "unfinished": _UNSURE}
+DIFF_MARKS = {"failed": "not applied", "refused": "refused", "cancelled": _UNSURE, "unfinished": _UNSURE}
 
 
 def call_sections(
-    tool: doc.Tool, status: str, content: list[doc.ToolContent], terminals: list[doc.Terminal]
+    tool: doc.Tool, status: str, content: list[doc.ToolContent], terminals: list[doc.Terminal], command: str
 ) -> list[Section]:
     given = [] if tool["raw_input"] in (None, {}) else [Section("input", readable(tool["raw_input"]))]
     news = "".join(block_text(each["content"]) for each in content if "content" in each and is_progress(each))
     progress = [Section("progress", news, "progress")] if news else []
     results = [*content_sections(each for each in content if not is_progress(each))]
-    results += map(terminal_section, terminals)
-    if status in _DIFF_MARKS:
-        results = marked(results, _DIFF_MARKS[status])
+    results += (terminal_section(each, command) for each in terminals)
+    if status in DIFF_MARKS:
+        results = marked(results, DIFF_MARKS[status])
     raw = tool["raw_output"]
     rest = [] if raw in (None, {}, "") else [Section("raw output", readable(raw))]
     if status != "failed":
