@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .groups import group_after
+from .groups import listed_secrets, tabled_secrets
 from .names import KEYWORD, Secrecy, is_secret, is_stand_in, looks_random, secrecy
 
 # A value is judged by its start, or a long line of names would be read once for each of them.
@@ -48,17 +48,17 @@ _MEMBER = re.compile(r"\.[A-Za-z_]")
 
 
 def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
-    end = group_end = 0
+    end, has_names = 0, False
     for name in _NAME.finditer(text):
         if name.end() <= end or not secrecy(name[1]):
             continue
-        if group := name.end() > group_end and group_after(text, name[1], *name.span(1)):
-            # Two columns of one table may each hold secrets, so only the first of its values is passed.
-            group_end = group.secrets[0][0] if group.secrets else 0
-            yield from group.secrets
+        has_names = True
+        yield from listed_secrets(text, name)
         if (join := _JOIN.match(text, name.end())) and (span := _value(name, join)):
             end = span[1]
             yield span
+    if has_names:
+        yield from tabled_secrets(text)
 
 
 def open_assignments(text: str) -> Iterator[tuple[int, int]]:
@@ -68,8 +68,6 @@ def open_assignments(text: str) -> Iterator[tuple[int, int]]:
             continue
         if join := _OPEN_JOIN.match(text, name.end()):
             yield name.start(), join.end() + 1
-        if group := group_after(text, name[1], *name.span(1)):
-            yield name.start(), group.end
 
 
 def _value(name: re.Match[str], join: re.Match[str]) -> tuple[int, int] | None:

@@ -35,6 +35,8 @@ _VOCABULARY = re.compile(
 )
 _TERM = re.compile(r"[\w./+$-]{1,80}")
 _OWN_LINK = re.compile(r"id|\w+(?:_id|Id)|forked_from|after_tool")
+_TOOL_DATA = frozenset({"rawInput", "rawOutput", "raw_input", "raw_output", "toolResponse"})
+_CREDENTIAL_ID = re.compile(r"(?i)key|secret|token")
 _OUR_ID = re.compile(r"g\d+-t\d+|i\d+")
 _VENDOR_LINK = re.compile(r"(?i:(?:session|tool_?call|tool_?use|terminal)_?id)$|^sessionKey$")
 _PATH = re.compile(r"path|oldPath|cwd|uri|url|additionalDirectories")
@@ -46,6 +48,22 @@ _BASE64 = re.compile(r"[\w+/\r\n-]*+=*+\s*+", re.ASCII)
 def is_link(key: str, opaque: bool) -> bool:
     """Whether a field holds an id, which other fields may name."""
     return bool((not opaque and _OWN_LINK.fullmatch(key)) or _VENDOR_LINK.search(key))
+
+
+def protocol_ids(value: Any) -> set[str]:
+    """The ids that the protocol or a vendor assigned. A tool's input and output are not searched."""
+    ids, pending = set(), [value]
+    while pending:
+        if isinstance(holder := pending.pop(), list):
+            pending += holder
+        elif isinstance(holder, dict):
+            for key, field in holder.items():
+                if isinstance(field, str):
+                    if is_link(key, False) and not _CREDENTIAL_ID.search(key):
+                        ids.add(field)
+                elif field and key not in _TOOL_DATA and not is_form_answer(holder, key):
+                    pending.append(field)
+    return ids
 
 
 def is_structure(key: str, text: str, opaque: bool) -> bool:

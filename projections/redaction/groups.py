@@ -1,92 +1,63 @@
-"""Secrets that stand apart from their name: in a list, a block or a table."""
+"""Finds short passwords that stand apart from their name: in a list, a block or a table."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from .names import KEYWORD, Secrecy, is_stand_in, looks_random, secrecy
 
-_SEPARATOR = r"""\\?["']?[ ]*+[:=]?[ ]*+"""
-_BRACKETS = re.compile(rf"{_SEPARATOR}(?<=[:= ])\[(?P<inside>[^\[\]]{{0,2000}}+)")
-_DASHES = re.compile(r""":[ \t\r]*+(?P<inside>(?:\n[ \t]*+-[ ][^\n]{0,500}+){1,100}+)""")
-_BRACES = re.compile(rf"{_SEPARATOR}\{{(?P<inside>[^{{}}]{{0,600}}+)")
+_ASSIGN = r"""\\?["']?[ ]*+[:=]?[ ]*+"""
 _QUOTED = r"""\\?["']([^"'\\\n]++)\\?["']"""
-# Each kind of group, and what a value in it looks like.
+# Each kind of group that may follow a name, and what a value in it looks like.
 _GROUPS = [
-    (_BRACKETS, re.compile(_QUOTED)),
-    (_DASHES, re.compile(r"""-[ ]++["']?([^\s"']++)(?<!:)""")),
-    (_BRACES, re.compile(rf"""\b(?:default|value)\\?["']?[ ]*+[:=][ ]*+{_QUOTED}""")),
+    (re.compile(group), re.compile(value))
+    for group, value in (
+        (rf"{_ASSIGN}(?<=[:= ])\[([^\[\]]{{0,2000}}+)", _QUOTED),
+        (r":[ \t\r]*+((?:\n[ \t]*+-[ ][^\n]{0,500}+){1,100}+)", r"""-[ ]++["']?([^\s"']++)(?<!:)"""),
+        (rf"{_ASSIGN}\{{([^{{}}]{{0,600}}+)", rf"""\b(?:default|value)\\?["']?[ ]*+[:=][ ]*+{_QUOTED}"""),
+    )
 ]
-_LONGEST_ROW = 2000
-_CELLS = {
-    "|": re.compile(r"(?<![^|│\n])[^|│\n]*+"),
-    "\t": re.compile(r"(?<![^\t\n])[^\t\n]*+"),
-    ",": re.compile(r'(?<![^,\n])(?:"[^"\n]*+"|[^,\n]*+)'),
-}
-_HEADING = re.compile(r"[\w .()*`\"-]{0,60}")
-_RULE = re.compile(r"[-=:+|─━┼╇├┤┡┩│ \r]++$")
-_PADDING = " \t\r*`\"'"
+_ROW = re.compile(r"(?m)^[ \t|│]*+(.*+)")
+# A comma with a space after it belongs to prose or code.
+_CELL = re.compile(r'(?<![^|│\t,])(?:"[^"]*+"|(?:[^|│\t,]|,[ ])*+)')
+_RULE = re.compile(r"(?m)[-=:+|─━┼╇├┤┡┩│ \r]++$")
+_HEADING = re.compile(r"[\w.()-]{0,40}(?: [\w()]{1,20}){0,2}")
+_PADDING = " \r*`\"'"
 
 
-class Group(NamedTuple):
-    """`end` is as far as the group reaches, or may reach if the text goes on."""
-
-    secrets: list[tuple[int, int]]
-    end: int
-
-
-def group_after(text: str, name: str, start: int, end: int) -> Group | None:
-    """The values that belong to a secret-like name, which stands from `start` to `end`."""
-    for group, member in _GROUPS:
-        if found := group.match(text, end):
-            values = member.finditer(text, *found.span("inside"))
-            return Group([each.span(1) for each in values if _is_secret(name, each[1])], found.end() + 2)
-    before, after = text[max(start - 40, 0) : start].rstrip(' *`"'), text[end : end + 40].lstrip(' *`"')
-    for border in {before[-1:], after[:1]} & {"|", "│", "\t", ","}:
-        if table := _in_table(text, name, start, _CELLS.get(border, _CELLS["|"])):
-            return table
-    return None
+def listed_secrets(text: str, name: re.Match[str]) -> Iterator[tuple[int, int]]:
+    for group, value in _GROUPS:
+        if found := group.match(text, name.end()):
+            values = value.finditer(text, *found.span(1))
+            yield from (each.span(1) for each in values if _is_secret(name[1], each[1]))
 
 
-def _in_table(text: str, name: str, at: int, cell: re.Pattern[str]) -> Group | None:
-    """A name heads its column. As the first cell of a row with no rule under it, it heads that row."""
-    line_start = text.rfind("\n", max(at - _LONGEST_ROW, 0), at) + 1
-    if at - line_start > _LONGEST_ROW:
-        return None
-    row, end = _row(text, line_start, cell)
-    column = next((place for place, (start, stop) in enumerate(row) if start <= at < stop), None)
-    if column is None or text[slice(*row[column])] != name:
-        return None
-    is_first, is_csv = all(start == stop for start, stop in row[:column]), cell is _CELLS[","]
-    if is_first and not is_csv and not _RULE.match(text[end + 1 : end + 200].partition("\n")[0]):
-        values = row[column + 1 : column + 2]
-    elif all(_HEADING.fullmatch(text, *each) for each in row) and not (
-        is_csv and ", " in text[line_start:end]
-    ):
-        values = []
-        while end < len(text) and len((below := _row(text, end + 1, cell))[0]) in (1, len(row)):
-            if not _RULE.match(text, end + 1, below[1]):
-                if len(below[0]) == 1:
-                    break
-                values.append(below[0][column])
-            end = below[1]
-    else:
-        return None
-    return Group([each for each in values if _is_secret(name, text[slice(*each)])], end + 2)
+def tabled_secrets(text: str) -> Iterator[tuple[int, int]]:
+    """The cell after a first cell such as `password`, and the cells under such a heading."""
+    headings: list[str] = []
+    for row in _ROW.finditer(text):
+        cells = _cells(row)
+        words = [text[start:end] for start, end in cells]
+        if len(words) == len(headings):
+            yield from (cell for cell, *pair in zip(cells, headings, words, strict=True) if _is_secret(*pair))
+        elif not _RULE.match(text, row.start()):
+            is_header = len(words) > 1 and all(map(_HEADING.fullmatch, words))
+            headings = words if is_header else []
+        is_pair = len(words) > 1 and not ("," in row[0] or _RULE.match(text, row.end() + 1))
+        if is_pair and _HEADING.fullmatch(words[0]) and _is_secret(*words[:2]):
+            yield cells[1]
 
 
-def _row(text: str, start: int, cell: re.Pattern[str]) -> tuple[list[tuple[int, int]], int]:
-    """The cells of the line that begins at `start`, less their padding, and where that line ends."""
-    end = found if (found := text.find("\n", start, start + _LONGEST_ROW)) >= 0 else start + _LONGEST_ROW
+def _cells(row: re.Match[str]) -> list[tuple[int, int]]:
     cells = []
-    for each in cell.finditer(text, start, end):
-        first = each.end() - len(each[0].lstrip(_PADDING))
-        cells.append((first, first + len(each[0].strip(_PADDING))))
-    return cells, min(end, len(text))
+    for each in _CELL.finditer(row[1].rstrip(" \r|│,")):
+        start = row.start(1) + each.end() - len(each[0].lstrip(_PADDING))
+        cells.append((start, start + len(each[0].strip(_PADDING))))
+    return cells
 
 
 def _is_secret(name: str, value: str) -> bool:
-    """A list or a table may as well hold the names, types or descriptions of secrets."""
-    if is_stand_in(value):
+    """A list or a table may also hold the names, types or descriptions of secrets."""
+    if not secrecy(name) or is_stand_in(value):
         return False
     is_word = len(value) >= 4 and " " not in value and not (secrecy(value) or KEYWORD.fullmatch(value))
     return looks_random(value) or (is_word and secrecy(name) is Secrecy.CERTAIN)

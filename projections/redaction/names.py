@@ -59,6 +59,10 @@ def _secrecy(name: str) -> Secrecy | None:
     return Secrecy.POSSIBLE if _POSSIBLE.search(words) else None
 
 
+def names_a_secret(line: str) -> bool:
+    return any(secrecy(name) is Secrecy.CERTAIN for name in re.findall(r"[\w-]+", line))
+
+
 def is_stand_in(value: str) -> bool:
     """A variable, a template's gap, a switch, a file's path or a mask, where a secret might have been."""
     return bool(_STAND_IN.match(value) or (_PATH.match(value) and not looks_random(value)))

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
@@ -12,7 +12,8 @@ from ..document.types import Data, Document
 from . import fields
 from .credentials import without_credentials
 from .names import is_secret
-from .text import MASK, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
+from .randomness import pieces_of
+from .text import MASK, Span, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
 
 
 def redact(data: Document, patterns: Iterable[str | re.Pattern[str]] = ()) -> Document:
@@ -22,18 +23,24 @@ def redact(data: Document, patterns: Iterable[str | re.Pattern[str]] = ()) -> Do
 
 
 class Redactor:
-    """Masks secrets and your own patterns. It changes no argument, and remembers only the ids it masked."""
+    """Masks secrets and your own patterns. It changes no argument, and remembers only ids."""
 
     def __init__(self, patterns: Iterable[str | re.Pattern[str]] = ()) -> None:
         listed = [patterns] if isinstance(patterns, str) else patterns
         self._patterns = [re.compile(pattern) for pattern in listed]
         self._aliases: dict[str, dict[str, int]] = {}
+        self._id_pieces: set[str] = set()
+        self._spans = partial(secret_spans, patterns=self._patterns, known_ids=self._id_pieces)
+
+    def keep_ids(self, value: Any) -> None:
+        """From now on, the protocol ids in these messages or this data are not masked for looking random."""
+        self._id_pieces.update(piece for id in fields.protocol_ids(value) for piece in pieces_of(id))
 
     def text(self, text: str, *, may_go_on: bool = False, after: str = "") -> str:
         """A secret may have begun in what the text comes `after`."""
-        spans = secret_spans(text, self._patterns, may_go_on=may_go_on)
+        spans = self._spans(text, may_go_on=may_go_on)
         if after:
-            joined = secret_spans(after + text, self._patterns, may_go_on=may_go_on)
+            joined = self._spans(after + text, may_go_on=may_go_on)
             spans = merged(
                 [*spans, *((max(start - len(after), 0), end - len(after)) for start, end in joined)]
             )
@@ -41,27 +48,29 @@ class Redactor:
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
         """As many pieces, which join to the masked whole. One that lies inside a secret comes back empty."""
-        return masked_pieces(pieces, secret_spans("".join(pieces), self._patterns))
+        return masked_pieces(pieces, self._spans("".join(pieces)))
 
     def data(self, value: Any) -> Any:
         """An export, or a part such as a turn or an item. Pass a payload under its key."""
-        return _Walk(self._patterns, self._aliases, wire=False).value(value)
+        self.keep_ids(value)
+        return _Walk(self._spans, self._aliases, wire=False).value(value)
 
     def message(self, message: Any) -> Any:
         """A JSON-RPC message, which stays valid ACP."""
-        return _Walk(self._patterns, self._aliases, wire=True).value(message)
+        self.keep_ids(message)
+        return _Walk(self._spans, self._aliases, wire=True).value(message)
 
 
 class _Walk:
     """`name` is what a value stands under, and `opaque` says that it lies inside a payload."""
 
     def __init__(
-        self, patterns: list[re.Pattern[str]], aliases: dict[str, dict[str, int]], *, wire: bool
+        self, spans: Callable[[str], list[Span]], aliases: dict[str, dict[str, int]], *, wire: bool
     ) -> None:
-        self._patterns, self._aliases, self._wire = patterns, aliases, wire
+        self._aliases, self._wire = aliases, wire
         self._payloads = fields.WIRE_PAYLOADS if wire else fields.EXPORT_PAYLOADS
         # Keys, terms and paths come again and again.
-        self._spans = lru_cache(4096)(partial(secret_spans, patterns=patterns))
+        self._spans = lru_cache(4096)(spans)
 
     def value(self, value: Any, name: str = "", opaque: bool = False) -> Any:
         if fields.is_named_secret(name, value):

@@ -11,16 +11,10 @@ from .names import is_stand_in
 _KEY_MARK = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # Code that only looks for the first line holds no key.
 _PRIVATE_KEY = re.compile(rf"""-----BEGIN {_KEY_MARK}(?!["']\)|`)(?s:.*?)(?:-----END {_KEY_MARK}|\Z)""")
+# Tokens with these prefixes are masked even where they do not look random.
 _TOKEN = re.compile(
-    r"""(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
-    | (?=[sgrxAnhpdSywltfG]) (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))  # Also after an escape.
-      (?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{16,}
-        | (?:xox[a-z]|xapp)-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16} | AIza[\w-]{30,} | ya29\.[\w-]{30,}
-        | (?:npm_|hf_|gsk_|xai-|shpat_|dop_v1_)[A-Za-z0-9]{30,} | pypi-[\w-]{30,}
-        | (?:whsec_|pplx-|r8_|lin_api_|ntn_|sbp_|dckr_pat_|glsa_|sntry[su]_|figd_|nvapi-|tvly-|tskey-|GOCSPX-
-           | sq0[a-z]{3}-|hvs\.|ATATT|AGE-SECRET-KEY-)[\w+-]{24,}
-        | SG\.[\w-]{22}\.[\w-]{30,} )
-    """,
+    r"""(?=[sgrxA]) (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))  # Also after an escape.
+    (?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | xox[a-z]-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16} )""",
     re.VERBOSE | re.ASCII,
 )
 _ANY_ENDING = ".".join(["0" * 30] * 3)
@@ -40,7 +34,6 @@ _PLACES = [
         r"://[^\s/:@\[]{0,200}+:([^\s/\"]{1,2000}(?=@)|(?!\d++/|port/)[^\s@\"]{1,200}+)@",
         r"://((?=[A-Za-z_-]{0,200}+\d)[\w-]{12,}+|[\w-]{20,}+)(?::[^\s/@]{0,200}+)?@",
         r"[?&](?i:code|session|session_?id|sid|ticket)=([\w.%~-]{12,})",
-        r"(?:hooks\.slack\.com/services/|discord\.com/api/webhooks/|api\.telegram\.org/bot)([\w/:-]{16,})",
         rf"""-(?<![\w-]-)(?:u|-user|-proxy-user)(?:{_GAP}|=)?["']?(?!\d++:)[\w.@-]{{1,100}}+:(?!//)({_WORD}++)""",
         rf"""(?:mysql|mariadb)[^\n|;&]{{0,200}}?[ "']-p(?!["'],)({_ARGUMENT})""",
         rf"""(?:sshpass|login(?=[ "'])|mongosh)[^\n|;&]{{0,200}}?[ "']-p{_GAP}({_ARGUMENT})""",

@@ -3,12 +3,13 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 from typing import TypeAlias
 
 from ..safe_text import ESCAPE
 from .assignments import assigned_secrets, open_assignments
+from .randomness import random_strings
 from .shapes import cut_tokens, private_keys, shaped_secrets
 
 MASK = "[redacted]"
@@ -28,14 +29,27 @@ _MARGIN = re.compile(
 
 
 def secret_spans(
-    text: str, patterns: Iterable[re.Pattern[str]] = (), *, may_go_on: bool = False, homes: bool = True
+    text: str,
+    patterns: Iterable[re.Pattern[str]] = (),
+    *,
+    known_ids: Container[str] = (),
+    may_go_on: bool = False,
+    homes: bool = True,
 ) -> list[Span]:
     """In order, and with no overlap. If the text `may_go_on`, the start of a token at its end counts."""
 
     def find(text: str) -> Iterable[Span]:
         own = (found.span() for pattern in patterns for found in pattern.finditer(text))
+        if len(text) < 16 and text.isidentifier() and not may_go_on:  # Most keys and terms.
+            return own
         named = _with_and_without(_MARGIN, assigned_secrets, text)
-        return chain(own, shaped_secrets(text, homes=homes), named, cut_tokens(text) if may_go_on else ())
+        return chain(
+            own,
+            random_strings(text, known_ids),
+            shaped_secrets(text, homes=homes),
+            named,
+            cut_tokens(text) if may_go_on else (),
+        )
 
     # Colour may cut a secret in two, and an escape such as a link may hold one.
     return merged(_with_and_without(ESCAPE, find, text))
