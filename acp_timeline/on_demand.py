@@ -1,4 +1,4 @@
-"""A package's public names, loaded when they are first used, so that a command starts quickly."""
+"""Imports a package's public names when they are first used, so that a command starts quickly."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -8,7 +8,7 @@ from typing import Any
 def on_demand(
     namespace: dict[str, Any], modules: str
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
-    """The package's `__getattr__` and `__dir__`. Each name of `__all__` is sought in `modules`, in order."""
+    """Return the package's `__getattr__` and `__dir__`. They look for a name in `modules`, in order."""
     package, names = namespace["__name__"], namespace["__all__"]
 
     def find(name: str) -> Any:

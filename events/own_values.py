@@ -1,4 +1,4 @@
-"""The application's own events and values, as JSON's data and back."""
+"""Converts an application's own events and projection values to JSON data and back, with cattrs."""
 
 import functools
 from collections.abc import Iterable, Set
@@ -12,10 +12,10 @@ from .json_values import json_bytes, parse_json
 
 T = TypeVar("T")
 
-# For each of pyrsistent's types, the built-in one that stands for it and the way back from that.
+# For each pyrsistent type: the built-in type that it is saved as, and the function that converts that back.
 _PERSISTENT: dict[Any, tuple[Any, Any]] = {
-    getattr(module, name): way
-    for name, way in {
+    getattr(module, name): pair
+    for name, pair in {
         "PVector": (list, pyrsistent.pvector),
         "PMap": (dict, pyrsistent.pmap),
         "PSet": (set, pyrsistent.pset),
@@ -57,5 +57,5 @@ def _converter() -> Converter:
 
 
 def _ordered(values: Iterable[Any]) -> list[Any]:
-    """The order of hashes must not reach an output."""
+    """Sort a set or a map, because its own order depends on string hashes, which differ between runs."""
     return sorted(values, key=repr)

@@ -1,4 +1,4 @@
-"""A timeline for a running conversation."""
+"""The `Store`, which keeps the timeline of a running conversation, and the ways to feed it."""
 
 from typing import TYPE_CHECKING
 
@@ -7,10 +7,10 @@ from ..on_demand import on_demand
 if TYPE_CHECKING:
     from .changes import Change
     from .coordinator import OpenClawCoordinator, TraceEntry
-    from .sdk import sdk_observer
+    from .sdk import sdk_observer, sdk_transport
     from .store import Store
 
-__all__ = ["Change", "OpenClawCoordinator", "Store", "TraceEntry", "sdk_observer"]
+__all__ = ["Change", "OpenClawCoordinator", "Store", "TraceEntry", "sdk_observer", "sdk_transport"]
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
     __getattr__, __dir__ = on_demand(globals(), ".changes .store .sdk .coordinator")

@@ -1,4 +1,4 @@
-"""What a store tells its readers."""
+"""How a store's readers get its changes, as `Change` objects or as patches."""
 
 import asyncio
 import threading
@@ -7,24 +7,24 @@ from concurrent.futures import Future
 
 from attrs import field, frozen
 
-from acp_timeline.events import ExtraFields, LoadStarted, Update
+from acp_timeline.events import Event, ExtraFields, LoadStarted, Update
 from acp_timeline.projections.document.export import export
 from acp_timeline.projections.document.patches import data_patches, patches
 from acp_timeline.projections.document.types import Data
-from acp_timeline.reducer import State, Step
+from acp_timeline.reducer import State
 from acp_timeline.reducer.internals import changed_turns, is_loading
 
-from .projecting import Moment, Projections, Values
+from .projecting import Projections, Snapshot, Values
 
 
 @frozen
 class Change:
-    """The newest state and `values`, and by session the ids of the turns that changed since the last."""
+    """The newest `state` and `values`. `turn_ids` lists, by session, the turns that have changed."""
 
     state: State
     turn_ids: dict[str, tuple[str, ...]]
     values: Values = Projections().initial
-    _previous: Moment = field(default=Moment(), eq=False, repr=False)
+    _previous: Snapshot = field(default=Snapshot(), eq=False, repr=False)
     _projections: Projections = field(default=Projections(), eq=False, repr=False)
 
     @property
@@ -39,31 +39,31 @@ class Change:
 
 
 class Changes(Iterator[Change], AsyncIterator[Change]):
-    """One reader's changes, for `for` or `async for`. Those that it has not yet taken are merged into one."""
+    """One reader's changes, for `for` or `async for`. Changes that wait to be read are merged into one."""
 
-    def __init__(self, state: State, values: Values, projections: Projections, *, closed: bool) -> None:
-        self._delivered = self._latest = Moment(state, values)
+    def __init__(self, start: Snapshot, projections: Projections, *, closed: bool) -> None:
+        self._delivered = self._latest = start
         self._projections, self._closed, self._pending = projections, closed, False
         self._lock = threading.Lock()
-        # A future wakes a thread and an event loop alike, from any thread.
+        # Any thread can complete these futures, and both a thread and an event loop can wait for one.
         self._waiting: list[Future[None]] = []
 
-    def add(self, step: Step, values: Values) -> None:
+    def add(self, event: Event, latest: Snapshot) -> None:
         with self._lock:
-            self._latest = Moment(step.state, values)
-            if _is_part_of_a_load(step):
-                return  # A load is published when it is over, as one change.
+            self._latest = latest
+            if _is_part_of_a_reload(event, latest.state):
+                return  # A reload is published as one change, when it is over.
             self._pending = True
             self._wake()
 
     def close(self) -> None:
         with self._lock:
-            # A load that never ended is delivered now.
+            # This delivers a reload that never ended.
             self._closed, self._pending = True, self._pending or self._latest is not self._delivered
             self._wake()
 
     def export(self) -> Data:
-        """The newest state, with the projections that have a type. The next change starts from it."""
+        """Export the newest state and the typed projections. The next change starts from here."""
         with self._lock:
             now = self._delivered = self._latest
             self._pending = False
@@ -90,7 +90,7 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
         return taken
 
     def _take(self) -> "Change | Future[None] | None":
-        """The change, or else what to wait for. None once there will be no more."""
+        """Return the pending change, or a future to wait for, or None if the store is closed."""
         with self._lock:
             if self._pending:
                 old, new = self._delivered, self._latest
@@ -104,9 +104,8 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
             return self._waiting[-1]
 
 
-def _is_part_of_a_load(step: Step) -> bool:
-    event = step.event
-    return isinstance(event, Update | ExtraFields | LoadStarted) and is_loading(step.state, event.session_id)
+def _is_part_of_a_reload(event: Event, state: State) -> bool:
+    return isinstance(event, Update | ExtraFields | LoadStarted) and is_loading(state, event.session_id)
 
 
 class Stream(Iterator[Data | list[Data]], AsyncIterator[Data | list[Data]]):

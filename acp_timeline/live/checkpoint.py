@@ -1,51 +1,57 @@
-"""How far a journal has been read, and the cache beside it that saves reading it all again."""
+"""Restores a journal's state, and keeps the checkpoint that makes this fast.
+
+A checkpoint is a cache beside the journal. Its first line identifies the code and the decoder that wrote it.
+The rest is the state after the journal's first bytes, with a checksum of those bytes. If any of this does
+not match, the journal is read from its start.
+"""
 
 import functools
 import hashlib
 import zlib
+from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 from typing import IO
 
-import attrs
 from attrs import Factory, define
 
-from acp_timeline.events import Decoder
-from acp_timeline.events.internals import Connection, EventStream, Framer
-from acp_timeline.reducer import State, reduce, replay
+from acp_timeline.events import Decoder, Event
+from acp_timeline.events.internals import EventStream, Framer
+from acp_timeline.reducer import State, replay
 
 from .. import events, reducer
 from ..files import as_text, draft_of, write_whole
-from ..reading import Lines
+from ..reading.recording import Lines
 from . import state_json
-from .projecting import Cache, Projections, Values
+from .projecting import Projections, SavedValues, Snapshot, Values
 
 
 @define
-class Progress:
-    """What the first `size` bytes of a journal, in so many `lines`, have led to."""
+class Position:
+    """How much of a journal has been read or written, and what its checkpoint covers."""
 
-    state: State = Factory(State)
-    connection: Connection = Factory(Connection)
     size: int = 0
     lines: int = 0
     checksum: int = 0
-    cache: Cache = Factory(dict)
+    saved_size: int = 0
+    saved_values: SavedValues = Factory(dict)
 
 
 def checkpoint_of(journal: Path) -> Path:
     return journal.with_name(f"{journal.name}.checkpoint")
 
 
-def save(journal: Path, progress: Progress, decoder: Decoder) -> None:
-    body = state_json.dump(attrs.asdict(progress, recurse=False)).encode()
-    write_whole(checkpoint_of(journal), [_seal(body, decoder), b"\n", body], private=True)
+def save(journal: Path, state: State, values: SavedValues, position: Position, decoder: Decoder) -> None:
+    contents = (state, values, decoder.connection, position.size, position.lines, position.checksum)
+    body = state_json.dump(contents).encode()
+    write_whole(checkpoint_of(journal), [_header(body, decoder), b"\n", body], private=True)
+    position.saved_size, position.saved_values = position.size, values
 
 
 def discard(journal: Path) -> None:
-    """A checkpoint holds the conversation, so one that no longer fits its journal must not stay."""
+    """A checkpoint contains the conversation, so it must not outlive the journal that it was made from."""
     for path in (checkpoint_of(journal), draft_of(checkpoint_of(journal), private=True)):
         if path.is_file():
             path.unlink()
@@ -53,54 +59,61 @@ def discard(journal: Path) -> None:
 
 def restore(
     journal: Path, decoder: Decoder, projections: Projections = Projections()
-) -> tuple[Progress, Values, int]:
-    """All that the journal holds, and the size that a checkpoint covered. `decoder` goes on from there."""
+) -> tuple[Snapshot, Position]:
+    """Read the journal to its end, and leave `decoder` ready for the next line.
+
+    This writes nothing, so it is safe while a store appends to the journal.
+    """
     with journal.open("rb") as file:
-        progress = _checkpoint(journal, decoder) or Progress()
-        if _checksum(file, progress.size, 0) != (progress.checksum, progress.size):
-            progress = Progress()
-        values = _values_at(progress, journal, decoder, projections)
-        spared, decoder.connection = progress.size, progress.connection
-        file.seek(spared)
+        state, position = _load(journal, file, decoder)
+        now = Snapshot(state, _values_at(position, journal, decoder, projections))
+        file.seek(position.size)
         with as_text(file, journal) as text:
             lines = Lines(nullcontext(text), [])
-            frames = Framer(progress.connection.sessions).frames(lines, progress.lines + 1)
-            if values:  # A projection sees each chunk, where `replay` would join them.
-                for event in EventStream(frames, decoder):
-                    progress.state, values = reduce(progress.state, event), projections.after(values, event)
+            rest = EventStream(Framer(decoder.connection.sessions).frames(lines, position.lines + 1), decoder)
+            # `replay` is faster because it joins chunks, but a projection must see each of them.
+            if now.values:
+                now = functools.reduce(projections.advance, rest, now)
             else:
-                progress.state = replay(EventStream(frames, decoder), progress.state)
+                now = Snapshot(replay(rest, state))
         end = file.tell()
-        file.seek(spared)
-        progress.checksum, _ = _checksum(file, end - spared, progress.checksum)
-    progress.size, progress.lines = end, progress.lines + lines.count
-    return progress, values, spared
+        file.seek(position.size)
+        position.checksum, _ = _checksum(file, end - position.size, position.checksum)
+    position.size, position.lines = end, position.lines + lines.count
+    return now, position
 
 
-def _values_at(progress: Progress, journal: Path, decoder: Decoder, projections: Projections) -> Values:
-    """Those that the checkpoint does not hold are folded from the journal's start."""
-    restored = projections.restored(progress.cache)
-    progress.cache = {name: progress.cache[name] for name in restored}
-    behind: Values = {name: value for name, value in projections.initial.items() if name not in restored}
-    if behind and progress.size:
-        with journal.open("rb") as file, as_text(file, journal) as text:
-            lines = islice(Lines(nullcontext(text), []), progress.lines)
-            for event in EventStream(Framer().frames(lines, 1), decoder.fresh()):
-                behind = projections.after(behind, event)
-    return MappingProxyType({**projections.initial, **behind, **restored})
-
-
-def _checkpoint(journal: Path, decoder: Decoder) -> Progress | None:
+def _load(journal: Path, file: IO[bytes], decoder: Decoder) -> tuple[State, Position]:
+    """The checkpoint's contents if it can be used, and otherwise those of an empty journal."""
     try:
-        seal, _, body = checkpoint_of(journal).read_bytes().partition(b"\n")
+        header, _, body = checkpoint_of(journal).read_bytes().partition(b"\n")
     except OSError:
-        return None
-    is_usable = decoder.fingerprint is not None and seal == _seal(body, decoder)
-    return Progress(**state_json.load(body)) if is_usable else None
+        return State(), Position()
+    if decoder.fingerprint is not None and header == _header(body, decoder):
+        state, values, connection, size, lines, checksum = state_json.load(body)
+        if _checksum(file, size, 0) == (checksum, size):
+            decoder.connection = connection
+            return state, Position(size, lines, checksum, size, values)
+    return State(), Position()
 
 
-def _seal(body: bytes, decoder: Decoder) -> bytes:
-    """The first line: our code, the user's classes and the body. A checkpoint with another is not used."""
+def _values_at(position: Position, journal: Path, decoder: Decoder, projections: Projections) -> Values:
+    """The projections' values at the checkpoint. Any that it lacks are folded from the journal's start."""
+    restored = projections.load(position.saved_values)
+    position.saved_values = {name: position.saved_values[name] for name in restored}
+    missing: Values = {name: value for name, value in projections.initial.items() if name not in restored}
+    if missing and position.size:
+        missing = functools.reduce(projections.step, _events(journal, position.lines, decoder), missing)
+    return MappingProxyType({**projections.initial, **missing, **restored})
+
+
+def _events(journal: Path, line_count: int, decoder: Decoder) -> Iterator[Event]:
+    with journal.open("rb") as file, as_text(file, journal) as text:
+        lines = islice(Lines(nullcontext(text), []), line_count)
+        yield from EventStream(Framer().frames(lines, 1), decoder.fresh())
+
+
+def _header(body: bytes, decoder: Decoder) -> bytes:
     return f"acp-timeline checkpoint {_code()} {decoder.fingerprint} {len(body)} {zlib.crc32(body)}".encode()
 
 
@@ -113,7 +126,7 @@ def _code() -> str:
 
 
 def _checksum(file: IO[bytes], size: int, checksum: int) -> tuple[int, int]:
-    """Go on over the next `size` bytes. Also gives how many there were."""
+    """Extend `checksum` over the next `size` bytes. Also return how many bytes the file still had."""
     count = 0
     while block := file.read(min(size - count, 2**20)):
         checksum, count = zlib.crc32(block, checksum), count + len(block)

@@ -1,4 +1,4 @@
-"""A store's file: a recording of its wire messages, with one writer."""
+"""A store's file: an append-only recording that has one writer at a time."""
 
 import errno
 import logging
@@ -10,73 +10,70 @@ from typing import Any
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events.internals import TOO_DEEP, Framer, Side, json_bytes
 from acp_timeline.projections.redaction.credentials import LOGIN_METHODS
-from acp_timeline.reducer import reduce
 
 from ..files import InputError, StrPath
 from ..tape import Tape
 from . import checkpoint
-from .projecting import Moment, Projections
+from .projecting import Projections, Snapshot
 
 _log = logging.getLogger("acp_timeline")
 
 
 class Journal:
-    """An append-only recording. `progress.state` and `values` are what its lines lead to."""
+    """`snapshot` is the result of folding the file's lines. `writer_crashed` is about the previous writer."""
 
     def __init__(self, path: StrPath, decoder: Decoder, projections: Projections) -> None:
-        self._projections = projections
-        self._path, self._decoder, self._framer = Path(path).expanduser().resolve(), decoder, Framer()
+        self._path = Path(path).expanduser().resolve()
+        self._decoder, self._projections, self._framer = decoder, projections, Framer()
         with ExitStack() as stack:
             try:
-                _require_lines_of_json(self._path, path)
+                _require_json_lines(self._path, path)
+                # A writer removes its lock file when it closes. If it is still alive, `Tape` raises.
+                self.writer_crashed = Path(f"{self._path}.lock").exists()
                 self._tape = Tape(self._path)
                 stack.callback(self._tape.close)
-                self.progress, self.values, self._saved_size = checkpoint.restore(
-                    self._path, decoder, projections
-                )
-                if not self._saved_size:
+                self.snapshot, self._position = checkpoint.restore(self._path, decoder, projections)
+                if not self._position.saved_size:
                     checkpoint.discard(self._path)
             except OSError as error:
                 raise InputError(f"{path}: {error.strerror}") from error
             self._closing = stack.pop_all()
-        requests = self.progress.connection.requests
+        requests = decoder.connection.requests
         self._tape.logins = [call.request_id for name in LOGIN_METHODS for call in requests.of_method(name)]
 
     def append(self, message: Any, sender: Side | None, time: float) -> list[Event]:
-        """Write the message, and give the events that its line holds, just as a later open will."""
+        """Write the message, and decode the written line, so that a later open gets the same events."""
         if not self._is_intact():
             raise OSError(errno.ESTALE, "the journal was deleted, replaced or changed", str(self._path))
         try:
             sent = json_bytes(message)
         except RecursionError:
             sent = json_bytes(TOO_DEEP)
-        line, progress = self._tape.append(time, sender, sent), self.progress
-        progress.size, progress.lines = progress.size + len(line), progress.lines + 1
-        progress.checksum = zlib.crc32(line, progress.checksum)
-        frames = self._framer.frames([line.decode()], progress.lines)
+        line, position = self._tape.append(time, sender, sent), self._position
+        position.size, position.lines = position.size + len(line), position.lines + 1
+        position.checksum = zlib.crc32(line, position.checksum)
+        frames = self._framer.frames([line.decode()], position.lines)
         return [event for frame in frames for event in self._decoder.decode(frame)]
 
-    def advance(self, before: Moment, after: Moment, event: Event) -> None:
-        """Take the store's step. Once the store has had an event that is not kept, the two fold apart."""
-        state, values = self.progress.state, self.values
-        self.progress.state = after.state if state is before.state else reduce(state, event)
-        self.values = after.values if values is before.values else self._projections.after(values, event)
+    def advance(self, before: Snapshot, after: Snapshot, event: Event) -> None:
+        """Apply an event that `append` returned, and that took the store from `before` to `after`.
+
+        The store's result is reused until the store applies an event that is not in the journal.
+        """
+        self.snapshot = after if self.snapshot is before else self._projections.advance(self.snapshot, event)
 
     def _is_intact(self) -> bool:
-        return self._tape.size() == self.progress.size
+        return self._tape.size() == self._position.size
 
     def sync(self) -> None:
         self._tape.sync()
 
     def save_checkpoint(self) -> None:
+        position, (state, values) = self._position, self.snapshot
         if not self._is_intact():
             checkpoint.discard(self._path)
-        elif (
-            self._saved_size != self.progress.size or self._projections.to_keep() - self.progress.cache.keys()
-        ):
-            self.progress.cache = self._projections.cached(self.values)
-            checkpoint.save(self._path, self.progress, self._decoder)
-            self._saved_size = self.progress.size
+        elif position.saved_size != position.size or self._projections.savable() - set(position.saved_values):
+            checkpoint.save(self._path, state, self._projections.save(values), position, self._decoder)
 
     def close(self) -> None:
         with self._closing:
@@ -87,8 +84,8 @@ class Journal:
                 _log.warning("no checkpoint was saved, so the next open will be slower: %s", error)
 
 
-def _require_lines_of_json(path: Path, name: StrPath) -> None:
-    """Lines added to anything else would spoil it, and could not be read again."""
+def _require_json_lines(path: Path, name: StrPath) -> None:
+    """Appending to any other kind of file would damage it, and the new lines could not be read back."""
     if not path.parent.is_dir():
         raise InputError(f"{name}: no such folder")
     if path.exists():

@@ -1,126 +1,144 @@
-"""The adapter for the official `agent-client-protocol` SDK.
+"""Feeds a store from a connection of the official `agent-client-protocol` SDK.
 
-The SDK shows a message to its observers only once it has been sent. Over HTTP that is when the 202
-is in, and by then the other side may have answered. So what comes in while a request is on its way is held
-back, and a notification is taken before it is sent.
+The SDK calls its observers only after it has sent a message. Over stdio, no answer can arrive before that.
+Over HTTP, sending lasts until the server's 202 and the answer may arrive first, so there we wrap the
+transport, which sees each message before it is sent.
 """
 
 import asyncio
-import copy
-import sys
-import traceback
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
+from weakref import WeakKeyDictionary, ref
 
-from acp_timeline.events.internals import OTHER_SIDE, Side, dig
+from acp_timeline.events.rpc import OTHER_SIDE
+from acp_timeline.framework import Side
 
-from .store import Store, call_safely
+from .store import Store, errors_logged
 
 if TYPE_CHECKING:
     from acp.connection import StreamEvent
 
-# A request whose sending failed is never shown, so nothing is held for longer than this.
-_PATIENCE_SECONDS = 10.0
+_INTERNAL_ERROR = -32603
+
+
+class Transport(Protocol):
+    """The SDK's interface for a message transport. `receive` returns None when the other side is gone."""
+
+    async def send(self, message: dict[str, Any]) -> None: ...
+    async def receive(self) -> dict[str, Any] | None: ...
+    async def close(self) -> None: ...
 
 
 def sdk_observer(store: Store, *, side: Side = "client") -> Callable[["StreamEvent"], None]:
-    """For `observers=[…]` of an SDK connection. `side` is the one that your program plays."""
+    """An observer for `observers=[…]` of a stdio connection. `side` is the side that your program plays."""
     return _Observer(store, side)
 
 
-class _Observer:
-    """Not async: the SDK would run each call as a task, and their order would be lost."""
+def sdk_transport(store: Store, transport: Transport, *, side: Side = "client") -> Transport:
+    """Wrap an HTTP, WebSocket or other message transport. Give the result to the SDK in its place."""
+    return _WrappedTransport(store, side, transport)
+
+
+class _Feeder:
+    """Connects one connection to a store."""
 
     def __init__(self, store: Store, side: Side) -> None:
-        self._store, self._side = store, side
-        self._held: list[tuple[Any, Side | None]] = []
-        # The ids of our requests that we were shown, and of those whose answer came before that.
-        self._shown: list[object] = []
-        self._answered_early: list[object] = []
-        self._taken_early: list[object] = []
-        self._timer: asyncio.TimerHandle | None = None
-        store._before_closing.append(self._release)
+        self._store, self._side, self._is_refused = store, side, False
+
+    def _is_live(self) -> bool:
+        return True
+
+    def _claim_store(self) -> None:
+        """Each connection numbers its own requests, so two in one store would get each other's answers."""
+        if (current := self._current_feeder()) is not self:
+            self._is_refused |= current is not None and current._is_live()
+            if self._is_refused:
+                raise RuntimeError("this Store follows another live connection; give each its own Store")
+            _FEEDERS[self._store] = ref(self)
+
+    def _current_feeder(self) -> "_Feeder | None":
+        return _FEEDERS[self._store]() if self._store in _FEEDERS else None
+
+    def _disconnect(self, *_: object) -> None:
+        if self._current_feeder() is self:
+            del _FEEDERS[self._store]
+            if not self._store.closed:
+                with errors_logged("the store"):
+                    self._store.disconnect()
+
+
+_FEEDERS: WeakKeyDictionary[Store, ref[_Feeder]] = WeakKeyDictionary()
+
+
+class _Observer(_Feeder):
+    """It is not async, because the SDK would run each call as a task, and their order would be lost."""
+
+    _receiver: asyncio.Task[Any] | None = None
 
     def __call__(self, event: "StreamEvent") -> None:
-        connection = _calling_connection()
-        self._claim_store(connection)
-        is_ours = event.direction == "outgoing"
-        if not (is_ours and event.message in self._taken_early):
-            self._take(connection, event.message, is_ours)
+        self._claim_store()
+        if event.direction == "outgoing":
+            self._store.feed(event.message, self._side)
+        else:
+            self._watch_receiver()
+            self._store.feed(event.message, OTHER_SIDE[self._side])
 
-    def _take(self, connection: Any, message: Any, is_ours: bool) -> None:
-        unshown = [each for each in getattr(connection, "_pending", ()) if each not in self._shown]
-        if not is_ours:
-            self._held.append((message, OTHER_SIDE[self._side]))
-            if _answers(message) in unshown:
-                self._answered_early.append(message["id"])
-        elif "method" in message and "id" in message:
-            self._store.feed(message, self._side)
-            self._shown.append(message["id"])
-        else:  # It may answer a request that is held.
-            self._held.append((message, self._side))
-        self._answered_early = [each for each in self._answered_early if each not in self._shown]
+    def _watch_receiver(self) -> None:
+        """Observers are not notified of a closed connection, but the task that receives its messages ends.
 
-        if not self._answered_early and all(each in self._shown for each in unshown):
-            self._release()
-        elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._release, unshown)
-
-    def _claim_store(self, connection: Any) -> None:
-        """Each connection numbers its own requests, so two in one store would get each other's answers."""
-        other = self._store._connection
-        if connection is None or connection is other:
-            return
-        if other is not None and _is_alive(other):
-            error = RuntimeError("this Store follows another live connection; give each its own Store")
-            # The SDK only logs what an observer raises, so the connection's own calls are failed too.
-            connection._reject_all_outgoing(error)
-            raise error
-        self._release()
-        self._store._connection, self._shown = connection, []
-        connection.send_notification = partial(self._notify, connection, connection.send_notification)
-        if connection._recv_task is not None:
-            connection._recv_task.add_done_callback(lambda _: call_safely(self._end, connection, "the store"))
-
-    def _end(self, connection: Any) -> None:
-        if self._store._connection is connection and not self._store._closed:
-            self._release()
-            self._store.disconnect()
-
-    async def _notify(self, connection: Any, send: Any, method: str, params: Any = None) -> None:
-        """A cancel that was shown only after its 202 could land on the next turn."""
-        message = {"jsonrpc": "2.0", "method": method, "params": copy.deepcopy(params)}
-        if _is_alive(connection):
-            call_safely(partial(self._take, connection, is_ours=True), message, "the store")
-        self._taken_early.append(message)
+        That task is the one that calls us repeatedly. An async wrapper would have a new task for each call.
+        """
         try:
-            await send(method, params)
-        finally:
-            self._taken_early.remove(message)
+            task = asyncio.current_task()
+        except RuntimeError:  # There is no event loop in this thread.
+            return
+        if task and task is self._receiver:
+            task.remove_done_callback(self._disconnect)
+            task.add_done_callback(self._disconnect)
+        self._receiver = task
 
-    def _release(self, given_up: Iterable[object] = ()) -> None:
-        if self._timer:
-            self._timer.cancel()
-        held, self._held, self._answered_early, self._timer = self._held, [], [], None
-        self._shown += given_up
-        for message, sender in held:
-            if sender != self._side and _answers(message) in self._shown:
-                self._shown.remove(message["id"])
-            self._store.feed(message, sender)
+    def _is_live(self) -> bool:
+        return self._receiver is not None and not self._receiver.done()
 
 
-def _calling_connection() -> Any:
-    """Nothing public tells an observer whose message it sees, or which requests are on their way."""
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        if frame.f_globals.get("__name__") == "acp.connection":
-            return frame.f_locals.get("self")
-    return None
+class _WrappedTransport(_Feeder):
+    def __init__(self, store: Store, side: Side, transport: Transport) -> None:
+        super().__init__(store, side)
+        self._transport, self._is_closed = transport, False
 
+    async def send(self, message: dict[str, Any]) -> None:
+        self._feed(message, self._side)
+        try:
+            await self._transport.send(message)
+        except Exception as error:
+            if "method" in message and "id" in message:  # Without an answer, its turn would run for ever.
+                failure = {"code": _INTERNAL_ERROR, "message": f"not delivered: {type(error).__name__}"}
+                self._feed({"jsonrpc": "2.0", "id": message["id"], "error": failure}, OTHER_SIDE[self._side])
+            raise
 
-def _is_alive(connection: Any) -> bool:
-    return not (connection._closed or connection._disconnected)
+    async def receive(self) -> dict[str, Any] | None:
+        try:
+            message = await self._transport.receive()
+        except Exception:
+            self._end()
+            raise
+        if message is None:
+            self._end()
+        else:
+            self._feed(message, OTHER_SIDE[self._side])
+        return message
 
+    async def close(self) -> None:
+        self._end()
+        await self._transport.close()
 
-def _answers(message: Any) -> object:
-    return dig(message, "id") if dig(message, "method") is None else None
+    def _feed(self, message: dict[str, Any], sender: Side | None) -> None:
+        if not self._is_closed:
+            self._claim_store()
+            # As with an observer, a journal that cannot be written does not break the connection.
+            with errors_logged("the store"):
+                self._store.feed(message, sender)
+
+    def _end(self) -> None:
+        self._is_closed = True
+        self._disconnect()

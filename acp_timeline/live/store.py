@@ -1,4 +1,4 @@
-"""The current state of a live connection, and who wants to hear of changes."""
+"""The `Store`: the current state of a live connection, with its observers and subscribers."""
 
 import asyncio
 import inspect
@@ -6,27 +6,27 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any, Self
 from weakref import WeakSet
 
-from acp_timeline.events import Decoder, Event, SessionSelected
+from acp_timeline.events import Decoder, Disconnected, Event, SessionSelected
 from acp_timeline.events.internals import DISCONNECTED, NOTE_PREFIX, Side, dig_text, note, note_of
 from acp_timeline.framework import Projection
 from acp_timeline.reducer import State, Step
-from acp_timeline.reducer.internals import step
 
 from ..files import StrPath
 from .changes import Change, Changes, Stream
 from .journal import Journal
-from .projecting import Moment, Projections, Values
+from .projecting import Projections, Snapshot, Values
 
 _log = logging.getLogger("acp_timeline")
 
 
 class Store:
-    """Safe to use from any thread. Feeding never waits for a subscriber."""
+    """A store can be used from any thread. Feeding it never waits for a subscriber."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class Store:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._projections = Projections(projections)
-        self._state, self._values = state, self._projections.initial
+        self._now = Snapshot(state, self._projections.initial)
         self._decoder = decoder or Decoder()
         self._clock = clock
         self._journal: Journal | None = None
@@ -45,11 +45,8 @@ class Store:
         self._unobserved: deque[Step] = deque()
         self._readers: WeakSet[Changes] = WeakSet()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._before_closing: list[Callable[[], object]] = []
-        self._closed = self._is_telling = False
+        self._closed = self._is_notifying = self._agent_survives = False
         self._lock = threading.RLock()
-        # The connection of the official SDK that feeds this store.
-        self._connection: Any = None
 
     @classmethod
     def open(
@@ -59,41 +56,61 @@ class Store:
         decoder: Decoder | None = None,
         projections: Mapping[str, Projection[Any]] | None = None,
         clock: Callable[[], float] = time.time,
+        agent_survives: bool = False,
     ) -> Self:
-        """A store that holds what the journal at `path` holds, and appends each message to it.
+        """Restore a store from the journal at `path`, and append each new message to that file.
+
+        If the last program to write the journal crashed, its agent is taken to be gone, as by `disconnect`.
+        Pass `agent_survives=True` if you go on with the same connection after a crash.
 
         Raises `InputError` if the file cannot be used, or another store has it open.
         """
         store = cls(decoder=decoder, projections=projections, clock=clock)
         store._journal = Journal(path, store._decoder, store._projections)
-        store._state, store._values = store._journal.progress.state, store._journal.values
+        store._now, store._agent_survives = store._journal.snapshot, agent_survives
+        if store._journal.writer_crashed:
+            store._record_crash()
         return store
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is not None and self._journal and not self._closed:
+            self._record_crash()
         self.close()
+
+    def _record_crash(self) -> None:
+        if self._agent_survives or not self.state.sessions:
+            return
+        try:
+            self.disconnect()
+        except OSError:  # The conversation must stay readable on a full disk.
+            self.dispatch(Disconnected())
+
+    @property
+    def closed(self) -> bool:
+        return self._closed
 
     @property
     def state(self) -> State:
-        return self._state
+        return self._now.state
 
     @property
     def values(self) -> Values:
         """Each projection's current value, by its name."""
-        return self._values
+        return self._now.values
 
     def feed(self, message: Any, sender: Side | None = None) -> None:
-        """Take one wire message, from either side. If the journal raises `OSError`, nothing has changed."""
+        """Apply one wire message. If the journal cannot be written, raise `OSError` and change nothing."""
         members = message if isinstance(message, list) else [message]
-        # Only our own notes go without a sender, so a message that looks like one must not.
+        # The decoder trusts an `_acp_timeline/` notification without a sender, so a forged one gets one.
         is_forged = sender is None and any(
             (dig_text(each, "method") or "").startswith(NOTE_PREFIX) for each in members
         )
-        self._take(message, "agent" if is_forged else sender)
+        self._accept(message, "agent" if is_forged else sender)
 
-    def _take(self, message: Any, sender: Side | None) -> None:
+    def _accept(self, message: Any, sender: Side | None) -> None:
         with self._lock:
             if self._journal is None:
                 self._apply(self._decoder.feed(message, sender=sender, time=self._clock()))
@@ -101,49 +118,49 @@ class Store:
                 raise ValueError("the store is closed, so its journal takes no more messages")
             else:
                 self._apply(self._journal.append(message, sender, self._clock()), self._journal)
-        self._tell_observers()
+        self._notify_observers()
 
     def dispatch(self, event: Event) -> None:
         """Apply an event of your own. The journal keeps it if the decoder's `events` names its class."""
         for name, cls in self._decoder.own_events.items():
             if type(event) is cls:
-                return self._take(note_of(name, event), None)
+                return self._accept(note_of(name, event), None)
         with self._lock:
             self._apply([event])
-        return self._tell_observers()
+        return self._notify_observers()
 
     def disconnect(self) -> None:
-        """Say that the other side is gone, which cuts off its work. The journal keeps that."""
-        self._take(note(DISCONNECTED), None)
+        """Record that the other side is gone. Its running turns are cut off, and its questions closed."""
+        self._accept(note(DISCONNECTED), None)
 
     def _apply(self, events: Iterable[Event], journal: Journal | None = None) -> None:
         for event in events:
-            state, values = self._state, self._values
-            latest = step(state, event)
-            self._state, self._values = latest.state, self._projections.after(values, event)
+            before = self._now
+            self._now = after = self._projections.advance(before, event)
             if journal:
-                journal.advance(Moment(state, values), Moment(self._state, self._values), event)
-            if self._readers and (latest.state is not state or self._values is not values):
+                journal.advance(before, after, event)
+            if self._readers and after is not before:
                 for reader in self._readers:
-                    reader.add(latest, self._values)
+                    reader.add(event, after)
             if self._observers:
-                self._unobserved.append(latest)
+                self._unobserved.append(Step(event, after.state, before.state))
 
-    def _tell_observers(self) -> None:
-        """One thread at a time works off the queue, so all see one order. It holds no lock meanwhile."""
+    def _notify_observers(self) -> None:
+        """One thread at a time empties the queue, so all observers see one order. They run unlocked."""
         while self._unobserved:
             with self._lock:
-                if self._is_telling or not self._unobserved:
+                if self._is_notifying or not self._unobserved:
                     return
-                self._is_telling, latest = True, self._unobserved.popleft()
+                self._is_notifying, latest = True, self._unobserved.popleft()
             try:
                 for observer in tuple(self._observers):
-                    call_safely(observer, latest, "an observer")
+                    with errors_logged("an observer"):
+                        observer(latest)
             finally:
-                self._is_telling = False
+                self._is_notifying = False
 
     def select(self, session_id: str) -> None:
-        """Say that the user has switched to this session, which voids transcript reads for the others."""
+        """Record that the user switched to this session. Transcript reads for other sessions are dropped."""
         self.dispatch(SessionSelected(session_id))
 
     def observe(self, observer: Callable[[Step], object]) -> Callable[[], None]:
@@ -154,13 +171,11 @@ class Store:
     def changes(self) -> Changes:
         """Changes from now until `close`. A reader that falls behind gets them merged into one."""
         with self._lock:
-            self._readers.add(
-                reader := Changes(self._state, self._values, self._projections, closed=self._closed)
-            )
+            self._readers.add(reader := Changes(self._now, self._projections, closed=self._closed))
         return reader
 
     def stream(self) -> Stream:
-        """The export, and then the patches of each change, with no gap between them."""
+        """The export, and then the patches of each change, with no change missed in between."""
         return Stream(self.changes())
 
     def subscribe(self, callback: Callable[[Change], object]) -> Callable[[], object]:
@@ -187,33 +202,27 @@ class Store:
 
     def close(self) -> None:
         """End every `changes()` once it has delivered what is pending, and close the journal."""
-        try:
-            while self._before_closing:
-                self._before_closing.pop()()
-        finally:
-            with self._lock:
-                was_open, self._closed = not self._closed, True
-                for reader in self._readers:
-                    reader.close()
-                if self._journal and was_open:
-                    self._journal.close()
+        with self._lock:
+            was_open, self._closed = not self._closed, True
+            for reader in self._readers:
+                reader.close()
+            if self._journal and was_open:
+                self._journal.close()
 
 
-def call_safely(callback: Callable[[Any], object], news: object, who: str) -> object:
+@contextmanager
+def errors_logged(culprit: str) -> Iterator[None]:
     try:
-        return callback(news)
+        yield
     except Exception:
-        _log.exception("%s failed", who)
-        return None
+        _log.exception("%s failed", culprit)
 
 
 async def _deliver(changes: Changes, callback: Callable[[Change], object]) -> None:
     async for change in changes:
-        if inspect.isawaitable(result := call_safely(callback, change, "a subscriber")):
-            try:
+        with errors_logged("a subscriber"):
+            if inspect.isawaitable(result := callback(change)):
                 await result
-            except Exception:
-                _log.exception("a subscriber failed")
 
 
 def _deliver_in_thread(changes: Changes, callback: Callable[[Change], object]) -> Callable[[], None]:
@@ -223,7 +232,8 @@ def _deliver_in_thread(changes: Changes, callback: Callable[[Change], object]) -
 
     def deliver() -> None:
         for change in takewhile(lambda _: not stopped.is_set(), changes):
-            call_safely(callback, change, "a subscriber")
+            with errors_logged("a subscriber"):
+                callback(change)
 
     def stop() -> None:
         stopped.set()

@@ -1,5 +1,6 @@
 """The public `Decoder`: JSON-RPC messages in, events out."""
 
+import copy
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -17,7 +18,7 @@ from ..json_values import TOO_DEEP, Json, dig_text, json_bytes
 from ..message import Message, as_message, as_plain, flaw, given
 from ..requests import Batch, PromptEnded, PromptSent, Request, Response
 from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
-from ..tape_format import DISCONNECTED, NOTE_PREFIX
+from ..tape_format import CONNECTION, DISCONNECTED, NOTE_PREFIX
 from ..updates import ExtraFields, ReplayComplete
 from . import interleaving, notes
 from .methods import decode_error, decode_request, decode_result
@@ -28,6 +29,8 @@ from .vendors import Vendors
 _NO_PARAMS, _NOTHING = Json("null"), Message("2.0")
 _new_request, _new_response = maker(Request), maker(Response)
 _LIKE_A_LOADS_ANSWER = (None, "session/new", "session/set_config_option")
+# The fields of `Connection` that all connections in one file share.
+_PER_FILE = {"line", "is_acp", "sessions"}
 _ACP_ONLY = ("session/", "fs/", "terminal/")
 
 
@@ -35,7 +38,10 @@ class Decoder:
     """Decodes the messages of one connection, in the order that they passed.
 
     `updates` maps a vendor's update kinds to your own attrs classes; see `ExtensionUpdate`.
-    `dialects` are read besides the built-in ones. `events` names the application's own, for a journal.
+    `dialects` are used in addition to the built-in ones.
+    `events` gives your own event classes the names under which a journal stores them.
+
+    `connection` is what the decoder remembers between messages. Save and set it to resume decoding later.
     """
 
     def __init__(
@@ -61,7 +67,10 @@ class Decoder:
                     f"updates must map kinds outside stable ACP to attrs classes, got {kind!r}: {cls!r}"
                 )
         self.connection = Connection()
-        self._given_up: list[Request] = []
+        # Prompts whose response will never come. The next decoded frame reports them as ended.
+        self._lost_prompts: list[Request] = []
+        # A file with `CONNECTION` notes holds several connections, which are numbered.
+        self._connection_number, self._other_connections = 0, dict[int, Connection]()
 
     def feed(
         self, message: Any, *, line: int | None = None, sender: Side | None = None, time: float | None = None
@@ -74,16 +83,18 @@ class Decoder:
         return self.decode(Frame(as_message(message), line, sender, time))
 
     def decode(self, frame: Frame, for_check: bool = True) -> list[Event]:
-        """The readers below leave the sender in `frame`. What they give no line gets that of the frame.
+        """Decode a frame of a recording, and set `frame.sender` if the message shows who sent it.
 
-        Only `check` reads the copy of its params that an update has in `sent`, so a fold may do without.
+        With `for_check`, each update keeps a copy of its params in `sent`. Only `check` needs that.
         """
         message, connection = frame.message, self.connection
         events: list[Event] = []
         connection.line = frame.line or connection.line
         if fault := flaw(message):
             if isinstance(message, list | Fault):
-                return self._batch(frame) if isinstance(message, list) else self._lose(message, frame.line)
+                return (
+                    self._batch(frame) if isinstance(message, list) else self._unreadable(message, frame.line)
+                )
             frame.sender = SENDERS.get(dig_text(as_plain(message), "method") or "") or frame.sender
             events.append(Diagnostic("invalid-message", f"not valid JSON-RPC: {fault}"))
             if not isinstance(message, Message) or not isinstance(
@@ -107,14 +118,12 @@ class Decoder:
             events.append(Diagnostic("too-deep", TOO_DEEP))
         for event in events:
             if event.line is None:
-                return self._placed(events, frame)
-        return self._placed(events, frame) if self._given_up else events
+                return self._with_positions(events, frame)
+        return self._with_positions(events, frame) if self._lost_prompts else events
 
-    _decode = decode
-
-    @property
-    def _connection(self) -> Connection:
-        return self.connection
+    def fresh(self) -> "Decoder":
+        """A new decoder with the same options, at the start of a connection."""
+        return Decoder(updates=self._vendors.classes, dialects=self._vendors.own, events=self.own_events)
 
     @property
     def fingerprint(self) -> str | None:
@@ -127,26 +136,26 @@ class Decoder:
         versions = [dialect.version for dialect in self._vendors.own]
         return None if None in versions else ascii((fields, versions))
 
-    def _placed(self, events: list[Event], frame: Frame) -> list[Event]:
-        """A request stays as it is, since its response will name that very object."""
-        every = self._ends_of_given_up(frame.line) if self._given_up else []
+    def _with_positions(self, events: list[Event], frame: Frame) -> list[Event]:
+        """Add the frame's line, sender and time. A request is not copied: its response refers to it."""
+        every = self._end_lost_prompts(frame.line) if self._lost_prompts else []
         for event in events:
             is_placed = event.line is not None or type(event) is Request
             every.append(event if is_placed else placed(event, frame.line, frame.sender, frame.time))
         return every
 
     def _batch(self, frame: Frame) -> list[Event]:
-        # A batch holds no batches, and None is as invalid.
+        # Batches cannot be nested. Replacing an inner one by None reports it as invalid.
         members = (None if isinstance(each, list) else as_message(each) for each in frame.message)
         frames = (Frame(member, frame.line, frame.sender, frame.time) for member in members)
         events = [event for each in frames for event in self.decode(each)]
         senders = {event.sender for event in events} - {None}
-        if len(senders) != 1:  # An array that holds both directions is a saved conversation.
+        if len(senders) != 1:  # An array with messages from both sides is a saved conversation, not a batch.
             return events
         return [Batch(len(events), line=frame.line, sender=senders.pop(), time=frame.time), *events]
 
-    def _lose(self, fault: Fault, line: int | None) -> list[Event]:
-        """Keep an unreadable line from costing the turns around it, if it was a prompt or its answer."""
+    def _unreadable(self, fault: Fault, line: int | None) -> list[Event]:
+        """The line may have been a prompt or its response. Keep the turns around it apart even so."""
         connection, diagnostic = self.connection, Diagnostic(fault.code, fault.cause, line=line)
         if fault.lost is None or '"sessionUpdate"' in fault.lost:
             return [diagnostic]
@@ -183,10 +192,17 @@ class Decoder:
         if method == DISCONNECTED:
             self.connection.requests = OpenRequests(heard_client=self.connection.requests.heard_client)
             self.connection.unsure = []
+        elif method == CONNECTION:
+            self._switch_connection(structure(frame.message.params["connection"], int))
 
-    def fresh(self) -> "Decoder":
-        """The same decoder, at the start of a connection."""
-        return Decoder(updates=self._vendors.classes, dialects=self._vendors.own, events=self.own_events)
+    def _switch_connection(self, number: int) -> None:
+        """Each connection numbers its own requests. Swap in place, since readers keep a reference."""
+        current = self.connection
+        self._other_connections[self._connection_number] = copy.copy(current)
+        other = self._other_connections.get(number) or Connection()
+        for name in attrs.fields_dict(Connection).keys() - _PER_FILE:
+            setattr(current, name, getattr(other, name))
+        self._connection_number = number
 
     def _request(self, frame: Frame, method: str, events: list[Event]) -> None:
         connection, raw = self.connection, frame.message.params
@@ -226,13 +242,13 @@ class Decoder:
             connection.requests.add(call)
         events.append(call)
         events += decode_request(call, params, connection, self._vendors)
-        # Vendors also send their kinds under their own method.
+        # Some vendors send their update kinds under a method of their own.
         classes = self._vendors.classes
         if classes and session is not None and dig_text(params, "update", "sessionUpdate") in classes:
             events.append(self._vendors.extension(session, params["update"]))
 
     def _elicitation_session(self, method: str, params: dict[str, Any], session: str | None) -> str | None:
-        """An elicitation may name only the request that it is about, and its completion only itself."""
+        """Find the session. An elicitation may give only a request id, and its completion only its own id."""
         connection, name = self.connection, dig_text(params, "elicitationId")
         if method != "elicitation/create":
             return session or connection.elicitations.pop(name or "", None)
@@ -247,11 +263,11 @@ class Decoder:
         for prompt in prompts:
             if prompt in requests.with_id(prompt.request_id):
                 requests.remove(prompt)
-                self._given_up.append(prompt)
+                self._lost_prompts.append(prompt)
 
-    def _ends_of_given_up(self, line: int | None) -> list[Event]:
-        """Nobody sent these, and nobody knows when they were."""
-        prompts, self._given_up = self._given_up, []
+    def _end_lost_prompts(self, line: int | None) -> list[Event]:
+        """These events have no sender and no time, because no message caused them."""
+        prompts, self._lost_prompts = self._lost_prompts, []
         return [
             PromptEnded(prompt.session_id or "", prompt.request_id, lost=True, line=line)
             for prompt in prompts
@@ -288,7 +304,7 @@ class Decoder:
             events.append(ReplayComplete(dig_text(raw, "sessionId") or connection.session or ""))
         is_doubtful = connection.is_interleaved and (request is None or request_id in connection.ambiguous)
         if call is None or (is_doubtful and call.sender == "agent"):
-            return  # No answer is better than another window's.
+            return  # Drop a response that could belong to either connection.
         events += (
             decode_error(call, error)
             if error
@@ -296,13 +312,13 @@ class Decoder:
         )
 
     def _may_end_a_load(self, method: str | None, sender: Side | None) -> bool:
-        """With the agent's side alone, an answer that ends no turn is the only sign that a replay is over."""
+        """If only the agent's side was recorded, a response that ends no turn shows that a reload is over."""
         connection = self.connection
         is_one_sided = not (connection.requests.heard_client or sender == "client" or connection.v2)
         return is_one_sided and connection.session is not None and method in _LIKE_A_LOADS_ANSWER
 
     def _unseen_call(self, response: Message, sender: Side | None) -> Request | None:
-        """In a recording of one side, a response's shape tells its method. Its session is the latest."""
+        """Infer an unrecorded request: its method from the response's shape, in the latest session."""
         latest = self.connection.session
         method = method_by_shape(response.result)
         if given(response.error) and given(response.id) is not None and sender != "client" and latest:

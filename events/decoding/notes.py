@@ -1,4 +1,4 @@
-"""Our own notifications as events. One that a side sent is a vendor's call like any other."""
+"""Notes are the `_acp_timeline/` notifications that this library writes into recordings, with no sender."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,17 +8,19 @@ import attrs
 from ..base import Event
 from ..content import Cost
 from ..own_values import from_data, to_data
-from ..synthetic import Disconnected, TurnsLeftOut
-from ..tape_format import DISCONNECTED, LEFT_OUT, OWN_EVENT, note
+from ..synthetic import ConnectionChanged, Disconnected, TurnsLeftOut
+from ..tape_format import CONNECTION, DISCONNECTED, LEFT_OUT, OWN_EVENT, note
 from .structure import structure
 
-_PLACE = attrs.fields_dict(Event)
+_COMMON_FIELDS = attrs.fields_dict(Event)
 
 
 def note_of(name: str, event: Event) -> dict[str, Any]:
-    """For an event of the application's own. It raises if the event could not be read again."""
+    """The note for an application's event. Raises `TypeError` if the event could not be decoded again."""
     try:
-        fields = {key: value for key, value in to_data(event, type(event)).items() if key not in _PLACE}
+        fields = {
+            key: value for key, value in to_data(event, type(event)).items() if key not in _COMMON_FIELDS
+        }
         from_data(fields, type(event))
     except Exception as error:
         raise TypeError(f"cattrs cannot turn a {type(event).__name__} into JSON and back: {error}") from error
@@ -26,10 +28,12 @@ def note_of(name: str, event: Event) -> dict[str, Any]:
 
 
 def decode_note(method: str, params: Any, place: Event, classes: Mapping[str, type[Event]]) -> list[Event]:
-    """One that a later release wrote, or whose class is not known, gives nothing."""
+    """Ignore a note that a later release wrote, and an application's event whose class is not given."""
     if method == LEFT_OUT:
         session, cost = structure(params["sessionId"], str), params.get("cost")
         return [TurnsLeftOut(session, None if cost is None else structure(cost, Cost))]
+    if method == CONNECTION:
+        return [ConnectionChanged(structure(params["connection"], int))]
     if method == DISCONNECTED:
         return [Disconnected()]
     if method == OWN_EVENT and (cls := classes.get(params["name"])):

@@ -1,14 +1,11 @@
 """A session's status, a lost connection, and what the client still owes."""
 
-import asyncio
 import sys
 
 import pytest
-from acp.connection import Connection
 from helpers import ROOT, V2, allow, as_lines, permission, read_lines, run, save, state_update
 
 from acp_timeline import check, export, read, replay
-from acp_timeline.live import Store, sdk_observer
 from acp_timeline.projections import listed_sessions, open_permissions, open_requests, session_status
 from acp_timeline.testing import wire
 from acp_timeline.testing.wire import cancel, prompt, request, result, say, stop, timeline, tool_call, user
@@ -91,22 +88,3 @@ def test_record_notes_that_its_agent_died_and_a_cut_keeps_that(tmp_path):
 def test_play_passes_over_our_own_notes(tmp_path):
     path = save(tmp_path / "a.jsonl", prompt("go"), say("a"), request("_acp_timeline/later"), stop(), GONE)
     assert run("play", path, input=as_lines(prompt("go"))).stdout.count("\n") == 2
-
-
-def test_the_sdks_observer_notes_a_closed_connection():
-    class Dying:
-        async def send(self, _):
-            pass
-
-        async def receive(self):
-            await asyncio.sleep(0.01)
-
-        close = receive
-
-    async def main():
-        async with Connection(None, Dying(), observers=[sdk_observer(store := Store())]) as connection:
-            with pytest.raises(ConnectionError):
-                await connection.send_request("session/prompt", prompt("go")["params"])
-        return store.state.sessions[0].turns[0].cut_off
-
-    assert asyncio.run(main())

@@ -12,8 +12,8 @@ import sys
 import pytest
 from helpers import EXAMPLES, allow, as_lines, permission, read_lines, run
 
-from acp_timeline import Attachment, InputError, MediaSupplement, export, read, replay
-from acp_timeline.live import OpenClawCoordinator, Store, checkpoint
+from acp_timeline import Attachment, Decoder, InputError, MediaSupplement, export, read, replay
+from acp_timeline.live import OpenClawCoordinator, Store, checkpoint, state_json
 from acp_timeline.projections import attachments
 from acp_timeline.testing.wire import (
     handshake,
@@ -195,7 +195,8 @@ def test_a_checkpoint_that_does_not_fit_is_passed_over(path, harm, monkeypatch):
     else:
         damaged = cache.read_bytes().replace(b"aaaa", b"zzzz")
         cache.write_bytes({"damaged": damaged, "empty": b"", "a pickle": pickle.dumps(1)}[harm])
-    assert checkpoint.restore(path, Store()._decoder)[2] == 0 and fill(path) == replay(read(path))
+    assert checkpoint.restore(path, Decoder())[1].saved_size == 0
+    assert fill(path) == replay(read(path))
 
 
 def test_a_checkpoint_spares_the_lines_before_it_and_holds_long_histories(path):
@@ -203,8 +204,8 @@ def test_a_checkpoint_spares_the_lines_before_it_and_holds_long_histories(path):
     size = (fill(path, *turns), path.stat().st_size)[1]
     with path.open("a") as file:
         file.write(as_lines({"ts": 1, "dir": "agent", "msg": tool_update("c3", status="failed")}))
-    progress, _, spared = checkpoint.restore(path, Store()._decoder)
-    assert (spared, progress.lines, progress.state) == (size, 1801, replay(read(path)))
+    snapshot, position = checkpoint.restore(path, Decoder())
+    assert (position.saved_size, position.lines, snapshot.state) == (size, 1801, replay(read(path)))
     state = fill(path, *handshake(), user("more"))
     assert export(fill(path)) == export(state) == export(replay(read(path)))
     assert (pickle.loads(pickle.dumps(fill(path))), hash(fill(path))) == (state, hash(state))
@@ -228,3 +229,9 @@ def test_last_shows_the_newest_turns_with_or_without_a_checkpoint(path):
 def test_only_a_journal_has_checkpoints():
     with pytest.raises(ValueError, match=r"Store\.open"):
         Store().checkpoint()
+
+
+@pytest.mark.parametrize("name", ["live.checkpoint:Position", "events.json_values:dig", "events.base:Enum"])
+def test_a_checkpoint_can_name_only_the_cores_records(name):
+    with pytest.raises(TypeError, match="cannot hold"):
+        state_json.load(json.dumps({"": name}))

@@ -1,19 +1,17 @@
 """An editor starts one agent for each window, and all of them number their requests alike."""
 
-import asyncio
 import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from acp.connection import Connection
 from helpers import COMMAND, read_lines, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acp_timeline import InputError, check, export, read, replay
-from acp_timeline.live import Store, sdk_observer
+from acp_timeline.live import Store
 from acp_timeline.stdio.recording import Recording
 from acp_timeline.testing import conversations, outline, wire
 from acp_timeline.testing.wire import handshake, new_session, prompt, request, result, say, stop
@@ -143,36 +141,3 @@ def test_a_restart_is_not_taken_for_a_second_window():
     again = [handshake(), wire.load(say("old", session="a"), session="a"), prompt("on", session="a")]
     same_id = [handshake(), A[2], say("early", session="a"), A[3], say("b", session="a")]
     assert wire.timeline(A, prompt("go", session="a"), *again, *same_id).diagnostics == []
-
-
-class Echo:
-    def __init__(self):
-        self.inbox = asyncio.Queue()
-        self.receive = self.inbox.get
-
-    async def send(self, message):
-        self.inbox.put_nowait(stop(id=message["id"]))
-
-    async def close(self):
-        pass
-
-
-def test_a_second_live_connection_on_one_store_fails_and_a_later_one_does_not():
-    async def main():
-        store = Store()
-
-        def connect():
-            return Connection(None, Echo(), observers=[sdk_observer(store)])
-
-        async def ask(connection, words):
-            await connection.send_request("session/prompt", prompt(words)["params"])
-
-        async with connect() as first, connect() as second:
-            await ask(first, "one")
-            with pytest.raises(RuntimeError, match="its own Store"):
-                await ask(second, "two")
-        async with connect() as third:
-            await ask(third, "three")
-        return [turn["prompt"] for turn in outline(store.state)["s1"]]
-
-    assert asyncio.run(main()) == ["one", "three"]
