@@ -6,7 +6,8 @@ from acp_timeline.events import Cost
 from acp_timeline.reducer import Elicitation, Item, Message, Permission, Session, State, ToolCall, Turn
 from acp_timeline.reducer.internals import WORKING, children, family, owed_answers
 
-from .document.derived import Directives, changed_paths, with_restated
+from .document.derived import changed_paths, with_restated
+from .document.file_context import context_of, file_context
 from .document.lazy import built
 from .document.texts import output_text
 
@@ -14,10 +15,11 @@ from .document.texts import output_text
 def final_answer(turn: Turn, session: Session | None = None) -> str:
     """What the agent itself said after its last tool call, as views show it. Empty if it said nothing then.
 
-    A directive is hidden if its file was recovered for this turn or, given the `session`, for any.
+    A line that only names a file is hidden if a supplement of this turn carries that file.
+    Given the `session`, a supplement of any turn will do.
     """
     own_files = {name: each.attachments for name, each in turn.recovered.items()}
-    directives = Directives.of(session) if session else Directives(None, own_files)
+    files = context_of(session) if session else file_context(None, own_files)
     texts: list[str] = []
     for item, restated in with_restated(turn):
         if item.parent_tool_call_id is not None:
@@ -25,9 +27,7 @@ def final_answer(turn: Turn, session: Session | None = None) -> str:
         if isinstance(item, ToolCall):
             texts = []
         elif isinstance(item, Message) and item.role == "agent" and not restated:
-            texts.append(
-                directives.hide(item.text, turn.replayed) if directives.may_hide(item) else item.text
-            )
+            texts.append(files.shown(item.text, turn.replayed))
     return "\n\n".join(filter(None, texts))
 
 

@@ -12,7 +12,7 @@ from acp_timeline.projections.openclaw import Decision
 from acp_timeline.projections.openclaw.recovery import REJECTED
 from acp_timeline.projections.redaction import Redactor
 from acp_timeline.projections.safe_text import one_line
-from acp_timeline.projections.views.parts import count
+from acp_timeline.projections.views.phrases import count
 from acp_timeline.reducer import Session, State
 
 from ..openclaw.recover import Recovery, explain_recovery

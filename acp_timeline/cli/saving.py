@@ -22,7 +22,7 @@ from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.openclaw import Decision
 from acp_timeline.projections.openclaw.deliveries import original_name
 from acp_timeline.projections.safe_text import one_line
-from acp_timeline.projections.views.parts import count
+from acp_timeline.projections.views.phrases import count
 from acp_timeline.reducer import Session, State, Turn
 
 from ..files import InputError

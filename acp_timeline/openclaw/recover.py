@@ -8,9 +8,8 @@ from typing import Any
 from attrs import frozen
 
 from acp_timeline.projections.openclaw import Decision, decide_recovery
-from acp_timeline.projections.openclaw.sessions import session_key as key_of
-from acp_timeline.projections.openclaw.sessions import sharing_keys
-from acp_timeline.reducer import Session, State, replay
+from acp_timeline.projections.openclaw.sessions import Conversation, conversations, full_key
+from acp_timeline.reducer import State, replay
 
 from ..files import InputError, StrPath
 from .history import History
@@ -66,33 +65,99 @@ def explain_recovery(
     session_key: str | None = None,
 ) -> Recovery:
     """As `recover`, with the reasons."""
-    if limit is not None and limit < 1:
-        raise ValueError(f"limit must be at least 1, or None for no limit; got {limit}")
-    if session_id is not None and state.session(session_id) is None:
-        raise ValueError(f"the timeline has no session {session_id!r}")
-    sessions = [
-        each for each in state.sessions if session_id in (None, each.id) and any(t.prompt for t in each.turns)
-    ]
-    decisions: list[Decision] = []
-    problems: list[str] = []
-    sharing = sharing_keys(state.sessions)
-    groups: dict[str, list[Session]] = {}
-    for session in sessions:
-        groups.setdefault(sharing[session.id][0].id, []).append(session)
-    for group, whole in _histories(list(groups.values()), _as_source(transcript), session_key):
-        if whole is None:
-            problems += [f"no transcript was found for session {session.id}" for session in group]
-            continue
-        history = whole.newest(limit)
-        decisions += decide_recovery(
-            sharing[group[0].id],
-            history.records,
-            ends_together=ends_together if history.window else bool(ends_together),
-            session_ids={session.id for session in group},
-        )
-        problems += history.warnings
-    supplements = (decision.supplement for decision in decisions if decision.supplement)
-    return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(problems)))
+    recoverer = Recoverer(transcript, limit=limit, ends_together=ends_together, session_key=session_key)
+    recovery = recoverer.recover(state, session_id)
+    recoverer.require_a_match()
+    return recovery
+
+
+class Recoverer:
+    """Recovers files for any number of states from a store that it opens once.
+
+    With `in_groups`, each state is one group of a folder's sessions, and may be another agent's.
+    """
+
+    def __init__(
+        self,
+        transcript: StrPath | Iterable[Any],
+        *,
+        limit: int | None = None,
+        ends_together: bool | None = None,
+        session_key: str | None = None,
+        in_groups: bool = False,
+    ) -> None:
+        if limit is not None and limit < 1:
+            raise ValueError(f"limit must be at least 1, or None for no limit; got {limit}")
+        self._source, self._limit, self._ends_together = _as_source(transcript), limit, ends_together
+        self._chosen_key, self._in_groups = session_key, in_groups
+        self._keys_sought: list[str | None] = []
+        self._has_match = False
+        # The conversations that got a transcript although no key ties them to it. Only one may.
+        self._assumed: list[str] = []
+
+    def recover(self, state: State, session_id: str | None = None) -> Recovery:
+        if session_id is not None and state.session(session_id) is None:
+            raise ValueError(f"the timeline has no session {session_id!r}")
+        wanted = {
+            conversation: ids
+            for conversation in conversations(state.sessions)
+            if (ids := _prompted_ids(conversation, session_id))
+        }
+        decisions: list[Decision] = []
+        problems: list[str] = []
+        for conversation, whole in self._histories(wanted, self._in_groups and session_id is None):
+            if whole is None:
+                if conversation.key or not self._in_groups:
+                    problems += [
+                        f"no transcript was found for session {each}" for each in wanted[conversation]
+                    ]
+                continue
+            self._has_match = True
+            history = whole.newest(self._limit)
+            decisions += decide_recovery(
+                conversation.sessions,
+                history.records,
+                ends_together=self._ends_together if history.window else bool(self._ends_together),
+                session_ids=set(wanted[conversation]),
+            )
+            problems += history.warnings
+        supplements = (decision.supplement for decision in decisions if decision.supplement)
+        return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(problems)))
+
+    def require_a_match(self) -> None:
+        """Raises `InputError` if the store held none of the conversations so far."""
+        if self._keys_sought and not self._has_match:
+            key = self._chosen_key or next(filter(None, self._keys_sought), None)
+            cause = f"it holds no session {key}" if key else "the recording names no session key"
+            raise self._source.cannot_tell(cause)
+
+    def _histories(
+        self, wanted: dict[Conversation, list[str]], is_one_of_many: bool
+    ) -> Iterator[tuple[Conversation, History | None]]:
+        """Each conversation with its records. Raises if the one transcript could belong to several."""
+        source, chosen = self._source, self._chosen_key
+        self._keys_sought += [each.key for each in wanted]
+        if chosen:
+            if named := [each for each in wanted if each.key and full_key(each.key) == full_key(chosen)]:
+                return ((each, source.find(chosen)) for each in named)
+            wanted = {each: ids for each, ids in wanted.items() if not (each.key and is_one_of_many)}
+        is_lone_file = source.single is not None and not source.by_key
+        is_lone_session = not is_one_of_many and [each.key for each in wanted] == [None]
+        if not (chosen or is_lone_file or is_lone_session):
+            return ((each, source.find(each.key)) for each in wanted)
+        self._assumed += [", ".join(ids) for ids in wanted.values()]
+        if len(self._assumed) > 1:
+            names = ", ".join(self._assumed)
+            raise InputError(
+                f"{source.name}: cannot tell which session this is; pick one with --session: {names}"
+            )
+        history = source.find(chosen) if chosen and not is_lone_file else source.single
+        return ((each, history) for each in wanted)
+
+
+def _prompted_ids(conversation: Conversation, session_id: str | None) -> list[str]:
+    sessions = (each for each in conversation.sessions if session_id in (None, each.id))
+    return [each.id for each in sessions if any(turn.prompt for turn in each.turns)]
 
 
 def _as_source(transcript: StrPath | Iterable[Any]) -> Source:
@@ -103,30 +168,3 @@ def _as_source(transcript: StrPath | Iterable[Any]) -> Source:
     if not isinstance(transcript.get("messages"), list):
         raise TypeError("expected a path, a list of records, or a sessions.get reply with `messages`")
     return Source("transcript", single=History(transcript["messages"], window=True))
-
-
-def _histories(
-    groups: list[list[Session]], source: Source, chosen: str | None
-) -> Iterator[tuple[list[Session], History | None]]:
-    """Each group shares a key. If it is unclear which stored session is a group's, that is an error."""
-    keys = [key_of(group[0]) for group in groups]
-    lone_file = source.single is not None and not source.by_key
-    if chosen is not None and chosen in keys:
-        groups = [groups[keys.index(chosen)]]
-    elif (lone_file or chosen) and len(groups) > 1:
-        names = ", ".join(session.id for group in groups for session in group)
-        raise InputError(
-            f"{source.name}: cannot tell which session this is; pick one with --session: {names}"
-        )
-
-    found = []
-    for group in groups:
-        key = chosen or key_of(group[0])
-        alone = lone_file or (key is None and len(groups) == 1)
-        found.append(source.single if alone and source.single else source.find(key))
-    if groups and not any(found):
-        key = chosen or next(filter(None, keys), None)
-        raise source.cannot_tell(
-            f"it holds no session {key}" if key else "the recording names no session key"
-        )
-    return zip(groups, found, strict=True)

@@ -1,5 +1,6 @@
 """What the disk says about a reference. Every read is checked anew, whatever the evidence says."""
 
+import functools
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-from attrs import Factory, evolve, frozen
+from attrs import evolve, field, frozen
 
 from acp_timeline.events import Access, AccessResolved, Attachment
 from acp_timeline.projections.document.attachments import all_files, located
@@ -19,11 +20,17 @@ from acp_timeline.projections.document.references import (
     path_of,
     refusal,
 )
-from acp_timeline.projections.openclaw.sessions import full_key, session_key
+from acp_timeline.projections.openclaw.evidence import overwritten
+from acp_timeline.projections.openclaw.parsing import parse_transcript
+from acp_timeline.projections.openclaw.sessions import full_key, session_key, turn_key
 from acp_timeline.reducer import Session, State, Turn
 
-from ..files import StrPath
+from ..files import InputError, StrPath
 from .outgoing import find_copy, state_folder_of
+from .source import open_source
+
+_READ_WITHOUT_BLOCKING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+TODAYS_VERSION = "today's version, as no copy was kept"
 
 
 class Unavailable(Exception):
@@ -31,19 +38,80 @@ class Unavailable(Exception):
 
 
 @frozen
-class Resolver:
-    """Bound to one generation of one session. It never fetches a URL.
+class Found:
+    """A file that may be read: a copy that was made when it was sent, or else today's version."""
 
-    `folders` maps recorded folders to local ones. `state_folder` is OpenClaw's, for its own media URLs
-    and for its copies of the files that it delivered.
+    path: Path
+    is_copy: bool
+
+    def open(self) -> IO[bytes]:
+        try:
+            # The path may have become a pipe since it was checked, and opening one would block.
+            descriptor = os.open(self.path, _READ_WITHOUT_BLOCKING)
+        except OSError as error:
+            raise Unavailable("unreadable") from error
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise Unavailable("not-a-file")
+        return os.fdopen(descriptor, "rb")
+
+    def read(self, limit: int) -> bytes:
+        try:
+            with self.open() as file:
+                data = file.read(limit + 1)
+        except OSError as error:
+            raise Unavailable("unreadable") from error
+        if len(data) > limit:
+            raise Unavailable("too-large")
+        return data
+
+
+class _Knowledge:
+    """Facts that are slow to gather. The resolvers of one command share them."""
+
+    def __init__(self, location: StrPath | None) -> None:
+        self._location = location
+        self._state_folder: Path | None = None
+        self._last_turns: tuple[Session | None, dict[str, Turn]] = None, {}
+
+    @property
+    def state_folder(self) -> Path | None:
+        """It is sought until it is found, since OpenClaw may create it later."""
+        if self._state_folder is None and self._location is not None:
+            self._state_folder = state_folder_of(self._location)
+        return self._state_folder
+
+    @functools.cached_property
+    def overwritten(self) -> set[tuple[str, str]]:
+        """All conversations count, recorded or not, since they share the agent's workspace."""
+        try:
+            histories = () if self._location is None else open_source(self._location).histories()
+            return overwritten(parse_transcript(each.records) for each in histories)
+        except InputError:  # A state folder may hold copies and no transcript.
+            return set()
+
+    def last_turns(self, session: Session) -> dict[str, Turn]:
+        """The last turn of the session that sent each path."""
+        if self._last_turns[0] is not session:
+            sent = ((file.uri, turn) for turn in session.turns for file in all_files(turn))
+            self._last_turns = session, {normalized(uri, session.cwd): turn for uri, turn in sent}
+        return self._last_turns[1]
+
+
+@frozen
+class Resolver:
+    """Finds the files of one session, until its next load. It never fetches a URL.
+
+    `folders` maps recorded folders to local ones. `state_folder` is OpenClaw's. It is needed for OpenClaw's
+    own media URLs, and for its copies of the files that it delivered.
     """
 
     session_id: str
     generation: int
-    cwd: str | None = None
-    key: str | None = None
-    folders: Mapping[str, StrPath] = Factory(dict)
-    state_folder: StrPath | None = None
+    cwd: str | None
+    _keys: frozenset[str]
+    folders: Mapping[str, StrPath]
+    _known: _Knowledge = field(eq=False, repr=False)
 
     @classmethod
     def of(
@@ -53,13 +121,16 @@ class Resolver:
         folders: Mapping[str, StrPath] | None = None,
         state_folder: StrPath | None = None,
     ) -> Self:
-        return cls(
-            session.id,
-            session.generation,
-            session.cwd,
-            session_key(session),
-            dict(folders or {}),
-            state_folder,
+        return cls("", 0, None, frozenset(), dict(folders or {}), _Knowledge(state_folder)).for_session(
+            session
+        )
+
+    def for_session(self, session: Session) -> Self:
+        """A resolver for another session, with the same folders."""
+        keys = {session_key(session), *(turn_key(session, turn) for turn in session.turns)}
+        full_keys = frozenset(full_key(key) for key in keys if key)
+        return evolve(
+            self, session_id=session.id, generation=session.generation, cwd=session.cwd, keys=full_keys
         )
 
     def resolve(self, reference: str, *, stored_copy: str | None = None) -> Access:
@@ -82,14 +153,7 @@ class Resolver:
         turn_id: str | None = None,
     ) -> bytes:
         """The bytes that `open` gives, if there are at most `limit`. Raises `Unavailable`."""
-        try:
-            with self.open(state, reference, within=within, turn_id=turn_id) as file:
-                data = file.read(limit + 1)
-        except OSError as error:
-            raise Unavailable("unreadable") from error
-        if len(data) > limit:
-            raise Unavailable("too-large")
-        return data
+        return self.find(state, reference, within=within, turn_id=turn_id).read(limit)
 
     def open(
         self,
@@ -99,10 +163,22 @@ class Resolver:
         within: Iterable[StrPath] | None = None,
         turn_id: str | None = None,
     ) -> IO[bytes]:
-        """The file as it was sent in `turn_id`, or else as it was last sent. Raises `Unavailable`.
+        """Opens the file that `find` gives. Raises `Unavailable`."""
+        return self.find(state, reference, within=within, turn_id=turn_id).open()
 
-        That is OpenClaw's copy of the delivery. With no copy it is the file as it is today.
-        The file or its copy must lie under one of `within`.
+    def find(
+        self,
+        state: State,
+        reference: str | Attachment,
+        *,
+        within: Iterable[StrPath] | None = None,
+        turn_id: str | None = None,
+        evidence_id: str | None = None,
+    ) -> Found:
+        """The file as it was sent in `turn_id` or by `evidence_id`, or else as it was last sent.
+
+        That is OpenClaw's copy of the delivery. With no copy it is today's version, unless the same path was
+        sent again later. The file or its copy must lie under one of `within`. Raises `Unavailable`.
         """
         session = state.session(self.session_id)
         if session is None or session.generation != self.generation:
@@ -116,7 +192,10 @@ class Resolver:
         path = copy or self._find(file)
         if within is not None and not self._is_allowed(file, path, within):
             raise Unavailable("outside-folders")
-        return _open_file(path)
+        is_copy = bool(copy or file.copied_from) or file.uri.startswith(OUTGOING)
+        if not is_copy and self._was_sent_again(session, file, turn_id, evidence_id):
+            raise Unavailable("overwritten")
+        return Found(path, is_copy)
 
     def own_folders(self, workspaces: Iterable[str] = ()) -> list[Path]:
         """The mapped folders, the state folder, and the local paths of the cwd and of `workspaces`."""
@@ -130,7 +209,18 @@ class Resolver:
 
     @property
     def _root(self) -> Path | None:
-        return None if self.state_folder is None else state_folder_of(self.state_folder)
+        return self._known.state_folder
+
+    def _was_sent_again(
+        self, session: Session, file: Attachment, turn_id: str | None, evidence_id: str | None
+    ) -> bool:
+        """Whether a later turn of the session, or any later record in the store, sent the same path."""
+        path, turn = normalized(file.uri, self.cwd), session.turn(turn_id or "")
+        files = [each for each in all_files(turn) if normalized(each.uri, self.cwd) == path] if turn else []
+        if files and self._known.last_turns(session)[path] is not turn:
+            return True
+        ids = [each for each in (evidence_id, *(each.evidence_id for each in files)) if each]
+        return bool(ids) and all((each, path) in self._known.overwritten for each in ids)
 
     def _sent(self, turns: Iterable[Turn]) -> dict[str, Attachment]:
         """What is known of each file, from the last of `turns` that sent it."""
@@ -175,10 +265,12 @@ class Resolver:
     def _is_allowed(self, file: Attachment, path: Path, within: Iterable[StrPath]) -> bool:
         """If a file may be read, so may its copy in the state folder."""
         places = [path]
-        if self._root and path.is_relative_to(self._root) and path_of(file.uri) is not None:
-            with suppress(OSError, ValueError, RuntimeError):
-                if (original := self._mapped(normalized(file.uri, self.cwd)).expanduser()).is_absolute():
-                    places.append(original.resolve())
+        is_in_store = self._root is not None and path.is_relative_to(self._root)
+        for source in (file.uri, file.copied_from) if is_in_store else ():
+            if source and path_of(source) is not None and not refusal(source):
+                with suppress(OSError, ValueError, RuntimeError):
+                    if (original := self._mapped(normalized(source, self.cwd)).expanduser()).is_absolute():
+                        places.append(original.resolve())
         folders = [Path(each).expanduser().resolve() for each in within]
         return any(place.is_relative_to(folder) for place in places for folder in folders)
 
@@ -214,21 +306,9 @@ class Resolver:
         copy = None if self._root is None else find_copy(url, self._root)
         if copy is None:
             raise Unavailable("no-record")
-        if self.key is None or any(full_key(key) != full_key(self.key) for key in copy.keys):
+        if not self._keys.issuperset(map(full_key, copy.keys)):
             raise Unavailable("other-session")
         written, moved = copy.paths
         with suppress(Unavailable):
             return self._locate(moved)
         return self._locate(written)
-
-
-def _open_file(path: Path) -> IO[bytes]:
-    try:
-        # The path may have become a pipe since it was checked, and opening one would block.
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
-    except OSError as error:
-        raise Unavailable("unreadable") from error
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-        os.close(descriptor)
-        raise Unavailable("not-a-file")
-    return os.fdopen(descriptor, "rb")

@@ -1,6 +1,7 @@
 """What a path holds, and which session in it is meant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import Factory, evolve, frozen
@@ -33,6 +34,13 @@ class Source:
         history = self.by_key[keys[0]]()
         folder = state_folder_of(self.name)
         return evolve(history, records=history.records + copy_records(folder, keys[0])) if folder else history
+
+    def histories(self) -> Iterator[History]:
+        """Every session that can be read."""
+        yield from filter(None, [self.single])
+        for load in self.by_key.values():
+            with suppress(InputError):
+                yield load()
 
     def cannot_tell(self, cause: str) -> InputError:
         keys = sorted(self.by_key)

@@ -1,19 +1,14 @@
 """What of the state is shown, and how. The document and the selectors both go by these rules."""
 
-import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from acp_timeline.events import Attachment, ChangeSet, Cost, TextDiff
+from acp_timeline.events import ChangeSet, Cost, TextDiff
 from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT, dig, dig_text
 from acp_timeline.reducer import Item, Message, Session, Subagent, ToolCall, Turn
 from acp_timeline.reducer.internals import money
 
-from .directives import unglued, without_directives
-from .references import normalized
-
-_NOTHING = Session("")._recovered
 _OUTCOMES = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}
 
 
@@ -88,42 +83,10 @@ def outcome_of(pointer: Subagent) -> str | None:
 
 
 class Directives:
-    """Hides a `MEDIA:` line in the agent's text, once its file is among those `recovered`."""
+    """Only `views` still uses this. It goes once that calls `turn_data`."""
 
-    def __init__(self, cwd: str | None, recovered: Mapping[Any, Iterable[Attachment]]) -> None:
-        self.cwd, self._recovered, self._last_asked = cwd, recovered, ("", False)
+    @staticmethod
+    def of(session: Session) -> Any:
+        from .file_context import context_of
 
-    @classmethod
-    def of(cls, session: Session) -> "Directives":
-        return _shared(cls(session.cwd, session._recovered))
-
-    def may_hide(self, message: Message) -> bool:
-        return message.role == "agent" and self._recovered is not _NOTHING
-
-    def hide(self, text: str, replayed: bool) -> str:
-        return without_directives(unglued(text, self._knows) if replayed else text, self._knows)
-
-    def hides_any(self, text: str) -> bool:
-        """Each chunk of a long message asks this of the same start."""
-        if (asked := self._last_asked)[0] != text:
-            asked = self._last_asked = text, self.hide(text, False) != text
-        return asked[1]
-
-    def _knows(self, reference: str) -> bool:
-        return normalized(reference, self.cwd) in self._references
-
-    @functools.cached_property
-    def _references(self) -> set[str]:
-        return {normalized(file.uri, self.cwd) for files in self._recovered.values() for file in files}
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Directives) and self.cwd == other.cwd and self._recovered is other._recovered
-
-    def __hash__(self) -> int:
-        return id(self._recovered)
-
-
-@functools.lru_cache(maxsize=16)
-def _shared(directives: Directives) -> Directives:
-    """An equal one from the cache, so that its references are worked out once."""
-    return directives
+        return context_of(session)

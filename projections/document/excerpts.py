@@ -7,8 +7,7 @@ from acp_timeline.events.internals import changed
 from acp_timeline.reducer import Plan, Session, State, Turn
 from acp_timeline.reducer.internals import EMPTY, Index, family, vector, with_subagents
 
-from .derived import Directives
-from .export import outline, session_outline, turn_row
+from .export import outline, session_outline, turn_data
 from .lazy import built
 from .types import Data, Document
 
@@ -61,8 +60,7 @@ def _narrowed(session: Session, turns: list[Turn]) -> Session:
 
 def _with_turns(whole: Session, part: Session) -> Data:
     """The turns keep their numbers."""
-    rows = [turn_row(whole.turns, whole.place_of(turn.id) or 0, Directives.of(whole)) for turn in part.turns]
-    return session_outline(part) | {"turns": rows}
+    return session_outline(part) | {"turns": [turn_data(whole, turn) for turn in part.turns]}
 
 
 def _document(state: State, outlines: list[Data], sessions: list[Session]) -> Document:

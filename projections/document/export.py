@@ -15,8 +15,9 @@ from acp_timeline.reducer.internals import (
 )
 
 from .attachments import attachments
-from .derived import Directives, duration
-from .items import items, names_files
+from .derived import duration
+from .file_context import FileContext, context_of
+from .items import items
 from .lazy import Derived, Growing, Lazy, Rows, Shape, Shaped, built, fields_of, opened
 from .tokens import tokens_of
 from .types import Data, Document
@@ -53,8 +54,14 @@ def session_outline(session: Session) -> Data:
     return data
 
 
-def turn_outline(turn: Turn, number: int, directives: Directives) -> Data:
-    data: Data = opened(Shaped(_TURN, turn, (number, directives)))
+def turn_outline(turn: Turn, number: int, files: FileContext) -> Data:
+    data: Data = opened(Shaped(_TURN, turn, (number, files)))
+    return data
+
+
+def turn_data(session: Session, turn: Turn) -> Data:
+    """The export of one turn of the session."""
+    data: Data = built(turn_row(session.turns, session.place_of(turn.id) or 0, context_of(session)))
     return data
 
 
@@ -62,18 +69,14 @@ def _session_row(sessions: Sequence[Session], place: int) -> Shaped:
     return Shaped(_SESSION, sessions[place])
 
 
-def turn_row(turns: Sequence[Turn], place: int, directives: Directives) -> Shaped:
+def turn_row(turns: Sequence[Turn], place: int, files: FileContext) -> Shaped:
     turn = turns[place]
-    return Shaped(_TURN, turn, (place + 1, directives), turn.id)
+    return Shaped(_TURN, turn, (place + 1, files), turn.id)
 
 
 def _turns(session: Session) -> Rows:
-    return Rows(turn_row, session.turns, (Directives.of(session),), have_ids=True, concerns=_names_files)
-
-
-def _names_files(turn: Turn) -> bool:
-    """Only such a turn shows another cwd, or a file that was recovered for another turn."""
-    return bool(turn.recovered) or any(map(names_files, turn.items))
+    files = context_of(session)
+    return Rows(turn_row, session.turns, (files,), have_ids=True, affected=files.affects_turn)
 
 
 def _as_they_are(names: str) -> dict[str, str]:
@@ -107,9 +110,9 @@ _TURN = Shape(
     id="id",
     number=Derived(lambda turn, number, _: number),
     prompt=Derived(lambda turn, *_: turn.prompt and Lazy(_prompt, (turn.prompt,)), "prompt"),
-    items=Derived(lambda turn, _, directives: items(turn, directives), "items recovered replayed"),
+    items=Derived(lambda turn, _, files: items(turn, files), "items recovered replayed"),
     attachments=Derived(
-        lambda turn, _, directives: Lazy(_files, (turn,), (directives.cwd,), _same_files),
+        lambda turn, _, files: Lazy(_files, (turn,), (files.cwd,), _same_files),
         "items recovered access",
     ),
     terminals=Derived(lambda turn, *_: Rows(_terminal_row, turn.terminals), "terminals"),

@@ -20,11 +20,11 @@ from acp_timeline.reducer import (
     ToolCall,
     Turn,
 )
-from acp_timeline.reducer.internals import Text, ending, is_blank, start_through
+from acp_timeline.reducer.internals import is_blank
 
-from .derived import Directives, changed_paths, duration, outcome_of, restates
-from .directives import MARKER
-from .lazy import Growing, Lazy, Rearranged, Rows, fields_of, opened
+from .derived import changed_paths, duration, outcome_of, restates
+from .file_context import FileContext
+from .lazy import Lazy, Rearranged, Rows, fields_of, opened
 from .types import Data, MessageKind
 
 _MESSAGE_KINDS: dict[str, MessageKind] = {
@@ -34,6 +34,7 @@ _MESSAGE_KINDS: dict[str, MessageKind] = {
     "session": "session_message",
 }
 _MESSAGE_KEYS = ("message_id", "parent_tool_call_id", "line", "time", "late", "meta")
+_AS_SENT = FileContext(None)
 _message_fields = attrgetter(*_MESSAGE_KEYS)
 # The items whose fields are their keys.
 PLAIN_KINDS = {
@@ -45,18 +46,14 @@ PLAIN_KINDS = {
 }
 
 
-def items(turn: Turn, directives: Directives) -> Rows | Rearranged:
+def items(turn: Turn, files: FileContext) -> Rows | Rearranged:
     """The native items, less blank messages, with the supplements among them."""
-    rows = Rows(item_row, turn.items, (turn.replayed, directives), False, True, names_files)
+    rows = Rows(item_row, turn.items, (turn.replayed, files), False, True, files.affects_item)
     return (
         Rearranged(rows, turn.recovered, partial(_from, turn, rows))
         if turn._blanks or turn.recovered
         else rows
     )
-
-
-def names_files(item: Item) -> bool:
-    return isinstance(item, Message) and bool(item.blocks or start_through(item.tail, MARKER))
 
 
 def _from(turn: Turn, rows: Rows, first: int) -> tuple[tuple[Any, ...], list[Lazy]]:
@@ -90,11 +87,11 @@ def supplement_item(supplement: Supplement) -> Data:
     return {"kind": "supplement", "id": supplement.id, "parent_tool_call_id": None, **opened(supplement)}
 
 
-def item_row(every: Sequence[Item], place: int, replayed: bool, directives: Directives) -> Lazy:
+def item_row(every: Sequence[Item], place: int, replayed: bool, files: FileContext) -> Lazy:
     item = every[place]
     if isinstance(item, Message):
         restated = restates(every[place - 1] if place else None, item)
-        return Lazy(_message, (item,), (restated, replayed, directives), id=item.id)
+        return Lazy(_message, (item,), (restated, replayed, files), id=item.id)
     return Lazy(_item, (item,), id=item.id)
 
 
@@ -113,18 +110,16 @@ def _item(item: Item) -> Data:
     return {"id": item.id, "kind": PLAIN_KINDS[type(item)], **fields}
 
 
-def _message(message: Message, restated: bool, replayed: bool, directives: Directives) -> Data:
-    hides, has_blocks = directives.may_hide(message), bool(message.blocks or message.tail_extra)
-    data: Data = {"id": message.id, "kind": _MESSAGE_KINDS[message.role], "text": ""}
-    start = start_through(message.tail, MARKER) if hides else ""
-    if has_blocks or start is message.tail or (start and replayed):
+def _message(message: Message, restated: bool, replayed: bool, files: FileContext) -> Data:
+    has_blocks = bool(message.blocks or message.tail_extra)
+    files = files if message.role == "agent" else _AS_SENT
+    data: Data = {"id": message.id, "kind": _MESSAGE_KINDS[message.role]}
+    if has_blocks:
         sent = message.text
-        data["text"] = directives.hide(sent, replayed) if hides else sent
+        data["text"] = files.shown(sent, replayed)
         data |= {"sent_text": sent} if data["text"] != sent else {}
-    elif start and directives.hides_any(str(start)):
-        data |= {"text": _after_directives(message.tail, directives), "sent_text": Growing(message.tail)}
-    elif message.tail:
-        data["text"] = Growing(message.tail)
+    else:
+        data |= files.text_keys(message.tail, replayed)
     if restated or not data["text"]:
         # So that joining the text of every `message` gives what a reader should see.
         data |= {"kind": "restated" if restated else "content", "role": data["kind"]}
@@ -133,26 +128,7 @@ def _message(message: Message, restated: bool, replayed: bool, directives: Direc
         data["route"] = message.route
     if has_blocks:
         data["content"] = [
-            changed(block, text=directives.hide(block.text, replayed))
-            if hides and isinstance(block, TextBlock)
-            else block
+            changed(block, text=files.shown(block.text, replayed)) if isinstance(block, TextBlock) else block
             for block in message.content
         ]
     return data
-
-
-def _after_directives(text: Text, directives: Directives) -> Growing | str:
-    """Growing text after a hidden `MEDIA:` line. It is shown without the line breaks at its end."""
-
-    def render(whole: Text) -> str:
-        return directives.hide(str(whole), False)
-
-    def added(old: Text, more: str) -> str | None:
-        last = ending(old)
-        return (
-            None
-            if MARKER in (last + more).lower()
-            else (last + more).rstrip("\r\n")[len(last.rstrip("\r\n")) :]
-        )
-
-    return Growing(text, render, added, (directives,)) if ending(text).strip("\r\n") else render(text)

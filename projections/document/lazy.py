@@ -79,7 +79,7 @@ class Rows:
     """A list with `row(elements, place, *context)` for each element.
 
     Elements that `have_ids` may come in at any place, and others only at the end. A row that `looks_back`
-    depends on the element before it. Another context shows only in the elements that it `concerns`.
+    depends on the element before it. A change of context can only change the elements that are `affected`.
     """
 
     row: Callable[..., Any]
@@ -87,7 +87,7 @@ class Rows:
     context: tuple[Any, ...] = ()
     have_ids: bool = False
     looks_back: bool = False
-    concerns: Callable[[Any], bool] = lambda _: True
+    affected: Callable[[Any], bool] = lambda _: True
 
     def at(self, place: int) -> Any:
         return self.row(self.elements, place, *self.context)

@@ -73,7 +73,8 @@ def _rows(old: Rows, new: Rows, path: str, operations: list[Data]) -> bool:
         if place < shared and old.elements[place].id != new.elements[place].id:
             return False
     if old.context != new.context:
-        places = sorted({*places, *compress(count(), map(new.concerns, new.elements))})
+        for affected in {old.affected, new.affected}:
+            places = sorted({*places, *compress(count(), map(affected, new.elements))})
     if new.looks_back and places and places[0] + 1 < shared:
         places = sorted({*places, *(each + 1 for each in places)})
     for place in places:

@@ -9,8 +9,8 @@ from attrs import evolve
 from acp_timeline.events import Attachment
 from acp_timeline.events.internals import dig, dig_list, dig_text
 
-from ..document.directives import find_directives, reference_refusal
-from ..document.references import is_web, label
+from ..document.references import is_web, label, normalized
+from .directives import find_directives, reference_refusal
 from .records import Record, described, tool_result
 
 _DELIVERED_HERE = {
@@ -53,6 +53,17 @@ def shown_files(record: Record, cwd: str | None) -> list[Attachment]:
         return []
     written = [line.reference for line in find_directives(record.text, cwd) if not line.refusal]
     return [Attachment(uri) for uri in uris or written]
+
+
+def with_original(file: Attachment, arguments: Any, cwd: str | None) -> Attachment:
+    """The `message` tool delivers a copy under a new name. Its call's arguments name the original."""
+    arguments = dig(arguments, "args") or arguments  # Inside the `tool_call` wrapper.
+    given = _texts(dig_list(arguments, "mediaUrls"))
+    given += [uri for each in (arguments, *dig_list(arguments, "attachments")) for uri in _references(each)]
+    names = {plain_name(file.uri), plain_name(file.name or file.uri)}
+    paths = {normalized(uri, cwd) for uri in given if plain_name(uri) in names}
+    is_copy = original_name(file.uri) != label(file.uri) and normalized(file.uri, cwd) not in paths
+    return evolve(file, copied_from=paths.pop()) if is_copy and len(paths) == 1 else file
 
 
 def plain_name(name: str) -> str:

@@ -2,17 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
+from operator import itemgetter
+from typing import Any
 
 from attrs import evolve, frozen
 
 from acp_timeline.events import Attachment
 from acp_timeline.events.internals import Source, dig_text
 
-from ..document.directives import find_directives, prose, reference_refusal
 from ..document.references import digest, is_relative, normalized
-from .deliveries import named_files, original_name, paired_by_name, places_by_name, plain_name, shown_files
+from .deliveries import (
+    named_files,
+    original_name,
+    paired_by_name,
+    places_by_name,
+    plain_name,
+    shown_files,
+    with_original,
+)
+from .directives import find_directives, prose, reference_refusal
 from .masks import has_mask
 from .records import Record, tool_result
 from .tasks import source_of
@@ -49,6 +59,23 @@ def evidence_by_run(transcript: Transcript, cwd: str | None) -> Iterator[tuple[R
         in_turn = ((run, each) for run in turn.runs for each in found[run])
         for position, (run, each) in enumerate(in_turn):
             yield run, evolve(each, turn=place, position=position)
+
+
+def overwritten(transcripts: Iterable[Transcript]) -> set[tuple[str, str]]:
+    """The evidence id and path of each delivery whose path any of the transcripts sends again later."""
+    by_path: dict[str, list[tuple[float, str]]] = {}
+    for transcript in transcripts:
+        for run, each in evidence_by_run(transcript, None):
+            time = (run.records[-1] if run.records else run.opener).stored or 0
+            for file in () if each.refusal else each.attachments:
+                path = normalized(file.copied_from or file.uri, run.workspace)
+                by_path.setdefault(path, []).append((time, each.id))
+    found = set()
+    for path, deliveries in by_path.items():
+        # The sort is stable, so records with no times keep the order of their transcript.
+        _, last = sorted(deliveries, key=itemgetter(0))[-1]
+        found |= {(evidence_id, path) for _, evidence_id in deliveries if evidence_id != last}
+    return found
 
 
 def in_session(evidence: Evidence, cwd: str | None) -> Evidence:
@@ -118,10 +145,14 @@ def _evidence_id(record: Record, group: str, reference: str) -> str:
 
 
 def _named(run: Run, cwd: str | None) -> Iterator[Evidence]:
+    arguments: dict[str | None, Any] = {}
     for record in run.records:
+        arguments |= record.tool_arguments
         taken: dict[str, str] = {}
         repeats: Counter[str] = Counter()
         for kind, file, refusal in named_files(record, cwd):
+            if kind == "message-tool":
+                file = with_original(file, arguments.get(dig_text(record.message, "toolCallId")), cwd)
             name = normalized(file.uri, cwd)
             # Equal masks may hide different names.
             if name not in taken or (taken[name] == kind and has_mask(name)):

@@ -44,6 +44,12 @@ class Record:
         return not calls and self.message.get("stopReason") != "toolUse"
 
     @property
+    def tool_arguments(self) -> dict[str | None, Any]:
+        """The arguments of each tool call in this record, by the call's id."""
+        calls = (block for block in dig_list(self.message, "content") if dig(block, "type") == "toolCall")
+        return {dig_text(call, "id"): dig(call, "arguments") for call in calls}
+
+    @property
     def key(self) -> str:
         """Its idempotency key. Most are made from a run's id."""
         own = dig_text(self.message, "idempotencyKey")

@@ -61,6 +61,12 @@ def decide_recovery(
     return decisions
 
 
+def skipped_evidence(decisions: Sequence[Decision]) -> set[str]:
+    """The ids of the deliveries that no session found a turn for."""
+    placed = {each.evidence.id for each in decisions if each.supplement}
+    return {each.evidence.id for each in decisions if each.code == REJECTED} - placed
+
+
 def transcript_of(sessions: Iterable[Session], records: Iterable[Any]) -> Transcript:
     sent = {prompt_text(each.prompt.content) for session in sessions for each in sent_prompts(session)}
     return parse_transcript(records, sent)
@@ -69,7 +75,7 @@ def transcript_of(sessions: Iterable[Session], records: Iterable[Any]) -> Transc
 def decide(sessions: Sequence[Session], transcript: Transcript, pairs: Sequence[Pair]) -> Iterator[Decision]:
     everyone = tuple(each.id for each in sessions)
     ours = set(everyone)
-    conversation = _Conversation(transcript, pairs, ours)
+    our_part = _OurPart(transcript, pairs, ours)
     for run, each in evidence_by_run(transcript, sessions[0].cwd):
         pair = Pair(None, "") if each.turn is None else pairs[each.turn]
         prompted = pair.prompted
@@ -80,14 +86,14 @@ def decide(sessions: Sequence[Session], transcript: Transcript, pairs: Sequence[
         if each.refusal:
             code = DEDUPED if each.refusal == "copy-of-image" else REFUSED
             was_delivered = each.refusal == "shown-only" and each.attachments[0].stored_copy is not None
-            yield Decision(code, each.refusal, each, None, ids, was_delivered and conversation.holds(run))
+            yield Decision(code, each.refusal, each, None, ids, was_delivered and our_part.holds(run))
         elif (refusal := run.refusal or (prompted and run_veto(prompted, run, transcript))) or not prompted:
-            yield Decision(REJECTED, refusal or pair.reason, each, None, ids, conversation.holds(run))
+            yield Decision(REJECTED, refusal or pair.reason, each, None, ids, our_part.holds(run))
         else:
             yield Decision(MATCHED, pair.reason, each, _supplement(prompted, each), ids)
 
 
-class _Conversation:
+class _OurPart:
     """The part of a transcript that may be our sessions'. It may also hold others' turns, old and new."""
 
     def __init__(self, transcript: Transcript, pairs: Sequence[Pair], session_ids: Container[str]) -> None:

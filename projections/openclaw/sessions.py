@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import frozen
 
-from acp_timeline.events.internals import dig_text
+from acp_timeline.events.internals import changed, dig_text
 from acp_timeline.reducer import Prompt, Session, Turn
+from acp_timeline.reducer.internals import vector
 
 
 @frozen(eq=False)
@@ -32,6 +33,14 @@ class Group:
     complete: bool
 
 
+@frozen(eq=False)
+class Conversation:
+    """The sessions that write to one transcript. Each keeps only the turns that it had under this key."""
+
+    key: str | None
+    sessions: list[Session]
+
+
 def session_key(session: Session) -> str | None:
     """The key under which OpenClaw stores this session, if the traffic tells."""
     prompts = (turn.prompt.meta for turn in session.turns if turn.prompt)
@@ -47,6 +56,25 @@ def full_key(key: str) -> str:
     """As OpenClaw stores it by default: in lower case, and under an agent."""
     key = key.lower()
     return key if key.startswith("agent:") else f"agent:main:{key}"
+
+
+def turn_key(session: Session, turn: Turn) -> str | None:
+    """The key that the session had during this turn."""
+    return session_key(session)
+
+
+def conversations(sessions: Iterable[Session]) -> list[Conversation]:
+    """One for each key, and one for each session that names no key."""
+    found: dict[tuple[bool, str], Conversation] = {}
+    for session in sessions:
+        by_key: dict[str | None, list[Turn]] = {}
+        for turn in session.turns:
+            by_key.setdefault(turn_key(session, turn), []).append(turn)
+        for key, turns in by_key.items():
+            part = session if len(by_key) == 1 else changed(session, turns=vector(turns))
+            name = (True, full_key(key)) if key else (False, session.id)
+            found.setdefault(name, Conversation(key, [])).sessions.append(part)
+    return list(found.values())
 
 
 def sharing_keys(sessions: Iterable[Session]) -> dict[str, list[Session]]:

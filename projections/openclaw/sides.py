@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
-from acp_timeline.events.internals import dig, dig_list, dig_text, epoch_seconds
+from acp_timeline.events.internals import dig, epoch_seconds
 from acp_timeline.reducer import Message, ToolCall, Turn
 from acp_timeline.reducer.internals import generation_and_number
 
-from ..document.directives import prose, words
+from .directives import prose, words
 from .keys import (
     bare_text,
     collected_prompts,
@@ -239,7 +239,6 @@ def _answered(stored: StoredSide, answers: list[Record]) -> StoredSide:
         ending = None
     else:
         ending = "failed" if reason == "error" else "finished"
-    calls = (block for record in answers for block in dig_list(record.message, "content"))
     text = "\n".join(record.text for record in answers)
     last_text = last.text if last and ending == "finished" else ""
     return evolve(
@@ -248,5 +247,5 @@ def _answered(stored: StoredSide, answers: list[Record]) -> StoredSide:
         last_words=words(last_text),
         masked_texts=(prose(text), prose(last_text)) if has_mask(text) else None,
         ending=ending,
-        tool_ids=frozenset(dig_text(call, "id") or "" for call in calls if dig(call, "type") == "toolCall"),
+        tool_ids=frozenset(call or "" for record in answers for call in record.tool_arguments),
     )

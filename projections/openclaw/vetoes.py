@@ -4,7 +4,7 @@ import math
 
 from attrs import evolve
 
-from ..document.directives import prose, words
+from .directives import prose, words
 from .keys import without_prefix
 from .masks import revealed, stands_for
 from .sessions import PromptedTurn

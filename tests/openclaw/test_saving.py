@@ -55,7 +55,8 @@ def test_native_and_recovered_files_are_saved_by_turn_and_only_for_their_owner(p
         0o600,
         0o700,
     }
-    assert f"saved: {place.out}/turn-002/b\n" in place.told and "turn-003/gone (missing), from " in place.told
+    assert f"saved: {place.out}/turn-002/b (today's version" in place.told
+    assert "turn-003/gone (missing), from " in place.told
     assert "3 files in" in place.told and "1 could not be saved" in place.told
     assert place.code == 0 and json.loads(place.shown)["sessions"]
 
@@ -68,7 +69,7 @@ def test_only_the_turns_that_are_shown_are_saved(place):
 def test_each_of_several_sessions_has_a_folder(place):
     place.write("a")
     assert place.run([GO, new_session("../x"), say(link("/w/a"), session="../x")]) == {
-        "session-2/turn-001/a": "a"
+        "(x)/turn-001/a": "a"
     }
 
 
@@ -129,12 +130,12 @@ def test_no_name_leads_out_of_its_folder(place, name):
 
 
 def test_no_link_in_the_target_is_followed(place):
-    place.write("a")
+    place.write("a", "b")
     (outside := place.folder / "outside").mkdir()
     (place.out / "turn-002").mkdir(parents=True)
     (place.out / "turn-001").symlink_to(outside)
     (place.out / "turn-002/a").symlink_to(outside / "a")
-    assert place.run([sends(link("/w/a"))] * 2) == {"turn-002/a (2)": "a"}
+    assert place.run([sends(link("/w/b")), sends(link("/w/a"))]) == {"turn-002/a (2)": "a"}
     assert list(outside.iterdir()) == [] and "is a link" in place.told
 
 
@@ -164,11 +165,11 @@ def test_openclaws_copies_are_saved_with_no_workspace_at_hand(tmp_path):
         assert (tmp_path / name / due).read_bytes() == (busy / "workspace" / Path(due).name).read_bytes()
 
 
-def test_a_replay_with_no_transcript_loads_nothing_of_openclaw():
+def test_a_replay_with_no_transcript_loads_nothing_of_recovery():
     code = "import sys; from acp_timeline.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", code, "replay", EXAMPLES / "openclaw.jsonl"]
     loaded = (
         subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split()
     )
     assert "acp_timeline.cli.replay" in loaded
-    assert [name for name in loaded if "openclaw" in name or name in ("asyncio", "sqlite3")] == []
+    assert [name for name in loaded if "projections.openclaw" in name or name in ("asyncio", "sqlite3")] == []

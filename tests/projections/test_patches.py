@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from acp_timeline import Attachment, MediaSupplement, State, export, patches, reduce, replay, steps
 from acp_timeline.projections.document import items
-from acp_timeline.projections.document.derived import Directives
+from acp_timeline.projections.document.file_context import context_of
 from acp_timeline.reducer.containers.growing_text import LongText
 from acp_timeline.reducer.containers.vector import PAGE, Deferred, from_pages
 from acp_timeline.testing import event_lists
@@ -251,12 +251,12 @@ def test_they_hold_for_long_text_among_directives_files_and_blank_messages(moves
         states.append(replay([move] if isinstance(move, MediaSupplement) else events(move), states[-1]))
     for old, new in zip(states, states[stride:], strict=False):
         assert applied(export(old), patches(old, new)) == export(new)
-    directives, turn = Directives.of(states[-1].sessions[0]), states[-1].sessions[0].turns[1]
+    files, turn = context_of(states[-1].sessions[0]), states[-1].sessions[0].turns[1]
     shown = [
         each["text"] for each in export(states[-1])["sessions"][0]["turns"][1]["items"] if each.get("text")
     ]
     assert shown == [
-        text for each in turn.items if hasattr(each, "text") and (text := directives.hide(each.text, False))
+        text for each in turn.items if hasattr(each, "text") and (text := files.shown(each.text, False))
     ]
 
 
@@ -265,8 +265,9 @@ def test_a_recovered_file_makes_no_chunk_cost_its_whole_message_or_turn(first, m
     calls = [tool_call(f"c{n}") for n in range(300)]
     old = reduce(timeline(prompt("q"), calls, say(first), *[say("word " * 20 + "\n")] * 500), file())
     new, read, built, row = replay(events(say("more\n")), old), [], [], items.item_row
+    hiding = type(context_of(old.sessions[0]))
     monkeypatch.setattr(
-        Directives, "hide", lambda _, text, __: read.append(len(text)) or text.replace("MEDIA", "")
+        hiding, "shown", lambda _, text, __: read.append(len(text)) or text.replace("MEDIA", "")
     )
     monkeypatch.setattr(LongText, "__str__", None)
     monkeypatch.setattr(items, "item_row", lambda *given: built.append(given[1]) or row(*given))

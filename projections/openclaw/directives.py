@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from attrs import frozen
 
-from .references import MAX_REFERENCE, is_relative, is_web, path_of, scheme
+from ..document.references import MAX_REFERENCE, is_relative, is_web, path_of, scheme
 
 MARKER = "media:"
 _MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE | re.ASCII)

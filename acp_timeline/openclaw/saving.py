@@ -1,0 +1,261 @@
+"""`replay --save-files`: copies the agent's files into a folder for each conversation and turn."""
+
+import base64
+import filecmp
+import io
+import itertools
+import mimetypes
+import re
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from acp_timeline.events import AudioBlock, Block, ImageBlock, ResourceBlock
+from acp_timeline.projections.document.attachments import agent_blocks, attachment_in, attachments
+from acp_timeline.projections.document.derived import date_of
+from acp_timeline.projections.document.references import label, scheme
+from acp_timeline.projections.document.types import Document
+from acp_timeline.projections.openclaw import Decision
+from acp_timeline.projections.openclaw.deliveries import original_name
+from acp_timeline.projections.openclaw.keys import bare_text, normalize
+from acp_timeline.projections.openclaw.sessions import Conversation, conversations, full_key
+from acp_timeline.projections.views.phrases import count
+from acp_timeline.reducer import Session, State, Turn
+
+from ..files import InputError
+from .resolver import TODAYS_VERSION, Found, Resolver, Unavailable
+
+_NOT_IN_A_NAME = re.compile('[<>:"|?*\ud800-\udfff]|[. ]$')
+_WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
+_UUID = re.compile(r"([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_MAX_NAME_BYTES, _MAX_ENDING, _MAX_SLUG = 200, 12, 32
+_CAUSES = {"overwritten": "gone: no copy was kept, and the path was sent again later"}
+
+
+class _File(NamedTuple):
+    """`folder` is relative to the target. `content` is the bytes, or a function that finds the file."""
+
+    folder: Path
+    name: str
+    uri: str
+    content: bytes | Callable[[], Found]
+
+
+class Saver:
+    """Saves the files of any number of states, and passes `say` a line about each file.
+
+    Each conversation gets a folder, unless there is only one session and `by_conversation` is off.
+    """
+
+    def __init__(
+        self,
+        target: str,
+        resolver_for: Callable[[Session], Resolver],
+        say: Callable[[str], None],
+        *,
+        by_conversation: bool,
+    ) -> None:
+        self._target, self._root = target, Path(target).expanduser()
+        self._resolver_for, self._say, self._by_conversation = resolver_for, say, by_conversation
+        self._folders: set[str] = set()
+        self._saved: set[Path] = set()
+        self._failures: Counter[str] = Counter()
+
+    def save(self, data: Document, state: State, decisions: Sequence[Decision], *, is_whole: bool) -> None:
+        """Save the files of the turns in `data`. `is_whole` says that `decisions` cover every session."""
+        try:
+            self._root.mkdir(0o700, parents=True, exist_ok=True)
+            for file in self._files(data, state, decisions, is_whole):
+                try:
+                    self._save(file)
+                except Unavailable as error:
+                    cause = _CAUSES.get(str(error), error)
+                    path = self._root / file.folder / file.name
+                    self._say(f"not saved: {path} ({cause}), from {file.uri:.200}")
+                    self._failures[str(error)] += 1
+        except OSError as error:
+            raise InputError(f"{error.filename or self._target}: {error.strerror}") from error
+
+    def summary(self) -> str:
+        text = f"{count(len(self._saved), 'file')} in {self._target}"
+        if self._failures:
+            text += f", and {self._failures.total()} could not be saved"
+        if self._failures.keys() & {"missing", "outside-folders"}:
+            text += "; to read from another folder, add --map-folder"
+        return text
+
+    def _save(self, file: _File) -> None:
+        found = file.content if isinstance(file.content, bytes) else file.content()
+        with io.BytesIO(found) if isinstance(found, bytes) else found.open() as source:
+            path, is_new = _write(source, _subfolder(self._root, file.folder), _safe_name(file.name))
+        note = "" if isinstance(found, bytes) or found.is_copy else f" ({TODAYS_VERSION})"
+        self._say(f"{'saved' if is_new else 'already there'}: {path}{note}")
+        self._saved.add(path)
+
+    def _files(
+        self, data: Document, state: State, decisions: Sequence[Decision], is_whole: bool
+    ) -> Iterator[_File]:
+        shown = {each["id"]: {turn["id"] for turn in each["turns"]} for each in data["sessions"]}
+        owners = _owners(state, with_inherited=is_whole)
+        workspaces = {each.evidence.workspace for each in decisions if each.evidence.workspace}
+        homes: dict[str, tuple[Path, Callable[..., Found]]] = {}
+        for conversation in conversations(state.sessions):
+            is_alone = not self._by_conversation and len(state.sessions) == 1
+            home = Path("" if is_alone else self._new_folder(conversation))
+            for place, part in enumerate(conversation.sessions):
+                session = state.session(part.id) or part
+                if session.id not in shown:
+                    continue
+                resolver = self._resolver_for(session)
+                within = resolver.own_folders(workspaces)
+                find: Callable[..., Found] = partial(resolver.find, state, within=within)
+                homes.setdefault(session.id, (home, find))
+                # Turns are numbered within their session, so each later window needs a folder of its own.
+                folder = home / _window_name(part) if place else home
+                for turn in (each for each in part.turns if each.id in shown[session.id]):
+                    number = (session.place_of(turn.id) or 0) + 1
+                    yield from _files_of(turn, session.cwd, folder / f"turn-{number:03}", find, owners)
+        placed = {each.evidence.id for each in decisions if each.supplement}
+        for decision in decisions:
+            session_id = next((each for each in decision.session_ids if each in homes), None)
+            if decision.unplaced and session_id is not None and decision.evidence.id not in placed:
+                placed.add(decision.evidence.id)
+                home, find = homes[session_id]
+                for file in decision.evidence.attachments:
+                    content = partial(find, file, evidence_id=decision.evidence.id)
+                    yield _File(
+                        home / "unplaced", original_name(label(file.uri, file.name)), file.uri, content
+                    )
+
+    def _new_folder(self, conversation: Conversation) -> str:
+        """Such as `2026-12-29 send-me-the-report (main)`: the date, the first prompt, and the key or id."""
+        first = conversation.sessions[0]
+        prompts = (_slug(bare_text(normalize(turn.prompt.text))) for turn in first.turns if turn.prompt)
+        key = full_key(conversation.key).removeprefix("agent:main:") if conversation.key else first.id
+        name = plain = " ".join(
+            filter(None, [_day(first), next(filter(None, prompts), ""), f"({_slug(key)})"])
+        )
+        numbers = itertools.count(2)
+        while name in self._folders:
+            name = f"{plain} {next(numbers)}"
+        self._folders.add(name)
+        return name
+
+
+def _window_name(session: Session) -> str:
+    return " ".join(filter(None, [_day(session), f"session {_slug(session.id)}"]))
+
+
+def _day(session: Session) -> str:
+    dates = (date_of(turn.started_at) for turn in session.turns)
+    return next((f"{date:%Y-%m-%d}" for date in dates if date), "")
+
+
+def _slug(text: str) -> str:
+    """The first words in lower case, joined by hyphens. A UUID is cut to its first eight digits."""
+    return "-".join(re.findall(r"[^\W_]+", _UUID.sub(r"\1", text[:200].lower())))[:_MAX_SLUG].rstrip("-")
+
+
+def _owners(state: State, *, with_inherited: bool) -> dict[str, Turn]:
+    """The one turn under which each piece of evidence is saved, since several turns may show it.
+
+    A turn that was seen live comes first. An inherited copy comes last, and serves where the turn that it
+    repeats could not be paired with the transcript.
+    """
+    turns = (turn for each in state.sessions for turn in each.turns if with_inherited or not turn.inherited)
+    owners: dict[str, Turn] = {}
+    for turn in sorted(turns, key=lambda turn: (turn.inherited, turn.replayed)):
+        for supplement in turn.supplements:
+            owners.setdefault(supplement.evidence_id, turn)
+    return owners
+
+
+def _files_of(
+    turn: Turn, cwd: str | None, folder: Path, find: Callable[..., Found], owners: dict[str, Turn]
+) -> Iterator[_File]:
+    inline = set()
+    for block in () if turn.inherited else agent_blocks(turn):
+        if (content := _content(block)) is not None:
+            uri = named.uri if (named := attachment_in(block)) else ""
+            inline.add(uri)
+            yield _File(folder, _inline_name(block, uri), uri, content)
+    for file in attachments(turn, cwd):
+        is_ours = owners.get(file.evidence_id) is turn if file.evidence_id else not turn.inherited
+        if is_ours and file.uri not in inline:
+            name = original_name(file.name) if file.evidence_id else file.name
+            yield _File(folder, name, file.uri, partial(find, file.uri, turn_id=turn.id))
+
+
+def _content(block: Block) -> bytes | None:
+    """The file itself, if the agent sent it within the message."""
+    if isinstance(block, ResourceBlock):
+        if block.resource.text is not None:
+            return block.resource.text.encode(errors="replace")
+        encoded = block.resource.blob
+    else:
+        encoded = block.data if isinstance(block, ImageBlock | AudioBlock) else None
+    try:
+        return base64.b64decode(encoded or "") or None
+    except ValueError:
+        return None
+
+
+def _inline_name(block: Block, uri: str) -> str:
+    """The name in its URI or, with none, a name such as `image.png`."""
+    if uri and scheme(uri) != "data":
+        return label(uri)
+    mime_type = getattr(getattr(block, "resource", block), "mime_type", None) or ""
+    kind, _, subtype = mime_type.partition("/")
+    ending = mimetypes.guess_extension(mime_type) or (f".{subtype}" if subtype.isalnum() else "")
+    return (kind if kind in ("image", "audio") else "file") + ending
+
+
+def _subfolder(root: Path, relative: Path) -> Path:
+    folder = root
+    for part in relative.parts:
+        folder /= part
+        if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
+            raise Unavailable(f"{folder} is a link, or no folder")
+        folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
+def _safe_name(name: str) -> str:
+    """A name that every common file system takes, and that names a plain file there."""
+    name = _NOT_IN_A_NAME.sub("_", label(name, name))
+    name = f"_{name}" if _WINDOWS_DEVICE.match(name) else name
+    if len(name.encode()) <= _MAX_NAME_BYTES:
+        return name
+    return name.encode()[:_MAX_NAME_BYTES].decode(errors="ignore") + Path(name).suffix[:_MAX_ENDING]
+
+
+def _write(source: IO[bytes], folder: Path, name: str) -> tuple[Path, bool]:
+    """Where the bytes are now, and whether they are new there. A name that is taken gets a number.
+
+    Only its owner can read the file, since its source may lie in a private folder.
+    """
+    with tempfile.TemporaryDirectory(prefix=".part", dir=folder) as scratch:
+        draft = Path(scratch, "file")
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            shutil.copyfileobj(source, file)
+        first = path = folder / name
+        numbers = itertools.count(2)
+        while not _claim(path):
+            if not path.is_symlink() and filecmp.cmp(draft, path, shallow=False):
+                return path, False
+            path = folder / f"{first.stem} ({next(numbers)}){first.suffix}"
+        return draft.replace(path), True
+
+
+def _claim(path: Path) -> bool:
+    """Create an empty file, unless anything has its name. Two processes cannot both succeed."""
+    try:
+        path.touch(0o600, exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
