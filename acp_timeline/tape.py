@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -56,7 +57,7 @@ class Tape:
         os.chmod(self._name, 0o600)
         self._file.seek(max(self._file.seek(0, os.SEEK_END) - 1, 0))
         if self._file.read(1) not in (b"", b"\n"):  # An earlier writer was killed in mid-line.
-            self._write(b"\n")
+            self.extend([b"\n"])
 
     def size(self) -> int | None:
         """None once the file has been deleted, moved or replaced. A pipe or a device has the size 0."""
@@ -69,25 +70,29 @@ class Tape:
     def append(self, seconds: float, sender: Side | None, sent: bytes) -> bytes:
         """Write the line for what was `sent`, and return it. On an `OSError`, none of it was written."""
         logins = self.logins.copy()
-        self._write(line := tape_line(seconds, sender, sent, logins, mask=self._mask))
+        self.extend([line := tape_line(seconds, sender, sent, logins, mask=self._mask)])
         self.logins = logins
         return line
+
+    def extend(self, lines: Iterable[bytes]) -> None:
+        """Write ready-made lines: all of them or, if that fails or is interrupted, none."""
+        written = 0
+        try:
+            for line in lines:
+                rest = memoryview(line)
+                while rest:
+                    written += (count := self._file.write(rest))
+                    rest = rest[count:]
+        except BaseException:
+            if written and self._is_file:
+                self._file.truncate(self._file.tell() - written)
+            raise
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._closing.close()
-
-    def _write(self, data: bytes) -> None:
-        written = 0
-        try:
-            while written < len(data):
-                written += self._file.write(memoryview(data)[written:])
-        except OSError:
-            if written and self._is_file:
-                self._file.truncate(self._file.tell() - written)
-            raise
 
 
 def _private(name: str, flags: int) -> int:

@@ -1,1 +1,1 @@
-"""What talks to another process: the recorder and the player."""
+"""The code that talks to other processes, for `record`, `play`, `pull` and `laws`."""

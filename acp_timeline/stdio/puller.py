@@ -1,126 +1,247 @@
-"""Has an agent list and replay its sessions, and keeps the messages of each apart."""
+"""Lists an agent's sessions, and fetches the history of one at a time.
+
+`_session/read` only reads. A load opens the session for work, and some agents then go on with it or
+clean up their data, so a load needs the user's consent unless the agent's dialect says that it is harmless.
+"""
 
 import os
+import tempfile
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
 
 from acp_timeline.events import Decoder, SubagentUpdate
-from acp_timeline.events.internals import Side, dig, dig_list, dig_text, json_bytes
+from acp_timeline.events.base import Side
+from acp_timeline.events.dialects import BUILT_IN
+from acp_timeline.events.dialects.drafts import READ
+from acp_timeline.events.json_values import dig, dig_list, dig_text, json_bytes
 
 from ..files import InputError
 from ..tape import tape_line
-from .agent_process import AgentProcess, NoAnswer
+from .client import AgentLost, Client, Message, RequestFailed
+from .pulled import LIST_ID, SessionFile, Summary, history_in
 
-# Some agents answer a load first, and replay afterwards. What comes later still is put with its session.
-_QUIET_SECONDS, _LAST_QUIET_SECONDS = 0.25, 2.0
-_MOST_PAGES = 10_000
+# Agents send their subagents' work only to a client that says it can show it. In v2 every client can.
+_HELLO_V1 = {"protocolVersion": 1, "clientCapabilities": {"subagents": {}}}
+_HELLO_V2 = {"protocolVersion": 2, "info": {"name": "acp-timeline pull", "version": "1"}, "capabilities": {}}
+# After the answer to a load, an agent may still send history, or start to work.
+_QUIET_SECONDS, _HARMLESS_QUIET_SECONDS = 2.0, 0.25
+_MOST_PAGES, _MOST_BYTES = 10_000, 2**31
+# opencode stops its list here, and gives no cursor.
+_LIST_LIMIT = 100
+_LOAD_IS_RISKY = (
+    "the agent can only send a session's history by loading it, and a load is not known to be harmless with "
+    "this agent. It may resume unfinished work, run hooks, change sessions' dates or delete old sessions. "
+    "Back up the agent's data, and pass --load to go ahead"
+)
 
 
 class Puller:
-    """`save` gets the agent's name, a session's id and its recording's lines, again if more of them come."""
+    """Starts the agent when it is needed, and again after it was lost. Call `stop` at the end."""
 
     def __init__(
-        self, command: Sequence[str], timeout: float, save: Callable[[str, str, list[bytes]], object]
+        self, command: Sequence[str], timeout: float, folder: Path, warn: Callable[[str], object]
     ) -> None:
-        self._command, self._timeout, self._save = command, timeout, save
-        self._agent: AgentProcess | None = None
+        self._command, self._timeout, self._folder, self._warn = command, timeout, folder, warn
+        self._client: Client | None = None
         self._hello: Any = None
-        self._decoder = Decoder()
-        self._handshake: list[bytes] = []
+        self._handshake: list[tuple[Side, Message]] = []
         self._listed: dict[str, Any] = {}
-        # By session; a subagent shares its parent's list. `_current` takes what names no known session.
-        self._lines: dict[str, list[bytes]] = {}
-        self._current: list[bytes] = []
-        # For each session that was loaded on this connection, how many of its lines are saved.
-        self._saved: dict[str, int] = {}
+        # The sessions and subagents that were fetched on this connection.
+        self._finished: set[str] = set()
 
-    def sessions(self, wanted: Sequence[str]) -> list[str]:
-        """The ids of those to pull."""
+    def sessions(self, wanted: Sequence[str], *, may_load: bool) -> list[str]:
+        """The ids to pull. Raises `InputError` if this agent cannot or may not be pulled."""
         try:
-            agent = self._started()
-            if not self._can("loadSession"):
-                raise NoAnswer("the agent cannot load sessions, so there is nothing to pull")
+            client = self._connected()
+            if not (self._can_read or self._can("loadSession")):
+                raise RequestFailed("the agent cannot load sessions, so there is nothing to pull")
             if not (wanted or self._can("sessionCapabilities", "list")):
-                raise NoAnswer("the agent cannot list its sessions; name each with --session")
+                raise RequestFailed("the agent cannot list its sessions; name each with --session")
+            if not (self._can_read or self._is_harmless or may_load):
+                raise RequestFailed(_LOAD_IS_RISKY)
             try:
-                self._list(agent)
-            except NoAnswer as error:  # Named sessions need the list only for their titles and folders.
-                if error.is_lost or not wanted:
+                pages = self._list(client) if self._can("sessionCapabilities", "list") else 0
+            except RequestFailed as error:  # Named sessions need the list only for their titles and folders.
+                if isinstance(error, AgentLost) or not wanted:
                     raise
-        except NoAnswer as error:
+        except RequestFailed as error:
             raise InputError(f"{self._command[0]}: {error}") from error
+        if not wanted and pages == 1 and len(self._listed) == _LIST_LIMIT:
+            self._warn(
+                f"the list ends at exactly {_LIST_LIMIT} sessions, which may be the agent's limit; "
+                "name older ones with --session"
+            )
         return list(dict.fromkeys(wanted) or self._listed)
 
-    def _can(self, *capability: str) -> bool:
-        return self._is_v2() or dig(self._hello, "agentCapabilities", *capability) not in (None, False)
+    def pull(self, session_id: str, *, force: bool = False) -> bool:
+        """Save the session if it has changed, and say whether it has. On `RequestFailed` nothing is saved.
 
+        Without `force`, a session that is listed with the date of its last pull is not loaded again.
+        """
+        file = SessionFile(self._folder, self._name, session_id)
+        date = dig_text(self._listed.get(session_id), "updatedAt")
+        if not (self._can_read or force) and date and file.last and file.last.date == date:
+            return False
+        with tempfile.TemporaryFile() as lines:
+            summary = self._fetch(session_id, lines)
+            if file.last and file.last.is_same(summary):
+                return False
+            lines.seek(0)
+            file.append(lines)
+        return True
+
+    def stop(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            client.stop()
+
+    @property
+    def _name(self) -> str:
+        return dig_text(self._hello, "agentInfo", "name") or dig_text(self._hello, "info", "name") or "agent"
+
+    @property
     def _is_v2(self) -> bool:
         return bool(dig(self._hello, "protocolVersion") == 2)
 
-    def _started(self) -> AgentProcess:
-        if self._agent is None:
-            self._handshake = self._current = []
-            self._agent = AgentProcess(self._command, self._timeout, self._hear)
-            self._hello = self._agent.call("initialize", protocolVersion=1, clientCapabilities={})
-            self._current = []
-        return self._agent
+    @property
+    def _can_read(self) -> bool:
+        return dig(self._hello, "_meta", "sessionRead", "supported") is True
 
-    def _list(self, agent: AgentProcess) -> None:
-        if not self._can("sessionCapabilities", "list"):
-            return
+    @property
+    def _is_harmless(self) -> bool:
+        return BUILT_IN.harmless_loads.get(self._name.lower(), False)
+
+    def _can(self, *capability: str) -> bool:
+        return self._is_v2 or dig(self._hello, "agentCapabilities", *capability) not in (None, False)
+
+    def _connected(self) -> Client:
+        if self._client:
+            return self._client
+        try:
+            return self._connect(_HELLO_V2 if self._is_v2 else _HELLO_V1)
+        except RequestFailed as refusal:
+            if not isinstance(refusal, AgentLost):
+                with suppress(RequestFailed):
+                    return self._connect(_HELLO_V2)
+            raise
+
+    def _connect(self, params: dict[str, Any]) -> Client:
+        client = self._client = Client(self._command, self._timeout)
+        self._handshake, self._finished = [], set()
+
+        def keep_handshake(sender: Side, message: Message) -> None:
+            if message.get("id") == 0 and message.get("method") in ("initialize", None):
+                self._handshake.append((sender, message))
+
+        client.observer = keep_handshake
+        try:
+            self._hello = client.request("initialize", **params)
+        except RequestFailed:
+            self.stop()
+            raise
+        client.observer = _ignore
+        return client
+
+    def _list(self, client: Client) -> int:
+        """Returns the number of pages."""
         cursors: list[str] = []
         while len(cursors) < _MOST_PAGES:
-            page = agent.call("session/list", **({"cursor": cursors[-1]} if cursors else {}))
+            page = client.request("session/list", **({"cursor": cursors[-1]} if cursors else {}))
             entries = dig_list(page, "sessions")
             self._listed |= {name: each for each in entries if (name := dig_text(each, "sessionId"))}
             if not (cursor := dig_text(page, "nextCursor")) or cursor in cursors:
-                return
+                break
             cursors.append(cursor)
+        return len(cursors) + 1
 
-    def pull(self, session_id: str) -> None:
-        """Raises `NoAnswer`, and then saves nothing of this session."""
+    def _fetch(self, session_id: str, lines: IO[bytes]) -> Summary:
+        client, entry = self._connected(), self._listed.get(session_id)
+        capture = client.observer = _Capture(session_id, lines, self._finished)
+        for sender, message in self._handshake:
+            capture(sender, message)
+        if entry:  # It has the title and the date. The other sessions' entries do not belong in this file.
+            capture("client", {"jsonrpc": "2.0", "id": LIST_ID, "method": "session/list", "params": {}})
+            capture("agent", {"jsonrpc": "2.0", "id": LIST_ID, "result": {"sessions": [entry]}})
+        cwd = dig_text(entry, "cwd") or os.getcwd()
         try:
-            agent, entry = self._started(), self._listed.get(session_id)
-            self._current = self._lines[session_id] = [*self._handshake]
-            if entry:  # It has the title and the date. The rest of the list is not this recording's business.
-                self._hear("client", {"jsonrpc": "2.0", "id": "list", "method": "session/list", "params": {}})
-                self._hear("agent", {"jsonrpc": "2.0", "id": "list", "result": {"sessions": [entry]}})
-            params = {"sessionId": session_id, "cwd": dig_text(entry, "cwd") or os.getcwd(), "mcpServers": []}
-            if self._is_v2():
-                agent.call("session/resume", **params, replayFrom={"type": "start"})
+            if self._can_read:
+                client.request(READ, sessionId=session_id, cwd=cwd)
             else:
-                agent.call("session/load", **params)
-        except NoAnswer as error:
-            if error.is_lost or self._current is self._handshake:
-                self.close()
+                self._load(client, capture, session_id, cwd)
+        except (AgentLost, OSError):
+            self.stop()
             raise
-        agent.wait_for_quiet(_QUIET_SECONDS)
-        self._saved[session_id] = 0
-        self._save_news()
+        finally:
+            client.observer = _ignore
+            self._finished |= capture.family
+        return capture.summary
 
-    def finish(self) -> None:
-        if self._agent and self._saved:
-            self._agent.wait_for_quiet(_LAST_QUIET_SECONDS)
+    def _load(self, client: Client, capture: "_Capture", session_id: str, cwd: str) -> None:
+        def cancel() -> None:
+            client.notify("session/cancel", sessionId=session_id)
+            self._warn(f"session {session_id}: it seems to have started working, and was cancelled")
 
-    def close(self) -> None:
-        agent, self._agent = self._agent, None
-        if agent:
-            agent.close()
-        self._save_news()
-        self._lines, self._saved = {}, {}
+        capture.on_work = None if self._is_harmless else cancel
+        params = {"sessionId": session_id, "cwd": cwd, "mcpServers": []}
+        if self._is_v2:
+            client.request("session/resume", **params, replayFrom={"type": "start"})
+        else:
+            client.request("session/load", **params)
+        is_whole = self._is_harmless and capture.has_history
+        client.listen(lambda: capture.last_heard + (_HARMLESS_QUIET_SECONDS if is_whole else _QUIET_SECONDS))
+        client.observer = _ignore
+        try:
+            if self._can("sessionCapabilities", "close"):
+                client.request("session/close", sessionId=session_id)
+            elif not self._is_harmless:
+                self.stop()  # That closes it too.
+        except RequestFailed:
+            self.stop()
 
-    def _save_news(self) -> None:
-        name = dig_text(self._hello, "agentInfo", "name") or dig_text(self._hello, "info", "name") or "agent"
-        for session_id, count in self._saved.items():
-            if len(lines := self._lines[session_id]) > count:
-                self._saved[session_id] = len(lines)
-                self._save(name, session_id, lines)
 
-    def _hear(self, sender: Side, message: dict[str, Any]) -> None:
+def _ignore(sender: Side, message: Message) -> None:
+    pass
+
+
+class _Capture:
+    """Writes the traffic of one session and its subagents to `lines`, and calls `on_work` if work starts."""
+
+    def __init__(self, session_id: str, lines: IO[bytes], finished: set[str]) -> None:
+        self._lines, self._finished, self._decoder = lines, finished, Decoder()
+        self.family, self.summary = {session_id}, Summary()
+        self.on_work: Callable[[], None] | None = None
+        self.last_heard = time.monotonic()
+        self.has_history = self._is_answered = self._is_history_late = False
+
+    def __call__(self, sender: Side, message: Message) -> None:
         session_id = dig_text(message, "params", "sessionId")
-        lines = self._lines.setdefault(session_id, self._current) if session_id else self._current
-        lines.append(tape_line(time.time(), sender, json_bytes(message), []))
-        for event in self._decoder.feed(message, sender=sender):
-            if isinstance(event, SubagentUpdate):
-                self._lines.setdefault(event.child_id, lines)
+        if session_id in self._finished and session_id not in self.family:
+            return
+        self._lines.write(tape_line(time.time(), sender, json_bytes(message), []))
+        if self._lines.tell() > _MOST_BYTES:
+            raise AgentLost(f"the agent sent more than {_MOST_BYTES >> 30} GiB")
+        self.summary.add(sender, message)
+        events = self._decoder.feed(message, sender=sender)
+        self.family.update(each.child_id for each in events if isinstance(each, SubagentUpdate))
+        if sender == "agent" and self.on_work and self._shows_work(message):
+            on_work, self.on_work = self.on_work, None
+            on_work()
+        if sender == "agent" and ("method" not in message or history_in(message)):
+            self.last_heard = time.monotonic()
+            self.has_history |= "method" in message
+
+    def _shows_work(self, message: Message) -> bool:
+        """An agent at work asks for something, says that it is running, or adds to a finished history."""
+        if "method" not in message:
+            self._is_answered = True
+            return False
+        if update := history_in(message):
+            if self._is_answered and not self.has_history:
+                # Some agents answer first. Their history then starts with the user's first prompt.
+                self._is_history_late = (dig_text(update, "sessionUpdate") or "").startswith("user_message")
+            return self._is_answered and not self._is_history_late
+        is_request = "id" in message and dig(message, "params", "sessionId") is not None
+        return is_request or dig(message, "params", "update", "state") in ("running", "requires_action")

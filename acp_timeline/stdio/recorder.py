@@ -1,6 +1,7 @@
 """A stdio proxy that records what passes between an editor and an agent."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -15,15 +16,17 @@ from ..files import InputError
 from .recording import Recording
 
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
-# After the agent exits, a child of its own may hold the pipe open for good.
+# After the agent exits, a child of its own may hold the pipe open forever.
 _DRAIN_SECONDS = 0.5
 # Python runs a handler only once the main thread wakes. A signal that lands on another thread, or just
-# before a wait begins, does not wake it, so no wait may be endless.
+# before a wait begins, does not wake it, so every wait has a timeout.
 _WAKE_SECONDS = 0.05
 
 
 def record(path: str, command: Sequence[str], *, mask: bool = True) -> int:
     """Run `command` behind this process's stdin and stdout, and return its exit code."""
+    if sys.stderr is None:
+        _open_stderr()
     try:
         agent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
     except OSError as error:
@@ -46,6 +49,12 @@ def record(path: str, command: Sequence[str], *, mask: bool = True) -> int:
     return code
 
 
+def _open_stderr() -> None:
+    """With stderr closed, `print` writes warnings to stdout, and the next pipe or file becomes number 2."""
+    sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    os.set_inheritable(sys.stderr.fileno(), True)
+
+
 def _forward(number: int, agent: "subprocess.Popen[bytes]") -> None:
     # Windows cannot send a SIGINT. Its console has already given Ctrl-C to the agent.
     if not (sys.platform == "win32" and number == signal.SIGINT):
@@ -58,14 +67,28 @@ def _hang_up(descriptor: int) -> None:
         os.dup2(nothing.fileno(), descriptor)
 
 
+# An editor may hand us non-blocking pipes. It shares that setting with us, so we must not change it.
+
+
+def _read(descriptor: int) -> bytes:
+    while True:
+        try:
+            return os.read(descriptor, 2**16)
+        except BlockingIOError:
+            select.select([descriptor], [], [])
+
+
 def _write_all(descriptor: int, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
-        rest = rest[os.write(descriptor, rest) :]
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            select.select([], [descriptor], [])
 
 
 class _Pump(threading.Thread):
-    """Copies one direction. A line is recorded before its end goes on, so no answer can precede it."""
+    """Copies one direction. A line is recorded before it is passed on, so its answer cannot precede it."""
 
     def __init__(self, source: int, sink: int, sender: Side, tape: Recording) -> None:
         super().__init__(daemon=True)
@@ -75,7 +98,7 @@ class _Pump(threading.Thread):
     def run(self) -> None:
         line = bytearray()
         try:
-            while data := self._read():
+            while data := self._next_block():
                 *ends, rest = data.split(b"\n")
                 for end in ends:
                     self._tape.add(self._sender, bytes(line + end))
@@ -84,13 +107,13 @@ class _Pump(threading.Thread):
                 _write_all(self._sink, data)
             self._tape.add(self._sender, bytes(line))
         except OSError:
-            pass  # The other end has gone, which closing passes on.
+            pass  # One side has gone. Closing both pipes tells the other.
         finally:
             _hang_up(self._sink)
             _hang_up(self._source)
 
-    def _read(self) -> bytes:
+    def _next_block(self) -> bytes:
         self.idle_since = time.monotonic()
-        data = os.read(self._source, 2**16)
+        data = _read(self._source)
         self.idle_since = None
         return data

@@ -1,14 +1,15 @@
-"""The file that `record` writes. Whatever becomes of it, the conversation goes on."""
+"""The file that `record` writes. If that fails in any way, it warns once and never raises."""
 
 import os
-import sys
 import threading
 import time
+from contextlib import suppress
 from itertools import count
 
 from acp_timeline.events.base import Side
 from acp_timeline.events.json_values import json_bytes
 from acp_timeline.events.tape_format import DISCONNECTED, note
+from acp_timeline.projections.safe_text import one_line
 
 from ..tape import Taken, Tape
 
@@ -21,11 +22,11 @@ class Recording:
         self._tape: Tape | None = None
         self._has_lines = False
         try:
-            self._tape = self._opened()
-        except OSError as error:
+            self._tape = self._open()
+        except Exception as error:
             self._give_up(error)
 
-    def _opened(self) -> Tape:
+    def _open(self) -> Tape:
         if self._target.endswith(("/", os.sep)) or os.path.isdir(self._target):
             os.makedirs(self._target, 0o700, exist_ok=True)
             return Tape(_new_file(os.path.join(self._target, "")), mask=self._mask)
@@ -33,7 +34,7 @@ class Recording:
             return Tape(self._target, mask=self._mask)
         except Taken:
             sibling = _new_file(f"{self._target.removesuffix('.jsonl')}.")
-            _tell(f"{self._target} is being written by another window, so this run goes to {sibling}")
+            _warn(f"{self._target} is being written by another window, so this run goes to {sibling}")
             return Tape(sibling, mask=self._mask)
 
     def add(self, sender: Side | None, line: bytes) -> None:
@@ -41,16 +42,16 @@ class Recording:
             try:
                 if self._tape and line.strip():
                     if self._tape.size() is None:
-                        self._tape = self._begun_again(self._tape)
+                        self._tape = self._reopen(self._tape)
                     self._tape.append(time.time(), sender, line)
                     self._has_lines = True
-            except OSError as error:
+            except Exception as error:
                 self._give_up(error)
 
-    def _begun_again(self, lost: Tape) -> Tape:
-        _tell(f"the recording in {self._target} was deleted or moved, so the rest goes to a new file")
+    def _reopen(self, lost: Tape) -> Tape:
+        _warn(f"the recording in {self._target} was deleted or moved, so the rest goes to a new file")
         lost.close()
-        tape = self._opened()
+        tape = self._open()
         tape.logins = lost.logins
         return tape
 
@@ -60,19 +61,22 @@ class Recording:
 
     def close(self) -> None:
         with self._lock:
-            if self._tape:
-                self._tape.close()
-            self._tape = None
+            self._close()
 
-    def _give_up(self, error: OSError) -> None:
-        if self._tape:
-            self._tape.close()
-        self._tape = None
-        _tell(f"not recording, {self._target} cannot be written: {error.strerror}")
+    def _close(self) -> None:
+        tape, self._tape = self._tape, None
+        if tape:
+            with suppress(OSError):
+                tape.close()
+
+    def _give_up(self, error: Exception) -> None:
+        self._close()
+        cause = error.strerror if isinstance(error, OSError) else repr(error)
+        _warn(f"not recording, {self._target} cannot be written: {cause}")
 
 
 def _new_file(start: str) -> str:
-    """Create an empty file whose name is `start` and the time, and which nobody else has made."""
+    """Create an empty file whose name is `start` and the time, with a number if that name is taken."""
     stamp, numbers = time.strftime("%Y-%m-%dT%H-%M-%S"), count(2)
     name = f"{start}{stamp}.jsonl"
     while True:
@@ -84,5 +88,13 @@ def _new_file(start: str) -> str:
             return name
 
 
-def _tell(news: str) -> None:
-    print(f"acp-timeline: {news}", file=sys.stderr)
+def _warn(message: str) -> None:
+    """stderr may be broken, or a full pipe that nobody reads. Neither may hold up the conversation."""
+
+    def write() -> None:
+        with suppress(OSError):
+            os.write(2, f"acp-timeline: {one_line(message)}\n".encode())
+
+    writer = threading.Thread(target=write, daemon=True)
+    writer.start()
+    writer.join(1)

@@ -9,10 +9,10 @@ from attrs import evolve
 
 from acp_timeline.events import Diagnostic, Disconnected, Event, Request
 from acp_timeline.events.internals import Side
+from acp_timeline.framework import Projection, fold
 from acp_timeline.reducer import reduce
 from acp_timeline.reducer.internals import EMPTY, Vector, appended
 
-from ..folding import Projection, fold
 from . import capabilities, entities, form, lifecycle, setup, wire
 from .damage import Damage
 from .rules import RULES, Finding

@@ -1,17 +1,10 @@
 """The two ways to reach a reducer: a process that reads and writes lines, and a Python `Subject`."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
-import tempfile
-import threading
 import time
 import traceback
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from typing import IO, Any, Protocol, TypedDict
+from typing import Any, Protocol, TypedDict
 
 import msgspec
 from attrs import frozen
@@ -19,12 +12,12 @@ from attrs import frozen
 from acp_timeline.projections.safe_text import one_line
 
 from ...files import InputError
+from ...stdio.child import Child
 from ..outlines import Outline
 from ..subject import Subject
 from .traffic import Line
 
-_MAX_ANSWER = 2**26
-_STDERR_KEPT = 2000
+_TRACEBACK_KEPT = 2000
 # A start may include a build or a slow runtime, so it gets this many times the timeout.
 _START_FACTOR = 4
 
@@ -90,7 +83,7 @@ class InProcess:
         try:
             shown = self.subject.view(self.subject.fold(inputs))
         except Exception as error:
-            raise Failure("dies", f"raised {error!r}", traceback.format_exc()[-_STDERR_KEPT:]) from error
+            raise Failure("dies", f"raised {error!r}", traceback.format_exc()[-_TRACEBACK_KEPT:]) from error
         seconds = time.perf_counter() - start
         return Answer(_as_outline(shown), seconds)
 
@@ -107,24 +100,24 @@ class Process:
 
     def __init__(self, command: Sequence[str], setup: list[Line], timeout: float) -> None:
         self._command, self._setup, self._timeout = command, setup, timeout
-        self._running: _Child | None = None
+        self._running: Child | None = None
         self._blank: Outline | None = None
 
     def ask(self, lines: list[Line], timeout: float | None = None) -> Answer:
         child = self._running or self._start()
         try:
             child.forget_stderr()
-            answer = child.exchange(lines, timeout or self._timeout)
-            if child.exchange(self._setup, timeout or self._timeout).outline != self._blank:
+            answer = _exchange(child, lines, timeout or self._timeout)
+            if _exchange(child, self._setup, timeout or self._timeout).outline != self._blank:
                 raise Failure("out-of-step", "wrote a second line, or kept state for the next conversation")
         except Failure as failure:
             raise self._stopped(child, failure) from None
         return answer
 
-    def _start(self) -> "_Child":
-        child = self._running = _Child(self._command)
+    def _start(self) -> Child:
+        child = self._running = Child(self._command)
         try:
-            self._blank = child.exchange(self._setup, self._timeout * _START_FACTOR).outline
+            self._blank = _exchange(child, self._setup, self._timeout * _START_FACTOR).outline
         except Failure as failure:
             self._stopped(child, failure)
             if self._blank is not None:
@@ -136,92 +129,31 @@ class Process:
             ) from None
         return child
 
-    def _stopped(self, child: "_Child", failure: Failure) -> Failure:
+    def _stopped(self, child: Child, failure: Failure) -> Failure:
         failure.stderr = child.stderr()
         self.stop()
         return failure
 
     def stop(self) -> None:
         if self._running:
-            self._running.kill()
+            self._running.stop()
         self._running = None
 
 
-class _Child:
-    """One run of the adapter, in a process group of its own."""
-
-    def __init__(self, command: Sequence[str]) -> None:
-        with ExitStack() as stack:
-            self._stderr = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
-            try:
-                self._process = subprocess.Popen(
-                    command,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=self._stderr,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise InputError(f"cannot start {command[0]}: {error.strerror}") from error
-            stack.pop_all()
-        self._talker: threading.Thread | None = None
-
-    def exchange(self, lines: list[Line], timeout: float) -> Answer:
-        question, replies = json.dumps(lines, allow_nan=False).encode() + b"\n", []
-
-        def talk(stdin: IO[bytes], stdout: IO[bytes]) -> None:
-            start = time.perf_counter()
-            with suppress(OSError):  # If it has died, the read says so.
-                stdin.write(question)
-                stdin.flush()
-            replies.append((stdout.readline(_MAX_ANSWER), time.perf_counter() - start))
-
-        # Both the write and the read may block for good, and pipes have no timeout.
-        self._talker = threading.Thread(target=talk, args=(self._process.stdin, self._process.stdout))
-        self._talker.daemon = True
-        self._talker.start()
-        self._talker.join(timeout)
-        if not replies and self._process.poll() is None:
-            raise Failure("hangs", f"wrote no whole line in {timeout:.3g} s")
-        reply, seconds = replies[0] if replies else (b"", 0)
-        if not reply:
-            raise self._death()
-        try:
-            value = json.loads(reply)
-        except (ValueError, RecursionError):
-            noise = one_line(reply[:400].decode(errors="replace"), 200)
-            raise Failure(
-                "noise", f"wrote a line that is not JSON (logs belong on stderr): {noise}"
-            ) from None
-        return Answer(_as_outline(value), seconds)
-
-    def _death(self) -> Failure:
-        try:
-            code = self._process.wait(1)
-        except subprocess.TimeoutExpired:
-            return Failure("dies", "closed its stdout")
-        return Failure("dies", f"was killed by signal {-code}" if code < 0 else f"exited with code {code}")
-
-    def forget_stderr(self) -> None:
-        self._stderr.truncate(0)
-
-    def stderr(self) -> str:
-        self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - _STDERR_KEPT, 0))
-        return self._stderr.read(_STDERR_KEPT).decode(errors="replace").strip()
-
-    def kill(self) -> None:
-        """A wrapper such as `npx` has children, which must go too."""
-        with suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                subprocess.run(["taskkill", "/F", "/T", "/PID", str(self._process.pid)], capture_output=True)
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        self._stderr.close()
-        if self._talker:
-            self._talker.join(1)
-        # Closing a pipe waits for the thread that uses it, which a child outside the group could block.
-        if not (self._talker and self._talker.is_alive()):
-            for pipe in filter(None, (self._process.stdin, self._process.stdout)):
-                with suppress(OSError):
-                    pipe.close()
+def _exchange(child: Child, lines: list[Line], timeout: float) -> Answer:
+    question = json.dumps(lines, allow_nan=False).encode()
+    start = time.perf_counter()
+    child.write_line(question)
+    try:
+        reply = child.read_line(time.monotonic() + timeout)
+    except TimeoutError:
+        raise Failure("hangs", f"wrote no whole line in {timeout:.3g} s") from None
+    except EOFError:
+        raise Failure("dies", child.ending()) from None
+    seconds = time.perf_counter() - start
+    try:
+        value = json.loads(reply)
+    except (ValueError, RecursionError):
+        noise = one_line(reply[:400].decode(errors="replace"), 200)
+        raise Failure("noise", f"wrote a line that is not JSON (logs belong on stderr): {noise}") from None
+    return Answer(_as_outline(value), seconds)
