@@ -32,7 +32,7 @@ def final_answer(turn: Turn, session: Session | None = None) -> str:
 
 
 def tool_children(turn: Turn, tool_call_id: str) -> list[Item]:
-    """The items of the subagent that a call started. Its own subagents' are their calls' children."""
+    """The items of the subagent that a call started. Nested subagents' items are under their own calls."""
     return [item for item in turn.items if item.parent_tool_call_id == tool_call_id]
 
 
@@ -63,13 +63,15 @@ def open_permissions(session: Session) -> list[Permission]:
 
 
 def open_requests(state: State, session_id: str) -> list[Permission | Elicitation]:
-    """All that the client must still answer for a session and its subagents, as it must after a cancel."""
+    """Every request that the client has yet to answer in a session and its subagents. A cancel must answer
+    them.
+    """
     sessions = family(state, session) if (session := state.session(session_id)) else []
     return [item for each in sessions for _, item in owed_answers(each)]
 
 
 def session_status(session: Session) -> Literal["idle", "running", "waiting", "closed"]:
-    """It is `waiting` while the agent needs the user, and `running` during a load too."""
+    """A session is `waiting` while the agent needs the user. It is `running` during a turn or a load."""
     if session.closed:
         return "closed"
     asked = (item for turn, item in owed_answers(session) if not turn.ended)

@@ -1,1 +1,6 @@
-"""The I/O of recovering OpenClaw's files: its stores, the disk, and live reads. Nothing here writes."""
+"""Everything about OpenClaw's files that does I/O. Nothing here writes to OpenClaw's store.
+
+`source` opens a store and `recover` applies it to a timeline. `coordinator` does that for a live
+conversation. `resolver` finds files on disk. `command` has the command-line options, which use `saving` and
+`embedding`.
+"""

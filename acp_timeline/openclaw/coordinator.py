@@ -30,13 +30,13 @@ from .source import open_source
 Reader: TypeAlias = Callable[[str | None], Awaitable[Iterable[Any]]]
 
 _WINDOW = 1000
-# The pauses before a turn's reads, in seconds. One that awaits a report gets more of them, and a queued
-# prompt the most, since the run ahead of it may take many minutes.
+# The pauses before each of a turn's reads, in seconds. A turn that awaits a report is read more often. A
+# queued prompt gets the most reads, since the run ahead of it may take many minutes.
 _DELAYS = (0, 1.5)
 _REPORT_DELAYS = (*_DELAYS, 3, 5, 8, 13, 21, 30, 30, 30, 30)
 _QUEUE_DELAYS = (*_REPORT_DELAYS, *[30] * 20)
 _MAX_OVERDUE, _MAX_BASELINES = 32, 4
-# Above any attempt that a turn reaches by its own reads.
+# Reads on behalf of overdue turns are numbered from here, above any turn's own attempts.
 _FIRST_LATE_ATTEMPT = 1000
 # A new connection ends the turns that the last one left open.
 _ENDS_TURNS = ev.PromptEnded | ev.Handshake
@@ -46,7 +46,7 @@ _STALE = "openclaw-media:projection-stale"
 
 @frozen
 class TraceEntry:
-    """One decision. It holds codes and ids, and never any text or path."""
+    """One decision. It contains codes and ids, and never any text or path."""
 
     code: str
     reason: str | None
@@ -72,9 +72,10 @@ class OpenClawCoordinator:
         self._store, self._transcript, self._folders, self._sleep = store, transcript, folders, sleep
         self._trace: deque[TraceEntry] = deque(maxlen=_TRACE_LENGTH)
         self._tasks: set[asyncio.Task[None]] = set()
-        # What was stored at each of a session's latest openings. A turn may outlast a load.
+        # For each session, what was stored at its latest openings. Several are kept, since a turn may outlast
+        # a load.
         self._baselines: defaultdict[str, list[Baseline]] = defaultdict(list)
-        # For each session, the turns whose own reads stopped too soon. Later turns' reads serve them too.
+        # For each session, the turns whose own reads ended too soon. The reads of later turns cover them too.
         self._overdue: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_MAX_OVERDUE))
         self._late_attempts = itertools.count(_FIRST_LATE_ATTEMPT)
         self._identities: Counter[tuple[str, str | None]] = Counter()
@@ -130,7 +131,8 @@ class OpenClawCoordinator:
         task.add_done_callback(self._tasks.discard)
 
     async def _after_open(self, opened: Session, *, restored: bool = False) -> None:
-        """One read: to fill in the turns so far, and to know which records are older than any new prompt."""
+        """Reads once, to recover the files of the turns so far and to note which records predate new prompts.
+        """
         token = ev.ReadToken(opened.generation, "load", 1)
         before = sum(len(each.turns) for each in self._sharing(opened) if each.id != opened.id)
         records = await self._read(opened, token)
@@ -178,7 +180,8 @@ class OpenClawCoordinator:
                 break
             token, place = ev.ReadToken(generation, turn.id, attempt), place + 1
             if (found := await self._read_for_turn(session, token)) and (found.matched or not known.matched):
-                # Once a queued prompt's reply has come, it is read for like any that has just ended.
+                # Once a queued prompt's reply has arrived, restart the schedule as for a turn that just
+                # ended.
                 place = 1 if known.awaits_reply and not found.awaits_reply else place
                 known = found
         if not known.is_settled and turn.id not in self._overdue[session.id]:
@@ -221,7 +224,7 @@ class OpenClawCoordinator:
     async def _apply(
         self, session: Session, token: ev.ReadToken, decisions: Iterable[Decision], turn_ids: set[str]
     ) -> None:
-        """The reducer drops what is stale. Here that is only noted."""
+        """Dispatches the results. The reducer drops stale ones; this method only notes that in the trace."""
         for decision in decisions:
             if decision.supplement:
                 self._store.dispatch(evolve(decision.supplement, token=token))

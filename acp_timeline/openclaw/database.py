@@ -35,7 +35,10 @@ def database(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _has_no_writer(path: Path) -> bool:
-    """Whether it is in WAL mode with no log, so has no writer. Even `mode=ro` would create a log file."""
+    """Whether the database is in WAL mode but has no log, which means that no process has it open.
+
+    It is then opened as immutable, because even `mode=ro` would create a log file.
+    """
     if any(Path(f"{path}-{kind}").exists() for kind in ("wal", "journal")):
         return False
     with path.open("rb") as file:

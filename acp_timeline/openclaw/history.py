@@ -38,7 +38,7 @@ def parsed(text: str) -> Any:
 
 
 def history_of(rows: list[tuple[str, Any]]) -> History:
-    """An unreadable row leaves a marker, since it may have been a prompt."""
+    """Replaces each unreadable row with a marker, since it may have been a prompt."""
     lost = [where for where, record in rows if record is None]
     records = [{"type": "unreadable"} if record is None else record for _, record in rows]
     warning = (

@@ -31,9 +31,9 @@ _DEPTH = 4
 
 @frozen
 class StoredCopy:
-    """`keys` are the sessions that the URL and the record name.
+    """`keys` are the session keys in the URL and in the record.
 
-    `paths` say where the file was written, and where it is if the state folder has moved.
+    `paths` are where the file was written, and where it would be if the state folder has moved.
     """
 
     keys: tuple[str, str]
@@ -57,7 +57,7 @@ def find_copy(url: str, folder: Path) -> StoredCopy | None:
 
 
 def copy_records(folder: Path, key: str) -> list[dict[str, Any]]:
-    """A session's copies, as records to add to its transcript. Unlike it, they have no masks."""
+    """A session's stored copies, as records to append to its transcript. Their file names are not masked."""
     return [
         {
             "type": STORED_COPY,

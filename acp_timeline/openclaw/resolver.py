@@ -1,4 +1,4 @@
-"""What the disk says about a reference. Every read is checked anew, whatever the evidence says."""
+"""Finds an attached file on disk. Evidence grants no access, so every read is checked again."""
 
 import functools
 import os
@@ -137,7 +137,7 @@ class Resolver:
         return self._access(Attachment(reference, stored_copy=stored_copy))
 
     def events(self, turns: Iterable[Turn]) -> Iterator[AccessResolved]:
-        """An answer for each of the agent's files in `turns`."""
+        """An `AccessResolved` event for each of the agent's files in `turns`."""
         for turn in turns:
             sent = self._sent([turn])
             for uri in dict.fromkeys(file.uri for file in all_files(turn)):
@@ -202,7 +202,7 @@ class Resolver:
         found = [Path(each).expanduser().resolve() for each in self.folders.values()]
         for folder in filter(None, (self.cwd, *workspaces)):
             with suppress(Unavailable):
-                # A recording names its own cwd, and the root would open the whole disk to it.
+                # The cwd comes from the recording, and a cwd of `/` would allow reading the whole disk.
                 if (path := self._locate(folder)) != path.parent:
                     found.append(path)
         return [*found, *filter(None, [self._root])]
@@ -236,7 +236,9 @@ class Resolver:
         return evolve(sent.get(normalized(reference, self.cwd), Attachment(reference)), uri=reference)
 
     def _access(self, file: Attachment) -> Access:
-        """The identity is that of the file itself where it is here, so that all its spellings share one."""
+        """If the file exists, its identity comes from its real path, so that every spelling of it has the
+        same one.
+        """
         if is_web(file.uri) and not (refusal(file.uri) or file.masked):
             return Access(digest(normalized(file.uri)))
         try:
@@ -256,14 +258,15 @@ class Resolver:
             raise
 
     def _copy_of(self, file: Attachment) -> Path | None:
-        """A refused reference stays refused, whatever copy there is."""
+        """The path of the stored copy. A refused reference gets none."""
         if file.stored_copy and not (refusal(file.uri) or refusal(normalized(file.uri, self.cwd))):
             with suppress(Unavailable):
                 return self._outgoing(file.stored_copy)
         return None
 
     def _is_allowed(self, file: Attachment, path: Path, within: Iterable[StrPath]) -> bool:
-        """If a file may be read, so may its copy in the state folder."""
+        """Whether the file is in an allowed folder. A copy in the state folder is allowed if its original is.
+        """
         places = [path]
         is_in_store = self._root is not None and path.is_relative_to(self._root)
         for source in (file.uri, file.copied_from) if is_in_store else ():

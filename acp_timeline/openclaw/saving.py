@@ -234,9 +234,9 @@ def _safe_name(name: str) -> str:
 
 
 def _write(source: IO[bytes], folder: Path, name: str) -> tuple[Path, bool]:
-    """Where the bytes are now, and whether they are new there. A name that is taken gets a number.
+    """Returns the path of the file, and whether it is new. A name that is taken gets a number.
 
-    Only its owner can read the file, since its source may lie in a private folder.
+    Only its owner can read the file, since its source may be in a private folder.
     """
     with tempfile.TemporaryDirectory(prefix=".part", dir=folder) as scratch:
         draft = Path(scratch, "file")

@@ -1,4 +1,4 @@
-"""What a path holds, and which session in it is meant."""
+"""Opens whatever a `--transcript` path names, and finds a session in it by key."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,7 +18,7 @@ _KEYS_LISTED = 20
 
 @frozen
 class Source:
-    """The sessions at the path `name`, by key. `single` is a lone file's, whose key may be unknown."""
+    """The sessions at the path `name`, by key. If the path is one transcript, `single` is that transcript."""
 
     name: str
     by_key: dict[str, Callable[[], History]] = Factory(dict)

@@ -1,4 +1,4 @@
-"""A turn's files. Each shows once, while state keeps all the evidence."""
+"""A turn's files. Each is listed once here, while the state keeps every piece of evidence."""
 
 from collections.abc import Iterator
 
@@ -59,7 +59,10 @@ def all_files(turn: Turn) -> Iterator[TurnFile]:
 
 
 def attachments(turn: Turn, cwd: str | None = None) -> list[TurnFile]:
-    """The agent's files in a turn. An inline image beats a card, and a native file beats a recovered one."""
+    """The agent's files in a turn, each once.
+
+    Among duplicates, an inline image wins over a link, and a file sent through ACP over a recovered one.
+    """
     files = list(all_files(turn))
     winners: dict[tuple[bool, str], int] = {}
     shown: dict[int, TurnFile] = {}
@@ -80,12 +83,13 @@ def attachments(turn: Turn, cwd: str | None = None) -> list[TurnFile]:
 
 
 def located(attachment: Attachment) -> str:
-    """The reference, made absolute if it starts from another folder than the session's cwd."""
+    """The reference. It is made absolute if it is relative to a folder other than the session's cwd."""
     return normalized(attachment.uri, attachment.workspace) if attachment.workspace else attachment.uri
 
 
 def _completed(file: TurnFile, repeat: TurnFile) -> TurnFile:
-    """A recovered file takes from its repeat what it lacks. A native one stays as the agent sent it."""
+    """Fills in a recovered file's type and size from its duplicate. A native file stays as the agent sent it.
+    """
     if file.source == "acp":
         return file
     size = repeat.size if file.size is None else file.size

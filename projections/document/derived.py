@@ -1,4 +1,4 @@
-"""What of the state is shown, and how. The document and the selectors both go by these rules."""
+"""Values that are derived from the state. The document and the selectors share these rules."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -25,7 +25,7 @@ def restates(earlier: Item | None, item: Item) -> bool:
 
 
 def with_restated(turn: Turn) -> Iterator[tuple[Item, bool]]:
-    """Each item, and whether it only restates the one before."""
+    """Each item, and whether it only repeats the previous one."""
     earlier = None
     for item in turn.items:
         yield item, restates(earlier, item)
@@ -37,7 +37,7 @@ def duration(started: float | None, ended: float | None) -> float | None:
 
 
 def date_of(time: float | None) -> datetime | None:
-    """In UTC. A time that counts from the start of a log is no date."""
+    """The date in UTC. None for a time that is relative to the start of a log."""
     return datetime.fromtimestamp(time, UTC) if time and EARLIEST_DATE <= time < TIME_LIMIT else None
 
 

@@ -1,4 +1,4 @@
-"""A part of a timeline, which holds nothing of the turns and sessions that it leaves out."""
+"""Documents for part of a timeline. They contain nothing from the turns and sessions that are left out."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from .types import Data, Document
 
 
 def of_session(state: State, session: Session) -> Document:
-    """All of a session, and of those that work for it."""
+    """A whole session, with its subagents' sessions."""
     sessions = family(state, session)
     return _document(state, list(map(session_outline, sessions)), sessions)
 
@@ -26,7 +26,7 @@ def newest(sessions: Sequence[Session], count: int) -> dict[str, Sequence[Turn]]
 
 
 def of_turns(state: State, chosen: Mapping[str, Sequence[Turn]]) -> Document:
-    """The turns of each session, and what subagents did for them."""
+    """The chosen turns of each session, and the subagents' turns that worked for them."""
     kept: dict[str, list[Turn]] = {}
     for session in filter(None, map(state.session, chosen)):
         kept |= with_subagents(state, session, chosen[session.id])
@@ -36,7 +36,7 @@ def of_turns(state: State, chosen: Mapping[str, Sequence[Turn]]) -> Document:
 
 
 def _narrowed(session: Session, turns: list[Turn]) -> Session:
-    """Drop what tells of other turns too: the session's title, its vendor's notes and its total cost."""
+    """Keeps only these turns, and drops whatever also describes the others: title, `_meta` and total cost."""
     if len(turns) == len(session.turns):
         return session
     ids = {turn.id for turn in turns}
@@ -64,7 +64,8 @@ def _with_turns(whole: Session, part: Session) -> Data:
 
 
 def _document(state: State, outlines: list[Data], sessions: list[Session]) -> Document:
-    """What belongs to no session, such as a list of sessions, may speak of any."""
+    """Leaves out the logs that belong to no session, since a list of sessions, say, may mention any of them.
+    """
     data: Document = built(
         outline(changed(state, sessions=vector(sessions), activity=EMPTY, extensions=EMPTY))
         | {"sessions": outlines}

@@ -32,7 +32,7 @@ def export(state: State) -> Document:
 
 
 def exported(data: Document) -> Document:
-    """Guards against the easy mistake of passing a state where its export is due."""
+    """Catches the easy mistake of passing a state in place of its export."""
     if not isinstance(data, dict):
         raise TypeError(f"expected the data that export(state) gives, got {type(data).__name__}")
     return data
@@ -146,7 +146,8 @@ def _files(turn: Turn, cwd: str | None) -> list[Data]:
 
 
 def _same_files(old_sources: tuple[Turn], new_sources: tuple[Turn]) -> bool:
-    """Of a turn's items, only a message's blocks name files."""
+    """Whether two versions of a turn have the same files. Among its items, only messages' blocks name files.
+    """
     (old,), (new,) = old_sources, new_sources
     if old.recovered is not new.recovered or old.access is not new.access or len(old.items) > len(new.items):
         return False
@@ -169,7 +170,7 @@ def _terminal(terminal: Terminal) -> Data:
 
 
 def _more_output(old: Text, more: str) -> str | None:
-    """After any other byte than ASCII, the next may go on with the same character."""
+    """The text that more output adds. None after a non-ASCII byte, since the character may be incomplete."""
     return terminal_text(more) if last_character(old).isascii() else None
 
 

@@ -47,7 +47,7 @@ PLAIN_KINDS = {
 
 
 def items(turn: Turn, files: FileContext) -> Rows | Rearranged:
-    """The native items, less blank messages, with the supplements among them."""
+    """The turn's native items and its supplements, in order. Blank messages are left out."""
     rows = Rows(item_row, turn.items, (turn.replayed, files), False, True, files.affects_item)
     return (
         Rearranged(rows, turn.recovered, partial(_from, turn, rows))
@@ -73,7 +73,7 @@ def _from(turn: Turn, rows: Rows, first: int) -> tuple[tuple[Any, ...], list[Laz
 
 
 def _last_call(turn: Turn, tool_call_id: str) -> int | None:
-    """The place of the call itself or, if it only wraps another whose id holds its own, of that one."""
+    """The index of the call with this id. For a wrapper, that of the inner call whose id contains this id."""
     for place in reversed(range(len(turn.items))):
         if (
             isinstance(item := turn.items[place], ToolCall)
@@ -121,7 +121,7 @@ def _message(message: Message, restated: bool, replayed: bool, files: FileContex
     else:
         data |= files.text_keys(message.tail, replayed)
     if restated or not data["text"]:
-        # So that joining the text of every `message` gives what a reader should see.
+        # Change the kind, so that joining the text of every `message` gives what a reader should see.
         data |= {"kind": "restated" if restated else "content", "role": data["kind"]}
     data.update(zip(_MESSAGE_KEYS, _message_fields(message), strict=False))
     if message.route:

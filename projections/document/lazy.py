@@ -27,7 +27,10 @@ def _identical(old: Sequence[Any], new: Sequence[Any]) -> bool:
 
 @define(eq=False)
 class Lazy:
-    """`build(*sources, *context)`. It is unchanged if its context is equal and its sources are `same`."""
+    """The value of `build(*sources, *context)`.
+
+    Two of these have equal values if their contexts are equal and `same` accepts their sources.
+    """
 
     build: Callable[..., Any]
     sources: tuple[Any, ...]
@@ -38,14 +41,14 @@ class Lazy:
 
 @define(eq=False)
 class Derived:
-    """A key whose part is `build(record, *context)`, which depends on these `fields` of the record alone."""
+    """A key of a `Shape` whose value is `build(record, *context)`. It may read only the named `fields`."""
 
     build: Callable[..., Any]
     fields: str = ""
 
 
 class Shape:
-    """The keys of an object, each with the field that it shows or with how it is derived."""
+    """The keys of a JSON object. Each is the name of a record's field, or a `Derived`."""
 
     def __init__(self, **keys: str | Derived) -> None:
         self.builders = {
@@ -66,7 +69,9 @@ def _field(name: str) -> Callable[..., Any]:
 
 @define(eq=False)
 class Shaped:
-    """An object whose keys are built only if their fields, or the context, differ."""
+    """A record, shown as a `Shape`. A patch builds only the keys whose fields changed, if the context is
+    equal.
+    """
 
     shape: Shape
     record: Any
@@ -78,8 +83,9 @@ class Shaped:
 class Rows:
     """A list with `row(elements, place, *context)` for each element.
 
-    Elements that `have_ids` may come in at any place, and others only at the end. A row that `looks_back`
-    depends on the element before it. A change of context can only change the elements that are `affected`.
+    If the elements `have_ids`, a new one may be inserted anywhere; otherwise it can only be appended. If a
+    row `looks_back`, it also depends on the previous element. A change of context changes only the rows of
+    the elements that are `affected`.
     """
 
     row: Callable[..., Any]
@@ -95,9 +101,10 @@ class Rows:
 
 @define(eq=False)
 class Rearranged:
-    """`rows`, with some left out and others put in between, as `arrangement` says.
+    """`rows`, with some left out and others inserted. The inserted ones come from `arrangement`.
 
-    `rest(place)` gives a key for the parts before that row, their count first, and the parts from there on.
+    `rest(place)` returns two things: a summary of the parts before that row, which starts with their count,
+    and the parts from that row on.
     """
 
     rows: Rows
@@ -107,7 +114,10 @@ class Rearranged:
 
 @define(eq=False)
 class Growing:
-    """Text that grows. `added(old, more)` is what its rendering gains at the end, if nothing else changes."""
+    """Text that grows at its end.
+
+    `added(old, more)` returns what `more` appends to the rendered text, or None if it changes anything else.
+    """
 
     text: Text
     render: Callable[[Text], str] = str
@@ -116,7 +126,7 @@ class Growing:
 
 
 def opened(part: Any) -> Any:
-    """One level of a part: a scalar, or a list or dict of parts."""
+    """Builds one level of a part. Returns a scalar, or a list or dict of parts that may still be lazy."""
     kind: Any = type(part)
     if kind in _SCALARS or kind is dict or kind is list:
         return part
@@ -138,7 +148,7 @@ def opened(part: Any) -> Any:
 
 
 def built(part: Any) -> Any:
-    """All of a part, as plain data."""
+    """Builds all of a part, as plain data."""
     if type(part) in _SCALARS:
         return part
     if type(part) is Json:

@@ -1,4 +1,4 @@
-"""Who works for whom. The document's lists are flat, and these give them as trees."""
+"""Arranges the document's flat lists as trees, with each subagent's work under the call that started it."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from attrs import Factory, define
 
 from .types import Document, Item, Session, Subagent, Turn
 
-# Deeper work stands at this depth, so that no output recurses without end.
+# Deeper work is flattened to this depth, so that no output recurses without end.
 MAX_DEPTH = 24
 
 
@@ -19,12 +19,12 @@ class Node:
 
 
 def nested(turn: Turn, start: int = 0) -> list[Node]:
-    """Each item once: under the call that is its parent or that points to its session, if that came first.
+    """The turn's items as a tree. `start` is the depth of the turn itself.
 
-    `start` is the depth at which the turn itself stands.
+    An item goes under an earlier tool call that is its parent, or that refers to its session.
     """
     top: list[Node] = []
-    # By a tool's id, or a session's: the list that takes its children, and their depth.
+    # For each tool call id and session id: the list that receives its children, and their depth.
     under: dict[tuple[str, str | None], tuple[list[Node], int]] = {}
     for item in turn["items"]:
         home = under.get(("tool", item["parent_tool_call_id"]))
@@ -42,7 +42,10 @@ def nested(turn: Turn, start: int = 0) -> list[Node]:
 
 
 class Family:
-    """Each of a subagent's turns stands under the pointer in the turn that it worked for, if that is here."""
+    """Places each turn of a subagent under the `subagent` item (its pointer) in the turn that it worked for.
+
+    `roots` are the sessions that have no pointer in this document.
+    """
 
     def __init__(self, document: Document) -> None:
         by_id = {session["id"]: session for session in document["sessions"]}
@@ -63,7 +66,9 @@ class Family:
                 self.roots.append(session)
 
     def _share_out(self, child: Session, pointers: dict[str | None, Subagent]) -> None:
-        """The first pointer also gets what belongs to no turn."""
+        """Divides a child's turns and logs among its pointers. The first one gets whatever has no parent
+        turn.
+        """
         first = next(iter(pointers.values()))
         for pointer in pointers.values():
             self._runs[id(pointer)] = {**child, "turns": [], "notices": [], "activity": []}
@@ -77,7 +82,7 @@ class Family:
             homes.get(call.get("turn_id"), self._runs[id(first)])["activity"].append(call)
 
     def child(self, pointer: Subagent) -> Session | None:
-        """The session under a pointer of this document, with the turns that worked for the pointer's turn."""
+        """The child session of a pointer, with only the turns that worked for the pointer's turn."""
         return self._runs.get(id(pointer))
 
 

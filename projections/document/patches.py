@@ -1,4 +1,4 @@
-"""The operations that turn one state's export into another's. What the two share is skipped unread."""
+"""The operations that turn one state's export into another's. Parts that the states share are never read."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, count
@@ -15,7 +15,8 @@ _ABSENT = object()
 
 
 def patches(old: State, new: State) -> list[Data]:
-    """JSON Patch's `add`, `remove` and `replace`, and `append`, which adds its `value` to a string."""
+    """Returns JSON Patch's `add`, `remove` and `replace`, and `append`, which adds its `value` to a string.
+    """
     operations: list[Data] = []
     _compare(document(old), document(new), "", operations)
     return operations
@@ -48,7 +49,8 @@ def _compare(old: Any, new: Any, path: str, operations: list[Data]) -> None:
         operations.append({"op": "replace", "path": path, "value": built(new)})
 
 
-# Each of these says whether it could compare two parts without opening them.
+# Each of the following functions compares two lazy parts of one type by their sources. It returns False if it
+# cannot, and the caller then builds both.
 
 
 def _lazy(old: Lazy, new: Lazy, *_: object) -> bool:
@@ -131,7 +133,7 @@ def _compare_objects(old: Data, new: Data, path: str, operations: list[Data]) ->
 
 
 def _compare_lists(old: list[Any], new: list[Any], path: str, operations: list[Data], first: int = 0) -> None:
-    """Parts with equal ids stay paired, so that one can come in between. The rest go place by place."""
+    """Pairs parts by id where they have one, so that an insertion is one operation. Others pair by index."""
     for span in _spans(old, new):
         for before, after in zip(span.a, span.b, strict=False):
             _compare(old[before], new[after], f"{path}/{first + after}", operations)

@@ -1,4 +1,4 @@
-"""File references, as far as they can be judged without the disk."""
+"""Checks and normalizes file references, without looking at the disk."""
 
 import hashlib
 import ntpath
@@ -18,7 +18,7 @@ _UNSAFE_IN_LABEL = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\
 
 
 def scheme(reference: str) -> str | None:
-    """In lower case. A path, a Windows one included, has none."""
+    """The URL scheme in lower case. A path has none, even with a Windows drive letter."""
     found = None if _DRIVE.match(reference) else _SCHEME.match(reference)
     return found[1].lower() if found else None
 
@@ -51,7 +51,7 @@ def path_of(reference: str) -> str | None:
 
 
 def refusal(reference: str) -> str | None:
-    """Why a reference may never be opened or linked, if there is a reason."""
+    """The reason why a reference must never be opened or linked, or None."""
     decoded = unquote(reference)
     if len(reference) > MAX_REFERENCE:
         return "too-long"
@@ -85,7 +85,7 @@ def normalized(reference: str, cwd: str | None = None) -> str:
 
 
 def digest(*parts: str) -> str:
-    """128 bits that stand for `parts`."""
+    """A 128-bit hash of `parts`, in hex."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 

@@ -14,7 +14,7 @@ def block_text(block: Block) -> str:
 
 
 def said(message: Message | Prompt) -> str:
-    """The text, and a line that names each other block."""
+    """The message's text, followed by a line that names each block that is not text."""
     lines = [message["text"]]
     for block in message.get("content", ()):
         if block["type"] != "text" and not block.get("hidden"):
@@ -36,7 +36,7 @@ def is_progress(content: ToolContent) -> bool:
 def output_text(
     tool_call_id: str, content: list[ToolContent], raw_output: Any, terminal: Callable[[str], str | None]
 ) -> str:
-    """`terminal` gives a terminal's output by its id, which may be that of the call."""
+    """A tool call's output. `terminal` looks up a terminal's output by id; some agents use the call's id."""
     texts = [block_text(each["content"]) for each in content if "content" in each]
     names = [each["terminal_id"] for each in content if "terminal_id" in each]
     outputs = map(terminal, dict.fromkeys([*names, tool_call_id]))

@@ -1,4 +1,4 @@
-"""Which ACP turn each transcript turn is. A wrong pair is worse than none."""
+"""Pairs each turn of the transcript with an ACP turn. A wrong pair is worse than none."""
 
 import math
 from collections import Counter
@@ -14,17 +14,17 @@ from .sides import CLOSE, AcpSide, StoredSide, acp_sides, stored_sides, was_sent
 from .transcript import Transcript
 from .vetoes import veto
 
-# To word a rejection, only so many repeats of a prompt are looked at.
+# Only this many repeats of a prompt are examined to find the reason for a rejection.
 _MAX_EXPLAINED = 8
-# A prompt that reached the gateway so many seconds outside a turn is not that turn's.
+# A prompt that reached the gateway this many seconds outside a turn does not belong to that turn.
 _FAR = 3
 
 
 @frozen
 class Pair:
-    """The ACP turn that a transcript turn is, or None. `reason` gives the grounds either way.
+    """The ACP turn for one transcript turn, or None. `reason` says why, in both cases.
 
-    With no turn, it `may_be_ours` if it could be one of the ACP prompts that found no partner.
+    An unpaired turn `may_be_ours` if it could be one of the ACP prompts that are also unpaired.
     """
 
     prompted: PromptedTurn | None
@@ -35,10 +35,11 @@ class Pair:
 def pair_turns(
     prompts: Iterable[PromptedTurn], transcript: Transcript, ends_together: bool | None
 ) -> list[Pair]:
-    """One for each of the transcript's turns.
+    """Returns one `Pair` for each turn of the transcript.
 
-    A pair counts if it is in every longest order-keeping pairing that no veto forbids. If both sides end
-    together, the tail key settles ties. With None they are taken to, unless something says otherwise.
+    A pair is accepted if it appears in every longest order-keeping pairing that no veto forbids. If both
+    sides end at the same prompt, ties are settled by counting equal prompts from the end (the tail key).
+    `ends_together=None` assumes that they do, unless the data suggests otherwise.
     """
     acp = acp_sides(prompts)
     stored = list(stored_sides(transcript, for_a_load=any(each.replayed for each in acp)))
@@ -46,30 +47,31 @@ def pair_turns(
     is_window = ends_together is None if from_start is None else not from_start
     try:
         pairs = _Alignment(acp, stored, is_window).pairs(ends_together)
-        return _with_held_turns(pairs, acp, stored, is_window)
+        return _prefer_existing_turns(pairs, acp, stored, is_window)
     except TooMuchWork:
         keys = {each.key for each in acp}
         bounded = (each.key in keys or has_mask(each.key) for each in stored)
         return [Pair(None, "work-bound", True) if each else Pair(None, "no-anchor") for each in bounded]
 
 
-def _with_held_turns(
+def _prefer_existing_turns(
     pairs: list[Pair], acp: list[AcpSide], stored: list[StoredSide], is_window: bool
 ) -> list[Pair]:
-    """A reload may tell a held turn so differently that the timeline has it twice. The held one goes first.
+    """Prefers an existing turn to a duplicate that a reload added.
 
-    So the turns are paired again without those that a reload added. Such a pair stands if its times agree,
-    or if it is older than the reload and the transcript lacks no old turn.
+    A reload can change a turn so much that the timeline has it twice. So the turns are paired again without
+    those that reloads added. A pair from this second pass wins if its times agree, or if its turn is older
+    than the reload and the transcript has all its old turns.
     """
     first_sent = min((each.generation for each in acp if not each.replayed), default=math.inf)
     added = {each.generation for each in acp if each.replayed and each.generation > first_sent}
     if not added:
         return pairs
     reloaded = min(added)
-    held = [each for each in acp if not (each.replayed and each.generation in added)]
-    older = {each.prompted for each in held if not is_window and each.generation < reloaded}
+    existing = [each for each in acp if not (each.replayed and each.generation in added)]
+    older = {each.prompted for each in existing if not is_window and each.generation < reloaded}
     sure = {}
-    for j, pair in enumerate(_Alignment(held, stored, is_window).pairs(False)):
+    for j, pair in enumerate(_Alignment(existing, stored, is_window).pairs(False)):
         prompted = pair.prompted
         if prompted and (prompted in older or was_sent_at(prompted.turn, stored[j].received or 0)):
             sure[j] = pair
@@ -119,7 +121,8 @@ class _Alignment:
         return veto(self._acp[i], self._stored[j], self._acp[i].key in self._repeated) is None
 
     def _vetoes(self, candidates: list[AcpSide], stored: StoredSide) -> list[str | None]:
-        """The veto against each candidate. One None stands for those that are not looked at."""
+        """The veto against each candidate. A leading None stands for the candidates that were not examined.
+        """
         vetoes = [veto(each, stored, stored.key in self._repeated) for each in candidates[-_MAX_EXPLAINED:]]
         return [None, *vetoes] if len(candidates) > _MAX_EXPLAINED else vetoes
 
@@ -151,14 +154,15 @@ class _Alignment:
             return True
         if acp.prompted and acp.prompted.turn.started_at and stored.received:
             return was_sent_at(acp.prompted.turn, stored.received)
-        # A stored turn that ACP lacks shows that others write here, or that the recording stopped early.
-        # A transcript that starts with the session lacks no old turn, so those that it lacks are the newest.
+        # A stored turn that ACP lacks means that another client writes here, or that the recording stopped
+        # early. If the transcript has its first record, any turns that it lacks must be the newest ones.
         return self._pairings.size == len(self._stored) and self._is_window
 
     def _has_a_hole(self, pairs: list[tuple[int, int]]) -> bool:
-        """Whether the transcript lacks a turn between two pairs, though that turn must have been stored.
+        """Whether, between two pairs, the transcript lacks a turn that must have been stored.
 
-        A window then pairs best at the wrong place, as when it also goes on after the recording's end.
+        That is a sign that a window was paired at the wrong offset, for example because it goes on after the
+        end of the recording.
         """
         return any(
             sum(not each.may_not_be_stored for each in self._acp[i + 1 : next_i]) > next_j - j - 1
@@ -166,14 +170,17 @@ class _Alignment:
         )
 
     def _stands_alone(self, i: int, j: int) -> bool:
-        """Whether a pair holds without its neighbours: the prompt is not repeated, or its time tells."""
+        """Whether a pair is certain without its neighbours, because the prompt is unique or the times agree.
+        """
         acp, received = self._acp[i], self._stored[j].received
         if acp.key not in self._repeated or (received and acp.not_before and acp.updated):
             return True
         return bool(acp.prompted and received and was_sent_at(acp.prompted.turn, received))
 
     def _mistimed(self, pairs: dict[int, int]) -> set[int]:
-        """The stored turns that were not sent when their partner was, if most pairs show equal clocks."""
+        """The stored turns whose time falls outside their ACP turn. Empty unless most pairs show equal
+        clocks.
+        """
         timed = [
             (j, prompted.turn, received)
             for j, i in pairs.items()
@@ -187,7 +194,7 @@ class _Alignment:
 
 
 def _joined(fitting: dict[str, list[str]]) -> dict[str, str]:
-    """One key for each masked text, all that it can stand for, and all other masks of those."""
+    """Maps a masked text, each plain text that it fits, and their other masked forms to one shared key."""
     neighbours: dict[str, list[str]] = {}
     for masked, plain in fitting.items():
         for text in plain:
@@ -211,7 +218,10 @@ def _by_key(sides: Iterable[AcpSide]) -> dict[str, list[AcpSide]]:
 
 
 def _tail_pairs(acp: list[AcpSide], stored: list[StoredSide]) -> dict[tuple[str, int], tuple[int, int]]:
-    """The pairs with equal tail keys, by either end. Counting stops at a prompt that may not be stored."""
+    """The pairs with equal tail keys, indexed by both ends.
+
+    Counting back stops at a prompt that may never have been stored.
+    """
     places = {key: j for j, key in enumerate(_tail_keys([each.key for each in stored]))}
     last_unsure = {each.key: i for i, each in enumerate(acp) if each.may_not_be_stored}
     keys = enumerate(_tail_keys([each.key for each in acp]))
@@ -220,7 +230,7 @@ def _tail_pairs(acp: list[AcpSide], stored: list[StoredSide]) -> dict[tuple[str,
 
 
 def _tail_keys(texts: Sequence[str]) -> list[tuple[str, int]]:
-    """Each text, and which of its repeats it is. The newest is 1."""
+    """Each text with its repeat number, counted from the end. The newest is 1."""
     seen: Counter[str] = Counter()
     keys = []
     for text in reversed(texts):

@@ -1,4 +1,4 @@
-"""What OpenClaw's records of its stored copies add to a delivery: the file's true name, and its bytes."""
+"""OpenClaw's records of its stored copies, which give a delivery its true file name and its bytes."""
 
 import math
 from bisect import bisect_left, insort
@@ -12,7 +12,7 @@ from acp_timeline.events.internals import dig, dig_text, epoch_seconds
 from ..document.references import OUTGOING, is_web, label
 from .masks import has_mask, stands_for
 
-# The `type` under which a reader adds such a record to a transcript's own.
+# A store's reader appends these records to the transcript's own, with this `type`.
 STORED_COPY = "stored-copy"
 
 
@@ -26,7 +26,7 @@ class _Copy:
 class StoredCopies:
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
-        # The copies that no row names, oldest first. A queued prompt's reply leaves such a one.
+        # The copies that no row refers to, oldest first. The reply to a queued prompt leaves such a copy.
         self._unclaimed: list[_Copy] = []
 
     def add(self, raw: Any) -> None:
@@ -37,7 +37,8 @@ class StoredCopies:
                 insort(self._unclaimed, _Copy(url, name, created), key=_created)
 
     def claimed(self, files: list[Attachment], start: float | None, end: float | None) -> list[Attachment]:
-        """A file with no copy takes the one of its name that was made between two times, if there is one."""
+        """Gives a file with no copy the unclaimed copy of that name, if exactly one was made in the period.
+        """
         if start is None or not self._unclaimed:
             return files
         first, last = (bisect_left(self._unclaimed, each, key=_created) for each in (start, end or math.inf))
@@ -51,7 +52,7 @@ class StoredCopies:
         return [evolve(file, stored_copy=file.stored_copy or sure.get(file.uri)) for file in files]
 
     def unmasked(self, file: Attachment) -> Attachment:
-        """With its true name, if its reference or name is masked. Without a copy it is marked `masked`."""
+        """Restores a masked name from the stored copy. A file with no copy is marked `masked` instead."""
         if not has_mask(file.uri) and not has_mask(file.name or ""):
             return file
         name = self._names.get(_id_in(file.stored_copy)) if file.stored_copy else None

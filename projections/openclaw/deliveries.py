@@ -1,4 +1,4 @@
-"""The files that one record names, and those that it only shows."""
+"""Reads the files out of one record. *Named* files are evidence; *shown* files only describe a delivery."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -43,7 +43,7 @@ def named_files(record: Record, cwd: str | None) -> Iterator[Named]:
 
 
 def shown_files(record: Record, cwd: str | None) -> list[Attachment]:
-    """What an assistant record shows as delivered and does not name as evidence."""
+    """The files that an assistant record displays as delivered, but that are not evidence themselves."""
     if record.role != "assistant":
         return []
     blocks, uris = _media_blocks(record), _media_urls(record)
@@ -67,7 +67,7 @@ def with_original(file: Attachment, arguments: Any, cwd: str | None) -> Attachme
 
 
 def plain_name(name: str) -> str:
-    """The name's letters and digits, by which to know a copy: OpenClaw tidies the names of its copies."""
+    """Only the letters and digits of a name. OpenClaw changes the other characters when it names a copy."""
     return re.sub(r"[\W_]", "", original_name(name))
 
 
@@ -77,7 +77,7 @@ def original_name(reference: str) -> str:
 
 
 def paired_by_name(uris: Sequence[str], names: Sequence[str]) -> dict[int, int]:
-    """The place in `names` of each reference, where a name leaves no doubt."""
+    """Maps each reference's index to an index in `names`, wherever the name is unambiguous."""
     pairs: dict[int, int] = {}
     for spelling in (label, plain_name):
         ours, theirs = places_by_name(uris, spelling), places_by_name(names, spelling)
@@ -102,7 +102,7 @@ def _assistant(record: Record, cwd: str | None) -> Iterator[Named]:
     for file in _with_descriptions(uris, _media_blocks(record)) if uris else ():
         yield Named("declared", file, None)
     for line in find_directives(record.text, cwd):
-        # `mediaUrls` are OpenClaw's own reading of every line that it took for a directive.
+        # `mediaUrls` is the result of OpenClaw's own parsing of the directives, so it replaces them.
         if not uris or line.refusal in ("in-fence", "mid-line"):
             yield Named("directive", Attachment(line.reference), line.refusal)
 

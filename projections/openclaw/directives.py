@@ -9,9 +9,9 @@ from ..document.references import MAX_REFERENCE, is_relative, is_web, path_of, s
 
 MARKER = "media:"
 _MARKER = re.compile(r"(?<![a-z0-9])MEDIA:", re.IGNORECASE | re.ASCII)
-_GLUED = re.compile(r"(.*?[.!?:。]|\s*)(MEDIA: *)(.+)", re.IGNORECASE)
+_JOINED = re.compile(r"(.*?[.!?:。]|\s*)(MEDIA: *)(.+)", re.IGNORECASE)
 _GOES_ON = re.compile(r"[\s./\\_a-z0-9'\"-]")
-_MAX_GLUED = 300
+_MAX_JOINED = 300
 _TRAILING_MARKS = "`\"'\\})],"
 _BEFORE_JSON = re.compile(r'\.\w{1,10}(?=\\?"[\]},:])')
 _PATH_LIKE = re.compile(r"[/\\]|\.\w{1,10}$")
@@ -20,7 +20,7 @@ _OPENING_FENCE = re.compile(r" {0,3}(?:(`{3,})[^`]*|(~{3,}).*)")
 
 @frozen(slots=False)
 class Directive:
-    """A line that holds `MEDIA:`. It is evidence only if it has no `refusal`."""
+    """A line that contains `MEDIA:`. It is evidence only if it has no `refusal`."""
 
     line: int
     reference: str
@@ -43,7 +43,7 @@ def reference_refusal(reference: str, cwd: str | None) -> str | None:
 
 
 def find_directives(text: str, cwd: str | None = None) -> Iterator[Directive]:
-    """Each line of an assistant's text that holds the marker, counted from 0, accepted or refused."""
+    """Every line of an assistant's text that contains the marker, accepted or refused. Lines count from 0."""
     if not _MARKER.search(text):
         return
     fence = ""
@@ -75,27 +75,27 @@ def _parse(rest: str, cwd: str | None) -> tuple[str, str | None]:
 
 
 def _written_refusal(reference: str, cwd: str | None) -> str | None:
-    """In prose, a word with no slash and no extension is only a word."""
+    """Like `reference_refusal`, but also refuses a plain word, which has no slash and no extension."""
     is_word = reference.strip() and scheme(reference) is None and not _PATH_LIKE.search(reference)
     return "not-a-path" if is_word else reference_refusal(reference, cwd)
 
 
-def unglued(text: str, known: Callable[[str], bool]) -> str:
-    """Give a `known` directive its own line again, where a load ran its message into the next or the last."""
+def on_own_lines(text: str, known: Callable[[str], bool]) -> str:
+    """Puts a `known` directive back on its own line, where a reload joined its message to a neighbour."""
     lines = text.split("\n")
     for each in find_directives(text):
-        found = _GLUED.fullmatch(lines[each.line]) if each.refusal != "in-fence" else None
+        found = _JOINED.fullmatch(lines[each.line]) if each.refusal != "in-fence" else None
         if found is None:
             continue
         before, marker, rest = found.groups()
-        ends = (end for end in range(min(len(rest), _MAX_GLUED), 0, -1) if not _GOES_ON.match(rest, end))
+        ends = (end for end in range(min(len(rest), _MAX_JOINED), 0, -1) if not _GOES_ON.match(rest, end))
         if end := next((end for end in ends if known(rest[:end].strip("'\""))), None):
             lines[each.line] = "\n".join(filter(None, (before, marker + rest[:end], rest[end:])))
     return "\n".join(lines)
 
 
 def without_directives(text: str, drop: Callable[[str], bool]) -> str:
-    """`text` less the whole-line directives whose reference `drop` accepts."""
+    """`text` without the whole-line directives whose reference `drop` accepts."""
     kept = ("in-fence", "mid-line", "wrapped", "several-references")
     lines = {each.line for each in find_directives(text) if each.refusal not in kept and drop(each.reference)}
     if not lines:
@@ -106,11 +106,11 @@ def without_directives(text: str, drop: Callable[[str], bool]) -> str:
 
 
 def prose(text: str) -> str:
-    """An assistant's text less what is addressed to OpenClaw."""
+    """An assistant's text without the directives, `[[tags]]` and `NO_REPLY` that are meant for OpenClaw."""
     text = re.sub(r"\[\[[^\[\]\n]{0,200}\]\]|NO_REPLY", "", without_directives(text, lambda _: True))
     return text.strip()
 
 
 def words(text: str) -> tuple[str, ...]:
-    """The pieces of its prose, by which two replies are compared."""
+    """The words and punctuation of `prose(text)`, by which two replies are compared."""
     return tuple(re.findall(r"[A-Za-z0-9]+|\S", prose(text)))

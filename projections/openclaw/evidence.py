@@ -1,4 +1,4 @@
-"""The files that a transcript says were sent."""
+"""Evidence: the files that a transcript says were sent."""
 
 import re
 from collections import Counter
@@ -31,7 +31,10 @@ from .transcript import Run, Transcript
 
 @frozen
 class Evidence:
-    """`turn` is its prompt's place in the transcript. With a `refusal`, it only looks like a delivery."""
+    """One delivery. `turn` is the index of its turn in the transcript.
+
+    If it has a `refusal`, it only looks like a delivery.
+    """
 
     id: str
     kind: str
@@ -79,7 +82,7 @@ def overwritten(transcripts: Iterable[Transcript]) -> set[tuple[str, str]]:
 
 
 def in_session(evidence: Evidence, cwd: str | None) -> Evidence:
-    """A relative path gets the agent's workspace, where that is not the cwd of the session that gets it."""
+    """Marks relative paths with the agent's workspace, if that differs from the session's cwd."""
     workspace = evidence.workspace
     if workspace is None or (cwd is not None and normalized(workspace) == normalized(cwd)):
         return evidence
@@ -90,7 +93,8 @@ def in_session(evidence: Evidence, cwd: str | None) -> Evidence:
 
 
 def _of_runs(runs: list[Run], cwd: str | None) -> dict[Run, list[Evidence]]:
-    """Runs that share an id are read together: the gateway's rows for all their files follow the last."""
+    """Reads runs that share an id together, since the gateway describes all their files after the last one.
+    """
     folder = runs[0].workspace or cwd
     found = {run: _of_run(run, folder) for run in runs}
     shown = [(run, row, file) for run in runs for row in run.records for file in shown_files(row, folder)]
@@ -102,7 +106,7 @@ def _of_runs(runs: list[Run], cwd: str | None) -> dict[Run, list[Evidence]]:
     files = (file for each in every for file in each.attachments)
     known = {plain_name(name) for file in files for name in (file.uri, file.name) if name}
     for run, row, file in shown:
-        # A delivery that no evidence names gets no turn, but the user is told of it.
+        # A delivery that no evidence names gets no turn, but it is reported.
         if plain_name(file.name or file.uri) not in known:
             found[run].append(Evidence(_evidence_id(row, "shown", file.uri), "shown", (file,), "shown-only"))
     return found
@@ -132,7 +136,7 @@ def _files(found: list[Evidence]) -> list[Attachment]:
 
 
 def _with_files(found: list[Evidence], files: list[Attachment]) -> list[Evidence]:
-    """The evidence again, with `files` in the place of those that `_files` gave."""
+    """The same evidence, with `files` in place of those that `_files` returned."""
     rest = iter(files)
     return [
         each if each.refusal else evolve(each, attachments=tuple(islice(rest, len(each.attachments))))
@@ -165,12 +169,12 @@ def _named(run: Run, cwd: str | None) -> Iterator[Evidence]:
 
 
 def _completed(files: list[Attachment], shown: list[Attachment]) -> list[Attachment]:
-    """The gateway's row of a delivery knows the file's type, its size and where its copy is."""
+    """Adds each file's type, size and stored copy from the gateway's row about the delivery."""
     uris, names = [file.uri for file in files], [file.name or file.uri for file in shown]
     distinct = list(dict.fromkeys(uris))
     by_uri = {distinct[ours]: shown[theirs] for ours, theirs in paired_by_name(distinct, names).items()}
     others = [by_uri.get(file.uri, file) for file in files]
-    # Files of one name go by their order, if each was delivered.
+    # Files with equal names are matched by order, provided that all of them were delivered.
     theirs = places_by_name(names, plain_name)
     for name, places in places_by_name(uris, plain_name).items():
         copies = [shown[place] for place in theirs.get(name, ())]
@@ -189,7 +193,7 @@ def _completed(files: list[Attachment], shown: list[Attachment]) -> list[Attachm
 
 
 def _image(run: Run, sent: list[Evidence], call: str | None, cwd: str | None) -> Iterator[Evidence]:
-    """A generation's images and caption, then whatever else its reply sent."""
+    """The evidence of an image generation: its images and caption, then any other files in its reply."""
     # The text before this is the task's description, which the model or the user wrote.
     report = run.opener.text.rpartition("</prompt-data>")[2]
     named = [line.reference for line in find_directives(report, cwd) if not line.refusal]

@@ -12,7 +12,7 @@ from ..document.file_context import FileContext
 from ..document.lazy import Growing
 from ..document.references import normalized
 from ..document.types import Data
-from .directives import MARKER, unglued, without_directives
+from .directives import MARKER, on_own_lines, without_directives
 
 
 class _HidingContext(FileContext):
@@ -21,7 +21,7 @@ class _HidingContext(FileContext):
         self._recovered, self._last_checked = recovered, ("", False)
 
     def shown(self, text: str, replayed: bool) -> str:
-        return without_directives(unglued(text, self._is_recovered) if replayed else text, self._is_recovered)
+        return without_directives(on_own_lines(text, self._is_recovered) if replayed else text, self._is_recovered)
 
     def text_keys(self, text: Text, replayed: bool) -> Data:
         """A long message stays a `Growing` text where it can, so that a patch reads only the new chunk."""

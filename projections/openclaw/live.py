@@ -26,12 +26,12 @@ class Baseline:
 
 @frozen
 class TurnRecovery:
-    """`reason` is the grounds of the match, or why there is none."""
+    """The result for one turn. `reason` says why it matched, or why it did not."""
 
     matched: bool
     reason: str
     decisions: tuple[Decision, ...] = ()
-    # What is still to be stored: a task's report, or the reply to a prompt that may only be queued.
+    # What the transcript still lacks: a task's report, or the reply to a prompt that may be queued.
     awaits_report: bool = False
     awaits_reply: bool = False
 
@@ -41,7 +41,7 @@ class TurnRecovery:
 
 
 def baseline_of(sharing: Sequence[Session], records: Iterable[Any]) -> Baseline | None:
-    """None while a prompt is under way, since its record may be on either side."""
+    """Returns None while a prompt is running, since its record may or may not be stored yet."""
     sent = [each for session in sharing for each in sent_prompts(session)]
     if any(not each.turn.ended for each in sent):
         return None
@@ -56,7 +56,8 @@ def recover_turns(
     records: Iterable[Any],
     baselines: Sequence[Baseline],
 ) -> dict[str, TurnRecovery]:
-    """The sessions must be no older than `records`, or a later prompt could pass for one of these."""
+    """The sessions must be at least as new as `records`, or a later prompt could be taken for one of these.
+    """
     transcript = transcript_of(sharing, records)
     (group,) = groups([session], sharing)
     prompts = group.prompts
@@ -91,7 +92,8 @@ def _is_unanswered(stored: StoredTurn) -> bool:
 def _is_proven(
     prompts: Sequence[PromptedTurn], transcript: Transcript, stored: StoredTurn, baselines: Sequence[Baseline]
 ) -> bool:
-    """Whether `stored` is the last prompt's record and no earlier one: by its time, or a count that rose."""
+    """Whether `stored` is proven to be the last prompt's record, by its time or by a count since a baseline.
+    """
     turn, received = prompts[-1].turn, stored.prompt.received
     if received and turn.started_at and was_sent_at(turn, received):
         earlier_end = (prompts[-2].turn.ended_at or 0) if len(prompts) > 1 else 0
@@ -103,7 +105,7 @@ def _is_proven(
 def _count_rose(
     prompts: Sequence[PromptedTurn], transcript: Transcript, stored: StoredTurn, baseline: Baseline
 ) -> bool:
-    """Whether, since the baseline, this is the nth such prompt that was sent and the nth that was stored."""
+    """Whether the last prompt is the nth with its text since the baseline, and `stored` is also the nth."""
     if stored.prompt.id in baseline.record_ids:
         return False
     key = _key(stored)

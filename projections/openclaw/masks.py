@@ -1,4 +1,4 @@
-"""Text in which OpenClaw has masked what it took for a secret. Masks are recognised, never predicted."""
+"""Compares text in which OpenClaw has masked likely secrets. It recognises masks, and never predicts them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -38,7 +38,9 @@ def stands_for(masked: str, plain: str) -> bool:
 
 
 def _can_hide(mask: str, plain: str, start: int, end: int) -> bool:
-    """One value. It holds white space only in quotes, or as a header's list of `name=value`."""
+    """Whether a mask can hide this text. It hides one value, which has white space only if it is in quotes or
+    is a header's list of `name=value`.
+    """
     hidden = plain[start:end]
     if mask == _KEY_BODY or not re.search(r"\s", hidden):
         return True
@@ -70,7 +72,7 @@ def originals(masked: Iterable[str], plain: Iterable[str]) -> dict[str, list[str
 
 
 def _clues(masked: str) -> Iterator[str]:
-    """Each word that its original has too. Of a word that a mask cuts, the end that is left."""
+    """The words that the original must contain too. For a word that a mask cuts, only the visible end."""
     for word in set(re.findall(r"[\w\0]+", _MASK.sub("\0", masked))):
         yield from (end for end in _ends(word) if "\0" not in end) if "\0" in word else (word,)
 

@@ -1,9 +1,11 @@
-"""The longest order-keeping pairings of two sequences, without listing them.
+"""Finds what all longest common subsequences of two sequences share, without listing them.
 
-Let the shorter sequence leave `spare` items unpaired. `reach[p][k]` is the least place in the
-longer one by which k pairs can be made while skipping at most p items of the shorter. The same
-table, built from the other end, bounds each pair from above. Each row is one sweep, so the work is
-about (n + m) * (spare + 1): linear where one side is a part of the other, however much repeats.
+Row p of the table `_lower` holds, for each k, the lowest index in the longer sequence by which k pairs can be
+made while skipping at most p items of the shorter one. `_upper` is the same table built from the other end.
+Together they bound where the kth pair can lie.
+
+Each row takes one sweep, and there is a row for each item of the shorter sequence that stays unpaired. So the
+work is linear when one side is contained in the other, however many items repeat.
 """
 
 from bisect import bisect_left, bisect_right
@@ -34,7 +36,7 @@ class Pairings:
         self.size = self._tables.size
 
     def options(self, k: int) -> set[tuple[int, int]]:
-        """Some pairs that are the kth of a longest pairing. If there is only one, it is in all of them."""
+        """A sample of the pairs that can come kth in a longest pairing. A lone result is in all of them."""
         return {self._pair(a, b) for a, b in self._tables.options(k)}
 
     def allows(self, k: int, i: int, j: int) -> bool:
@@ -97,7 +99,7 @@ class _Tables:
         return row
 
     def _scan(self, i: int, low: int, high: int, *, forward: bool) -> int | None:
-        """The first or last partner of item i strictly between two places."""
+        """The first or last partner of item i whose index is strictly between `low` and `high`."""
         candidates = self._candidates[i]
         span = range(bisect_right(candidates, low), bisect_left(candidates, high))
         self._spend()

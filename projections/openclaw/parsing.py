@@ -1,4 +1,4 @@
-"""Giving each record to the run that wrote it, and each run to the turn that caused it."""
+"""Assigns each record to the run that wrote it, and each run to the turn that caused it."""
 
 from collections.abc import Iterable, Set
 from typing import Any
@@ -16,14 +16,14 @@ from .tasks import Task, reported_tasks, source_of, started_task
 from .transcript import Continuation, Run, StoredTurn, Subagent, Transcript
 
 _MAX_KEY_PARTS = 12
-# After a pause of so many seconds the session was idle, so no finished subagent was waiting to report.
+# A pause of this many seconds means that the session was idle, so no subagent was waiting to report.
 _IDLE = 30
-# A queued prompt is moved back past at most so many prompts that were sent after it.
+# A queued prompt is moved back past at most this many prompts that were sent after it.
 _MAX_OVERTAKEN = 100
 
 
 def parse_transcript(records: Iterable[Any], sent: Set[str] = frozenset()) -> Transcript:
-    """Group records into turns. Text in `sent` came from a real user, however internal it looks."""
+    """Group records into turns. A text in `sent` came from a real user, even if it looks internal."""
     rows = [(raw, as_record(raw)) for raw in records]
     parser = _Parser(sent, {each.run_id for _, each in rows if each and each.role == "assistant"})
     for raw, record in rows:
@@ -41,12 +41,12 @@ class _Parser:
         # Each task and the turn that started it, under every name that a report may use.
         self._tasks: dict[str, tuple[Task, StoredTurn | None]] = {}
         self._unreported: dict[str, StoredTurn | None] = {}
-        # The run that takes a row which names none.
+        # The run that gets any row with no run id.
         self._current: Run | None = None
-        # The newest prompt, and the same again unless another user record has come since.
+        # The newest turn. `_open_turn` is the same turn, but only until the next user record of any kind.
         self._newest: StoredTurn | None = None
         self._open_turn: StoredTurn | None = None
-        # The previous message, and the ids of it and of the notes and control records after it.
+        # The previous message. `_previous_ids` has its id, and those of the notes and control records since.
         self._previous: Record | None = None
         self._previous_ids: set[str] = set()
         self._position = self._busy_since = 0
@@ -130,11 +130,13 @@ class _Parser:
         return self._current
 
     def _steered_report(self, record: Record, host: Run) -> None:
-        """A report that came while `host` ran. The rows after it still carry the host's id."""
+        """Handles a report that arrived while `host` was running. The rows after it keep the host's run id.
+        """
         run = self._current = self._unprompted(record, None)
         prompted = host.turn if host.turn and host is host.turn.runs[0] else None
         if host.end is None and prompted and not prompted.waited:
-            # One reply now covers both, and ACP shows it in the host's turn. Its files stand beside it.
+            # One reply now answers both the prompt and the report. ACP shows it in the host's turn, so its
+            # files go there too.
             self._current = host
             if run.turn:
                 run.turn.reported.update(run.task_ids)
@@ -144,7 +146,7 @@ class _Parser:
         self._take_id(host.id or "", run)
 
     def _take_id(self, name: str, run: Run) -> None:
-        """From here on, the rows that carry this id are `run`'s."""
+        """Assigns all later rows with this run id to `run`."""
         if (earlier := self._runs.get(name)) and earlier is not run:
             run.host = earlier.host or earlier
             run.host.steered.append(run)
@@ -156,7 +158,7 @@ class _Parser:
         self.transcript.updates_after_storing |= record.run_id is not None
         if record.role == "assistant" and self._open_turn:
             self._open_turn.following_rows.append(record)
-        # These two are written while another run may be under way.
+        # Mirrors and automation results can be written while another run is under way.
         if not (record.is_copy or record.is_automation):
             self._current = run
         if record.role == "assistant" and not (record.is_copy and run.end):
@@ -196,7 +198,7 @@ class _Parser:
         return self._continuation(record, run, run.end) if goes_on and run.end and run.turn else run
 
     def _answers_queued_prompt(self, record: Record, run: Run) -> bool:
-        """A queued prompt runs under a fresh id, and the first row of that run is the prompt's child."""
+        """A queued prompt runs under a fresh id. The first row of that run has the prompt as its parent."""
         turn, prompt = run.turn, run.opener
         if not (turn and run is turn.runs[0] and prompt.id in self._previous_ids):
             return False
@@ -209,18 +211,21 @@ class _Parser:
             return False
         if record.parent_id:
             return record.parent_id in self._previous_ids
-        # A gateway reply names no parents, but it numbers its messages and leaves none out.
+        # A gateway reply has no parent ids, but its messages are numbered without gaps.
         return turn.waited or record.number is not None
 
     def _named_by_key(self, record: Record) -> str | None:
         parts = record.key.removeprefix("cli-assistant:").split(":", _MAX_KEY_PARTS)
         starts = (":".join(parts[:end]) for end in range(len(parts), 0, -1))
-        # The key of a gateway's note starts with its run's id. A model's backend may have keys of its own.
+        # The idempotency key of a gateway's note starts with its run's id. A model's backend may use
+        # unrelated keys.
         foreign = record.is_copy and self._current is not None and self._current.id is not None
         return next((each for each in starts if each in self._runs), record.key if foreign else None) or None
 
     def _continuation(self, record: Record, ended: Run, end: Record) -> Run:
-        """A row that comes after its run has ended: a retry of that reply, or a subagent's report."""
+        """Starts a run for a row that follows a finished run. It is a retry of that reply, or a subagent's
+        report.
+        """
         unreported = self._unreported
         in_reply = ended.extends_reply or (ended.turn is not None and ended is ended.turn.runs[0])
         if unreported and self.transcript.has_header and all(t is ended.turn for t in unreported.values()):
@@ -232,7 +237,9 @@ class _Parser:
         return run
 
     def _unprompted(self, opener: Record, name: str | None) -> Run:
-        """A run that answers no prompt. It has a turn only if that one turn started all it reports on."""
+        """Starts a run that answers no prompt. It gets a turn only if that turn started every task it reports
+        on.
+        """
         names = reported_tasks(opener, name, self._tasks)
         started = [self._tasks[each] for each in names if each in self._tasks]
         for task, _ in started:
@@ -278,7 +285,7 @@ def _overtook(turn: StoredTurn, queued: Record) -> bool:
 
 
 def _resumes(record: Record, run: Run) -> bool:
-    """Whether an internal user record carries on `run`, as after a restart, and starts nothing of its own."""
+    """Whether an internal user record resumes `run`, as after a restart, and does not start a new run."""
     if run.continuation or (run.turn and run.refusal):
         return False
     tool = dig(record.message, "provenance", "sourceTool")
@@ -290,6 +297,9 @@ def _resumes(record: Record, run: Run) -> bool:
 
 
 def _may_be_named(run: Run, name: str) -> bool:
-    """A run whose user record gave no id takes that of its rows. Only OpenClaw's own ids have a colon."""
+    """A run whose user record has no run id takes the id of its rows.
+
+    An id with a colon was made by OpenClaw for a run of its own, so it must name one of this run's tasks.
+    """
     is_open = run.id is None and run.end is None
     return is_open and (":" not in name or any(task in name for task in run.task_ids))

@@ -27,7 +27,7 @@ class Record:
 
     @property
     def is_copy(self) -> bool:
-        """The gateway's own note, or its mirror of a delivery that another record holds."""
+        """Whether this is a note by the gateway, or its mirror of a delivery that is in another record."""
         return self.message.get("model") in ("gateway-injected", "delivery-mirror")
 
     @property
@@ -37,7 +37,7 @@ class Record:
 
     @property
     def is_final(self) -> bool:
-        """An assistant record after which the model had no more to do."""
+        """Whether this is an assistant record that ends the model's work."""
         if self.role != "assistant" or self.message.get("model") == "delivery-mirror":
             return False
         calls = any(dig(block, "type") == "toolCall" for block in dig_list(self.message, "content"))
@@ -51,20 +51,20 @@ class Record:
 
     @property
     def key(self) -> str:
-        """Its idempotency key. Most are made from a run's id."""
+        """The record's idempotency key. Most keys are built from a run's id."""
         own = dig_text(self.message, "idempotencyKey")
         return own or dig_text(self.message, "__openclaw", "idempotencyKey") or ""
 
     @property
     def run_id(self) -> str | None:
-        """The run that it says it belongs to. On 2026.7 only a user record says."""
+        """The id of the run that wrote the record. On 2026.7 only user records have one."""
         if self.role == "user" and self.key.endswith(":user"):
             return self.key.removesuffix(":user")
         return dig_text(self.message, "__openclaw", "runId")
 
     @property
     def number(self) -> int | None:
-        """Its place among the session's messages, from 1. A gateway reply has this and no `parent_id`."""
+        """The message's number in the session, from 1. A gateway reply has this in place of `parent_id`."""
         number = dig(self.message, "__openclaw", "seq")
         return number if type(number) is int else None
 
@@ -79,7 +79,7 @@ def as_record(raw: Any) -> Record | None:
     content = message.get("content")
     texts = [dig_text(block, "text") or "" for block in dig_list(content) if dig(block, "type") == "text"]
     if role.lower() == "assistant":
-        # A reply with a secret in it may be stored twice over: masked, and then plain.
+        # A reply that contains a secret may be stored twice: first masked, then plain.
         kept = (one for one, other in pairwise(texts) if one == other or not stands_for(one, other))
         texts = [*kept, *texts[-1:]]
     identity = (

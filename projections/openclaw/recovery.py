@@ -24,10 +24,10 @@ DEDUPED = "openclaw-media:projection-deduped"
 
 @frozen
 class Decision:
-    """What became of one piece of evidence. `supplement` is the event to fold, if a turn got it.
+    """What became of one piece of evidence. If it got a turn, `supplement` is the event to fold.
 
-    `session_ids` names the session of its turn or, where that is unknown, each that it was offered to.
-    It is `unplaced` if it got no turn, though it may have been delivered in one of those sessions.
+    `session_ids` names the session of that turn, or else every session that was tried. Evidence is `unplaced`
+    if it got no turn, but may have been delivered in one of those sessions.
     """
 
     code: str
@@ -47,9 +47,9 @@ def decide_recovery(
 ) -> list[Decision]:
     """Decide on every file in `records`, with no I/O. Fold each decision's `supplement` to apply it.
 
-    `sessions` are all that write to this transcript, and `session_ids` those to decide for, if not all.
-    `ends_together` says that both sides end at the same prompt. None, which suits a window of the newest
-    messages, takes them to unless something says otherwise.
+    `sessions` are all the sessions that write to this transcript. `session_ids` limits the decisions to some
+    of them. `ends_together` says that both sides end at the same prompt. None assumes so unless the data
+    suggests otherwise, which suits a window of the newest messages.
     """
     sharing = list(sessions)
     wanted = [each for each in sharing if session_ids is None or each.id in session_ids]
@@ -86,15 +86,17 @@ def decide(sessions: Sequence[Session], transcript: Transcript, pairs: Sequence[
         if each.refusal:
             code = DEDUPED if each.refusal == "copy-of-image" else REFUSED
             was_delivered = each.refusal == "shown-only" and each.attachments[0].stored_copy is not None
-            yield Decision(code, each.refusal, each, None, ids, was_delivered and our_part.holds(run))
+            yield Decision(code, each.refusal, each, None, ids, was_delivered and our_part.includes(run))
         elif (refusal := run.refusal or (prompted and run_veto(prompted, run, transcript))) or not prompted:
-            yield Decision(REJECTED, refusal or pair.reason, each, None, ids, our_part.holds(run))
+            yield Decision(REJECTED, refusal or pair.reason, each, None, ids, our_part.includes(run))
         else:
             yield Decision(MATCHED, pair.reason, each, _supplement(prompted, each), ids)
 
 
 class _OurPart:
-    """The part of a transcript that may be our sessions'. It may also hold others' turns, old and new."""
+    """The part of a transcript that may belong to our sessions. Other clients' turns may come before or
+    after.
+    """
 
     def __init__(self, transcript: Transcript, pairs: Sequence[Pair], session_ids: Container[str]) -> None:
         self._places = {turn: place for place, turn in enumerate(transcript.turns)}
@@ -105,7 +107,7 @@ class _OurPart:
         }
         self._span = range(min(self._ours, default=0), max(self._ours, default=-1) + 1)
 
-    def holds(self, run: Run) -> bool:
+    def includes(self, run: Run) -> bool:
         """A run with no turn counts if it follows one of our prompts, or stands between two of them."""
         if run.turn and self._places[run.turn] in self._ours:
             return True

@@ -1,7 +1,7 @@
-"""Reports that may cover the subagents of several turns, though their run's id names only one.
+"""Refuses reports that may cover the subagents of several turns, although their run id names only one.
 
-OpenClaw hands a run the results of all subagents that have finished by then. The transcript does not say
-when one finished, so that is judged by what is heard of it afterwards.
+OpenClaw gives a run the results of all subagents that have finished by then. The transcript does not record
+when a subagent finished, so this module infers that from the later reports.
 """
 
 import math
@@ -32,14 +32,15 @@ def refuse_shared_reports(transcript: Transcript) -> None:
         report = first_reports.get(child.task.id)
         if report in with_new_files:
             continue
-        if report:  # It had nothing left to send, and may have waited ever since the session became busy.
+        if report:  # Its own report has no new file, so an earlier one may have sent it.
             finished.append(_Span(max(child.position, report.busy_since), report.position, child.turn))
         if report is None or len(report.task_ids) > 1:
             unreported.append(_Span(child.position, report.position if report else math.inf, child.turn))
-    # The transcript may begin after a child was started, and then only its report tells of it.
+    # The transcript may begin after a subagent was started. Then only its report shows that it existed.
     strangers = (run for run in transcript.runs if run.refusal == "unproven-task" and not _files(run))
     finished += [_Span(run.busy_since, run.position, None) for run in strangers]
-    # A child with no report of its own may still be running. Then only a second file hints at its result.
+    # A subagent with no report of its own may still be running. So another turn's report is refused only if
+    # it has a second file, which could be that subagent's.
     for spans, least in ((finished, 1), (unreported, 2)):
         for run in _inside_anothers_span(reports, spans):
             if run.turn and len(files[run]) >= least:
@@ -53,7 +54,7 @@ def _files(run: Run) -> set[str]:
 
 
 def _with_new_files(reports: list[Run], files: dict[Run, set[str]]) -> Iterator[Run]:
-    """The reports that send a file which no report just before them has sent among others."""
+    """The reports with a file that was not already in a multi-file report of the same busy period."""
     sent: set[tuple[int, str]] = set()
     for run in reports:
         own = {(run.busy_since, uri) for uri in files[run]}

@@ -1,4 +1,8 @@
-"""What ACP knows of a turn, and what the transcript does, in a form that can be compared."""
+"""The facts that ACP and the transcript each have about a turn, in a form that can be compared.
+
+A *fallback load* is a reload that OpenClaw builds from the transcript's text, because it no longer has the
+original ACP updates. It shows internal records as prompts, and joins prompts that had no reply between them.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -34,25 +38,25 @@ _INTERNAL_IN_A_LOAD = (
     "[OpenClaw heartbeat poll]",
     "[cron:",
 )
-# A client stamps a prompt a moment after the gateway may have. In seconds.
+# The client's time for a prompt can be this many seconds later than the gateway's.
 _SLACK = 0.25
-# Two times agree if they differ by no more than this.
+# Two times agree if they differ by at most this many seconds.
 CLOSE = 1
 
 
 @frozen
 class AcpSide:
-    """`prompted` is None for one of several prompts that a fallback load ran together."""
+    """A turn as ACP shows it. `prompted` is None for each of several prompts that a fallback load joined."""
 
     prompted: PromptedTurn | None
     text: str
     key: str
-    # How often its session had been loaded when the turn first showed.
+    # How many times the session had been loaded when the turn first appeared.
     generation: int
     prefixed: bool = False
     after_reset: bool = False
     shown: str = ""
-    # The words of `shown`, or None where they prove nothing, as when the turn was interrupted.
+    # The words of `shown`. None if they prove nothing, for example because the turn was interrupted.
     reply: tuple[str, ...] | None = None
     # The words so far of a turn that still runs.
     so_far: tuple[str, ...] = ()
@@ -61,7 +65,7 @@ class AcpSide:
     replayed: bool = False
     cancelled: bool = False
     tool_ids: frozenset[str] = frozenset()
-    # By the gateway's clock: the times between which it was sent, and its own last `updatedAt`.
+    # On the gateway's clock: bounds on when the prompt was sent, and the turn's last `updatedAt`.
     not_before: float | None = None
     not_after: float | None = None
     updated: float | None = None
@@ -69,26 +73,26 @@ class AcpSide:
 
 @frozen
 class StoredSide:
-    """`ending` is `finished`, `failed`, `abandoned` or unknown."""
+    """A turn as the transcript has it. `ending` is `finished`, `failed`, `abandoned`, or None if unknown."""
 
     text: str
     key: str
     forms: frozenset[str]
     waited: bool
     received: float | None
-    # The session's `updatedAt` during this turn cannot be earlier.
+    # A lower bound on the session's `updatedAt` during this turn.
     earliest_update: float | None
     before_any_reset: bool
     after_last_reset: bool
     ending: str | None
     reply: tuple[str, ...] = ()
     last_words: tuple[str, ...] = ()
-    # The texts of those two, where they have a mask.
+    # The texts behind `reply` and `last_words`, if the reply contains a mask.
     masked_texts: tuple[str, str] | None = None
     tool_ids: frozenset[str] = frozenset()
-    # The same turn with the later rows that live ACP may show in it: continuations, and steered runs.
+    # The same turn plus the later rows that live ACP may show in it: continuations and steered runs.
     with_later_rows: "StoredSide | None" = None
-    # And with every row up to the next user record, as a fallback load shows it.
+    # The same turn plus every row up to the next user record, as a fallback load shows it.
     as_replayed: "StoredSide | None" = None
 
 
@@ -114,7 +118,7 @@ def was_sent_at(turn: Turn, received: float, *, slack: float = 0) -> bool:
 
 def acp_sides(prompts: Iterable[PromptedTurn]) -> list[AcpSide]:
     sides, bound = list(_acp_sides(prompts)), None
-    # An `updatedAt` that moved during a turn is later than its prompt, and than every prompt before.
+    # An `updatedAt` that changed during a turn is later than that turn's prompt and all earlier prompts.
     for place, side in reversed(list(enumerate(sides))):
         if (
             side.updated
@@ -171,17 +175,17 @@ def _not_before(prompted: PromptedTurn) -> float | None:
     turn, previous = prompted.turn, prompted.previous
     before, during = epoch_seconds(turn.updated_before), epoch_seconds(turn.updated_during)
     if not prompted.prompt.sent:
-        # A load may open with the session's present `updatedAt`, which says nothing of its old turns.
+        # A load may begin with the session's current `updatedAt`, which says nothing about its old turns.
         earlier = epoch_seconds(previous.updated_during) if previous else None
         return min(before, earlier) if before and earlier else None
     if during and turn.started_at and turn.ended_at and turn.started_at < during <= turn.ended_at:
-        # The turn was timed as it ran, so the gateway got the prompt at most its length before `during`.
+        # The turn was timed live, so the gateway got the prompt at most one turn's length before `during`.
         return max(before or 0, during - (turn.ended_at - turn.started_at) - CLOSE)
     return before
 
 
 def _is_internal(text: str) -> bool:
-    """One of OpenClaw's own records, which a fallback load replays as if the user had said it."""
+    """Whether this is one of OpenClaw's own records, which a fallback load resends as a user's prompt."""
     return looks_internal(text) or text.startswith(_INTERNAL_IN_A_LOAD)
 
 
@@ -232,7 +236,7 @@ def _answered(stored: StoredSide, answers: list[Record]) -> StoredSide:
     if not answers:
         return stored
     finals = [record for record in answers if record.is_final]
-    # A command is answered by the gateway alone. Otherwise the model's own last record counts.
+    # Only the gateway answers a slash command. For other prompts, use the model's last record.
     last = next(reversed([record for record in finals if not record.is_copy] or finals), None)
     reason = dig(last.message, "stopReason") if last else None
     if last is None or reason == "aborted" or "openclawAbort" in finals[-1].message:

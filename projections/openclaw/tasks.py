@@ -13,7 +13,7 @@ _GENERATION = re.compile(r"\w+_generate:([\w-]+)")
 _STARTED_BY_TEXT = re.compile(r"Background task started for image generation \(([\w-]+)\)")
 _HEADER = re.compile(r"\[Inter-session message\] sourceSession=(\S+)")
 _REPORTING_TOOLS = ("image_generate", "subagent_announce", "subagent_settle")
-# Stands in for a task that a report does not name, so that the report gets no turn.
+# A placeholder for a task that a report does not name. It ensures that the report gets no turn.
 _UNNAMED = ("?",)
 
 
@@ -52,7 +52,7 @@ def source_of(record: Record) -> str:
 
 
 def reported_tasks(record: Record, run_id: str | None, known: Container[str]) -> tuple[str, ...]:
-    """The tasks that the run which `record` opens reports on, by id or by a subagent's session key."""
+    """If `record` opens a report, the tasks that it is about. Each is an id or a subagent's session key."""
     source, tool = source_of(record), dig(record.message, "provenance", "sourceTool")
     if found := _GENERATION.match(source) or _GENERATION.match(run_id or ""):
         return (found[1],)

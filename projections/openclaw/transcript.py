@@ -9,9 +9,9 @@ from .tasks import Task
 
 @define(eq=False)
 class Continuation:
-    """Rows that name no run and come `after` a run's last record. That is how 2026.7 stores a report.
+    """Marks a run of rows that have no run id and come `after` a finished run. 2026.7 stores reports so.
 
-    They `may_be_report` if a subagent has yet to report, or if the run before them answered no prompt.
+    The rows `may_be_report` if a subagent has yet to report, or if the run before them answered no prompt.
     """
 
     after: Record
@@ -32,12 +32,13 @@ class Run:
     turn: "StoredTurn | None" = field(default=None, repr=False)
     refusal: str | None = None
     workspace: str | None = None
-    # The place of its opener among the records, and of the first record since the session was last idle.
+    # The index of its opener among the records, and the index of the first record since the session was last
+    # idle.
     position: int = 0
     busy_since: int = 0
     # The newest prompt in the transcript when it began.
     follows: "StoredTurn | None" = field(default=None, repr=False)
-    # The record that ended it, if nothing but the gateway's notes has come since.
+    # The record that ended the run. It is reset if anything but a gateway's note follows.
     end: Record | None = None
     continuation: Continuation | None = None
     # It begins where a prompt's reply ended, so it may be more of that reply.
@@ -45,7 +46,7 @@ class Run:
     # The run that it was steered into, and the runs that were steered into it. They share that run's id.
     host: "Run | None" = field(default=None, repr=False)
     steered: "list[Run]" = field(factory=list, repr=False)
-    # Its rows name no run, and were written while another turn's subagent had yet to report.
+    # Its rows have no run id, and were written while another turn's subagent had yet to report.
     may_hold_report: bool = False
 
     @property
@@ -55,13 +56,16 @@ class Run:
 
 @define(eq=False)
 class StoredTurn:
-    """The first run answers the prompt. OpenClaw started the later ones, and live ACP does not show them."""
+    """A prompt and its runs.
+
+    The first run answers the prompt. OpenClaw started the later ones, and live ACP does not show them.
+    """
 
     runs: list[Run]
     after_reset: bool = False
     # The prompt came while the agent was busy. ACP ends such a turn without its reply.
     waited: bool = False
-    # Its reply has a run id of its own, and is tied to the prompt only as the next row.
+    # The reply has a run id of its own, and is tied to the prompt only by being the next row.
     answered_by_next_run: bool = False
     tasks: dict[str, Task] = Factory(dict)
     # The ids of the tasks whose report is complete.
@@ -80,7 +84,7 @@ class StoredTurn:
 
 @define(eq=False)
 class Subagent:
-    """One that is to report back. The record at `position` started it."""
+    """A subagent that is expected to report back. The record at `position` started it."""
 
     task: Task
     turn: StoredTurn | None
@@ -89,7 +93,7 @@ class Subagent:
 
 @define(eq=False)
 class Transcript:
-    """`turns` are in the order in which their prompts were sent, and `runs` in that in which they began."""
+    """`turns` are ordered by when their prompts were sent, and `runs` by when they began."""
 
     turns: list[StoredTurn] = Factory(list)
     runs: list[Run] = Factory(list)
@@ -101,7 +105,7 @@ class Transcript:
 
     @property
     def is_from_start(self) -> bool | None:
-        """Whether it begins where the session does, and no old record was cut off. None if nothing tells."""
+        """Whether the transcript includes the session's first record. None if that is unknown."""
         first = self.runs[0].opener if self.runs else None
         if self.has_header or (first and first.number == 1):
             return True

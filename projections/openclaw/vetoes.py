@@ -1,4 +1,4 @@
-"""The facts that forbid a pair, or forbid a run's files in a turn that has paired."""
+"""Vetoes: facts that rule out a pair of turns, or rule out a run's files within a paired turn."""
 
 import math
 
@@ -13,7 +13,7 @@ from .transcript import Continuation, Run, Transcript
 
 
 def veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
-    """Why two prompts with one key cannot be the same prompt, if anything tells."""
+    """The reason why two prompts with equal keys cannot be the same prompt, or None."""
     reason = _veto(acp, stored, repeated)
     other_readings = (stored.with_later_rows, stored.as_replayed if acp.replayed else None)
     if reason and any(each and _veto(acp, each, repeated) is None for each in other_readings):
@@ -22,13 +22,13 @@ def veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
 
 
 def run_veto(prompted: PromptedTurn, run: Run, transcript: Transcript) -> str | None:
-    """Why a run that the transcript does not firmly tie to its turn may be another's, going by ACP."""
+    """Uses ACP's side to check a run that the transcript ties only loosely to its turn."""
     turn = prompted.turn
     if run.continuation:
         return None if _is_more_of_the_reply(prompted, run, run.continuation, transcript) else "after-reply"
     if not (run.turn and run is run.turn.runs[0] and was_interrupted(turn)):
         return None
-    # The prompt's own run may have died without a row, and the next run then only looks like its reply.
+    # The prompt's own run may have died without writing a row. The next run then looks like its reply.
     if run.turn.answered_by_next_run and turn.error:
         return "other-run"
     if run.may_hold_report and run.end:
@@ -42,9 +42,9 @@ def _is_more_of_the_reply(
 ) -> bool:
     text = shown_text(prompted.turn)
     added = words(revealed(prose("\n".join(record.text for record in run.records)), prose(text)))
-    if not added:  # With no words to look for, only the retry of a reply that failed is safe.
+    if not added:  # With no text to compare, only the retry of a failed reply is safe.
         return not continuation.may_be_report and continuation.after.message.get("stopReason") != "stop"
-    # A fallback load shows every row where it stands, whichever run wrote it.
+    # A fallback load shows every row in stored order, whichever run wrote it, so its text proves nothing.
     if not prompted.prompt.sent and (continuation.may_be_report or not transcript.has_header):
         return False
     shown, before = words(text), words(continuation.after.text)
@@ -80,7 +80,7 @@ def _veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
 
 
 def _replies_agree(acp: AcpSide, reply: tuple[str, ...], stored: StoredSide, repeated: bool) -> bool:
-    """ACP may drop words of a reply, or add a notice. Among repeats of a prompt, only dropping is allowed."""
+    """ACP may drop words of a reply, or add a notice. If the prompt is repeated, it may only drop words."""
     if stored.ending is None or reply == stored.reply or "".join(reply) == "".join(stored.reply):
         return True
     if not reply:
