@@ -63,9 +63,7 @@ def open_permissions(session: Session) -> list[Permission]:
 
 
 def open_requests(state: State, session_id: str) -> list[Permission | Elicitation]:
-    """Every request that the client has yet to answer in a session and its subagents. A cancel must answer
-    them.
-    """
+    """Every unanswered request of a session and its subagents. After a cancel, answer them all."""
     sessions = family(state, session) if (session := state.session(session_id)) else []
     return [item for each in sessions for _, item in owed_answers(each)]
 

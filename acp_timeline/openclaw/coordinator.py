@@ -16,7 +16,7 @@ from acp_timeline.projections.openclaw import Decision, decide_recovery
 from acp_timeline.projections.openclaw.live import Baseline, TurnRecovery, baseline_of, recover_turns
 from acp_timeline.projections.openclaw.recovery import DEDUPED, MATCHED, REJECTED
 from acp_timeline.projections.openclaw.sessions import session_key, sharing_keys
-from acp_timeline.projections.openclaw.sides import may_be_queued
+from acp_timeline.projections.openclaw.turn_facts import may_be_queued
 from acp_timeline.reducer import Session, Step, Turn
 from acp_timeline.reducer.internals import is_current
 
@@ -131,8 +131,7 @@ class OpenClawCoordinator:
         task.add_done_callback(self._tasks.discard)
 
     async def _after_open(self, opened: Session, *, restored: bool = False) -> None:
-        """Reads once, to recover the files of the turns so far and to note which records predate new prompts.
-        """
+        """Reads once, to recover the files of the turns so far and to note which records predate new prompts."""
         token = ev.ReadToken(opened.generation, "load", 1)
         before = sum(len(each.turns) for each in self._sharing(opened) if each.id != opened.id)
         records = await self._read(opened, token)

@@ -26,8 +26,8 @@ from acp_timeline.projections.openclaw.sessions import full_key, session_key, tu
 from acp_timeline.reducer import Session, State, Turn
 
 from ..files import InputError, StrPath
-from .outgoing import find_copy, state_folder_of
 from .source import open_source
+from .stored_copies import find_copy, state_folder_of
 
 _READ_WITHOUT_BLOCKING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 TODAYS_VERSION = "today's version, as no copy was kept"
@@ -236,9 +236,7 @@ class Resolver:
         return evolve(sent.get(normalized(reference, self.cwd), Attachment(reference)), uri=reference)
 
     def _access(self, file: Attachment) -> Access:
-        """If the file exists, its identity comes from its real path, so that every spelling of it has the
-        same one.
-        """
+        """The identity of an existing file comes from its real path, so all its spellings share one."""
         if is_web(file.uri) and not (refusal(file.uri) or file.masked):
             return Access(digest(normalized(file.uri)))
         try:
@@ -265,8 +263,7 @@ class Resolver:
         return None
 
     def _is_allowed(self, file: Attachment, path: Path, within: Iterable[StrPath]) -> bool:
-        """Whether the file is in an allowed folder. A copy in the state folder is allowed if its original is.
-        """
+        """Whether the file is in an allowed folder. A copy in the state folder is allowed if its original is."""
         places = [path]
         is_in_store = self._root is not None and path.is_relative_to(self._root)
         for source in (file.uri, file.copied_from) if is_in_store else ():

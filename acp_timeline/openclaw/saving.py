@@ -21,7 +21,7 @@ from acp_timeline.projections.document.references import label, scheme
 from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.openclaw import Decision
 from acp_timeline.projections.openclaw.deliveries import original_name
-from acp_timeline.projections.openclaw.keys import bare_text, normalize
+from acp_timeline.projections.openclaw.prompts import bare_text, normalize
 from acp_timeline.projections.openclaw.sessions import Conversation, conversations, full_key
 from acp_timeline.projections.views.phrases import count
 from acp_timeline.reducer import Session, State, Turn

@@ -7,10 +7,10 @@ from pathlib import Path
 from attrs import Factory, evolve, frozen
 
 from ..files import InputError, StrPath, open_binary
-from .database import database_sessions
-from .files import indexed_sessions, read_file
 from .history import History
-from .outgoing import copy_records, state_folder_of
+from .json_store import indexed_sessions, read_file
+from .sqlite_store import database_sessions
+from .stored_copies import copy_records, state_folder_of
 
 _DATABASE, _INDEX = "openclaw-agent.sqlite", "sessions.json"
 _KEYS_LISTED = 20

@@ -69,8 +69,9 @@ def _field(name: str) -> Callable[..., Any]:
 
 @define(eq=False)
 class Shaped:
-    """A record, shown as a `Shape`. A patch builds only the keys whose fields changed, if the context is
-    equal.
+    """A record, shown as a `Shape`.
+
+    If the context is unchanged, a patch builds only the keys whose fields changed.
     """
 
     shape: Shape

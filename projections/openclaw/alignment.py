@@ -8,10 +8,10 @@ from itertools import pairwise
 from attrs import evolve, frozen
 
 from .masks import has_mask, originals
-from .pairing import Pairings, TooMuchWork
 from .sessions import PromptedTurn
-from .sides import CLOSE, AcpSide, StoredSide, acp_sides, stored_sides, was_sent_at
+from .subsequences import Pairings, TooMuchWork
 from .transcript import Transcript
+from .turn_facts import CLOSE, AcpFacts, StoredFacts, acp_facts, stored_facts, was_sent_at
 from .vetoes import veto
 
 # Only this many repeats of a prompt are examined to find the reason for a rejection.
@@ -41,8 +41,8 @@ def pair_turns(
     sides end at the same prompt, ties are settled by counting equal prompts from the end (the tail key).
     `ends_together=None` assumes that they do, unless the data suggests otherwise.
     """
-    acp = acp_sides(prompts)
-    stored = list(stored_sides(transcript, for_a_load=any(each.replayed for each in acp)))
+    acp = acp_facts(prompts)
+    stored = list(stored_facts(transcript, for_a_load=any(each.replayed for each in acp)))
     from_start = transcript.is_from_start
     is_window = ends_together is None if from_start is None else not from_start
     try:
@@ -55,7 +55,7 @@ def pair_turns(
 
 
 def _prefer_existing_turns(
-    pairs: list[Pair], acp: list[AcpSide], stored: list[StoredSide], is_window: bool
+    pairs: list[Pair], acp: list[AcpFacts], stored: list[StoredFacts], is_window: bool
 ) -> list[Pair]:
     """Prefers an existing turn to a duplicate that a reload added.
 
@@ -85,7 +85,7 @@ def _prefer_existing_turns(
 class _Alignment:
     """`is_window` says that the transcript lacks the session's oldest records."""
 
-    def __init__(self, acp: list[AcpSide], stored: list[StoredSide], is_window: bool) -> None:
+    def __init__(self, acp: list[AcpFacts], stored: list[StoredFacts], is_window: bool) -> None:
         same = _joined(originals((each.key for each in stored), (each.key for each in acp)))
         self._acp = [evolve(each, key=same[each.key]) if each.key in same else each for each in acp]
         self._stored = [evolve(each, key=same[each.key]) if each.key in same else each for each in stored]
@@ -120,9 +120,8 @@ class _Alignment:
     def _fits(self, i: int, j: int) -> bool:
         return veto(self._acp[i], self._stored[j], self._acp[i].key in self._repeated) is None
 
-    def _vetoes(self, candidates: list[AcpSide], stored: StoredSide) -> list[str | None]:
-        """The veto against each candidate. A leading None stands for the candidates that were not examined.
-        """
+    def _vetoes(self, candidates: list[AcpFacts], stored: StoredFacts) -> list[str | None]:
+        """The veto against each candidate. A leading None stands for the candidates that were not examined."""
         vetoes = [veto(each, stored, stored.key in self._repeated) for each in candidates[-_MAX_EXPLAINED:]]
         return [None, *vetoes] if len(candidates) > _MAX_EXPLAINED else vetoes
 
@@ -170,17 +169,14 @@ class _Alignment:
         )
 
     def _stands_alone(self, i: int, j: int) -> bool:
-        """Whether a pair is certain without its neighbours, because the prompt is unique or the times agree.
-        """
+        """Whether a pair is certain without its neighbours, because the prompt is unique or the times agree."""
         acp, received = self._acp[i], self._stored[j].received
         if acp.key not in self._repeated or (received and acp.not_before and acp.updated):
             return True
         return bool(acp.prompted and received and was_sent_at(acp.prompted.turn, received))
 
     def _mistimed(self, pairs: dict[int, int]) -> set[int]:
-        """The stored turns whose time falls outside their ACP turn. Empty unless most pairs show equal
-        clocks.
-        """
+        """The stored turns whose time is outside their ACP turn, if most pairs show equal clocks."""
         timed = [
             (j, prompted.turn, received)
             for j, i in pairs.items()
@@ -210,14 +206,14 @@ def _joined(fitting: dict[str, list[str]]) -> dict[str, str]:
     return keys
 
 
-def _by_key(sides: Iterable[AcpSide]) -> dict[str, list[AcpSide]]:
-    found: dict[str, list[AcpSide]] = {}
+def _by_key(sides: Iterable[AcpFacts]) -> dict[str, list[AcpFacts]]:
+    found: dict[str, list[AcpFacts]] = {}
     for side in sides:
         found.setdefault(side.key, []).append(side)
     return found
 
 
-def _tail_pairs(acp: list[AcpSide], stored: list[StoredSide]) -> dict[tuple[str, int], tuple[int, int]]:
+def _tail_pairs(acp: list[AcpFacts], stored: list[StoredFacts]) -> dict[tuple[str, int], tuple[int, int]]:
     """The pairs with equal tail keys, indexed by both ends.
 
     Counting back stops at a prompt that may never have been stored.

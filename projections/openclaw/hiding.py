@@ -21,7 +21,8 @@ class _HidingContext(FileContext):
         self._recovered, self._last_checked = recovered, ("", False)
 
     def shown(self, text: str, replayed: bool) -> str:
-        return without_directives(on_own_lines(text, self._is_recovered) if replayed else text, self._is_recovered)
+        text = on_own_lines(text, self._is_recovered) if replayed else text
+        return without_directives(text, self._is_recovered)
 
     def text_keys(self, text: Text, replayed: bool) -> Data:
         """A long message stays a `Growing` text where it can, so that a patch reads only the new chunk."""

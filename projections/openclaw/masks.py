@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from .pairing import TooMuchWork
+from .subsequences import TooMuchWork
 
 _KEY_BODY = "…redacted…"
 # A short value leaves stars, and a long one its first 6 and last 4 characters around an ellipsis.
@@ -38,8 +38,10 @@ def stands_for(masked: str, plain: str) -> bool:
 
 
 def _can_hide(mask: str, plain: str, start: int, end: int) -> bool:
-    """Whether a mask can hide this text. It hides one value, which has white space only if it is in quotes or
-    is a header's list of `name=value`.
+    """Whether a mask can hide this text.
+
+    A mask hides one value. A value has white space only if it is quoted, or is a header's list of
+    `name=value`.
     """
     hidden = plain[start:end]
     if mask == _KEY_BODY or not re.search(r"\s", hidden):

@@ -9,7 +9,7 @@ from acp_timeline.events.internals import dig, dig_text
 
 from ..document.references import is_absolute
 from .copies import STORED_COPY
-from .keys import INTERRUPTED, collected_prompts, looks_internal, normalize
+from .prompts import INTERRUPTED, collected_prompts, looks_internal, normalize
 from .records import Record, as_record
 from .reports import refuse_shared_reports
 from .tasks import Task, reported_tasks, source_of, started_task
@@ -130,8 +130,7 @@ class _Parser:
         return self._current
 
     def _steered_report(self, record: Record, host: Run) -> None:
-        """Handles a report that arrived while `host` was running. The rows after it keep the host's run id.
-        """
+        """Handles a report that arrived while `host` was running. The rows after it keep the host's run id."""
         run = self._current = self._unprompted(record, None)
         prompted = host.turn if host.turn and host is host.turn.runs[0] else None
         if host.end is None and prompted and not prompted.waited:
@@ -223,9 +222,7 @@ class _Parser:
         return next((each for each in starts if each in self._runs), record.key if foreign else None) or None
 
     def _continuation(self, record: Record, ended: Run, end: Record) -> Run:
-        """Starts a run for a row that follows a finished run. It is a retry of that reply, or a subagent's
-        report.
-        """
+        """Starts a run for a row that follows a finished run: a retry, or a subagent's report."""
         unreported = self._unreported
         in_reply = ended.extends_reply or (ended.turn is not None and ended is ended.turn.runs[0])
         if unreported and self.transcript.has_header and all(t is ended.turn for t in unreported.values()):
@@ -237,9 +234,7 @@ class _Parser:
         return run
 
     def _unprompted(self, opener: Record, name: str | None) -> Run:
-        """Starts a run that answers no prompt. It gets a turn only if that turn started every task it reports
-        on.
-        """
+        """Starts a run that answers no prompt. It gets a turn only if that turn started all its tasks."""
         names = reported_tasks(opener, name, self._tasks)
         started = [self._tasks[each] for each in names if each in self._tasks]
         for task, _ in started:

@@ -10,8 +10,8 @@ from acp_timeline.reducer import Session
 
 from .alignment import Pair, pair_turns
 from .evidence import Evidence, evidence_by_run, in_session
-from .keys import prompt_text
 from .parsing import parse_transcript
+from .prompts import prompt_text
 from .sessions import PromptedTurn, groups, sent_prompts
 from .transcript import Run, Transcript
 from .vetoes import run_veto
@@ -94,9 +94,7 @@ def decide(sessions: Sequence[Session], transcript: Transcript, pairs: Sequence[
 
 
 class _OurPart:
-    """The part of a transcript that may belong to our sessions. Other clients' turns may come before or
-    after.
-    """
+    """The part of a transcript that may belong to our sessions, and not to other clients."""
 
     def __init__(self, transcript: Transcript, pairs: Sequence[Pair], session_ids: Container[str]) -> None:
         self._places = {turn: place for place, turn in enumerate(transcript.turns)}

@@ -5,14 +5,14 @@ import math
 from attrs import evolve
 
 from .directives import prose, words
-from .keys import without_prefix
 from .masks import revealed, stands_for
+from .prompts import without_prefix
 from .sessions import PromptedTurn
-from .sides import AcpSide, StoredSide, shown_text, was_interrupted
 from .transcript import Continuation, Run, Transcript
+from .turn_facts import AcpFacts, StoredFacts, shown_text, was_interrupted
 
 
-def veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
+def veto(acp: AcpFacts, stored: StoredFacts, repeated: bool) -> str | None:
     """The reason why two prompts with equal keys cannot be the same prompt, or None."""
     reason = _veto(acp, stored, repeated)
     other_readings = (stored.with_later_rows, stored.as_replayed if acp.replayed else None)
@@ -51,7 +51,7 @@ def _is_more_of_the_reply(
     return _within(before + added if _within(before, shown) else added, shown)
 
 
-def _veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
+def _veto(acp: AcpFacts, stored: StoredFacts, repeated: bool) -> str | None:
     typed_prefix = acp.prefixed and acp.text == stored.text != without_prefix(stored.text)
     if typed_prefix or not any(stands_for(form, acp.text) for form in stored.forms):
         return "text"
@@ -79,7 +79,7 @@ def _veto(acp: AcpSide, stored: StoredSide, repeated: bool) -> str | None:
     return "reply"
 
 
-def _replies_agree(acp: AcpSide, reply: tuple[str, ...], stored: StoredSide, repeated: bool) -> bool:
+def _replies_agree(acp: AcpFacts, reply: tuple[str, ...], stored: StoredFacts, repeated: bool) -> bool:
     """ACP may drop words of a reply, or add a notice. If the prompt is repeated, it may only drop words."""
     if stored.ending is None or reply == stored.reply or "".join(reply) == "".join(stored.reply):
         return True

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from openclaw.cases import PREFIX, asked, cancelled, flat, iso, names, reasons, recovered, said, stored
 
 from acp_timeline import export, recover
-from acp_timeline.projections.openclaw import pairing
+from acp_timeline.projections.openclaw import subsequences
 from acp_timeline.testing.wire import (
     assistant_record,
     error,
@@ -341,7 +341,7 @@ def test_a_turn_with_no_prompt_is_no_anchor():
 
 
 def test_past_the_bound_on_work_nothing_is_attached(monkeypatch):
-    monkeypatch.setattr(pairing, "MAX_WORK", 0)
+    monkeypatch.setattr(subsequences, "MAX_WORK", 0)
     acp, records = (
         [said("go", reply=f"A{n}") for n in range(60)],
         [stored("go", str(n), reply=f"B{n}") for n in range(60)],
@@ -351,7 +351,7 @@ def test_past_the_bound_on_work_nothing_is_attached(monkeypatch):
 
 @pytest.mark.parametrize("lag", [0, 1])
 def test_work_is_linear_in_equal_prompts(monkeypatch, lag):
-    monkeypatch.setattr(pairing, "MAX_WORK", 0)
+    monkeypatch.setattr(subsequences, "MAX_WORK", 0)
     state = timeline(*(said("continue", reply=f"Reply {n}") for n in range(1000)))
     records = flat(stored("continue", str(n), reply=f"Reply {n}") for n in range(1000 - lag))
     assert (
@@ -375,7 +375,7 @@ def test_pairings_agree_with_trying_them_all(one, other, vetoed):
     every = [
         pairs for pairs in candidates if all(one[i] == other[j] and (i, j) not in vetoed for i, j in pairs)
     ]
-    pairings = pairing.Pairings(one, other, lambda i, j: (i, j) not in vetoed)
+    pairings = subsequences.Pairings(one, other, lambda i, j: (i, j) not in vetoed)
     assert pairings.size == len(every[-1])
     for k in range(pairings.size):
         truth = {pairs[k] for pairs in every if len(pairs) == pairings.size}

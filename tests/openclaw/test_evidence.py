@@ -1,8 +1,8 @@
 import pytest
 from openclaw.cases import asked, flat, names, reasons, recovered, said, stored, tool_result
 
-from acp_timeline.projections.openclaw.directives import find_directives
 from acp_timeline.projections.openclaw import decide_recovery
+from acp_timeline.projections.openclaw.directives import find_directives
 from acp_timeline.testing.wire import assistant_record, new_session, timeline, tool_call, user_record
 
 DELIVERED = {

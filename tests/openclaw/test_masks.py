@@ -19,7 +19,7 @@ from openclaw.cases import (
 )
 
 from acp_timeline import Resolver, export, recover, replay
-from acp_timeline.projections.openclaw import masks, pairing
+from acp_timeline.projections.openclaw import masks
 from acp_timeline.testing.wire import load, new_session, say, text, timeline, user
 
 GO = said("go")
@@ -92,7 +92,7 @@ def test_a_masked_reply_still_tells_repeats_apart():
 )
 def test_work_is_linear_in_masked_prompts(monkeypatch, sent, kept):
     monkeypatch.setattr(masks, "_MAX_TRIES", 0)
-    monkeypatch.setattr(pairing, "MAX_WORK", 0)
+    monkeypatch.setattr(subsequences, "MAX_WORK", 0)
     acp, records = (
         [said(sent.format(n)) for n in range(300)],
         [stored(kept.format(n), str(n)) for n in range(300)],

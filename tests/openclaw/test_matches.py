@@ -18,7 +18,7 @@ from openclaw.cases import (
     tool_result,
 )
 
-from acp_timeline.projections.openclaw import decide_recovery, pairing
+from acp_timeline.projections.openclaw import decide_recovery
 from acp_timeline.testing.wire import (
     assistant_record,
     cancel,
@@ -157,13 +157,13 @@ def test_another_runs_words_stand_in_for_a_reply_in_a_load_alone():
 
 
 def test_prompts_that_one_side_lacks_cost_no_work(monkeypatch):
-    monkeypatch.setattr(pairing, "MAX_WORK", 0)
+    monkeypatch.setattr(subsequences, "MAX_WORK", 0)
     acp = [*(said(f"a{n}") for n in range(60)), GO]
     records = [stored("go", "a"), *(stored(f"b{n}", str(n)) for n in range(60))]
     assert outcomes(acp, records) == ["g0-t60", *["no-anchor"] * 60]
 
 
 def test_a_short_transcript_of_a_long_session_costs_little_work(monkeypatch):
-    monkeypatch.setattr(pairing, "MAX_WORK", 0)
+    monkeypatch.setattr(subsequences, "MAX_WORK", 0)
     records = [stored("go", name) for name in "ab"]
     assert outcomes([GO] * 60, records, ends_together=True) == ["g0-t58", "g0-t59"]

@@ -27,12 +27,12 @@ class Place:
             (self.workspace / name).write_text(name)
 
     def run(self, acp, records=None, *flags):
-        """The saved files and their contents. `told` is what was printed on stderr."""
+        """The saved files and their contents."""
         flags += ("--transcript", save(self.folder / "transcript", *records)) if records else ()
         recording = save(self.folder / "chat", new_session(), *acp)
         arguments = ["replay", recording, "--map-folder", f"/w={self.workspace}", "--save-files", self.out]
         self.code = main([str(each) for each in (*arguments, *flags)])
-        self.shown, self.told = self._capsys.readouterr()
+        self.shown, self.stderr = self._capsys.readouterr()
         files = (path for path in self.out.rglob("*") if path.is_file())
         return {path.relative_to(self.out).as_posix(): path.read_text() for path in files}
 
@@ -55,9 +55,9 @@ def test_native_and_recovered_files_are_saved_by_turn_and_only_for_their_owner(p
         0o600,
         0o700,
     }
-    assert f"saved: {place.out}/turn-002/b (today's version" in place.told
-    assert "turn-003/gone (missing), from " in place.told
-    assert "3 files in" in place.told and "1 could not be saved" in place.told
+    assert f"saved: {place.out}/turn-002/b (today's version" in place.stderr
+    assert "turn-003/gone (missing), from " in place.stderr
+    assert "3 files in" in place.stderr and "1 could not be saved" in place.stderr
     assert place.code == 0 and json.loads(place.shown)["sessions"]
 
 
@@ -68,9 +68,7 @@ def test_only_the_turns_that_are_shown_are_saved(place):
 
 def test_each_of_several_sessions_has_a_folder(place):
     place.write("a")
-    assert place.run([GO, new_session("../x"), say(link("/w/a"), session="../x")]) == {
-        "(x)/turn-001/a": "a"
-    }
+    assert place.run([GO, new_session("../x"), say(link("/w/a"), session="../x")]) == {"(x)/turn-001/a": "a"}
 
 
 def test_a_file_that_came_within_the_message_is_saved_as_it_came(place):
@@ -103,7 +101,7 @@ def test_nothing_that_differs_is_overwritten_and_a_second_run_adds_nothing(place
     acp = [sends(link("/w/x/a.txt"), link("/w/y/a.txt"))]
     due = {"turn-001/a.txt": "mine", "turn-001/a (2).txt": "x/a.txt", "turn-001/a (3).txt": "y/a.txt"}
     assert place.run(acp) == place.run(acp) == due
-    assert place.told.count("already there: ") == 2
+    assert place.stderr.count("already there: ") == 2
 
 
 def test_nothing_is_read_from_elsewhere(place):
@@ -111,7 +109,7 @@ def test_nothing_is_read_from_elsewhere(place):
     (place.workspace / "alias").symlink_to(private)
     uris = [str(private), "/w/alias", "/w/../private", "https://example.invalid/a"]
     assert place.run([new_session(cwd="/"), sends(*map(link, uris))]) == {}
-    assert all(f"({reason})" in place.told for reason in ("outside-folders", "traversal", "not-local"))
+    assert all(f"({reason})" in place.stderr for reason in ("outside-folders", "traversal", "not-local"))
 
 
 def test_the_workspace_needs_no_mapping(place):
@@ -126,7 +124,7 @@ def test_the_workspace_needs_no_mapping(place):
 def test_no_name_leads_out_of_its_folder(place, name):
     place.write("a")
     (saved,) = place.run([sends(link("/w/a", name=name))])
-    assert Path(saved).parent.name == "turn-001" and "\x1b" not in place.told
+    assert Path(saved).parent.name == "turn-001" and "\x1b" not in place.stderr
 
 
 def test_no_link_in_the_target_is_followed(place):
@@ -136,7 +134,7 @@ def test_no_link_in_the_target_is_followed(place):
     (place.out / "turn-001").symlink_to(outside)
     (place.out / "turn-002/a").symlink_to(outside / "a")
     assert place.run([sends(link("/w/b")), sends(link("/w/a"))]) == {"turn-002/a (2)": "a"}
-    assert list(outside.iterdir()) == [] and "is a link" in place.told
+    assert list(outside.iterdir()) == [] and "is a link" in place.stderr
 
 
 @pytest.mark.parametrize("flags", [["--redact"], ["--follow"], ["--format", "patches"]])
@@ -149,7 +147,7 @@ def test_the_target_may_be_neither_a_file_nor_in_the_store(place):
     assert (place.run([GO]), place.code) == ({}, 2)
     place.out = place.workspace / "files"
     assert (place.run([GO], None, "--transcript", place.workspace), place.code) == ({}, 2)
-    assert "this is an input" in place.told
+    assert "this is an input" in place.stderr
 
 
 @needs_shared

@@ -10,7 +10,7 @@ from helpers import as_lines, save
 from openclaw.cases import flat, said, stored
 
 from acp_timeline import InputError, export, recover
-from acp_timeline.openclaw.database import sqlite_uri
+from acp_timeline.openclaw.sqlite_store import sqlite_uri
 from acp_timeline.testing.wire import new_session, prompt, timeline
 
 KEY = "agent:main:chat"

@@ -14,7 +14,8 @@ from acp_timeline.reducer import Message, ToolCall, Turn
 from acp_timeline.reducer.internals import generation_and_number
 
 from .directives import prose, words
-from .keys import (
+from .masks import has_mask
+from .prompts import (
     bare_text,
     collected_prompts,
     looks_internal,
@@ -24,7 +25,6 @@ from .keys import (
     sent_forms,
     without_prefix,
 )
-from .masks import has_mask
 from .records import Record
 from .sessions import PromptedTurn
 from .transcript import StoredTurn, Transcript
@@ -45,7 +45,7 @@ CLOSE = 1
 
 
 @frozen
-class AcpSide:
+class AcpFacts:
     """A turn as ACP shows it. `prompted` is None for each of several prompts that a fallback load joined."""
 
     prompted: PromptedTurn | None
@@ -72,7 +72,7 @@ class AcpSide:
 
 
 @frozen
-class StoredSide:
+class StoredFacts:
     """A turn as the transcript has it. `ending` is `finished`, `failed`, `abandoned`, or None if unknown."""
 
     text: str
@@ -91,9 +91,9 @@ class StoredSide:
     masked_texts: tuple[str, str] | None = None
     tool_ids: frozenset[str] = frozenset()
     # The same turn plus the later rows that live ACP may show in it: continuations and steered runs.
-    with_later_rows: "StoredSide | None" = None
+    with_later_rows: "StoredFacts | None" = None
     # The same turn plus every row up to the next user record, as a fallback load shows it.
-    as_replayed: "StoredSide | None" = None
+    as_replayed: "StoredFacts | None" = None
 
 
 def shown_text(turn: Turn) -> str:
@@ -116,22 +116,22 @@ def was_sent_at(turn: Turn, received: float, *, slack: float = 0) -> bool:
     return started > 0 and started - _SLACK - slack <= received <= ended + slack
 
 
-def acp_sides(prompts: Iterable[PromptedTurn]) -> list[AcpSide]:
-    sides, bound = list(_acp_sides(prompts)), None
+def acp_facts(prompts: Iterable[PromptedTurn]) -> list[AcpFacts]:
+    facts, bound = list(_acp_facts(prompts)), None
     # An `updatedAt` that changed during a turn is later than that turn's prompt and all earlier prompts.
-    for place, side in reversed(list(enumerate(sides))):
+    for place, each in reversed(list(enumerate(facts))):
         if (
-            side.updated
-            and side.prompted
-            and side.updated != epoch_seconds(side.prompted.turn.updated_before)
+            each.updated
+            and each.prompted
+            and each.updated != epoch_seconds(each.prompted.turn.updated_before)
         ):
-            bound = side.updated + CLOSE
+            bound = each.updated + CLOSE
         if bound:
-            sides[place] = evolve(side, not_after=bound)
-    return sides
+            facts[place] = evolve(each, not_after=bound)
+    return facts
 
 
-def _acp_sides(prompts: Iterable[PromptedTurn]) -> Iterator[AcpSide]:
+def _acp_facts(prompts: Iterable[PromptedTurn]) -> Iterator[AcpFacts]:
     after_reset = False
     for prompted in prompts:
         turn, prompt = prompted.turn, prompted.prompt
@@ -144,14 +144,14 @@ def _acp_sides(prompts: Iterable[PromptedTurn]) -> Iterator[AcpSide]:
             if any(map(_is_internal, parts)) or any(without_prefix(part) != part for part in parts[1:]):
                 real = (part for part in parts if not _is_internal(part))
                 yield from (
-                    AcpSide(None, part, bare_text(part), generation, after_reset=after_reset, replayed=True)
+                    AcpFacts(None, part, bare_text(part), generation, after_reset=after_reset, replayed=True)
                     for part in real
                 )
                 continue
             text = text if parts == blocks else "\n".join(parts)
         unfinished = was_interrupted(turn) or not turn.ended
         shown = shown_text(turn)
-        yield AcpSide(
+        yield AcpFacts(
             prompted,
             text,
             bare_text(text),
@@ -189,13 +189,13 @@ def _is_internal(text: str) -> bool:
     return looks_internal(text) or text.startswith(_INTERNAL_IN_A_LOAD)
 
 
-def stored_sides(transcript: Transcript, *, for_a_load: bool) -> Iterator[StoredSide]:
+def stored_facts(transcript: Transcript, *, for_a_load: bool) -> Iterator[StoredFacts]:
     turns = transcript.turns
     texts = [normalize(turn.prompt.text) for turn in turns]
     resets = [place for place, text in enumerate(texts) if _RESET.match(bare_text(text))]
     for place, (turn, text) in enumerate(zip(turns, texts, strict=True)):
         own = turn.runs[0]
-        unanswered = StoredSide(
+        unanswered = StoredFacts(
             text,
             bare_text(text),
             sent_forms(text),
@@ -232,7 +232,7 @@ def _was_abandoned(turn: StoredTurn, has_next: bool) -> bool:
     return has_next and not turn.following_rows and len(turn.runs) == 1
 
 
-def _answered(stored: StoredSide, answers: list[Record]) -> StoredSide:
+def _answered(stored: StoredFacts, answers: list[Record]) -> StoredFacts:
     if not answers:
         return stored
     finals = [record for record in answers if record.is_final]

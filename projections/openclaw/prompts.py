@@ -1,4 +1,4 @@
-"""Prompts as OpenClaw stores them, and the keys that pair them. No view ever shows this text."""
+"""The text of a prompt as OpenClaw stores it. It is used to pair turns, and is never shown."""
 
 import re
 import unicodedata
@@ -48,7 +48,7 @@ def normalize(text: str) -> str:
 
 
 def without_prefix(text: str) -> str:
-    """Normalized text less one leading `[Working directory: …]`."""
+    """Normalized text without one leading `[Working directory: …]`."""
     found = _PREFIX.match(text)
     return text[found.end() :] if found else text
 
@@ -61,7 +61,7 @@ def sent_forms(stored: str) -> frozenset[str]:
 
 
 def bare_text(text: str) -> str:
-    """The text less all that OpenClaw may have added. It only finds candidates; `sent_forms` decides."""
+    """The text without all that OpenClaw may have added. It only finds candidates; `sent_forms` decides."""
     text, start = _INBOUND_MEDIA.sub("", text).strip(), 0
     while found := _PREFIX.match(text, start):
         start = found.end()

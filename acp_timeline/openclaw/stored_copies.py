@@ -13,8 +13,8 @@ from acp_timeline.projections.document.references import OUTGOING, label
 from acp_timeline.projections.openclaw.copies import STORED_COPY
 
 from ..files import InputError, StrPath
-from .database import database
 from .history import parsed
+from .sqlite_store import database
 
 _URL = re.compile(re.escape(OUTGOING) + r"([^/]+)/([0-9a-fA-F-]{36})/\w+")
 _ORIGINALS = "outgoing/originals"
