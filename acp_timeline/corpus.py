@@ -1,41 +1,43 @@
-"""Work over many recordings."""
+"""Tables over many recordings, on any executor."""
 
-import functools
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from datetime import datetime
-from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, get_args
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from acp_timeline.events.internals import SUMMARY_FILE
+from acp_timeline.projections.metrics.days import day_rows
+from acp_timeline.projections.metrics.rows import rows_in_turns, session_rows
 from acp_timeline.projections.metrics.stats import SessionStats
-from acp_timeline.projections.metrics.tables import COLUMNS, table_alone, tables_together
+from acp_timeline.reducer import replay
 
-from .compression import ENDINGS
-from .files import InputError, StrPath
-from .reading import read
+from .files import StrPath
+from .reading.folder import Folder, Group, attempt, find_recordings
 
-T = TypeVar("T")
-By = Literal["session", "turn", "tool", "file"]
+__all__ = ["attempt", "find_recordings"]
 
-_SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", *ENDINGS)
-_GROUPS_PER_TASK = 8
+By = Literal["session", "turn", "tool", "file", "day"]
+
+_PARTS_PER_TASK = 8
 
 
 @frozen
 class FileStats:
-    """A recording's sessions and its `rows` of the table, or the `error` that kept it from being read."""
+    """A recording's sessions and its `rows` of the table, or the `error` that kept it from being read.
+
+    A file is `passed_over` if it was found in a folder and holds no ACP.
+    """
 
     path: str
     sessions: tuple[SessionStats, ...] = ()
     diagnostics: int = 0
     error: str | None = None
     rows: tuple[dict[str, Any], ...] = ()
-    _roots: tuple[str, ...] = field(default=(), eq=False, repr=False)
+    passed_over: bool = False
 
 
 @frozen
@@ -46,28 +48,31 @@ class StatsTask:
     since: float | None = None
     _run: str = field(factory=lambda: uuid.uuid4().hex)
 
-    def __call__(self, groups: Sequence[Sequence[str]]) -> list[FileStats]:
-        """The files of each group are read together."""
-        return [each for group in groups for each in _of_group(self, group)]
+    def __call__(self, parts: Sequence[Folder]) -> list[FileStats]:
+        return [each for part in parts for each in self._of_part(part)]
 
+    def _of_part(self, part: Folder) -> Iterator[FileStats]:
+        sessions: dict[str, list[SessionStats]] = {path: [] for path in part.files}
+        rows: dict[str, list[dict[str, Any]]] = {path: [] for path in part.files}
+        diagnostics: Counter[str] = Counter()
 
-class Runner(Protocol):
-    def __call__(self, task: StatsTask, groups: list[list[str]], /) -> Iterator[FileStats]: ...
+        def count(group: Group) -> None:
+            state = replay(group.events)
+            diagnostics.update(getattr(each, "file", None) or group.files[0] for each in state.diagnostics)
+            for stats, row in session_rows(state, self.since):
+                sessions[row["file"]].append(stats)
+                rows[row["file"]] += [row] if self.by == "session" else []
+            if self.by != "session":
+                for row in rows_in_turns(state, "turn" if self.by == "day" else self.by, self.since):
+                    rows[row["file"]].append(row)
 
-
-def find_recordings(paths: Iterable[StrPath]) -> list[str]:
-    """Files as given, and under each folder, sorted, the files whose ending a recording may have."""
-    found: list[str] = []
-    for path in paths:
-        if Path(path).is_dir():
-            found += sorted(
-                str(each)
-                for each in Path(path).rglob("*")
-                if each.suffix in _SUFFIXES and each.name != SUMMARY_FILE and each.is_file()
-            )
-        else:
-            found.append(str(path))
-    return list(dict.fromkeys(found))
+        for group in part.groups():
+            if error := attempt(lambda _: count(group), group.files[0]):  # noqa: B023
+                part.errors |= dict.fromkeys(group.files, error)
+        for path in part.files:
+            cause = str(part.errors[path]) if path in part.errors else None
+            found = tuple(sessions[path]), diagnostics[path], cause, tuple(rows[path])
+            yield FileStats(path, *found, passed_over=path in part.passed_over)
 
 
 def corpus_stats(
@@ -78,73 +83,31 @@ def corpus_stats(
     since: datetime | None = None,
 ) -> Iterator[FileStats]:
     """One result for each file, in order. An executor's workers must see the files at the same paths."""
-    if by not in COLUMNS:
-        raise ValueError(f"by must be one of {', '.join(COLUMNS)}, got {by!r}")
-    files = find_recordings([paths] if isinstance(paths, str | os.PathLike) else paths)
-    return as_one_body(
-        StatsTask(by, since.timestamp() if since else None), files, functools.partial(run_tasks, executor)
-    )
+    if by not in get_args(By):
+        raise ValueError(f"by must be one of {', '.join(get_args(By))}, got {by!r}")
+    folder = Folder.at([paths] if isinstance(paths, str | os.PathLike) else paths)
+    task = StatsTask(by, since.timestamp() if since else None)
+    return in_order(folder, task, run_tasks(executor, task, folder.parts()))
 
 
-def as_one_body(task: StatsTask, files: list[str], runner: Runner) -> Iterator[FileStats]:
-    """Each file is read alone. Then those that share a session are read again, together."""
-    alone = runner(task, [[path] for path in files])
-
-    def results() -> Iterator[FileStats]:
-        by_path = {each.path: each for each in alone}
-        by_path |= {each.path: each for each in runner(task, _sharing(by_path.values()))}
-        yield from by_path.values()
-
-    return results()
-
-
-def run_tasks(executor: Executor | None, task: StatsTask, groups: list[list[str]]) -> Iterator[FileStats]:
-    size = _GROUPS_PER_TASK if len(groups) > 64 else 1
-    batches = [groups[start : start + size] for start in range(0, len(groups), size)]
+def run_tasks(executor: Executor | None, task: StatsTask, parts: list[Folder]) -> Iterator[FileStats]:
+    size = _PARTS_PER_TASK if len(parts) > 64 else 1
+    batches = [parts[start : start + size] for start in range(0, len(parts), size)]
     return (each for results in (executor.map if executor else map)(task, batches) for each in results)
 
 
-def _sharing(results: Iterable[FileStats]) -> list[list[str]]:
-    """The groups of files that their sessions link. What came through a pipe cannot be read again."""
-    files = {each.path: each._roots for each in results if os.path.isfile(os.path.expanduser(each.path))}
-    holders: dict[str, list[str]] = {}
-    for path, roots in files.items():
-        for root in roots:
-            holders.setdefault(root, []).append(path)
-    groups = []
-    for first in list(files):
-        group, waiting = [], [first]
-        while waiting:
-            if (path := waiting.pop()) in files:
-                group.append(path)
-                waiting += (other for root in files.pop(path) for other in holders.pop(root, ()))
-        groups += [sorted(group)] if len(group) > 1 else []
-    return groups
+def in_order(folder: Folder, task: StatsTask, results: Iterable[FileStats]) -> Iterator[FileStats]:
+    """The workers' results in the order of the files, and then the folders that could not be listed."""
+    found = {path: FileStats(path) for path in folder.files}
+    found |= {path: FileStats(path, error=str(error)) for path, error in folder.errors.items()}
+    found |= {each.path: each for each in results}
+    if task.by == "day":  # A day's row goes with the first file that has one of its turns.
+        days: dict[str, list[dict[str, Any]]] = {}
+        for file, row in day_rows((row for each in found.values() for row in each.rows), _local_day):
+            days.setdefault(file, []).append(row)
+        found = {path: evolve(each, rows=tuple(days.get(path, ()))) for path, each in found.items()}
+    yield from found.values()
 
 
-def attempt(work: Callable[[str], T], path: str) -> T | InputError:
-    """What keeps one file from being read is returned, so that the rest can go on."""
-    try:
-        return work(path)
-    except InputError as error:
-        return InputError(str(error))  # Without the traceback, which holds all that was read.
-    except MemoryError:
-        pass  # What filled the memory is let go only after this clause.
-    return InputError(f"{path}: out of memory")
-
-
-def _of_group(task: StatsTask, paths: Sequence[str]) -> list[FileStats]:
-    found = attempt(lambda _: _counted(task, paths), paths[0])
-    return [FileStats(path, error=str(found)) for path in paths] if isinstance(found, InputError) else found
-
-
-def _counted(task: StatsTask, paths: Sequence[str]) -> list[FileStats]:
-    reads = {path: functools.partial(read, path) for path in paths}
-    if len(paths) > 1:
-        found = tables_together(reads, task.by, task.since)
-    else:
-        found = {path: table_alone(path, reads[path], task.by, task.since) for path in paths}
-    return [
-        FileStats(path, tuple(table.sessions), table.diagnostics, None, tuple(table.rows), table.roots)
-        for path, table in found.items()
-    ]
+def _local_day(moment: str) -> str:
+    return datetime.fromisoformat(moment).astimezone().date().isoformat()

@@ -2,8 +2,12 @@
 
 import re
 from argparse import ArgumentTypeError
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nlargest
+from itertools import islice
 
+from acp_timeline.events.framing.stamps import epoch_seconds
 from acp_timeline.reducer import Session, State, Turn
 
 from ..files import InputError
@@ -21,15 +25,19 @@ def turn_ranges(text: str) -> list[tuple[int, int | None]]:
     return ranges
 
 
-def named_session(state: State, name: str, recording: str) -> Session:
-    """By its id, or by a start of it that no other has. A subagent's may be much like its parent's."""
+def named_session(state: State, name: str, recording: str, others: Iterable[str] = ()) -> Session:
+    """By its id or a unique prefix. A parent wins over its subagents, whose ids may begin with its own.
+
+    `others` are the ids of a folder's sessions, for the error message.
+    """
     alike = [each for each in state.sessions if name and each.id.startswith(name)]
     alike = [each for each in alike if each.parent_id is None] or alike
     if session := state.session(name) or (alike[0] if len(alike) == 1 else None):
         return session
     if alike:
         raise InputError(f"{recording}: several sessions begin with {name}: {_listed(alike)}")
-    raise InputError(f"{recording}: no session {name}; it has: {_listed(state.sessions)}")
+    known = ", ".join(islice(others, 20)) or _listed(state.sessions)
+    raise InputError(f"{recording}: no session {name}; it has: {known}")
 
 
 def chosen_turns(
@@ -44,6 +52,20 @@ def chosen_turns(
             raise InputError(f"{recording}: no turn {last or first}; the session has {len(turns)}")
     places = {place for first, last in ranges for place in range(first - 1, last or len(turns))}
     return sessions[0], [turns[place] for place in sorted(places)]
+
+
+def newest_turns(sessions: Iterable[Session], count: int) -> Counter[str]:
+    """For each session, how many of the newest `count` turns it has."""
+    ages = ((age, place, each.id) for place, each in enumerate(sessions) for age in _ages(each))
+    return Counter(name for *_, name in nlargest(count, ages))
+
+
+def _ages(session: Session) -> Iterator[tuple[float, int]]:
+    """Lines give the order within one file. Across files, a reloaded turn is as old as the one before it."""
+    time = 0.0 if any(turn.started_at for turn in session.turns) else epoch_seconds(session.updated_at) or 0
+    for turn in session.turns:
+        time = max(time, turn.started_at or 0)
+        yield time if turn.file else 0, turn.line or 0
 
 
 def _listed(sessions: Iterable[Session]) -> str:

@@ -19,7 +19,7 @@ def warn(message: object) -> None:
 
 def warn_of(name: str, diagnostics: Sequence[Mapping[str, Any]]) -> None:
     for each in diagnostics[:_DIAGNOSTICS_SHOWN]:
-        warn(f"{name}: line {each['line']}: {each['message']} [{each['code']}]")
+        warn(f"{each.get('file') or name}: line {each['line']}: {each['message']} [{each['code']}]")
     if len(diagnostics) > _DIAGNOSTICS_SHOWN:
         warn(f"{name}: there are more diagnostics; `replay --format json` lists them")
 

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, TypeVar
 
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events.internals import MAX_LINE, EventStream
@@ -13,6 +13,8 @@ from ..files import InputError, StrPath, open_binary
 from ..reading import read_frames
 from ..reading.folder import Folder, Group, Reader, for_folding
 from .output import progress, warn
+
+T = TypeVar("T")
 
 _LONG_FILE, _MANY_FILES = 20 * 2**20, 50
 
@@ -40,7 +42,7 @@ def _with_progress(path: StrPath) -> Iterator[IO[bytes]]:
 
 def open_folder(paths: Sequence[str]) -> Folder:
     """The recordings at these files and folders."""
-    folder = Folder.at(paths, lambda files: _tracked(files, "Searching"))
+    folder = Folder.at(paths, lambda files: tracked(files, len(files), "Searching"))
     if not (folder.files or folder.errors):
         raise InputError(f"{', '.join(paths)}: no recordings found")
     return folder
@@ -70,22 +72,23 @@ def report_unread(folder: Folder, mask: Callable[[str], str] = str) -> int:
     return 2 if folder.errors else 0
 
 
-def _is_long(files: Sequence[str]) -> bool:
-    return len(files) >= _MANY_FILES and sys.stderr.isatty()
+def _is_long(files: int) -> bool:
+    return files >= _MANY_FILES and sys.stderr.isatty()
 
 
-def _tracked(files: list[str], description: str) -> Iterable[str]:
+def tracked(items: Iterable[T], files: int, description: str) -> Iterator[T]:
+    """The same items, which move a progress bar. There is one for each file."""
     if not _is_long(files):
-        yield from files
+        yield from items
         return
     with progress() as bar:
-        yield from bar.track(files, description=description)
+        yield from bar.track(items, files, description=description)
 
 
 @contextmanager
 def _counting(folder: Folder, reader: Reader) -> Iterator[Reader]:
     """The same reader, which moves a progress bar for each file."""
-    if not _is_long(folder.files):
+    if not _is_long(len(folder.files)):
         yield reader
         return
     with progress() as bar:

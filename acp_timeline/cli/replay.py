@@ -1,10 +1,12 @@
 """`acp-timeline replay`."""
 
+import os
 import re
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,12 +24,14 @@ from acp_timeline.reducer import State, reduce, replay, state_at
 
 from .. import projections
 from ..files import InputError
+from ..reading import read
+from ..reading.folder import Folder, is_folder
 from . import flags
 from .attachments import Disk, Transcript, folder_mapping, suggest_transcript
-from .choices import chosen_turns, named_session, turn_ranges
+from .choices import chosen_turns, named_session, newest_turns, turn_ranges
 from .destination import Destination
 from .output import wants_colour, warn, warn_of
-from .reading import read_with_progress
+from .reading import groups_with_progress, one_group, open_folder, read_with_progress, report_unread
 
 # Most replays need no transcript, disk or store, so the modules for those are imported where they are used.
 if TYPE_CHECKING:
@@ -35,6 +39,8 @@ if TYPE_CHECKING:
 
 EXAMPLES = [
     "replay chat.jsonl --last 3",
+    "replay recordings/ --session ID",
+    "replay recordings/ --format html -o site/",
     "replay chat.jsonl --transcript ~/.openclaw --explain",
     "replay chat.jsonl --transcript ~/.openclaw --save-files files",
     "replay chat.jsonl --redact -o chat.html",
@@ -71,7 +77,26 @@ class Options:
     @property
     def form(self) -> str:
         by_ending = (name for name, each in FORMATS.items() if self.ending in each.endings)
-        return self.format or next(by_ending, "text")
+        return self.format or ("html" if self.names_folder else next(by_ending, "text"))
+
+    @property
+    def names_folder(self) -> bool:
+        output = os.path.expanduser(self.output or "")
+        return output.endswith(("/", os.sep)) or os.path.isdir(output)
+
+    @property
+    def is_archive(self) -> bool:
+        is_site = self.output is not None and not self.ending and is_folder(self.recording)
+        return self.form == "html" and (self.names_folder or is_site)
+
+    @property
+    def is_in_parts(self) -> bool:
+        """Whether each group of a folder's sessions can be written on its own."""
+        in_lines = self.style.one_line and self.form in ("atif", "otlp")
+        return in_lines or self.is_archive or self.form in ("text", "markdown")
+
+    def mask(self, text: str) -> str:
+        return text if self.masks is None else str(projections.redact(text, self.masks))
 
     @property
     def masks(self) -> list[re.Pattern[str]] | None:
@@ -98,9 +123,9 @@ class Options:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("recording", metavar="RECORDING", help=flags.RECORDING_HELP)
+    add("recording", metavar="RECORDING", help=f"{flags.RECORDING_HELP}; or a folder of them")
     add("--format", choices=list(FORMATS), help="default: by the ending of -o, else text")
-    add("-o", "--output", metavar="FILE", help="write here and not to standard output")
+    add("-o", "--output", metavar="FILE", help="write to this file; with SITE/, write an archive to browse")
     add(
         "--session",
         metavar="ID",
@@ -143,40 +168,84 @@ def run(options: Options) -> int:
     store = _store_paths(options)
     destination = Destination(options.output, options.recording, store)
     Destination(options.save_files, options.recording, store)  # It refuses a place among the inputs.
-    write_format = FORMATS[options.form].write
     if options.follow:
         _follow(options)
         return 0
-    if write_format is None:
-        destination.write(_patch_lines(options))
-        return 0
+    folder = open_folder([options.recording]) if is_folder(options.recording) else None
+    diagnostics: list[Any] = []
+    # Files that are embedded may be more private than the recording.
+    private = bool(options.embed)
+    if options.form == "patches":
+        destination.write(_patch_lines(options, folder, diagnostics))
+    elif options.is_archive:
+        from .archive import write_archive
 
-    state = _timeline(options)
-    if options.session is not None:  # Before the transcript is read.
-        options = attrs.evolve(options, session=named_session(state, options.session, options.recording).id)
-    state, decisions = _with_files(state, options)
-    data = _excerpt(state, options)
-    if options.disk and options.embed:
-        from .recovering import embed_files
+        write_archive(destination, _documents(options, folder, diagnostics), private=private)
+    else:
+        destination.write(_formatted(options, _documents(options, folder, diagnostics)), private=private)
+    warn_of(options.recording, diagnostics)
+    return report_unread(folder, options.mask) if folder else 0
 
-        embed_files(data, state, options.disk)
-    if options.disk and options.save_files:
-        from .saving import save_files
 
-        save_files(options.save_files, data, state, decisions, options.disk)
-    if options.masks is not None:
-        data = projections.redact(data, options.masks)
-    try:
-        # Files that are embedded may be more private than the recording.
-        destination.write([write_format(data, options.style)], private=bool(options.embed))
-    except Unfit as error:
-        raise InputError(f"{options.recording}: {error}") from error
-    if (options.output or options.form != "text") and not any(
-        session["turns"] for session in data["sessions"]
-    ):
+def _states(options: Options, folder: Folder | None) -> Iterator[State]:
+    """One state for each part of the output. Most outputs have a part for each group of linked sessions."""
+    if folder is None:
+        yield _timeline(options)
+    elif options.session is not None:
+        yield replay(one_group(folder, [options.session]).events)
+    elif options.last:
+        states = (replay(group.events) for group in groups_with_progress(folder))
+        roots = (each for state in states for each in state.sessions if each.parent_id is None)
+        yield replay(one_group(folder, list(newest_turns(roots, options.last))).events)
+    elif options.is_in_parts and not options.turns:
+        yield from (replay(group.events) for group in groups_with_progress(folder))
+    else:
+        yield replay(one_group(folder, []).events)
+
+
+def _documents(options: Options, folder: Folder | None, diagnostics: list[Any]) -> Iterator[Document]:
+    for state in _states(options, folder):
+        if options.session is not None:  # Before the transcript is read.
+            others = folder.session_ids() if folder else []
+            session = named_session(state, options.session, options.recording, others)
+            options = attrs.evolve(options, session=session.id)
+        state, decisions = _with_files(state, options)
+        data = _excerpt(state, options)
+        if options.disk and options.embed:
+            from .recovering import embed_files
+
+            embed_files(data, state, options.disk)
+        if options.disk and options.save_files:
+            from .saving import save_files
+
+            save_files(options.save_files, data, state, decisions, options.disk)
+        if options.masks is not None:
+            data = projections.redact(data, options.masks)
+        diagnostics += data["diagnostics"]
+        yield data
+
+
+def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]:
+    """A part that the format cannot hold is left out, and is an error only if all are."""
+    write, parts, refusals, has_turns = FORMATS[options.form].write, [], [], False
+    assert write is not None
+    for data in documents:
+        turns = [turn for session in data["sessions"] for turn in session["turns"]]
+        has_turns |= bool(turns)
+        try:
+            text = write(data, options.style)
+        except Unfit as error:
+            refusals.append(str(error))
+            continue
+        parts.append((min((turn["started_at"] or inf for turn in turns), default=inf), text))
+    if refusals and not parts:
+        raise InputError(f"{options.recording}: {refusals[0]}")
+    if refusals:
+        warn(f"{options.recording}: {len(refusals)} groups of sessions were left out: {refusals[0]}")
+    if (options.output or options.form != "text") and not has_turns:
         warn(f"{options.recording}: the recording holds no turns")
-    warn_of(options.recording, data["diagnostics"])
-    return 0
+    for place, (_, text) in enumerate(sorted(parts)):
+        yield text if options.style.one_line or not place else f"\n{text}"
 
 
 def _store_paths(options: Options) -> list[Path]:
@@ -220,7 +289,8 @@ def _excerpt(state: State, options: Options) -> Document:
     if options.last:
         roots = named or [each for each in state.sessions if each.parent_id is None]
         if sum(len(each.turns) for each in roots) > options.last:
-            return excerpts.of_turns(state, excerpts.newest(roots, options.last))
+            counts = newest_turns(roots, options.last)
+            return excerpts.of_turns(state, {s.id: s.turns[-counts[s.id] :] for s in roots if counts[s.id]})
     return excerpts.of_session(state, named[0]) if named else export(state)
 
 
@@ -241,18 +311,17 @@ def _with_files(state: State, options: Options) -> "tuple[State, tuple[Decision,
     return state, decisions
 
 
-def _patch_lines(options: Options) -> Iterator[str]:
+def _patch_lines(options: Options, folder: Folder | None, diagnostics: list[Any]) -> Iterator[str]:
     state, end = State(), options.at
-    events = takewhile(
-        lambda event: end is None or (event.line or 0) <= end, read_with_progress(options.recording)
-    )
+    every = one_group(folder, [], read).events if folder else read_with_progress(options.recording)
+    events = takewhile(lambda event: end is None or (event.line or 0) <= end, every)
     first = [json_text(export(state), compact=True) + "\n"]  # Not before the file has opened.
     for event in events:
         before, state = state, reduce(state, event)
         yield from (*first, *_patch_line(before, state))
         first = []
     yield from (*first, *_patch_line(state, _with_files(state, options)[0]))
-    warn_of(options.recording, [attrs.asdict(each) for each in state.diagnostics])
+    diagnostics += map(attrs.asdict, state.diagnostics)
 
 
 def _patch_line(old: State, new: State) -> list[str]:
@@ -261,6 +330,8 @@ def _patch_line(old: State, new: State) -> list[str]:
 
 
 def _refuse_conflicts(options: Options) -> None:
+    if (options.follow or options.at) and is_folder(options.recording):
+        raise InputError(f"{options.recording}: --follow and --at need one file, and this is a folder")
     if options.follow and (
         options.form not in ("text", "patches")
         or options.output

@@ -1,7 +1,6 @@
 """`acp-timeline stats`."""
 
 import csv
-import functools
 import re
 import signal
 import sys
@@ -10,33 +9,34 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 
-from acp_timeline.projections.metrics.days import DAY_COLUMNS, day_rows
-from acp_timeline.projections.metrics.tables import COLUMNS
+from acp_timeline.projections.metrics.days import day_order
+from acp_timeline.projections.metrics.rows import COLUMNS
 from acp_timeline.projections.redaction import Redactor
 from acp_timeline.projections.safe_text import json_text, one_line
 
-from ..corpus import By, FileStats, StatsTask, as_one_body, find_recordings, run_tasks
+from ..corpus import By, FileStats, StatsTask, in_order, run_tasks
 from ..files import InputError
+from ..reading.folder import Folder
 from .flags import add_redaction, positive
-from .output import progress, warn
-from .table import for_people, local_time, print_table
+from .output import warn
+from .reading import open_folder, report_unread, tracked
+from .table import for_people, print_table
 
 EXAMPLES = [
     "stats recordings/",
     "stats recordings/ --by day --since 2027-01-04",
     "stats chat.jsonl --by tool --format csv",
 ]
-_COLUMNS = {**COLUMNS, "day": DAY_COLUMNS}
 
 
 @attrs.frozen
 class Options:
     recordings: list[str]
-    by: By | Literal["day"]
+    by: By
     since: float | None
     format: str
     jobs: int
@@ -47,7 +47,7 @@ class Options:
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("recordings", metavar="RECORDING", nargs="+", help="files, or folders to search")
-    add("--by", choices=list(_COLUMNS), default="session", help="what a row stands for; default: session")
+    add("--by", choices=list(COLUMNS), default="session", help="what a row stands for; default: session")
     add("--since", metavar="DATE", type=_moment, help="only turns that began on this local day or later")
     add("--format", choices=("text", "csv", "json"), default="text", help="csv and json have every column")
     add("--jobs", metavar="N", type=positive, default=1, help="read with N processes")
@@ -64,15 +64,15 @@ def _moment(text: str) -> float:
 
 
 def run(options: Options) -> int:
-    results = _read(options)
+    folder = open_folder(options.recordings)
+    results = _read(folder, options)
     rows = [row for each in results for row in each.rows]
-    errors = list(dict.fromkeys(each.error for each in results if each.error))
-    notes = [*_doubts(results), *errors]
     if options.by == "day":
-        rows = day_rows(rows, lambda started_at: local_time(started_at)[:10])
-    if options.redact or options.redact_patterns:
-        redactor = Redactor(options.redact_patterns)
-        rows, notes = [redactor.data(row) for row in rows], [redactor.text(each) for each in notes]
+        rows.sort(key=day_order)
+    redactor = Redactor(options.redact_patterns) if options.redact or options.redact_patterns else None
+    mask = redactor.text if redactor else str
+    if redactor:
+        rows = [redactor.data(row) for row in rows]
     if options.format == "json":
         print(json_text(rows))
     elif options.format == "csv":
@@ -80,66 +80,52 @@ def run(options: Options) -> int:
             [_inert(_cell(value)) if isinstance(value, str | dict) else value for value in row.values()]
             for row in rows
         )
-        csv.writer(sys.stdout, lineterminator="\n").writerows([_COLUMNS[options.by], *cells])
+        csv.writer(sys.stdout, lineterminator="\n").writerows([COLUMNS[options.by], *cells])
     elif shown := for_people(options.by, rows):
         print_table(options.by, shown)
-    elif not errors:
+    elif not folder.errors:
         warn(
             "no rows" if options.since is None else "no rows; --since leaves out turns that have no date too"
         )
-    for note in notes:
-        warn(note)
-    return 2 if errors else 0
+    if paths := [each.path for each in results if each.diagnostics]:
+        others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+        warn(mask(f"{paths[0]}{others}: a figure may be short; `replay` shows the diagnostics"))
+    return report_unread(folder, mask)
 
 
-def _doubts(results: list[FileStats]) -> list[str]:
-    paths = [each.path for each in results if each.diagnostics]
-    others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
-    return [f"{path}{others}: a figure may be short; `replay` shows the diagnostics" for path in paths[:1]]
+def _read(folder: Folder, options: Options) -> list[FileStats]:
+    task, parts = StatsTask(options.by, options.since), folder.parts()
+    jobs = 1 if "-" in folder.files else min(options.jobs, len(parts))
+    found = _in_processes(jobs, task, parts) if jobs > 1 else run_tasks(None, task, parts)
+    results = list(in_order(folder, task, tracked(found, len(folder.files), "Reading")))
+    folder.errors = {each.path: InputError(each.error) for each in results if each.error}
+    folder.passed_over = [each.path for each in results if each.passed_over]
+    return results
 
 
-def _read(options: Options) -> list[FileStats]:
-    files = find_recordings(options.recordings)
-    if not files:
-        raise InputError(f"{', '.join(options.recordings)}: no recordings found")
-    jobs = 1 if "-" in files else min(options.jobs, len(files))
-    runner = functools.partial(_in_processes, jobs) if jobs > 1 else functools.partial(run_tasks, None)
-    with progress() as bar:
-
-        def tracked(task: StatsTask, groups: list[list[str]]) -> Iterator[FileStats]:
-            return iter(bar.track(runner(task, groups), sum(map(len, groups)), description="Reading"))
-
-        return list(
-            as_one_body(
-                StatsTask("turn" if options.by == "day" else options.by, options.since), files, tracked
-            )
-        )
-
-
-def _in_processes(jobs: int, task: StatsTask, groups: list[list[str]]) -> Iterator[FileStats]:
-    """The system may kill a worker that takes too much memory. The next group is then tried on its own."""
+def _in_processes(jobs: int, task: StatsTask, parts: list[Folder]) -> Iterator[FileStats]:
+    """The system may kill a worker that takes too much memory. The next part is then tried on its own."""
     done: set[str] = set()
-    while groups:
+    while parts:
         with suppress(BrokenExecutor):
-            for result in _in_pool(jobs, task, groups):
+            for result in _in_pool(jobs, task, parts):
                 done.add(result.path)
                 yield result
-        groups = [group for group in groups if group[0] not in done]
-        for group in groups[:1]:
-            done.update(group)
+        parts = [part for part in parts if part.files[0] not in done]
+        if parts:
+            suspect = parts.pop(0)
             try:
-                yield from _in_pool(1, task, [group])
+                yield from _in_pool(1, task, [suspect])
             except BrokenExecutor:
-                cause = f"{group[0]}: its reader was killed, probably for lack of memory"
-                yield from (FileStats(path, error=cause) for path in group)
-        groups = groups[1:]
+                cause = f"{suspect.files[0]}: its reader was killed, probably for lack of memory"
+                yield from (FileStats(path, error=cause) for path in suspect.files)
 
 
-def _in_pool(jobs: int, task: StatsTask, groups: list[list[str]]) -> Iterator[FileStats]:
+def _in_pool(jobs: int, task: StatsTask, parts: list[Folder]) -> Iterator[FileStats]:
     # Workers ignore Ctrl-C, so that only this process answers it.
     pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
-        yield from run_tasks(pool, task, groups)
+        yield from run_tasks(pool, task, parts)
     finally:
         pool.shutdown(cancel_futures=True)
 

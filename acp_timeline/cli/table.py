@@ -2,16 +2,14 @@
 
 import os
 import shutil
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from itertools import pairwise
-from typing import Any
 
 from rapidfuzz.distance import Prefix
 from rich.cells import cell_len, set_cell_size
 
-from acp_timeline.projections.document.derived import known_sum
+from acp_timeline.projections.document.sums import add_up
 from acp_timeline.projections.document.types import Data
 from acp_timeline.projections.safe_text import one_line
 
@@ -38,9 +36,32 @@ _SHORTEST_ID, _GAP = 8, "  "
 
 
 def for_people(by: str, rows: list[Data]) -> list[Data]:
-    """Subagents have no rows of their own here: a session's or a turn's cost and time include theirs."""
-    rows = [row for row in rows if by not in ("session", "turn") or row["parent_session_id"] is None]
+    """Newest first. A subagent's session or turn has no row: its calls and tokens go into its parent's."""
+    if by in ("session", "turn"):
+        rows = _with_subagents(rows)
     return sorted(rows, key=lambda row: _when(row) or "")[::-1]
+
+
+def _with_subagents(rows: list[Data]) -> list[Data]:
+    by_id = {(row["session_id"], row.get("turn_id")): row for row in rows}
+    families: dict[int, list[Data]] = {id(row): [row] for row in rows if row["parent_session_id"] is None}
+    for row in rows:
+        top = row
+        for _ in rows:  # Redacted ids could form a cycle.
+            if (parent := by_id.get((top["parent_session_id"], top.get("parent_turn_id")))) is None:
+                break
+            top = parent
+        if top is not row and id(top) in families:
+            families[id(top)].append(row)
+    return [
+        family[0] | {name: _total(name, family) for name in ("tool_calls", "tokens")} | _missing(family[0])
+        for family in families.values()
+    ]
+
+
+def _missing(row: Data) -> Data:
+    """A session's row has these counts already."""
+    return {f"turns_without_{name}": row[name] is None for name in ("cost", "tokens") if "turn" in row}
 
 
 def print_table(by: str, rows: list[Data]) -> None:
@@ -89,11 +110,16 @@ def _words(name: str, rows: list[Data]) -> Iterable[object]:
     return (_WORDS[name](row) or "" if name in _WORDS else row[name] or "" for row in rows)
 
 
+def _ending(row: Data) -> str | None:
+    """An ordinary end is not shown."""
+    reason: str | None = "undone" if row["undone"] else "error" if row["error"] else row["stop_reason"]
+    return None if reason == "end_turn" else reason
+
+
 _WORDS: dict[str, Callable[[Data], object]] = {
     "started": lambda row: local_time(_when(row) or ""),
     "day": lambda row: row["day"] or "no date",
-    "turn": lambda row: row["turn_in_file"] or row["turn"],
-    "ended": lambda row: "error" if row["error"] else row["stop_reason"] != "end_turn" and row["stop_reason"],
+    "ended": _ending,
     "title": lambda row: row["title"] or row.get("prompt"),
     "agent": lambda row: (row["agent"] or "").rpartition("/")[2],
 }
@@ -109,14 +135,21 @@ def _short_ids(ids: set[str]) -> dict[str, str]:
 
 
 def _figure(name: str, rows: list[Data]) -> str:
+    """A sum that lacks some turns is marked with `≥`."""
     if name == "cost":
-        costs = defaultdict(list)
-        for row in rows:
-            costs[row["currency"]].append(row["cost"])
-        return " + ".join(_money(known_sum(costs[each]) or 0, each) for each in costs if each)
-    values: Iterable[Any] = (row[_FIGURES[name]] for row in rows)
-    total = known_sum(sum(each.values()) if isinstance(each, dict) else each for each in values)
-    return "" if total is None else _duration(total) if _FIGURES[name].endswith("seconds") else _count(total)
+        currencies = dict.fromkeys(row["currency"] for row in rows if row["cost"] is not None)
+        sums = ((_total(name, [row for row in rows if row["currency"] == each]), each) for each in currencies)
+        text = " + ".join(_money(amount or 0, currency) for amount, currency in sums)
+    elif (total := _total(_FIGURES[name], rows)) is None:
+        text = ""
+    else:
+        text = _duration(total) if _FIGURES[name].endswith("seconds") else _count(total)
+    return f"≥{text}" if text and any(row.get(f"turns_without_{name}") for row in rows) else text
+
+
+def _total(column: str, rows: list[Data]) -> float | None:
+    values = (row[column] for row in rows)
+    return add_up(sum(each.values()) if isinstance(each, dict) else each for each in values).value
 
 
 def _money(amount: float, currency: str) -> str:

@@ -1,30 +1,34 @@
 """Turns summed by day, agent and model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..document.derived import known_sum
+from ..document.sums import add_up
 from ..document.types import Data
 
-_KEYS = ("day", "agent", "model", "currency")
-# A parent's turn includes these of its subagents.
-_OF_ROOTS = ("cost", "seconds", "wait_seconds", "tool_seconds", "model_seconds")
-_OF_ALL = ("tool_calls", "tokens", "input_tokens", "output_tokens")
-DAY_COLUMNS = [*_KEYS[:3], "sessions", "turns", *_OF_ALL, *_OF_ROOTS[:1], "currency", *_OF_ROOTS[1:]]
+_KEYS = ("day", "agent", "model")
+_TIMES = ("seconds", "wait_seconds", "tool_seconds", "model_seconds")
+_COUNTS = ("tool_calls", "tokens", "input_tokens", "output_tokens")
+_MISSING = ("turns_without_cost", "turns_without_tokens")
+DAY_COLUMNS = [*_KEYS, "sessions", "turns", *_COUNTS, "cost", "currency", *_TIMES, *_MISSING]
 
 
-def day_rows(turn_rows: Iterable[Data], day_of: Callable[[str], str]) -> list[Data]:
-    """`day_of` takes a turn's `started_at`. Turns with no date come last, with no `day`."""
-    groups: dict[tuple[Any, ...], list[Data]] = {}
-    models: dict[str | None, str | None] = {}
-    for row in turn_rows:
+def day_rows(turn_rows: Iterable[Data], day_of: Callable[[str], str]) -> Iterator[tuple[str, Data]]:
+    """Each row, with the first file that has one of its turns. `day_of` takes a turn's `started_at`."""
+    rows, groups = list(turn_rows), dict[tuple[Any, ...], list[Data]]()
+    models = {(row["session_id"], row["turn_id"]): row["model"] for row in rows}
+    for row in rows:
         # A subagent that names no model goes with its parent's.
-        model = models[row["session_id"]] = row["model"] or models.get(row["parent_session_id"])
-        groups.setdefault((row["started_at"] and day_of(row["started_at"]), row["agent"], model), []).append(
-            row
-        )
-    rows = [_summed(key, part) for key, group in groups.items() for part in _by_currency(group)]
-    return sorted(rows, key=lambda row: (row["day"] is None, *(row[key] or "" for key in _KEYS)))
+        model = row["model"] or models.get((row["parent_session_id"], row["parent_turn_id"]))
+        day = row["started_at"] and day_of(row["started_at"])
+        groups.setdefault((day, row["agent"], model), []).append(row)
+    for key, group in groups.items():
+        yield from ((group[0]["file"], _summed(key, part)) for part in _by_currency(group))
+
+
+def day_order(row: Data) -> tuple[object, ...]:
+    """Turns with no date come last."""
+    return row["day"] is None, *(row[key] or "" for key in (*_KEYS, "currency"))
 
 
 def _by_currency(rows: list[Data]) -> Iterable[list[Data]]:
@@ -37,19 +41,17 @@ def _by_currency(rows: list[Data]) -> Iterable[list[Data]]:
 
 
 def _summed(key: tuple[Any, ...], rows: list[Data]) -> Data:
+    """A turn's cost and time include its subagents', but its calls and tokens do not."""
     roots = [row for row in rows if row["parent_session_id"] is None]
     fields = {
-        **dict(zip(_KEYS, key, strict=False)),
+        **dict(zip(_KEYS, key, strict=True)),
         "currency": next((row["currency"] for row in roots if row["currency"]), None),
-        "sessions": _sessions(roots),
+        "sessions": len({row["session_id"] for row in roots}),
         "turns": len(roots),
-        **{name: known_sum(row[name] for row in rows) for name in _OF_ALL},
-        **{name: known_sum(row[name] for row in roots) for name in _OF_ROOTS},
+        **{name: add_up(row[name] for row in rows).value for name in _COUNTS},
+        **{name: add_up(row[name] for row in roots).value for name in ("cost", *_TIMES)},
+        **{
+            f"turns_without_{name}": add_up(row[name] for row in roots).missing for name in ("cost", "tokens")
+        },
     }
     return {name: fields[name] for name in DAY_COLUMNS}
-
-
-def _sessions(rows: list[Data]) -> int:
-    """Sessions that share an id each have a first turn."""
-    begun = [row["session_id"] for row in rows if row["turn"] == 1]
-    return len(begun) + len({row["session_id"] for row in rows}.difference(begun))

@@ -1,5 +1,6 @@
 """Flat rows: one for each session, turn, tool call, or file that a turn changed."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,7 +15,8 @@ from ..document.derived import date_of
 from ..document.export import export
 from ..document.types import Data, Document, Turn
 from .calls import tool_name, tools_of, wait_seconds
-from .stats import SessionStats, is_since, session_stats
+from .days import DAY_COLUMNS
+from .stats import SessionStats, counted_turns, session_stats
 from .time_split import Runs, time_split
 
 _PROMPT_LENGTH = 200
@@ -34,6 +36,7 @@ class _AboutSession:
 
 @frozen(kw_only=True)
 class _InTurn:
+    file: str | None
     session_id: str
     parent_session_id: str | None
     agent: str | None
@@ -41,6 +44,8 @@ class _InTurn:
     turn: int
     turn_id: str
     replayed: bool
+    undone: bool
+    parent_turn_id: str | None
 
 
 @frozen(kw_only=True)
@@ -84,25 +89,37 @@ class FileRow(_InTurn):
     started_at: str | None
 
 
-FIELDS = {
-    "session": [*attrs.fields_dict(SessionStats), "diagnostics", *attrs.fields_dict(_AboutSession)],
+COLUMNS = {
+    "session": ["file", *attrs.fields_dict(SessionStats), "diagnostics", *attrs.fields_dict(_AboutSession)],
     "turn": [*attrs.fields_dict(TurnRow)],
     "tool": [*attrs.fields_dict(ToolRow)],
     "file": [*attrs.fields_dict(FileRow)],
+    "day": DAY_COLUMNS,
 }
 
 
 def session_rows(state: State, since: float | None) -> Iterator[tuple[SessionStats, Data]]:
     """With `since`, a row counts only the turns that began at that time or later."""
     listed = {each.session_id: each.updated_at for each in listed_sessions(state)}
+    diagnostics = Counter(getattr(each, "file", None) for each in state.diagnostics)
     for session in state.sessions:
         if (stats := session_stats(session, since=since)).turns or since is None:
-            yield stats, attrs.asdict(stats) | attrs.asdict(_about(session, listed.get(session.id)))
+            files = {turn.file for turn in session.turns} | {session._origin.file}
+            row = {"file": _latest_file(session), **attrs.asdict(stats)}
+            row["diagnostics"] = sum(diagnostics[file] for file in files | {None})
+            yield stats, row | attrs.asdict(_about(session, listed.get(session.id)))
+
+
+def _latest_file(session: Session) -> str | None:
+    """A file that saw a turn live is more useful than one that only reloaded it."""
+    turns = [turn for turn in session.turns if not turn.replayed] or session.turns
+    return turns[-1].file if turns else session._origin.file
 
 
 def _about(session: Session, listed_at: str | None) -> _AboutSession:
-    dates = [time for turn in session.turns if (time := turn.started_at) and date_of(time)]
-    prompts = (_first_words(turn.prompt.text) for turn in session.turns if turn.prompt)
+    turns = counted_turns(session, None)
+    dates = [time for turn in turns if (time := turn.started_at) and date_of(time)]
+    prompts = (_first_words(turn.prompt.text) for turn in turns if turn.prompt)
     return _AboutSession(
         agent=session.agent.name,
         model=session.model,
@@ -118,10 +135,12 @@ def _about(session: Session, listed_at: str | None) -> _AboutSession:
 def rows_in_turns(state: State, by: str, since: float | None) -> Iterator[Data]:
     document = export(state)
     runs = _runs(document)
+    counted = {(each.id, turn.id) for each in state.sessions for turn in counted_turns(each, since)}
     for session in document["sessions"]:
         for turn in session["turns"]:
-            if is_since(turn["started_at"], since):
+            if (session["id"], turn["id"]) in counted:
                 shared = {
+                    "file": turn["file"],
                     "session_id": session["id"],
                     "parent_session_id": session["parent_id"],
                     "agent": turn["agent"],
@@ -129,6 +148,8 @@ def rows_in_turns(state: State, by: str, since: float | None) -> Iterator[Data]:
                     "turn": turn["number"],
                     "turn_id": turn["id"],
                     "replayed": turn["replayed"],
+                    "undone": turn["undone"],
+                    "parent_turn_id": turn["parent_turn_id"],
                 }
                 yield from map(attrs.asdict, _ROWS[by](turn, shared, runs))
 

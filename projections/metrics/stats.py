@@ -4,18 +4,18 @@ from collections import Counter
 
 from attrs import frozen
 
-from acp_timeline.reducer import Session
-from acp_timeline.reducer.internals import money
+from acp_timeline.reducer import Session, Turn
 
 from ..document.attachments import attachments
-from ..document.derived import duration, session_cost
+from ..document.derived import duration
+from ..document.sums import add_up
 from ..document.tokens import tokens_of
 from ..selectors import changed_files, tool_calls
 
 
 @frozen
 class SessionStats:
-    """`tokens` is the sum of the turns'; `context_tokens` is the last `usage_update`'s."""
+    """`tokens` and `cost` are sums over the turns that have a figure. `context_tokens` is the latest size."""
 
     session_id: str
     turns: int
@@ -29,35 +29,38 @@ class SessionStats:
     seconds: float | None
     files_changed: int
     attachments: int
+    turns_without_cost: int
+    turns_without_tokens: int
 
 
-def is_since(started_at: float | None, since: float | None) -> bool:
-    return since is None or (started_at or 0) >= since
+def counted_turns(session: Session, since: float | None) -> list[Turn]:
+    """An inherited turn counts in the session that ran it."""
+    own = (turn for turn in session.turns if not turn.inherited)
+    return [turn for turn in own if since is None or (turn.started_at or 0) >= since]
 
 
 def session_stats(session: Session, *, since: float | None = None) -> SessionStats:
     """With `since`, only the turns that began at that time or later count."""
-    turns = [turn for turn in session.turns if is_since(turn.started_at, since)]
-    counts = [(turn, tokens_of(turn)) for turn in turns]
-    # A sum that leaves out the turns that cannot be trusted would pass for the session's.
-    is_whole = all(count or not turn.usage for turn, count in counts)
-    tokens = [count.total for _, count in counts if is_whole and count and count.total is not None]
-    seconds = [taken for turn in turns if (taken := duration(turn.started_at, turn.ended_at)) is not None]
-    cost = session_cost(
-        [turn.cost for turn in turns if turn.cost],
-        session.context.cost if session.context and len(turns) == len(session.turns) else None,
+    turns = counted_turns(session, since)
+    tokens = add_up(count and count.total for count in map(tokens_of, turns))
+    currency = next((turn.cost.currency for turn in reversed(turns) if turn.cost), None)
+    cost = add_up(
+        turn.cost.amount if turn.cost and turn.cost.currency == currency else None for turn in turns
     )
+    seconds = add_up(duration(turn.started_at, turn.ended_at) for turn in turns).value
     return SessionStats(
         session_id=session.id,
         turns=len(turns),
         tool_calls=dict(sorted(Counter(tool.status for turn in turns for tool in tool_calls(turn)).items())),
         stop_reasons=dict(sorted(Counter(turn.stop_reason for turn in turns if turn.stop_reason).items())),
         errors=sum(turn.error is not None or turn.stop_reason == "error" for turn in turns),
-        tokens=sum(tokens) if tokens else None,
+        tokens=None if tokens.value is None else int(tokens.value),
         context_tokens=session.context.used if session.context else None,
-        cost=money(cost.amount) if cost else None,
-        currency=cost.currency if cost else None,
-        seconds=round(sum(seconds), 3) if seconds else None,
+        cost=cost.value,
+        currency=currency,
+        seconds=seconds and round(seconds, 3),
         files_changed=len({path for turn in turns for path in changed_files(turn)}),
         attachments=sum(len(attachments(turn, session.cwd)) for turn in turns),
+        turns_without_cost=cost.missing,
+        turns_without_tokens=tokens.missing,
     )
