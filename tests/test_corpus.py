@@ -7,8 +7,9 @@ import pytest
 from distributed import Client, Future, LocalCluster, wait
 from helpers import run, save
 
-from acp_timeline import corpus, corpus_stats, read
+from acp_timeline import corpus_stats
 from acp_timeline.cli.main import main
+from acp_timeline.reading import folder, read_frames
 from acp_timeline.testing.wire import prompt, stop, tool_call
 
 
@@ -58,7 +59,11 @@ def test_a_file_too_large_for_memory_gets_one_line(tmp_path, monkeypatch, capsys
     for name in "abcd":
         save(tmp_path / f"{name}.jsonl", prompt("q", session=name))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(corpus, "read", lambda path: fail() if path == "b.jsonl" else read(path))
+    monkeypatch.setattr(
+        folder,
+        "read_frames",
+        lambda path, decoder: fail() if path == "b.jsonl" else read_frames(path, decoder),
+    )
     code = main(["stats", ".", "--by", "turn", "--format", "json", "--jobs", str(jobs)])
     out, warned = capsys.readouterr()
     assert [row["file"] for row in json.loads(out)] == ["a.jsonl", "c.jsonl", "d.jsonl"]
@@ -68,4 +73,6 @@ def test_a_file_too_large_for_memory_gets_one_line(tmp_path, monkeypatch, capsys
 def test_one_path_may_stand_alone_and_an_export_is_no_recording(tmp_path):
     run("replay", save(tmp_path / "a.jsonl", prompt("q"), tool_call("c"), stop()), "-o", tmp_path / "b.json")
     recording, export = corpus_stats(tmp_path)
-    assert (len(recording.rows), export.rows) == (1, ()) and "not a recording" in export.error
+    assert (len(recording.rows), export.rows) == (1, ())
+    assert (export.passed_over, export.error) == (True, None)
+    assert "not a recording" in next(corpus_stats(tmp_path / "b.json")).error

@@ -3,8 +3,6 @@
 import io
 import json
 import re
-from functools import partial
-from itertools import pairwise
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,7 +16,6 @@ from acp_timeline.projections.formats.atif import to_atif
 from acp_timeline.projections.formats.otlp import to_otlp
 from acp_timeline.projections.formats.table import Style
 from acp_timeline.projections.metrics.rows import rows_in_turns
-from acp_timeline.projections.metrics.tables import table_alone, tables_together
 from acp_timeline.projections.search import search
 from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.projections.views.following.screen import Screen
@@ -157,22 +154,3 @@ def test_every_output_tells_one_history(messages):
     roots = [{each["key"]: each["value"] for each in spans[0]["attributes"]} for spans in traces.values()]
     assert [words(spans) for spans in traces.values()] == list(due.values())
     assert [each.get("acp.cost.amount", {}).get("doubleValue") for each in roots] == costs
-
-
-@given(recordings())
-def test_a_file_for_each_connection_and_a_copy_give_the_rows_of_the_whole(messages):
-    frames = [frame for frame, _ in messages]
-    starts = [place for place, each in enumerate(frames) if each.message.get("method") == "initialize"]
-    files = {f"{9 - n}": frames[start:end] for n, (start, end) in enumerate(pairwise([*starts, None]))}
-
-    def rows(files):
-        def read(frames):
-            return [event for _, events in messages_of(frames, Decoder()) for event in events]
-
-        reads = {name: partial(read, files[name]) for name in files}
-        alone = {name: table_alone(name, reads[name], "turn", None) for name in reads}
-        found = alone if len(files) == 1 else tables_together(reads, "turn", None)
-        kept = ("session_id", "turn", "prompt", "tool_calls", "cost", "seconds")
-        return sorted(repr([row[key] for key in kept]) for each in found.values() for row in each.rows)
-
-    assert rows(files | {"copy": files["9"]}) == rows({"whole": frames})

@@ -9,7 +9,7 @@ from typing import IO, TypeVar
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events.internals import MAX_LINE, EventStream
 
-from ..files import InputError, StrPath, open_binary
+from ..files import StrPath, open_binary
 from ..reading import read_frames
 from ..reading.folder import Folder, Group, Reader, for_folding
 from .output import progress, warn
@@ -43,8 +43,7 @@ def _with_progress(path: StrPath) -> Iterator[IO[bytes]]:
 def open_folder(paths: Sequence[str]) -> Folder:
     """The recordings at these files and folders."""
     folder = Folder.at(paths, lambda files: tracked(files, len(files), "Searching"))
-    if not (folder.files or folder.errors):
-        raise InputError(f"{', '.join(paths)}: no recordings found")
+    folder.require_recordings()
     return folder
 
 
@@ -61,14 +60,12 @@ def one_group(folder: Folder, sessions: Sequence[str], reader: Reader = for_fold
 
 def report_unread(folder: Folder, mask: Callable[[str], str] = str) -> int:
     """After reading, say which files were not used. Returns the exit code that this calls for."""
+    folder.require_recordings()
     for error in dict.fromkeys(map(str, folder.errors.values())):
         warn(mask(error))
-    if others := sorted(folder.passed_over):
+    if others := sorted(set(folder.passed_over)):
         count = f"{len(others)} files that hold" if len(others) > 1 else "1 file that holds"
         warn(mask(f"passed over {count} no ACP: {others[0]}{', …' * (len(others) > 1)}"))
-    if len(others) == len(folder.files) and not folder.errors:
-        warn("no recordings found")
-        return 2
     return 2 if folder.errors else 0
 
 

@@ -3,12 +3,12 @@
 import os
 import re
 import sys
-from argparse import ArgumentParser, BooleanOptionalAction
+from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 from attrs import field, frozen
@@ -24,18 +24,14 @@ from acp_timeline.reducer import State, reduce, replay, state_at
 
 from .. import projections
 from ..files import InputError
+from ..openclaw.command import AgentFiles, FileOptions, add_file_arguments
 from ..reading import read
 from ..reading.folder import Folder, is_folder
 from . import flags
-from .attachments import Disk, Transcript, folder_mapping, suggest_transcript
 from .choices import chosen_turns, named_session, newest_turns, turn_ranges
 from .destination import Destination
 from .output import wants_colour, warn, warn_of
 from .reading import groups_with_progress, one_group, open_folder, read_with_progress, report_unread
-
-# Most replays need no transcript, disk or store, so the modules for those are imported where they are used.
-if TYPE_CHECKING:
-    from acp_timeline.projections.openclaw import Decision
 
 EXAMPLES = [
     "replay chat.jsonl --last 3",
@@ -49,7 +45,7 @@ _LINES_OF_JSON = (".jsonl", ".ndjson")
 
 
 @frozen(kw_only=True)
-class Options:
+class Options(FileOptions):
     recording: str
     format: str | None
     output: str | None = field(converter=flags.file_or_stdout)
@@ -61,14 +57,6 @@ class Options:
     follow: bool
     redact: bool
     redact_patterns: list[re.Pattern[str]]
-    transcript: str | None
-    session_key: str | None
-    ends_together: bool | None
-    explain: bool
-    check_files: bool
-    map_folder: list[tuple[str, str]]
-    embed: list[str]
-    save_files: str | None
 
     @property
     def ending(self) -> str:
@@ -96,7 +84,11 @@ class Options:
         return in_lines or self.is_archive or self.form in ("text", "markdown")
 
     def mask(self, text: str) -> str:
-        return text if self.masks is None else str(projections.redact(text, self.masks))
+        if self.masks is None:
+            return text
+        from acp_timeline.projections.redaction import Redactor
+
+        return Redactor(self.masks).text(text)
 
     @property
     def masks(self) -> list[re.Pattern[str]] | None:
@@ -106,19 +98,6 @@ class Options:
     @property
     def style(self) -> Style:
         return Style(self.full, wants_colour() and not self.output, one_line=self.ending in _LINES_OF_JSON)
-
-    @property
-    def source(self) -> Transcript | None:
-        if self.transcript is None:
-            return None
-        # `--at` stops the recording early, and the transcript goes on.
-        together = bool(self.ends_together) if self.at else self.ends_together
-        return Transcript(self.transcript, self.session, self.session_key, together, self.explain)
-
-    @property
-    def disk(self) -> Disk | None:
-        wanted = self.check_files or self.map_folder or self.embed or self.save_files
-        return Disk(dict(self.map_folder), self.embed, self.transcript) if wanted else None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -138,91 +117,73 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--full", action="store_true", help="fold nothing, and leave no input or output out")
     add("--follow", action="store_true", help="keep showing the recording as it grows (text or patches)")
     flags.add_redaction(parser)
+    add_file_arguments(parser)
 
-    add = parser.add_argument_group("recovering OpenClaw's files").add_argument
-    add(
-        "--transcript", metavar="PATH", help="OpenClaw's state folder, a file in it, or a saved gateway reply"
-    )
-    add("--session-key", metavar="KEY", help="the stored session, if the recording does not name it")
-    add("--ends-together", action=BooleanOptionalAction, help="both sides end at the same prompt")
-    add("--explain", action="store_true", help="say on stderr what became of each piece of evidence")
 
-    add = parser.add_argument_group("local files, which are otherwise left alone").add_argument
-    add("--check-files", action="store_true", help="look whether each attached file is there")
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    add(
-        "--map-folder",
-        metavar="RECORDED=LOCAL",
-        type=folder_mapping,
-        help="look in LOCAL instead",
-        **repeated,
-    )
-    add("--embed", metavar="FOLDER", help="put attached files from FOLDER into the page", **repeated)
-    add(
-        "--save-files", metavar="FOLDER", help="copy the agent's files into FOLDER, in a folder for each turn"
-    )
+@frozen
+class _Job:
+    """One run of the command. `folder` is None for a single recording."""
+
+    options: Options
+    files: AgentFiles
+    folder: Folder | None
+    diagnostics: list[Any] = attrs.Factory(list)
 
 
 def run(options: Options) -> int:
     _refuse_conflicts(options)
-    store = _store_paths(options)
-    destination = Destination(options.output, options.recording, store)
-    Destination(options.save_files, options.recording, store)  # It refuses a place among the inputs.
+    is_many = is_folder(options.recording)
+    files = AgentFiles(options, masks=options.masks, in_groups=is_many, stops_early=bool(options.at))
+    destination = Destination(options.output, options.recording, files.store_paths)
+    Destination(options.save_files, options.recording, files.store_paths)  # It refuses a place among inputs.
     if options.follow:
-        _follow(options)
+        _follow(options, files)
         return 0
-    folder = open_folder([options.recording]) if is_folder(options.recording) else None
-    diagnostics: list[Any] = []
-    # Files that are embedded may be more private than the recording.
-    private = bool(options.embed)
+    job = _Job(options, files, open_folder([options.recording]) if is_many else None)
+    private = bool(options.embed)  # Embedded files may be more private than the recording.
     if options.form == "patches":
-        destination.write(_patch_lines(options, folder, diagnostics))
+        destination.write(_patch_lines(job))
     elif options.is_archive:
         from .archive import write_archive
 
-        write_archive(destination, _documents(options, folder, diagnostics), private=private)
+        write_archive(destination, _documents(job), private=private)
     else:
-        destination.write(_formatted(options, _documents(options, folder, diagnostics)), private=private)
-    warn_of(options.recording, diagnostics)
-    return report_unread(folder, options.mask) if folder else 0
+        destination.write(_formatted(options, _documents(job)), private=private)
+    warn_of(options.recording, job.diagnostics)
+    return report_unread(job.folder, options.mask) if job.folder else 0
 
 
-def _states(options: Options, folder: Folder | None) -> Iterator[State]:
-    """One state for each part of the output. Most outputs have a part for each group of linked sessions."""
-    if folder is None:
-        yield _timeline(options)
-    elif options.session is not None:
-        yield replay(one_group(folder, [options.session]).events)
-    elif options.last:
-        states = (replay(group.events) for group in groups_with_progress(folder))
-        roots = (each for state in states for each in state.sessions if each.parent_id is None)
-        yield replay(one_group(folder, list(newest_turns(roots, options.last))).events)
-    elif options.is_in_parts and not options.turns:
-        yield from (replay(group.events) for group in groups_with_progress(folder))
-    else:
-        yield replay(one_group(folder, []).events)
-
-
-def _documents(options: Options, folder: Folder | None, diagnostics: list[Any]) -> Iterator[Document]:
-    for state in _states(options, folder):
-        if options.session is not None:  # Before the transcript is read.
-            others = folder.session_ids() if folder else []
-            session = named_session(state, options.session, options.recording, others)
-            options = attrs.evolve(options, session=session.id)
-        state, decisions = _with_files(state, options)
-        data = _excerpt(state, options)
-        if options.disk and options.embed:
-            from .recovering import embed_files
-
-            embed_files(data, state, options.disk)
-        if options.disk and options.save_files:
-            from .saving import save_files
-
-            save_files(options.save_files, data, state, decisions, options.disk)
+def _documents(job: _Job) -> Iterator[Document]:
+    options, files = job.options, job.files
+    for state in _states(options, job.folder) if job.folder else [_timeline(options)]:
+        name = options.session
+        if name is not None:
+            name = named_session(
+                state, name, options.recording, job.folder.session_ids() if job.folder else ()
+            ).id
+        state = files.recover(state, name)
+        data = _excerpt(state, name, options)
+        files.deliver(data, state)
         if options.masks is not None:
             data = projections.redact(data, options.masks)
-        diagnostics += data["diagnostics"]
+        job.diagnostics.extend(data["diagnostics"])
         yield data
+    files.finish()
+
+
+def _states(options: Options, folder: Folder) -> Iterator[State]:
+    """A state for each group of linked sessions, if the output allows that, and else one state."""
+    each_group = (replay(group.events) for group in groups_with_progress(folder))
+    if options.session is not None:
+        yield replay(one_group(folder, [options.session]).events)
+    elif options.last:
+        roots = (each for state in each_group for each in state.sessions if each.parent_id is None)
+        yield replay(one_group(folder, list(newest_turns(roots, options.last))).events)
+    elif options.is_in_parts and not options.turns:
+        yield from each_group
+    else:
+        yield replay(one_group(folder, []).events)
+    folder.require_recordings()
 
 
 def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]:
@@ -248,15 +209,7 @@ def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]
         yield text if options.style.one_line or not place else f"\n{text}"
 
 
-def _store_paths(options: Options) -> list[Path]:
-    if options.transcript is None:
-        return []
-    from ..openclaw.source import store_paths
-
-    return store_paths(options.transcript)
-
-
-def _follow(options: Options) -> None:
+def _follow(options: Options, files: AgentFiles) -> None:
     from acp_timeline.projections.views.following.screen import Screen
 
     from .follow import Follower, PatchPrinter
@@ -266,7 +219,7 @@ def _follow(options: Options) -> None:
         if FORMATS[options.form].write
         else PatchPrinter()
     )
-    Follower(screen, options.source, options.disk, options.masks).follow(options.recording)
+    Follower(screen, files, options.session).follow(options.recording)
 
 
 def _timeline(options: Options) -> State:
@@ -281,8 +234,8 @@ def _timeline(options: Options) -> State:
     return replay(read_with_progress(options.recording))
 
 
-def _excerpt(state: State, options: Options) -> Document:
-    named = [] if options.session is None else [named_session(state, options.session, options.recording)]
+def _excerpt(state: State, name: str | None, options: Options) -> Document:
+    named = [] if name is None else [named_session(state, name, options.recording)]
     if options.turns:
         session, turns = chosen_turns(state, named, options.turns, options.recording)
         return excerpts.of_turns(state, {session.id: turns})
@@ -294,24 +247,8 @@ def _excerpt(state: State, options: Options) -> Document:
     return excerpts.of_session(state, named[0]) if named else export(state)
 
 
-def _with_files(state: State, options: Options) -> "tuple[State, tuple[Decision, ...]]":
-    decisions: tuple[Decision, ...] = ()
-    if options.source:
-        from .recovering import recovered, report
-
-        recovery, notes = recovered(state, options.source, options.masks)
-        report(notes)
-        state, decisions = recovery.state, recovery.decisions
-    else:
-        suggest_transcript(state)
-    if options.disk:
-        from .recovering import check_files
-
-        state = replay(check_files(state, options.disk), state)
-    return state, decisions
-
-
-def _patch_lines(options: Options, folder: Folder | None, diagnostics: list[Any]) -> Iterator[str]:
+def _patch_lines(job: _Job) -> Iterator[str]:
+    options, folder = job.options, job.folder
     state, end = State(), options.at
     every = one_group(folder, [], read).events if folder else read_with_progress(options.recording)
     events = takewhile(lambda event: end is None or (event.line or 0) <= end, every)
@@ -320,8 +257,9 @@ def _patch_lines(options: Options, folder: Folder | None, diagnostics: list[Any]
         before, state = state, reduce(state, event)
         yield from (*first, *_patch_line(before, state))
         first = []
-    yield from (*first, *_patch_line(state, _with_files(state, options)[0]))
-    diagnostics += map(attrs.asdict, state.diagnostics)
+    yield from (*first, *_patch_line(state, job.files.recover(state)))
+    job.files.finish()
+    job.diagnostics.extend(map(attrs.asdict, state.diagnostics))
 
 
 def _patch_line(old: State, new: State) -> list[str]:
@@ -348,16 +286,9 @@ def _refuse_conflicts(options: Options) -> None:
         raise InputError(
             "patches carry the whole timeline as it came, and take no --redact, --session, --last or --turns"
         )
-    if not options.transcript and (
-        options.explain or options.session_key or options.ends_together is not None
-    ):
-        raise InputError("--explain, --session-key and --ends-together need --transcript")
     if options.save_files is not None and (
         not options.save_files or options.follow or options.form == "patches" or options.masks is not None
     ):
         raise InputError("--save-files needs a folder, and takes no --follow, --redact or --format patches")
     if options.embed and options.form != "html":
         raise InputError("--embed works only for a page: add --format html")
-    for folder in (*options.embed, *dict(options.map_folder).values()):
-        if not Path(folder).expanduser().is_dir():
-            raise InputError(f"{folder}: no such folder")

@@ -66,6 +66,7 @@ def _moment(text: str) -> float:
 def run(options: Options) -> int:
     folder = open_folder(options.recordings)
     results = _read(folder, options)
+    folder.require_recordings()
     rows = [row for each in results for row in each.rows]
     if options.by == "day":
         rows.sort(key=day_order)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from acp_timeline.events import Decoder, Event
 from acp_timeline.events.decoding.stream import EventStream
 
-from ..files import InputError, StrPath
+from ..files import StrPath
 from .folder import Folder, is_folder
 from .recording import files_of, messages_of, read_frames, read_messages
 
@@ -32,6 +32,5 @@ def _read_folder(path: StrPath, decoder: Decoder) -> Iterator[Event]:
     group = folder.whole(lambda file: read(file, decoder=decoder.fresh()))
     for error in folder.errors.values():
         raise error
-    if not group.files:
-        raise InputError(f"{path}: no recordings found")
+    folder.require_recordings()
     yield from group.events

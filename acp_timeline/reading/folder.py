@@ -13,7 +13,7 @@ from acp_timeline.events.dialects.harbor import SUMMARY_FILE
 from acp_timeline.events.framing.frame import Frame
 from acp_timeline.events.joining.ordering import joined
 from acp_timeline.events.joining.parts import MessageRead, Run, Visit, split
-from acp_timeline.projections.redaction.text import MASK
+from acp_timeline.projections.redaction import MASK
 
 from ..compression import ENDINGS
 from ..files import InputError, StrPath
@@ -95,6 +95,12 @@ class Folder:
     def session_ids(self) -> list[str]:
         return sorted({name for survey in self._surveys.values() for name in survey.sessions if name})
 
+    def require_recordings(self) -> None:
+        """After reading, raise `InputError` if there was nothing but files to pass over."""
+        if not self.errors and set(self.passed_over).issuperset(self.files):
+            others = f"; files that hold no ACP: {len(self.files)}" if self.files else ""
+            raise InputError(f"{', '.join(sorted(self.named))}: no recordings found{others}")
+
     def groups(self, reader: Reader = for_folding) -> Iterator[Group]:
         """Every session is in exactly one group, and every file is decoded once."""
         pending = _Pending(self, reader)
@@ -131,7 +137,7 @@ class Folder:
         links = dict(self._links)
         for first in self.files:
             part, names, paths = Folder([], set()), list[str](), [first]
-            part._links, part._last_start = (own := {}), self._last_start
+            part._links, part._last_start = (own := dict[str, set[str]]()), self._last_start
             while paths or names:
                 if names:
                     name = names.pop()

@@ -13,7 +13,7 @@ from attrs import Factory, define
 
 from acp_timeline.events.framing.lines import frames_of
 from acp_timeline.events.tape_format import MAX_LINE
-from acp_timeline.projections.redaction.text import MASK
+from acp_timeline.projections.redaction import MASK
 
 from ..files import as_text, open_binary
 from .recording import files_of

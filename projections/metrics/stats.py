@@ -42,7 +42,7 @@ def counted_turns(session: Session, since: float | None) -> list[Turn]:
 def session_stats(session: Session, *, since: float | None = None) -> SessionStats:
     """With `since`, only the turns that began at that time or later count."""
     turns = counted_turns(session, since)
-    tokens = add_up(count and count.total for count in map(tokens_of, turns))
+    tokens = add_up(count.total if count else None for count in map(tokens_of, turns))
     currency = next((turn.cost.currency for turn in reversed(turns) if turn.cost), None)
     cost = add_up(
         turn.cost.amount if turn.cost and turn.cost.currency == currency else None for turn in turns

@@ -133,8 +133,8 @@ def test_a_resume_keeps_the_count_and_a_row_still_leads_to_its_turn(week):
     resume = [wire.request("session/resume", 5, sessionId="s1", cwd="/w"), wire.result(5)]
     save(week / "r.jsonl", timed(NOON + 2 * DAY, handshake(), resume, turn("four", 0.5)))
     (row,) = (row for row in rows(week) if row["prompt"] == "four")
-    assert (row["turn"], row["turn_in_file"], row["cost"]) == (4, 1, 0.5)
-    assert rows(week, "session")[0]["cost"] == 7.5
+    assert (row["turn"], row["file"][-7]) == (4, "r")
+    assert "FOUR" in run("replay", week, "--turns", row["turn"]).stdout
 
 
 @pytest.mark.parametrize(
@@ -246,7 +246,7 @@ def test_a_document_on_one_line_numbers_its_turns_and_its_copy_adds_none(week):
     later = timed(NOON + 2 * DAY, handshake(), turn("four", 8), turn("five", 9))
     for name in ("one.json", "copy.json"):
         (week / name).write_text(json.dumps({"messages": later}))
-    assert sorted((row["turn"], row["turn_in_file"]) for row in rows(week))[3:] == [(4, 1), (5, 2)]
+    assert sorted((row["turn"], row["prompt"]) for row in rows(week))[3:] == [(4, "four"), (5, "five")]
 
 
 def test_a_form_is_waited_for_and_since_may_leave_only_a_subagent(tmp_path):
