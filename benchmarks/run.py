@@ -44,6 +44,7 @@ SHAPES = [
     ("Output repeated in full, updates", "folding.fast_fold", w.repeated_output, 10_000),
     ("Three restarts and reloads, turns", "folding.fast_fold", w.reloads, 2_000),
     ("The same with equal prompts, turns", "folding.fast_fold", w.reloads_of_equal_prompts, 2_000),
+    ("Reloads that resend only the newest turns, reloads", "folding.fast_fold", w.partial_reloads, 1_000),
     ("Ten supplements into each old turn, turns", "folding.supplements", w.equal_prompts, 1_000),
     ("Alignment, equal prompts", "folding.alignment", w.equal_prompts, 1_000),
     ("Alignment, shared key and subagents, turns", "folding.alignment_with_reports", w.shared_key, 1_000),
@@ -61,6 +62,18 @@ SHAPES = [
     ("`diff` of one turn, differing lines", "comparing.differing_lines", w.nothing, 10_000),
     ("`diff` of equal turns", "comparing.equal_turns", w.nothing, 2_000),
 ]
+# A title and the case. Each is timed on a folder of `RECORDINGS` files, and on a tenth of that.
+FOLDER_WORK = [
+    ("`stats`", "folders.serial"),
+    ("`stats` in two threads", "folders.threads"),
+    ("`stats` in two processes", "folders.processes"),
+    ("`replay --session`, one conversation", "folders.one_conversation"),
+    ("`find`", "folders.find"),
+    ("The HTML archive", "folders.archive"),
+]
+RECORDINGS = 1_000
+# One conversation out of a folder, as a share of the time that `stats` takes on it.
+MAX_ONE_CONVERSATION = 0.2
 
 
 def table(*columns: str) -> None:
@@ -97,20 +110,29 @@ def live(bench: Bench, scale: int, _: object) -> None:
 
 def shapes(bench: Bench, scale: int, _: object) -> None:
     table("Shape", "Size", "Seconds", "× a tenth of it", "Peak MB")
-    large = [
-        ("Synthetic mix, events", "folding.fast_fold", w.usual, 1_000_000, 1),
-        ("`stats` on a folder, recordings", "folders.serial", w.nothing, 1_000, 1),
-        ("The same in two threads", "folders.threads", w.nothing, 1_000, 1),
-        ("The same in two processes", "folders.processes", w.nothing, 1_000, 1),
-    ]
+    large = ("Synthetic mix, events", "folding.fast_fold", w.usual, 1_000_000, 1)
     usual = [
         (title, case, workload, size * scale, bench.rounds - 1) for title, case, workload, size in SHAPES
     ]
-    for title, case, workload, size, rounds in [*large, *usual]:
+    for title, case, workload, size, rounds in [large, *usual]:
         got = bench.bounded(
             title, [Job(case, workload, each) for each in (size // 10, size)], [MAX_GROWTH], rounds
         )
         row(title, size, got.seconds[1], *got.ratios, round(got.peak))
+
+
+def folders(bench: Bench, *_: object) -> None:
+    few = RECORDINGS // 10
+    table("Work", f"Seconds, {few} recordings", "Peak MB", f"Seconds, {RECORDINGS:,}", "Peak MB")
+    for title, case in FOLDER_WORK:
+        jobs = [Job(case, w.nothing, size) for size in (few, RECORDINGS)]
+        # Peak memory is that of a process, so the small folder also gets a process of its own.
+        alone, both = bench.run(jobs[0], rounds=1), bench.bounded(title, jobs, [MAX_GROWTH], rounds=1)
+        row(title, both.seconds[0], round(alone.peak), both.seconds[1], round(both.peak))
+    table("Work, and its baseline", "Recordings", "Ratio")
+    jobs = [Job(f"folders.{case}", w.nothing, RECORDINGS) for case in ("serial", "one_conversation")]
+    title = "One conversation, × `stats`"
+    row(title, RECORDINGS, *bench.bounded(title, jobs, [MAX_ONE_CONVERSATION], rounds=1).ratios)
 
 
 def alternatives(bench: Bench, *_: object) -> None:
@@ -132,7 +154,7 @@ def alternatives(bench: Bench, *_: object) -> None:
 
 
 def main() -> int:
-    tables = {each.__name__: each for each in (traffic, live, shapes, alternatives)}
+    tables = {each.__name__: each for each in (traffic, live, shapes, folders, alternatives)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", metavar="RECORDING", type=Path, nargs="*", help="time only these")
     parser.add_argument("--table", choices=tables, action="append", help="only this table; repeatable")

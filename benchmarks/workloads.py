@@ -118,6 +118,17 @@ def reloads_of_equal_prompts(turns: int) -> Iterator[Message]:
     return reloads(turns, "continue")
 
 
+def partial_reloads(count: int) -> Iterator[Message]:
+    """After each two turns the agent is restarted, and its reload has only the newest three."""
+    yield from (*wire.handshake(), *wire.new_session())
+    for n in range(2 * count):
+        yield from (wire.prompt(f"question {n}", id=n), wire.say(f"answer {n}"), wire.stop(id=n))
+        if n % 2:
+            newest = range(max(n - 2, 0), n + 1)
+            history = [each for k in newest for each in (wire.user(f"question {k}"), wire.say(f"answer {k}"))]
+            yield from (*wire.handshake(), *wire.load(*history))
+
+
 def transcript(turns: int) -> list[Message]:
     pairs = (
         (wire.user_record(f"u{n}", "continue"), wire.assistant_record(f"a{n}", f"Done.\nMEDIA:/w/{n}"))

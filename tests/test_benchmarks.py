@@ -23,6 +23,7 @@ class Once(measuring.Bench):
                 getattr(importlib.import_module(module), name)(self._file(job), job.size)()
         return measuring.Result([1.0] + [float(sys.argv[3])] * (len(jobs) - 1), 1.0)
 
+run.RECORDINGS = 40
 bench = Once(Path(sys.argv[1]), 1)
 getattr(run, sys.argv[2])(bench, 1, [])
 sys.exit(bool(bench.missed))
@@ -35,7 +36,7 @@ def table(name, folder, ratio):
     return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("name", ["traffic", "live", "shapes", "alternatives"])
+@pytest.mark.parametrize("name", ["traffic", "live", "shapes", "folders", "alternatives"])
 def test_each_case_runs(name, tmp_path):
     done = table(name, tmp_path, ratio=0.1)
     assert (done.returncode, done.stderr) == (0, "")
