@@ -1,7 +1,8 @@
-"""Search in the joined text of prompts, messages, thoughts, tools' input and output, and errors."""
+"""Searches prompts, messages, thoughts, tools' input and output, errors, and the names of sent files."""
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import date
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -9,49 +10,53 @@ from attrs import frozen
 
 from acp_timeline.events.internals import dig
 
+from .document.derived import date_of
 from .document.export import exported
 from .document.texts import block_text, said
 from .document.types import Document, Session, ToolContent, Turn
 from .safe_text import one_line, without_escapes
 from .views.parts import failures
 
-_AROUND, _MAX_MATCH = 40, 200
-# A line, what stands there, and its texts.
+_CONTEXT, _MAX_MATCH = 40, 200
+# A line of the recording, the kind of thing that begins there, and its texts.
 _Place: TypeAlias = tuple[int | None, str, Iterable[str]]
 
 
 @frozen
 class Hit:
-    """`line` is where the prompt, message or call began, and `where` says which it is.
+    """`line` is where the prompt, message or call began, and `where` says which of those it is.
 
-    It has a `session_id` only where there are several sessions.
+    `file` is None unless the turn was read from a folder. `day` is None for a turn with no date.
     """
 
+    file: str | None
     line: int | None
-    session_id: str | None
+    day: date | None
+    session_id: str
     turn: int
     where: str
     words: str
 
 
 def search(data: Document, pattern: re.Pattern[str]) -> list[Hit]:
-    """A hit for each line of text that matches, in the recording's order."""
-    sessions = [each for each in exported(data)["sessions"] if each["turns"]]
-    hits = [
-        Hit(line, session["id"] if len(sessions) > 1 else None, turn["number"], where, words)
-        for session in sessions
-        for turn, (line, where, texts) in _places_in(session)
-        for words in _found(texts, pattern)
-    ]
-    return sorted(hits, key=lambda hit: hit.line or 0)
+    """Return a hit for each line of text that matches, in the order of sessions and turns.
+
+    An inherited turn is left out, since it is found in the session that ran it.
+    """
+    return [hit for session in exported(data)["sessions"] for hit in _hits_in(session, pattern)]
 
 
-def _places_in(session: Session) -> Iterator[tuple[Turn, _Place]]:
-    turns = {turn["id"]: turn for turn in session["turns"]}
-    yield from ((turn, place) for turn in turns.values() for place in _places(turn))
+def _hits_in(session: Session, pattern: re.Pattern[str]) -> Iterator[Hit]:
+    file_errors: dict[str | None, list[_Place]] = {}
     for failure in failures(session["activity"]):
-        if failure.path is not None and failure.turn_id in turns:
-            yield turns[failure.turn_id], (failure.line, "error", [failure.text])
+        if failure.path is not None:
+            file_errors.setdefault(failure.turn_id, []).append((failure.line, "error", [failure.text]))
+    for turn in (each for each in session["turns"] if not each["inherited"]):
+        started = date_of(turn["started_at"])
+        for line, where, texts in chain(_places(turn), file_errors.get(turn["id"], ())):
+            for words in _found(texts, pattern):
+                day = started.date() if started else None
+                yield Hit(turn["file"], line, day, session["id"], turn["number"], where, words)
 
 
 def _places(turn: Turn) -> Iterator[_Place]:
@@ -63,11 +68,20 @@ def _places(turn: Turn) -> Iterator[_Place]:
             yield item["line"], "tool output", chain(_contents(item["content"]), _leaves(item["raw_output"]))
         elif item["kind"] == "permission":
             yield item["line"], "permission", _contents(item["content"])
+        elif item["kind"] == "supplement":
+            yield turn["line"], "caption", [item.get("caption", "")]
         elif "text" in item and item["kind"] != "restated":
             kind = str(item.get("role", item["kind"]))
             yield dig(item, "line"), kind.replace("_", " "), [said(item)]  # type: ignore[arg-type]
     for terminal in turn["terminals"]:
         yield terminal["line"], "terminal", _leaves([terminal["command"], terminal["output"]])
+    for file in turn["attachments"]:
+        # A message's text already names the files that it links to.
+        uri = "" if file["source"] == "acp" or file["uri"].startswith("data:") else file["uri"]
+        if file["name"] not in file["uri"]:
+            yield turn["line"], "file", [f"{uri} {file['name']}".lstrip()]
+        elif uri:
+            yield turn["line"], "file", [uri]
     if turn["error"]:
         yield turn["line"], "error", _leaves([turn["error"]["message"], turn["error"].get("data")])
 
@@ -81,7 +95,7 @@ def _contents(contents: list[ToolContent]) -> Iterator[str]:
 
 
 def _leaves(value: Any) -> Iterator[str]:
-    """A payload's strings and numbers, as they read without JSON's escapes."""
+    """Yield a payload's strings and numbers, so that a pattern need not allow for JSON's escapes."""
     if isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _leaves(each)
@@ -90,7 +104,7 @@ def _leaves(value: Any) -> Iterator[str]:
 
 
 def _found(texts: Iterable[str], pattern: re.Pattern[str]) -> Iterator[str]:
-    """A tool often has the same line as its content and in its raw output, and that is one hit."""
+    """A tool often sends the same line in its content and in its raw output. That counts as one hit."""
     seen: set[str] = set()
     for text in texts:
         found = [words for words in _excerpts(without_escapes(text), pattern) if words not in seen]
@@ -104,7 +118,7 @@ def _excerpts(text: str, pattern: re.Pattern[str]) -> Iterator[str]:
         first, last = match.start(), max(match.start(), match.end() - 1)
         line_start = text.rfind("\n", 0, first) + 1
         line_end = len(text) if (found := text.find("\n", last)) < 0 else found
-        start = max(line_start, first - _AROUND)
-        end = min(line_end, min(match.end(), first + _MAX_MATCH) + _AROUND)
+        start = max(line_start, first - _CONTEXT)
+        end = min(line_end, min(match.end(), first + _MAX_MATCH) + _CONTEXT)
         yield "…" * (start > line_start) + one_line(text[start:end]) + "…" * (end < line_end)
         place = line_end + 1

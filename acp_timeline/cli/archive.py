@@ -12,6 +12,7 @@ from pathlib import Path
 from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.views.archive import Row, conversations, index_page, row_of
 from acp_timeline.projections.views.html import page
+from acp_timeline.projections.views.parts import count
 
 from ..files import InputError
 from .destination import Destination
@@ -43,9 +44,7 @@ def write_archive(destination: Destination, documents: Iterable[Document], *, pr
         if outdated := earlier - {_INDEX, *rows}:
             for name in outdated:
                 (destination.path / name).unlink()
-            warn(
-                f"{destination.path}: removed the earlier pages that are not in this archive: {len(outdated)}"
-            )
+            warn(f"{destination.path}: removed {count(len(outdated), 'earlier page')}")
     except OSError as error:
         raise InputError(f"{error.filename or destination.path}: {error.strerror}") from error
 
