@@ -15,7 +15,7 @@ from .document.export import exported
 from .document.texts import block_text, said
 from .document.types import Document, Session, ToolContent, Turn
 from .safe_text import one_line, without_escapes
-from .views.parts import failures
+from .views.phrases import failures
 
 _CONTEXT, _MAX_MATCH = 40, 200
 # A line of the recording, the kind of thing that begins there, and its texts.

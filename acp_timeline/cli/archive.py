@@ -12,7 +12,7 @@ from pathlib import Path
 from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.views.archive import Row, conversations, index_page, row_of
 from acp_timeline.projections.views.html import page
-from acp_timeline.projections.views.parts import count
+from acp_timeline.projections.views.phrases import count
 
 from ..files import InputError
 from .destination import Destination
@@ -35,7 +35,7 @@ def write_archive(destination: Destination, documents: Iterable[Document], *, pr
         for conversation in (each for document in documents for each in conversations(document)):
             name = _page_name(conversation["sessions"][0]["id"], rows)
             destination.path.mkdir(parents=True, exist_ok=True)
-            write(name, page(conversation))
+            write(name, page(conversation, index=_INDEX))
             rows[name] = row_of(conversation, name)
         if not rows:
             raise InputError(f"{destination.path}: nothing was written, since no recording holds a turn")

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..files import InputError, StrPath, write_whole
-from ..reading import files_of
+from ..reading.folder import find_recordings
+from ..reading.recording import files_of
 
 
 class Destination:
@@ -55,8 +56,6 @@ def _recording_stats(recording: str) -> list[os.stat_result]:
     top = Path(recording).expanduser()
     paths = {Path(each).expanduser() for each in files_of(recording)}
     if top.is_dir():
-        from ..corpus import find_recordings
-
-        paths |= {Path(file) for each in find_recordings([top]) for file in files_of(each)}
+        paths |= {Path(file) for each in find_recordings([top], errors={}) for file in files_of(each)}
         paths |= {folder for path in paths for folder in path.parents if folder.is_relative_to(top)}
-    return [path.stat() for path in paths if path.exists()]
+    return [path.stat() for path in paths if os.path.exists(path)]

@@ -1,6 +1,5 @@
 """`acp-timeline find`."""
 
-import functools
 import re
 from argparse import ArgumentParser
 
@@ -12,11 +11,9 @@ from acp_timeline.projections.safe_text import one_line, printable
 from acp_timeline.projections.search import Hit, search
 from acp_timeline.reducer import replay
 
-from ..corpus import attempt, find_recordings
 from ..files import InputError
 from . import flags
-from .output import warn
-from .reading import read_with_progress
+from .reading import groups_with_progress, open_folder, report_unread
 
 EXAMPLES = ["find -i 'time(d )?out' recordings/", "find -F 'greet(' chat.jsonl"]
 
@@ -41,23 +38,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Options) -> int:
-    pattern, files = _compiled(options), find_recordings(options.recordings)
-    if not files:
-        raise InputError(f"{', '.join(options.recordings)}: no recordings found")
+    pattern, folder = _compiled(options), open_folder(options.recordings)
     redactor = Redactor(options.redact_patterns) if options.redact or options.redact_patterns else None
-    found = failed = False
-    for path in files:
-        hits = attempt(functools.partial(_hits, pattern, redactor), path)
-        if isinstance(hits, InputError):
-            warn(redactor.text(str(hits)) if redactor else hits)
-            failed = True
-            continue
-        name = printable(redactor.text(path) if redactor else path).replace("\n", "\\n")
+    is_one_file = folder.files == options.recordings[:1]
+    found = False
+    for group in groups_with_progress(folder):
+        data = export(replay(group.events))
+        # Redact first, since an excerpt could cut a secret off from the name that gives it away.
+        hits = search(redactor.data(data) if redactor else data, pattern)
+        is_alone = is_one_file and sum(bool(session["turns"]) for session in data["sessions"]) == 1
         for hit in hits:
-            session = "" if hit.session_id is None else f"session {one_line(hit.session_id)}, "
-            print(f"{name}:{hit.line or 0}: {session}turn {hit.turn}, {hit.where}: {hit.words}")
+            print(_line(hit, is_alone))
             found = True
-    return 2 if failed else 0 if found else 1
+    return report_unread(folder, redactor.text if redactor else str) or (0 if found else 1)
 
 
 def _compiled(options: Options) -> re.Pattern[str]:
@@ -68,7 +61,9 @@ def _compiled(options: Options) -> re.Pattern[str]:
         raise InputError(f"not a regular expression: {error}; -F searches for plain text") from error
 
 
-def _hits(pattern: re.Pattern[str], redactor: Redactor | None, path: str) -> list[Hit]:
-    """Masked before the search, since an excerpt may cut a secret from what gives it away."""
-    data = export(replay(read_with_progress(path)))
-    return search(redactor.data(data) if redactor else data, pattern)
+def _line(hit: Hit, is_alone: bool) -> str:
+    """The date and the session tell conversations apart, so a conversation that `is_alone` needs neither."""
+    conversation = [] if is_alone else [hit.day and str(hit.day), f"session {one_line(hit.session_id)}"]
+    place = ", ".join(filter(None, (*conversation, f"turn {hit.turn}", hit.where)))
+    file = printable(hit.file).replace("\n", "\\n")
+    return f"{file}:{hit.line or 0}: {place}: {hit.words}"

@@ -1,7 +1,5 @@
 """An archive of conversations: the index page, and the part of a document that each other page shows."""
 
-import base64
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
@@ -9,15 +7,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from attrs import frozen
-from markupsafe import Markup
 
 from ..document.derived import date_of
 from ..document.sums import cost_sum
 from ..document.types import Document, Session, Turn
 from ..safe_text import one_line
-from . import facts, parts
-from .html import _templates as templates
-from .story import story
+from . import facts, phrases
+from .conversation import conversation
+from .html import render_page
 
 _TITLE_LENGTH = 120
 _MARKS = ("failed", "refused", "cut off")
@@ -63,22 +60,22 @@ def conversations(document: Document) -> Iterator[Document]:
             yield {**document, "sessions": family, "activity": [], "extensions": [], "diagnostics": general}
 
 
-def row_of(conversation: Document, page: str) -> Row:
-    """Inherited turns are left out of all figures, since they count in the session that ran them."""
-    session = conversation["sessions"][0]
+def row_of(document: Document, page: str) -> Row:
+    """The row of one of `conversations`. Inherited turns count only in the session that ran them."""
+    session = document["sessions"][0]
     own = [turn for turn in session["turns"] if not turn["inherited"]]
     agents = (each["agent"] for each in own or [session])
     return Row(
         page=page,
         title=one_line(session["title"] or _first_prompt(own or session["turns"]), _TITLE_LENGTH)
-        or parts.session_title(session),
+        or phrases.session_title(session),
         last_active=_last_active(session, own),
         project=session["cwd"],
         agents=list(dict.fromkeys(filter(None, agents))),
         turns=len(own),
         inherited=len(session["turns"]) - len(own),
-        cost=_cost(own),
-        marks=_marks(conversation),
+        cost=facts.total_cost(cost_sum(own)),
+        marks=_marks(document),
     )
 
 
@@ -86,17 +83,7 @@ def index_page(rows: Iterable[Row]) -> str:
     """The newest conversation comes first, and those with no date come last."""
     newest_first = sorted(rows, key=lambda row: -row.last_active.timestamp() if row.last_active else 0)
     days = [(day, list(rows_of_day)) for day, rows_of_day in groupby(newest_first, _day)]
-    style = "\n".join(templates().get_template(name).render() for name in ("page.css", "archive.css"))
-    return (
-        templates()
-        .get_template("archive.html")
-        .render(
-            rows=newest_first,
-            days=days,
-            style=Markup(style),
-            hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-        )
-    )
+    return render_page("archive.html", "archive.css", rows=newest_first, days=days)
 
 
 def _top_id(session: Session, by_id: dict[str, Session]) -> str:
@@ -135,18 +122,13 @@ def _day(row: Row) -> date | None:
     return row.last_active.date() if row.last_active else None
 
 
-def _cost(turns: list[Turn]) -> str | None:
-    total = cost_sum(turns)
-    price = facts.price({"amount": total.value or 0, "currency": total.currency or ""})
-    return f"≥ {price}" if price and total.is_short else price
-
-
-def _marks(conversation: Document) -> list[Mark]:
+def _marks(document: Document) -> list[Mark]:
     counts: Counter[str] = Counter()
     anchors: dict[str, str] = {}
-    for place, session in enumerate(story(conversation), 1):
-        for shown in session.turns:
-            for word in () if shown.turn["inherited"] else shown.troubles:
+    for place, session in enumerate(conversation(document), 1):
+        for view in (each for each in session.turns if not each.turn["inherited"]):
+            for word in view.troubles:
                 counts[word] += 1
-                anchors.setdefault(word, f"turn-{place}-{shown.number}")
+                steps = (step.anchor for step in view.landmarks if step.status == word)
+                anchors.setdefault(word, next(steps, f"turn-{place}-{view.number}"))
     return [Mark(word, counts[word], anchors[word]) for word in _MARKS if word in counts]

@@ -1,6 +1,18 @@
+from dated import record, resume, turn
 from helpers import output, permission, run, save
 
-from acp_timeline.testing.wire import error, load, prompt, request, say, stop, think, tool_call, user
+from acp_timeline.testing.wire import (
+    error,
+    load,
+    new_session,
+    prompt,
+    request,
+    say,
+    stop,
+    think,
+    tool_call,
+    user,
+)
 
 
 def hits(*arguments, cwd):
@@ -17,7 +29,7 @@ def test_each_kind_of_text_is_searched_once_it_is_joined(tmp_path):
         tool_call("c", rawInput={"script": "cd /w\nrun --timeout 5"}, **result),
         [say("no\n" + "x" * 50 + " time"), say("out, timeout " + "y" * 50), stop()],
     )
-    assert hits("-i", "timeout", ".", cwd=tmp_path) == (
+    assert hits("-i", "timeout", "a.jsonl", cwd=tmp_path) == (
         0,
         [
             "a.jsonl:1: turn 1, prompt: Why the timeout?",
@@ -27,13 +39,13 @@ def test_each_kind_of_text_is_searched_once_it_is_joined(tmp_path):
             f"a.jsonl:4: turn 1, message: …{'x' * 39} timeout, timeout {'y' * 30}…",
         ],
     )
-    assert len(hits("^Timeout|^run", ".", cwd=tmp_path)[1]) == 2
+    assert len(hits("^Timeout|^run", "a.jsonl", cwd=tmp_path)[1]) == 2
 
 
 def test_proposed_changes_and_errors_are_searched(tmp_path):
     edit = {"type": "diff", "path": "/limit.py", "newText": "no limit"}
     save(tmp_path / "a.jsonl", prompt("q"), permission(content=[edit]), error(1, "rate limit"))
-    found = {line.split(", ")[1] for line in hits("limit", ".", cwd=tmp_path)[1]}
+    found = {line.split(", ")[1] for line in hits("limit", "a.jsonl", cwd=tmp_path)[1]}
     assert found >= {"permission: /limit.py", "permission: no limit", "error: rate limit"}
 
 
@@ -41,12 +53,12 @@ def test_a_file_request_that_failed_is_found_in_its_turn(tmp_path):
     failed = [request("fs/read_text_file", "r", sessionId="s1", path="/a.py"), error("r", "no such file")]
     save(tmp_path / "a.jsonl", prompt("1"), stop(), prompt("2"), failed, stop(), prompt("3"))
     found = "a.jsonl:5: turn 2, error: fs/read_text_file /a.py failed: no such file"
-    assert hits("no such", ".", cwd=tmp_path) == (0, [found])
+    assert hits("no such", "a.jsonl", cwd=tmp_path) == (0, [found])
 
 
 def test_turns_that_a_load_replaced_are_searched(tmp_path):
     save(tmp_path / "a.jsonl", prompt("q"), think("lost"), stop(), load(user("q"), say("a")))
-    assert hits("lost", ".", cwd=tmp_path) == (0, ["a.jsonl:2: turn 1, thought: lost"])
+    assert hits("lost", "a.jsonl", cwd=tmp_path) == (0, ["a.jsonl:2: turn 1, thought: lost"])
 
 
 def test_exit_codes_are_greps(tmp_path):
@@ -60,7 +72,25 @@ def test_exit_codes_are_greps(tmp_path):
 
 def test_a_secret_is_masked_before_the_search(tmp_path):
     save(tmp_path / "a.jsonl", say("Set DB_PASS=hunter2"), say("x9 here"))
-    assert hits("here", ".", "--redact", cwd=tmp_path)[1] == [
+    assert hits("here", "a.jsonl", "--redact", cwd=tmp_path)[1] == [
         "a.jsonl:1: turn 1, message: Set DB_PASS=[redacted] here"
     ]
-    assert hits("hunter", ".", "--redact", cwd=tmp_path) == (1, [])
+    assert hits("hunter", "a.jsonl", "--redact", cwd=tmp_path) == (1, [])
+
+
+def test_a_folder_gives_each_hit_once_with_its_date_session_and_turn_number(tmp_path):
+    record(tmp_path / "c.jsonl", new_session(), turn("one", say("heron")))
+    record(tmp_path / "b.jsonl", resume(), turn("two", say("walrus")), day=1)
+    history = [user("one"), say("heron"), user("two"), say("walrus"), user("three"), say("walrus again")]
+    record(tmp_path / "a.jsonl", load(*history), day=2)
+    (tmp_path / "copy.jsonl").write_bytes((tmp_path / "b.jsonl").read_bytes())
+    (tmp_path / "notes.txt").write_text("walrus")
+    assert hits("walrus", ".", cwd=tmp_path) == (
+        0,
+        [
+            "b.jsonl:6: 2026-09-22, session s1, turn 2, message: walrus",
+            "a.jsonl:9: session s1, turn 3, message: walrus again",
+        ],
+    )
+    shown = run("replay", ".", "--session", "s1", "--turns", "2", cwd=tmp_path).stdout
+    assert [word in shown for word in ("heron", "walrus", "again")] == [False, True, False]
