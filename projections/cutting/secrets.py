@@ -22,6 +22,7 @@ _TEXT_SNAPSHOTS = (ev.MessageUpdate, ev.ToolUpdate, ev.CompactionUpdate)
 
 def redacted(cut: Sequence[Owned], redactor: Redactor) -> list[Any]:
     messages = [each.frame.message for each in cut]
+    redactor.keep_ids(messages)  # A text may name an id before the message that assigns it.
     # First all that one voice said in a turn, then each message alone, where a secret may begin it.
     for by_item in (False, True):
         for stream in (each for each in _text_streams(cut, messages, by_item) if len(each) > 1):
