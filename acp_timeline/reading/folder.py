@@ -86,7 +86,7 @@ class Folder:
         if len(folder.files) > 1 or not folder.named.issuperset(folder.files):
             links = Links()
             for path in track([each for each in folder.files if os.path.isfile(os.path.expanduser(each))]):
-                if survey := folder._attempt(links.survey, path):
+                if survey := folder.attempt(links.survey, path):
                     folder._surveys[path] = survey
             folder._links = links.finish()
             folder._last_start = max((each.start for each in folder._surveys.values()), default=0)
@@ -163,11 +163,11 @@ class Folder:
         return holders
 
     def _alone(self, path: str, reader: Reader) -> Iterator[Group]:
-        if path not in self.errors and (events := self._attempt(lambda _: list(reader(path)), path)):
+        if path not in self.errors and (events := self.attempt(lambda _: list(reader(path)), path)):
             yield Group([path], [ConnectionChanged(0, path), *events])
 
     def _split(self, path: str, reader: Reader) -> tuple[list[Run], list[Visit]]:
-        runs, visits = self._attempt(lambda _: split(path, list(reader(path))), path) or ([], [])
+        runs, visits = self.attempt(lambda _: split(path, list(reader(path))), path) or ([], [])
         survey = self._surveys[path]
         for run in runs:
             run.precedence = survey.is_masked, -run.size, -survey.size, survey.checksum, len(path), path
@@ -176,7 +176,7 @@ class Folder:
             run.is_over |= is_old and not os.path.exists(f"{path}.lock")
         return runs, visits
 
-    def _attempt(self, work: Callable[[str], T], path: str) -> T | None:
+    def attempt(self, work: Callable[[str], T], path: str) -> T | None:
         result = attempt(work, path)
         if not isinstance(result, InputError):
             return result
