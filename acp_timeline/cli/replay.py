@@ -219,7 +219,16 @@ def _follow(options: Options, files: AgentFiles) -> None:
         if FORMATS[options.form].write
         else PatchPrinter()
     )
-    Follower(screen, files, options.session).follow(options.recording)
+    from .attachments import Disk, Transcript
+
+    o = options
+    source = (
+        Transcript(o.transcript, o.session, o.session_key, o.ends_together, o.explain)
+        if o.transcript
+        else None
+    )
+    disk = Disk(dict(o.map_folder), o.embed, o.transcript) if o.check_files or o.map_folder else None
+    Follower(screen, source, disk, o.masks).follow(options.recording)
 
 
 def _timeline(options: Options) -> State:
