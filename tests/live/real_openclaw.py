@@ -1,4 +1,4 @@
-"""Opt-in: real OpenClaw from npm against a scripted model. docs/openclaw.md has the command."""
+"""Opt-in: real OpenClaw from npm against a scripted model. docs/reference/openclaw.md has the command."""
 
 import asyncio
 import contextlib
