@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from .document.patches import patches
     from .document.schema import export_schema
     from .document.types import Document
-    from .folding import TIMELINE
     from .metrics.stats import SessionStats, session_stats
     from .redaction import redact
     from .selectors import (
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
         tool_output,
         usage,
     )
+    from .timeline import TIMELINE
 
 __all__ = [
     "TIMELINE",
@@ -63,6 +63,6 @@ __all__ = [
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
     __getattr__, __dir__ = on_demand(
         globals(),
-        """..framework .folding .document.export .document.patches .document.attachments .selectors
+        """..framework .timeline .document.export .document.patches .document.attachments .selectors
         ..reducer.listing .document.schema .metrics.stats .redaction .diffing.turns""",
     )

@@ -63,8 +63,7 @@ class _Feeder:
         if self._current_feeder() is self:
             del _FEEDERS[self._store]
             if not self._store.closed:
-                with errors_logged("the store"):
-                    self._store.disconnect()
+                self._store.disconnect()
 
 
 _FEEDERS: WeakKeyDictionary[Store, ref[_Feeder]] = WeakKeyDictionary()

@@ -81,12 +81,8 @@ class Store:
         self.close()
 
     def _record_crash(self) -> None:
-        if self._agent_survives or not self.state.sessions:
-            return
-        try:
+        if self.state.sessions and not self._agent_survives:
             self.disconnect()
-        except OSError:  # The conversation must stay readable on a full disk.
-            self.dispatch(Disconnected())
 
     @property
     def closed(self) -> bool:
@@ -131,7 +127,11 @@ class Store:
 
     def disconnect(self) -> None:
         """Record that the other side is gone. Its running turns are cut off, and its questions closed."""
-        self._accept(note(DISCONNECTED), None)
+        try:
+            self._accept(note(DISCONNECTED), None)
+        except OSError as error:  # The other side is gone whether or not the journal can record that.
+            _log.warning("the lost connection is not in the journal: %s", error)
+            self.dispatch(Disconnected())
 
     def _apply(self, events: Iterable[Event], journal: Journal | None = None) -> None:
         for event in events:

@@ -95,13 +95,13 @@ def test_a_store_and_a_recorder_share_the_lock(tmp_path):
     recorder.close()
 
 
-def test_a_recorder_whose_file_is_deleted_begins_it_again(tmp_path, capsys):
+def test_a_recorder_whose_file_is_deleted_begins_it_again(tmp_path, capfd):
     recorder = Recording(str(path := tmp_path / "chat.jsonl"), True)
     path.unlink()
     recorder.add("agent", json.dumps(say("later")).encode())
     recorder.close()
     assert [line["msg"] for line in read_lines(path)] == [say("later")]
-    assert "deleted" in capsys.readouterr().err
+    assert "deleted" in capfd.readouterr().err
 
 
 def asks(session):

@@ -1,7 +1,6 @@
 """The timeline as a projection, so that `fold` can compute it beside your own."""
 
-from acp_timeline.framework import Projection as Projection
-from acp_timeline.framework import fold as fold
+from acp_timeline.framework import Projection
 from acp_timeline.reducer import State, reduce
 
 TIMELINE = Projection(State(), reduce)
