@@ -15,7 +15,7 @@ from acp_timeline.projections.document.attachments import all_files, attachments
 from acp_timeline.projections.openclaw import Decision, decide_recovery
 from acp_timeline.projections.openclaw.live import Baseline, TurnRecovery, baseline_of, recover_turns
 from acp_timeline.projections.openclaw.recovery import DEDUPED, MATCHED, REJECTED
-from acp_timeline.projections.openclaw.sessions import session_key, sharing_keys
+from acp_timeline.projections.openclaw.sessions import conversations, session_key, sessions_on, turn_key
 from acp_timeline.projections.openclaw.turn_facts import may_be_queued
 from acp_timeline.reducer import Session, Step, Turn
 from acp_timeline.reducer.internals import is_current
@@ -131,30 +131,42 @@ class OpenClawCoordinator:
         task.add_done_callback(self._tasks.discard)
 
     async def _after_open(self, opened: Session, *, restored: bool = False) -> None:
-        """Reads once, to recover the files of the turns so far and to note which records predate new prompts."""
-        token = ev.ReadToken(opened.generation, "load", 1)
-        before = sum(len(each.turns) for each in self._sharing(opened) if each.id != opened.id)
-        records = await self._read(opened, token)
+        """Recovers the files of the turns so far, with one read for each key that the session has had."""
+        current = session_key(opened)
+        keys = {each.key for each in conversations([opened])} - {current}
+        for attempt, key in enumerate([current, *sorted(keys, key=str)], 1):
+            await self._read_history(opened, key, ev.ReadToken(opened.generation, "load", attempt), restored)
+        if restored:  # Their reads ended with the last process.
+            self._overdue[opened.id].extend(
+                turn.id for turn in opened.turns if turn.ended and not turn.replayed
+            )
+
+    async def _read_history(
+        self, opened: Session, key: str | None, token: ev.ReadToken, restored: bool
+    ) -> None:
+        """Also notes which records are older than any new prompt."""
+        before = _turn_ids(self._sharing(opened, key))
+        records = await self._read(opened, key, token)
         if records is None:
             return
-        session, sharing = self._now(opened), self._sharing(opened)
-        unchanged = sum(len(each.turns) for each in sharing) == before + len(opened.turns)
+        session, sharing = self._now(opened), self._sharing(opened, key)
+        unchanged = _turn_ids(sharing) == before and len(session.turns) == len(opened.turns)
         baseline = await asyncio.to_thread(baseline_of, sharing, records)
-        if baseline and unchanged and session_key(session):
+        if baseline and unchanged and key and key == session_key(opened):
             self._baselines[opened.id] = [*self._baselines[opened.id], baseline][-_MAX_BASELINES:]
-        past = {turn.id for turn in opened.turns if turn.replayed or turn.ended}
+        past = {
+            each.id
+            for each in opened.turns
+            if (each.replayed or each.ended) and (opened.id, each.id) in before
+        }
         if not past:
             return
-        together = None if unchanged and not restored else False
+        together = None if unchanged and not restored and key == session_key(opened) else False
         decisions = await asyncio.to_thread(
             decide_recovery, sharing, records, ends_together=together, session_ids={session.id}
         )
         ours = [each for each in decisions if not each.supplement or each.supplement.turn_id in past]
         await self._apply(session, token, ours, past)
-        if restored:  # Their reads ended with the last process.
-            self._overdue[opened.id].extend(
-                turn.id for turn in opened.turns if turn.ended and not turn.replayed
-            )
 
     async def _after_prompt(self, session: Session, turn: Turn) -> None:
         token = ev.ReadToken(session.generation, turn.id, 1)
@@ -190,14 +202,17 @@ class OpenClawCoordinator:
     async def _read_for_turn(self, session: Session, token: ev.ReadToken) -> TurnRecovery | None:
         """One attempt for the token's turn, and for the overdue ones. None if it fails or has gone stale."""
         overdue = self._overdue[session.id]
-        tokens = {each: ev.ReadToken(token.generation, each, next(self._late_attempts)) for each in overdue}
-        tokens[token.operation] = token
-        records = await self._read(session, token, *(each for each in tokens.values() if each is not token))
+        tokens = {token.operation: token}
+        for turn_id in overdue:
+            tokens.setdefault(turn_id, ev.ReadToken(token.generation, turn_id, next(self._late_attempts)))
+        now = self._now(session)
+        key = turn_key(now, turn) if (turn := now.turn(token.operation)) else session_key(now)
+        records = await self._read(session, key, *tokens.values())
         if records is None or self._is_stale(session, token):
             return None
         baselines = self._baselines[session.id]
         found = await asyncio.to_thread(
-            recover_turns, self._now(session), self._sharing(session), tokens, records, baselines
+            recover_turns, self._now(session), self._sharing(session, key), tokens, records, baselines
         )
         for turn_id, each in found.items():
             if each.matched or turn_id == token.operation:
@@ -207,16 +222,16 @@ class OpenClawCoordinator:
                 overdue.remove(turn_id)
         return found.get(token.operation)
 
-    async def _read(self, session: Session, token: ev.ReadToken, *others: ev.ReadToken) -> list[Any] | None:
-        for each in (token, *others):
+    async def _read(self, session: Session, key: str | None, *tokens: ev.ReadToken) -> list[Any] | None:
+        for each in tokens:
             self._store.dispatch(ev.ReadStarted(session.id, each))
-        key, source = session_key(self._now(session)), self._transcript
+        source = self._transcript
         try:
             if callable(source):
                 return History(list(await source(key))).newest(_WINDOW).records
             history = await asyncio.to_thread(lambda: open_source(source).find(key))
         except Exception as error:  # The reader may be the user's own, and the conversation must go on.
-            self._note("openclaw-media:history-request-failed", type(error).__name__, session, token)
+            self._note("openclaw-media:history-request-failed", type(error).__name__, session, tokens[0])
             return None
         return history.newest(_WINDOW).records if history else []
 
@@ -246,8 +261,8 @@ class OpenClawCoordinator:
     def _now(self, session: Session) -> Session:
         return self._store.state.session(session.id) or session
 
-    def _sharing(self, session: Session) -> list[Session]:
-        return sharing_keys(self._store.state.sessions).get(session.id, [session])
+    def _sharing(self, session: Session, key: str | None) -> list[Session]:
+        return sessions_on(key, self._now(session), self._store.state.sessions)
 
     def _is_stale(self, session: Session, token: ev.ReadToken) -> bool:
         stale = not is_current(self._now(session), token)
@@ -257,3 +272,7 @@ class OpenClawCoordinator:
 
     def _note(self, code: str, reason: str | None, session: Session, token: ev.ReadToken) -> None:
         self._trace.append(TraceEntry(code, reason, session.id, token.operation, token.attempt))
+
+
+def _turn_ids(sessions: Iterable[Session]) -> set[tuple[str, str]]:
+    return {(session.id, turn.id) for session in sessions for turn in session.turns}

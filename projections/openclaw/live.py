@@ -58,7 +58,7 @@ def recover_turns(
 ) -> dict[str, TurnRecovery]:
     """The sessions must be at least as new as `records`, or a later prompt could be taken for one of these."""
     transcript = transcript_of(sharing, records)
-    (group,) = groups([session], sharing)
+    (group,) = groups([each for each in sharing if each.id == session.id], sharing)
     prompts = group.prompts
     together = bool(prompts and transcript.turns) and _is_proven(
         prompts, transcript, transcript.turns[-1], baselines

@@ -77,15 +77,16 @@ def conversations(sessions: Iterable[Session]) -> list[Conversation]:
     return list(found.values())
 
 
-def sharing_keys(sessions: Iterable[Session]) -> dict[str, list[Session]]:
-    """For each session's id, the sessions that have its key, itself included."""
-    by_key: dict[str, list[Session]] = {}
-    groups = {}
-    for session in sessions:
-        key = session_key(session)
-        groups[session.id] = by_key.setdefault(full_key(key), []) if key else []
-        groups[session.id].append(session)
-    return groups
+def sessions_on(key: str | None, session: Session, everyone: Iterable[Session]) -> list[Session]:
+    """The sessions of the conversation with this key. `session` is among them, if only with no turns."""
+    name = key and full_key(key)
+    every = conversations(everyone if key else [session])
+    found = next((each.sessions for each in every if (each.key and full_key(each.key)) == name), [])
+    return (
+        found
+        if any(each.id == session.id for each in found)
+        else [*found, changed(session, turns=vector([]))]
+    )
 
 
 def groups(wanted: Sequence[Session], sharing: Sequence[Session]) -> Iterator[Group]:

@@ -19,7 +19,7 @@ from openclaw.cases import (
 )
 
 from acp_timeline import Resolver, export, recover, replay
-from acp_timeline.projections.openclaw import masks
+from acp_timeline.projections.openclaw import masks, subsequences
 from acp_timeline.testing.wire import load, new_session, say, text, timeline, user
 
 GO = said("go")

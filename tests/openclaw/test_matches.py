@@ -18,7 +18,7 @@ from openclaw.cases import (
     tool_result,
 )
 
-from acp_timeline.projections.openclaw import decide_recovery
+from acp_timeline.projections.openclaw import decide_recovery, subsequences
 from acp_timeline.testing.wire import (
     assistant_record,
     cancel,
