@@ -1,13 +1,23 @@
-"""Builders, Hypothesis strategies and the laws, for testing any ACP reducer. Needs the extra `testing`."""
+"""Builders, Hypothesis strategies and laws for testing any ACP reducer.
 
-from . import laws, wire
-from .anything import any_traffic
-from .examining.engine import examine
-from .examining.report import Finding, Report
-from .openclaw import OpenClawCase, openclaw_cases
-from .outlines import outline
-from .strategies import conversations, damaged_conversations, event_lists, json_values
-from .subject import BUILT_IN, Subject
+`wire` and `outline` work in any installation. The other names need Hypothesis, from the extra `testing`.
+"""
+
+from typing import TYPE_CHECKING
+
+from acp_timeline.on_demand import on_demand
+
+from . import wire
+
+if TYPE_CHECKING:
+    from . import laws
+    from .anything import any_traffic
+    from .examining.engine import examine
+    from .examining.report import Finding, Report
+    from .openclaw import OpenClawCase, openclaw_cases
+    from .outlines import outline
+    from .strategies import conversations, damaged_conversations, event_lists, json_values
+    from .subject import BUILT_IN, Subject
 
 __all__ = [
     "BUILT_IN",
@@ -26,3 +36,9 @@ __all__ = [
     "outline",
     "wire",
 ]
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+    __getattr__, __dir__ = on_demand(
+        globals(),
+        """.outlines .examining.report .anything .strategies .subject .examining.engine .openclaw .laws""",
+    )

@@ -28,6 +28,8 @@ def _turn(turn: Turn, session: Session, details: bool) -> dict[str, Any]:
         "stop_reason": turn.stop_reason,
         "files": [file.uri for file in attachments(turn, session.cwd)],
     }
+    if turn.undone:
+        shown["undone"] = True
     return shown | {"plan": _steps(turn)} if details else shown
 
 

@@ -370,3 +370,64 @@ def test_a_death_on_a_large_timeline_is_a_finding():
         return 1
 
     assert growth.growth(Clocked(cost), 1, "turns").code == "dies-at-size"
+
+
+def ignores_plan_ids(messages):
+    for each in updates(messages, "plan_update"):
+        each["plan"]["planId"] = "p"
+    return messages
+
+
+def ignores_plan_removals(messages):
+    return without(messages, updates(messages, "plan_removed"))
+
+
+def removes_any_plan(messages):
+    for each in updates(messages, "plan_removed"):
+        each["planId"] = "p"
+    return messages
+
+
+def takes_other_states_for_idle(messages):
+    for each in updates(messages, "state_update"):
+        if each["state"] not in ("running", "requires_action", "idle"):
+            each.update(state="idle", stopReason="end_turn")
+    return messages
+
+
+def ignores_permissions_subjects(messages):
+    for each in messages:
+        each.get("params", {}).pop("subject", None)
+    return messages
+
+
+@pytest.mark.parametrize(
+    ("fault", "codes"),
+    [
+        (ignores_plan_ids, {"two-plans"}),
+        (ignores_plan_removals, {"removed-plan"}),
+        (removes_any_plan, {"unknown-plan-removed"}),
+        (takes_other_states_for_idle, {"unknown-state", "custom-state"}),
+        (ignores_permissions_subjects, {"call-in-permission", "title-in-permission"}),
+    ],
+)
+def test_a_breach_of_v2_is_a_protocol_finding(fault, codes):
+    assert found(subject(fault), version=2) == dict.fromkeys(codes, "protocol")
+
+
+def test_the_order_of_two_plans_is_free():
+    def reversed_plans(turns):
+        return [turn | {"plan": turn["plan"][::-1]} for turn in turns]
+
+    assert found(subject(then=reversed_plans), version=2) == {}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_dying_on_a_rewind_or_a_fork_is_a_choice(version):
+    def knows_only_stable_acp(messages):
+        methods = " ".join(each.get("method", "") for each in messages)
+        if "rewind" in methods or "fork" in methods or updates(messages, "cursor_update"):
+            raise ValueError("unknown message")
+        return messages
+
+    assert set(found(subject(knows_only_stable_acp), version).values()) == {"choice"}

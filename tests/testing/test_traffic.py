@@ -13,7 +13,7 @@ from acp_timeline.testing import json_values, wire
 from acp_timeline.testing.examining import traffic
 from acp_timeline.testing.examining.growth import SHAPES
 from acp_timeline.testing.examining.parts import PARTS
-from acp_timeline.testing.rules import RULES, fixed_parts
+from acp_timeline.testing.protocol_rules import RULES, fixed_parts
 from acp_timeline.testing.scenes import scenes
 from acp_timeline.testing.scenes.stage import written
 
@@ -36,20 +36,22 @@ def conversations(version):
 
 
 @cache
-def definitions(version):
-    return json.loads((SHARED / f"schema/2.14/v{version}/schema.json").read_text(encoding="utf-8"))["$defs"]
+def definitions(version, file="schema.json"):
+    return json.loads((SHARED / f"schema/2.14/v{version}/{file}").read_text(encoding="utf-8"))["$defs"]
 
 
 @cache
 def faults_in(version, method, is_response, caller, payload):
     """The definition must be of that method, and for the side that is called."""
+    is_unstable = method == "session/fork" or "cursor_update" in payload
+    known = definitions(version, "schema.unstable.json" if is_unstable else "schema.json")
     (name,) = (
         name
-        for name, each in definitions(version).items()
+        for name, each in known.items()
         if (each.get("x-method"), each.get("x-side")) == (method, OTHER[caller])
         and name.endswith("Response") == is_response
     )
-    validator = jsonschema.Draft202012Validator({"$defs": definitions(version), "$ref": f"#/$defs/{name}"})
+    validator = jsonschema.Draft202012Validator({"$defs": known, "$ref": f"#/$defs/{name}"})
     return [error.message for error in validator.iter_errors(json.loads(payload))]
 
 
@@ -161,6 +163,11 @@ RIGHT = {
     (2, "null-title"): ["go> unfinished end_turn"],
     (2, "null-output"): ["go> Run:unfinished end_turn"],
     (2, "output-chunks"): ["go> Run:unfinished:ab end_turn"],
+    (2, "two-plans"): ["go> Test Write end_turn"],
+    (2, "removed-plan"): ["go> end_turn"],
+    (2, "unknown-plan-removed"): ["go> Read end_turn"],
+    (2, "unknown-state"): ["go> Hi max_tokens", "go> onetwo max_tokens", "go> -"],
+    (2, "custom-state"): ["go> Hi max_tokens", "go> onetwo max_tokens", "go> -"],
     (2, "unannounced-call"): ["go> completed end_turn"],
 }
 

@@ -12,7 +12,7 @@ from ..scenes.stage import written
 from ..wire import Message
 from .adapters import Adapter, Failure
 from .report import Finding
-from .traffic import Moves, Writing, contains, kinds_of, our_outline, shrunk, with_senders
+from .traffic import Moves, Writing, contains, is_optional, kinds_of, our_outline, shrunk, with_senders
 
 _Sort: TypeAlias = tuple[str, object]
 
@@ -84,9 +84,10 @@ class Asker:
         self._faults.setdefault((words, sort), 0)
         if is_new:
             lines, summary = with_senders(messages), f"The adapter {failure.what}"
+            level = "choice" if is_optional(messages) else "law"
             self.findings.append(
                 Finding(
-                    failure.code, "law", summary, lines, our_outline(messages), None, stderr=failure.stderr
+                    failure.code, level, summary, lines, our_outline(messages), None, stderr=failure.stderr
                 )
             )
 

@@ -4,7 +4,7 @@ from attrs import frozen
 
 from .. import wire
 from ..outlines import Outline
-from ..rules import RULES, Rule, fixed_parts
+from ..protocol_rules import RULES, Rule, fixed_parts
 from ..scenes.scene import Scene
 from ..scenes.stage import written
 from .asking import Asker

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from attrs import evolve
 
-from ..rules import fixed_parts
+from ..protocol_rules import fixed_parts
 from ..scenes import scenes
 from ..scenes.scene import say
 from ..scenes.stage import written

@@ -48,9 +48,13 @@ def narrowed(outline: Outline, given: set[str]) -> Outline:
         files = [file for turn in turns for file in turn.get("files") or []]
         return [{"items": _items(turns), "files": files, "plan": _last_plan(turns)}]
 
+    # A client may remove a turn that was rewound, or mark it.
+    current = {
+        session: [each for each in turns if not each.get("undone")] for session, turns in outline.items()
+    }
     return {
         session: [turn_of(turn) for turn in (turns if "turns" in given else as_one(turns))]
-        for session, turns in outline.items()
+        for session, turns in current.items()
         if turns
     }
 
@@ -159,11 +163,12 @@ PARTS = [
         lambda turns, _: [_squeezed(tool.get("output")) for tool in _tools(turns)],
         "tools",
     ),
-    Part("plan", "The latest plan is not shown as it was sent.", lambda turns, _: _last_plan(turns)),
+    # ACP does not say in which order several plans are shown.
+    Part("plan", "The latest plan is not shown as it was sent.", lambda turns, _: sorted(_last_plan(turns))),
     Part(
         "earlier-plans",
         "An earlier turn shows another plan.",
-        lambda turns, _: [turn["plan"] for turn in turns if turn.get("plan")],
+        lambda turns, _: [sorted(turn["plan"]) for turn in turns if turn.get("plan")],
         "plan",
     ),
     Part(

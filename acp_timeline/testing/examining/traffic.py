@@ -12,7 +12,7 @@ from acp_timeline.events.internals import OTHER_SIDE, SENDERS, Side, dig, dig_te
 
 from .. import strategies, wire
 from ..outlines import Outline, outline
-from ..rules import is_plain
+from ..protocol_rules import is_plain
 from ..scenes.stage import written
 from ..wire import Message
 from ..writer import Move
@@ -23,22 +23,30 @@ Moves: TypeAlias = Sequence[Move]
 # Writes a conversation from moves and a version.
 Writing: TypeAlias = Callable[[Moves, int], list[Message]]
 
+_CLIENT_EXTENSIONS = ("_session/", "_x.ai/rewind/")
 _SAYING = ("say", "replace", "child_says", "spawn", "restate", "late")
 _ASKING = ("prompt", "echo", "overlap", "steer")
 
 
 def with_senders(messages: list[Message]) -> list[Line]:
-    """A response answers the newest open request with its id. The client's extensions are `_session/…`."""
+    """A response answers the newest open request with its id."""
     answering: defaultdict[object, list[Side | None]] = defaultdict(list)
     lines: list[Line] = []
     for message in messages:
         if method := message.get("method"):
-            sender = SENDERS.get(method) or ("client" if method.startswith("_session/") else "agent")
+            sender = SENDERS.get(method) or ("client" if method.startswith(_CLIENT_EXTENSIONS) else "agent")
             answering[message.get("id")].append(OTHER_SIDE[sender])
             lines.append({"dir": sender, "msg": message})
         else:
             lines.append({"dir": answering[message["id"]].pop(), "msg": message})
     return lines
+
+
+def is_optional(messages: list[Message]) -> bool:
+    """Whether a client sees this traffic only if it chooses to use an extension or an unstable feature."""
+    return any(
+        kind.startswith((*_CLIENT_EXTENSIONS, "session/fork", "cursor_")) for kind in kinds_of(messages)
+    )
 
 
 def our_outline(messages: list[Message]) -> Outline:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .. import wire
-from ..rules import RULES, Rule
+from ..protocol_rules import RULES, Rule
 from .scene import (
     ALL_AGENTS,
     CALL,
@@ -30,6 +30,9 @@ def ordinary_scenes(version: int) -> Iterator[Scene]:
     yield from _text_with_no_ids() if version == 1 else _whole_messages()
     yield from _tools(version)
     yield from _plans_and_loads(version)
+    if version == 2:
+        yield from _plans_by_id()
+        yield from _states_that_are_not_idle()
 
 
 def _turns(version: int) -> Iterator[Scene]:
@@ -340,3 +343,55 @@ def _plans_and_loads(version: int) -> Iterator[Scene]:
         [("load_first", wire.user("go", question), wire.say("Hi", answer))],
     )
     yield Scene("reload", "After a load, history stands once.", loaders, [say("Hi"), ("reload",)])
+
+
+def _plans_by_id() -> Iterator[Scene]:
+    entries = [{"content": "Write", "priority": "low", "status": "pending"}]
+    other = wire.update("plan_update", plan={"type": "items", "planId": "other", "entries": entries})
+    yield Scene(
+        "two-plans",
+        "An update replaces the plan with its `planId`, and no other.",
+        NOT_RECORDED,
+        [("plan", "Read"), during(other), ("plan", "Test")],
+        "plan",
+        RULES[2]["plan"],
+    )
+    yield Scene(
+        "removed-plan",
+        "A plan that the agent removes is no longer shown.",
+        NOT_RECORDED,
+        [("plan", "Read"), during(wire.update("plan_removed", planId="p"))],
+        "plan",
+        Rule("PlanRemoved", "The plan ID to remove."),
+    )
+    yield Scene(
+        "unknown-plan-removed",
+        "The removal of an unknown plan changes nothing.",
+        NOT_RECORDED,
+        [("plan", "Read"), during(wire.update("plan_removed", planId="other"))],
+        "plan",
+        Rule("PlanRemoved", "Clients MUST ignore a removal for an unknown ID."),
+    )
+
+
+def _states_that_are_not_idle() -> Iterator[Scene]:
+    rules = {
+        "unknown": Rule(
+            "StateUpdate", "This replaces previously confirmed activity without ending the work or session."
+        ),
+        "_custom": Rule("StateUpdate", "Clients MUST NOT treat an unrecognized state as `idle`"),
+    }
+    for state, rule in rules.items():
+        update = during(wire.update("state_update", state=state))
+        end = ("end", "max_tokens")
+        # The first turn is plain, so that a general fault is not put down to this scene. In the second,
+        # text or a stop reason may go astray. The third stays open, and may get a made-up stop reason.
+        later = "together", say("one", "same"), update, say("two", "same"), end, update, ("leave_open",)
+        yield Scene(
+            f"{state.strip('_')}-state",
+            f"The state `{state}` does not end the turn.",
+            NOT_RECORDED,
+            [say("Hi"), end, later],
+            "text turns stop-reason",
+            rule,
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .. import wire
-from ..rules import Rule
+from ..protocol_rules import Rule
 from ..wire import Message
 from ..writer import Move
 from .scene import (
@@ -21,6 +21,11 @@ from .scene import (
 
 _LINK = {"type": "resource_link", "uri": "file:///w/a.pdf", "name": "a.pdf"}
 _RESOURCE = {"type": "resource", "resource": {"uri": "file:///w/b.txt", "text": "notes"}}
+_PERMISSION_UPDATES_CALL = Rule(
+    "ToolCallPermissionSubject",
+    "Clients apply this to their stored tool call exactly like a `tool_call_update` notification, in the "
+    "order it was received, before showing the prompt. A first-seen `toolCallId` creates the tool call.",
+)
 
 
 def quirk_scenes(version: int) -> Iterator[Scene]:
@@ -106,6 +111,7 @@ def _permission(version: int, id: str, title: str) -> list[Message]:
 
 def _tools(version: int) -> Iterator[Scene]:
     done = wire.tool_update("c", status="completed")
+    applied = _PERMISSION_UPDATES_CALL if version == 2 else None
     yield Scene(
         "unannounced-call",
         "An update for a call that was never announced makes the call.",
@@ -122,6 +128,7 @@ def _tools(version: int) -> Iterator[Scene]:
         "Codex, Gemini",
         [during(*_permission(version, "c", "Edit a.py"), done)],
         "tools title",
+        applied,
     )
     yield Scene(
         "title-in-permission",
@@ -129,13 +136,16 @@ def _tools(version: int) -> Iterator[Scene]:
         "Codex, Kiro, opencode",
         [during(announcement(version, "c", "edit"), *_permission(version, "c", "Edit a.py"))],
         "tools title",
+        applied,
     )
     yield Scene(
         "permission-with-own-id",
-        "A permission under an id that is never used again is no call.",
+        "A permission under an id that is never used again "
+        + ("is no call." if version == 1 else "creates a call."),
         "Cursor, Pi",
         [CALL, during(*_permission(version, "own", "Run?"))],
         "tools",
+        applied,
     )
     terminal = [{"type": "terminal", "terminalId": "t"}]
     started = announcement(

@@ -5,7 +5,7 @@ from typing import Any
 from attrs import frozen
 
 from .. import wire
-from ..rules import Rule
+from ..protocol_rules import Rule
 from ..wire import Message
 from ..writer import Move
 

@@ -41,6 +41,19 @@ class Stage(Writer):
         after_request = len(self.opening()) + 1
         self.messages[after_request:after_request] = history
 
+    def allow_forks(self) -> None:
+        """The agent advertises `session/fork`."""
+        answer = self.messages[1]["result"]
+        if self._v2:
+            answer["capabilities"]["session"]["fork"] = {}
+        else:
+            answer["agentCapabilities"]["sessionCapabilities"] = {"fork": {}}
+
+    def load_fork(self, fork: str) -> None:
+        """The client loads a fork of this session, and goes on there."""
+        self._session = fork
+        self.play([("reload",), ("prompt", "more"), ("say", "Bye", "new")])
+
     def cancel(self) -> None:
         """The client cancels. The turn runs on until the agent ends it."""
         self._in_turn()
