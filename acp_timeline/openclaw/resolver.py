@@ -263,7 +263,7 @@ class Resolver:
         return None
 
     def _is_allowed(self, file: Attachment, path: Path, within: Iterable[StrPath]) -> bool:
-        """Whether the file is in an allowed folder. A copy in the state folder is allowed if its original is."""
+        """Whether the file, or the original of a copy in the state folder, is in an allowed folder."""
         places = [path]
         is_in_store = self._root is not None and path.is_relative_to(self._root)
         for source in (file.uri, file.copied_from) if is_in_store else ():

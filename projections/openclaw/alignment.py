@@ -121,7 +121,7 @@ class _Alignment:
         return veto(self._acp[i], self._stored[j], self._acp[i].key in self._repeated) is None
 
     def _vetoes(self, candidates: list[AcpFacts], stored: StoredFacts) -> list[str | None]:
-        """The veto against each candidate. A leading None stands for the candidates that were not examined."""
+        """The veto against each candidate. A leading None stands for those that were not examined."""
         vetoes = [veto(each, stored, stored.key in self._repeated) for each in candidates[-_MAX_EXPLAINED:]]
         return [None, *vetoes] if len(candidates) > _MAX_EXPLAINED else vetoes
 
@@ -169,7 +169,7 @@ class _Alignment:
         )
 
     def _stands_alone(self, i: int, j: int) -> bool:
-        """Whether a pair is certain without its neighbours, because the prompt is unique or the times agree."""
+        """Whether a pair is certain without its neighbours: the prompt is unique, or the times agree."""
         acp, received = self._acp[i], self._stored[j].received
         if acp.key not in self._repeated or (received and acp.not_before and acp.updated):
             return True

@@ -37,7 +37,7 @@ class StoredCopies:
                 insort(self._unclaimed, _Copy(url, name, created), key=_created)
 
     def claimed(self, files: list[Attachment], start: float | None, end: float | None) -> list[Attachment]:
-        """Gives a file with no copy the unclaimed copy of that name, if exactly one was made in the period."""
+        """Gives a file with no copy the unclaimed copy of that name, if the period has exactly one."""
         if start is None or not self._unclaimed:
             return files
         first, last = (bisect_left(self._unclaimed, each, key=_created) for each in (start, end or math.inf))

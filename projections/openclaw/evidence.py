@@ -93,7 +93,7 @@ def in_session(evidence: Evidence, cwd: str | None) -> Evidence:
 
 
 def _of_runs(runs: list[Run], cwd: str | None) -> dict[Run, list[Evidence]]:
-    """Reads runs that share an id together, since the gateway describes all their files after the last one."""
+    """Reads runs that share an id together, since the gateway describes all their files at the end."""
     folder = runs[0].workspace or cwd
     found = {run: _of_run(run, folder) for run in runs}
     shown = [(run, row, file) for run in runs for row in run.records for file in shown_files(row, folder)]

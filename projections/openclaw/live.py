@@ -56,7 +56,7 @@ def recover_turns(
     records: Iterable[Any],
     baselines: Sequence[Baseline],
 ) -> dict[str, TurnRecovery]:
-    """The sessions must be at least as new as `records`, or a later prompt could be taken for one of these."""
+    """The sessions must be as new as `records`, or a later prompt could be taken for one of these."""
     transcript = transcript_of(sharing, records)
     (group,) = groups([each for each in sharing if each.id == session.id], sharing)
     prompts = group.prompts
@@ -91,7 +91,7 @@ def _is_unanswered(stored: StoredTurn) -> bool:
 def _is_proven(
     prompts: Sequence[PromptedTurn], transcript: Transcript, stored: StoredTurn, baselines: Sequence[Baseline]
 ) -> bool:
-    """Whether `stored` is proven to be the last prompt's record, by its time or by a count since a baseline."""
+    """Whether `stored` is proven to be the last prompt's record, by its time or by a count."""
     turn, received = prompts[-1].turn, stored.prompt.received
     if received and turn.started_at and was_sent_at(turn, received):
         earlier_end = (prompts[-2].turn.ended_at or 0) if len(prompts) > 1 else 0

@@ -130,7 +130,7 @@ class _Parser:
         return self._current
 
     def _steered_report(self, record: Record, host: Run) -> None:
-        """Handles a report that arrived while `host` was running. The rows after it keep the host's run id."""
+        """Handles a report that arrived while `host` was running. Later rows keep the host's run id."""
         run = self._current = self._unprompted(record, None)
         prompted = host.turn if host.turn and host is host.turn.runs[0] else None
         if host.end is None and prompted and not prompted.waited:

@@ -1,9 +1,10 @@
 """From sessions and their transcript to supplement events, with the reason for each decision."""
 
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from acp_timeline.events import MediaSupplement
 from acp_timeline.reducer import Session
@@ -58,7 +59,23 @@ def decide_recovery(
     for group in groups(wanted, sharing):
         pairs = pair_turns(group.prompts, transcript, group.complete and ends_together)
         decisions += decide(group.sessions, transcript, pairs)
-    return decisions
+    return _without_disputes(decisions, wanted)
+
+
+def _without_disputes(decisions: list[Decision], sessions: Sequence[Session]) -> list[Decision]:
+    """Sessions that are paired separately can claim one record for two prompts that were both seen live."""
+    sent = {each.id for session in sessions for each in sent_prompts(session)}
+    supplements = (each.supplement for each in decisions if each.supplement)
+    claims = {
+        (each.evidence_id, each.session_id) for each in supplements if (each.session_id, each.turn_id) in sent
+    }
+    claimants = Counter(evidence_id for evidence_id, _ in claims)
+    return [
+        evolve(each, code=REJECTED, reason="ambiguous", supplement=None, unplaced=True)
+        if each.supplement and claimants[each.evidence.id] > 1
+        else each
+        for each in decisions
+    ]
 
 
 def skipped_evidence(decisions: Sequence[Decision]) -> set[str]:

@@ -26,7 +26,7 @@ class PromptedTurn:
 
 @frozen
 class Group:
-    """Sessions that are paired as one sequence. It is `complete` if it lacks no prompt of their key."""
+    """Sessions that are paired as one sequence. It is `complete` if it has every prompt of their key."""
 
     sessions: Sequence[Session]
     prompts: list[PromptedTurn]
@@ -90,14 +90,13 @@ def sessions_on(key: str | None, session: Session, everyone: Iterable[Session]) 
 
 
 def groups(wanted: Sequence[Session], sharing: Sequence[Session]) -> Iterator[Group]:
-    """How to pair `wanted`, which are some of the sessions `sharing` a key.
+    """Divides `wanted`, which are some of the sessions `sharing` a key, into groups to pair.
 
-    Their prompts form one sequence. A loaded history may repeat another session's turns, or leave them
-    out, so each session that has one is paired apart.
+    Where possible their prompts form one sequence. A reload may repeat another session's turns or leave them
+    out, so each session with reloaded turns is paired separately.
     """
     active = [each for each in sharing if any(turn.prompt for turn in each.turns)]
-    # Turns that an application made of its own events may say neither when nor where they came.
-    ordered = all(turn.line or turn.started_at for session in active for turn in session.turns)
+    ordered = len(active) < 2 or _can_be_ordered([turn for session in active for turn in session.turns])
     together = [each for each in wanted if ordered and not _has_history(each)]
     apart = [[each] for each in wanted if not ordered or _has_history(each)]
     for sessions in filter(None, [together, *apart]):
@@ -112,8 +111,15 @@ def sent_prompts(session: Session) -> list[PromptedTurn]:
     return [each for each in _prompted(session) if each.prompt.sent]
 
 
+def _can_be_ordered(turns: Sequence[Turn]) -> bool:
+    """Whether the turns that were seen live all have times, or all have lines in one file."""
+    live = [turn for turn in turns if not turn.replayed]
+    in_one_file = len({turn.file for turn in live}) < 2
+    return all(turn.started_at or (in_one_file and turn.line) for turn in live)
+
+
 def _has_history(session: Session) -> bool:
-    """Whether it shows prompts that the recording did not see being sent."""
+    """Whether the session has prompts that came from a reload."""
     return any(turn.prompt and not turn.prompt.sent for turn in session.turns)
 
 
@@ -130,13 +136,15 @@ def _in_order(sessions: Sequence[Session], others: Iterable[Session]) -> list[Pr
     replayed = [place for place, each in enumerate(own[0]) if not each.prompt.sent]
     if not replayed:
         return list(heapq.merge(*own, *theirs, key=moment))
-    # A replayed turn may be one that another session sent. So from the others only those prompts count
-    # that came after the load, or after a turn that stands behind every replayed one.
+    # A reloaded turn may be one that another session sent. So the other sessions' prompts are added only if
+    # they came after the load, or after a live turn that follows all the reloaded ones.
     history, rest = own[0][: replayed[-1] + 1], own[0][replayed[-1] + 1 :]
-    loaded = max(history[place].turn.line or 0 for place in replayed)
+    load_files = {history[place].turn.file for place in replayed}
+    load_line = max(history[place].turn.line or 0 for place in replayed)
 
     def is_later(prompted: PromptedTurn) -> bool:
-        return (prompted.turn.line or 0) >= loaded or (bool(rest) and moment(prompted) >= moment(rest[0]))
+        follows_load = load_files == {prompted.turn.file} and (prompted.turn.line or 0) >= load_line
+        return follows_load or (bool(rest) and moment(prompted) >= moment(rest[0]))
 
     return [*history, *heapq.merge(rest, *(filter(is_later, each) for each in theirs), key=moment)]
 

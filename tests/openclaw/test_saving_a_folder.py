@@ -72,6 +72,14 @@ def test_each_conversation_and_each_later_window_has_a_folder(home):
     assert home.save() == home.save("--session", "s2") == due
 
 
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_equal_prompts_in_two_files_with_no_times_get_no_turn(home, names):
+    home.record("s1", "agent:main:one", "go")
+    home.record("s2", "agent:main:one", "go")
+    home.store(one=[stored("go", name) for name in names])
+    assert home.save() == {f"go (one)/unplaced/{name}" for name in names}
+
+
 def test_other_agents_in_the_folder_are_no_error_and_get_no_files(home):
     home.record("other", None, "go")
     home.record("ours", "agent:main:one", "go")
