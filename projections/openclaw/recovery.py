@@ -1,7 +1,7 @@
 """From sessions and their transcript to supplement events, with the reason for each decision."""
 
-from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from attrs import evolve, frozen
@@ -13,7 +13,7 @@ from .alignment import Pair, pair_turns
 from .evidence import Evidence, evidence_by_run, in_session
 from .parsing import parse_transcript
 from .prompts import prompt_text
-from .sessions import PromptedTurn, groups, sent_prompts
+from .sessions import PromptedTurn, groups, has_history, sent_prompts
 from .transcript import Run, Transcript
 from .vetoes import run_veto
 
@@ -63,19 +63,25 @@ def decide_recovery(
 
 
 def _without_disputes(decisions: list[Decision], sessions: Sequence[Session]) -> list[Decision]:
-    """Sessions that are paired separately can claim one record for two prompts that were both seen live."""
+    """Sessions that are paired separately can claim one record for two prompts that were both seen live.
+
+    The claim of a session with no reloaded turns wins, since its order is certain. Otherwise both lose.
+    """
     sent = {each.id for session in sessions for each in sent_prompts(session)}
-    supplements = (each.supplement for each in decisions if each.supplement)
-    claims = {
-        (each.evidence_id, each.session_id) for each in supplements if (each.session_id, each.turn_id) in sent
-    }
-    claimants = Counter(evidence_id for evidence_id, _ in claims)
-    return [
-        evolve(each, code=REJECTED, reason="ambiguous", supplement=None, unplaced=True)
-        if each.supplement and claimants[each.evidence.id] > 1
-        else each
-        for each in decisions
-    ]
+    reloaded = {session.id for session in sessions if has_history(session)}
+    claimants: dict[str, set[str]] = {}
+    for claim in (each.supplement for each in decisions):
+        if claim and (claim.session_id, claim.turn_id) in sent:
+            claimants.setdefault(claim.evidence_id, set()).add(claim.session_id)
+
+    def loses(claim: MediaSupplement | None) -> bool:
+        if claim is None or (claim.session_id, claim.turn_id) not in sent:
+            return False
+        rivals = claimants[claim.evidence_id]
+        return (rivals - reloaded or rivals) != {claim.session_id}
+
+    rejected = partial(evolve, code=REJECTED, reason="ambiguous", supplement=None, unplaced=True)
+    return [rejected(each) if loses(each.supplement) else each for each in decisions]
 
 
 def skipped_evidence(decisions: Sequence[Decision]) -> set[str]:

@@ -97,13 +97,13 @@ def groups(wanted: Sequence[Session], sharing: Sequence[Session]) -> Iterator[Gr
     """
     active = [each for each in sharing if any(turn.prompt for turn in each.turns)]
     ordered = len(active) < 2 or _can_be_ordered([turn for session in active for turn in session.turns])
-    together = [each for each in wanted if ordered and not _has_history(each)]
-    apart = [[each] for each in wanted if not ordered or _has_history(each)]
+    together = [each for each in wanted if ordered and not has_history(each)]
+    apart = [[each] for each in wanted if not ordered or has_history(each)]
     for sessions in filter(None, [together, *apart]):
         ids = {each.id for each in sessions}
         others = [each for each in active if each.id not in ids]
         prompts = _in_order(sessions, others if ordered else ())
-        left_out = any(map(_has_history, others)) if sessions is together else bool(others)
+        left_out = any(map(has_history, others)) if sessions is together else bool(others)
         yield Group(sessions, prompts, not left_out)
 
 
@@ -118,7 +118,7 @@ def _can_be_ordered(turns: Sequence[Turn]) -> bool:
     return all(turn.started_at or (in_one_file and turn.line) for turn in live)
 
 
-def _has_history(session: Session) -> bool:
+def has_history(session: Session) -> bool:
     """Whether the session has prompts that came from a reload."""
     return any(turn.prompt and not turn.prompt.sent for turn in session.turns)
 

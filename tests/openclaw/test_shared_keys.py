@@ -42,8 +42,9 @@ def test_a_reset_in_one_holds_for_the_other():
     assert names(state, flat([reset, stored("go", "a")])) == [[""], ["a"]]
 
 
-@pytest.mark.parametrize(("replayed", "files"), [(4, list("abcd")), (2, ["a", "d"])])
+@pytest.mark.parametrize(("replayed", "files"), [(4, ["a", "", "c", "d"]), (2, ["a", "d"])])
 def test_a_load_may_or_may_not_replay_the_others_turns(replayed, files):
+    """x sent its second turn after y's two, so `b` cannot be its file, wherever a reload puts that turn."""
     history = [user("go", session="x"), say("Done.", session="x")] * replayed
     state = timeline(*OPENED, *TURNS, load(*history, session="x"))
     assert names(state, {"messages": RECORDS}) == [files, ["b", "c"]]
