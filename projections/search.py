@@ -13,13 +13,13 @@ from acp_timeline.events.internals import dig
 from .document.derived import date_of
 from .document.export import exported
 from .document.texts import block_text, said
-from .document.types import Document, Session, ToolContent, Turn
+from .document.types import Document, Session, Tool, ToolContent, Turn
 from .safe_text import one_line, without_escapes
 from .views.phrases import failures
 
 _CONTEXT, _MAX_MATCH = 40, 200
-# A line of the recording, the kind of thing that begins there, and its texts.
-_Place: TypeAlias = tuple[int | None, str, Iterable[str]]
+# A line of the recording, the kind of thing that begins there, and the excerpts that match in it.
+_Found: TypeAlias = tuple[int | None, str, list[str]]
 
 
 @frozen
@@ -47,43 +47,51 @@ def search(data: Document, pattern: re.Pattern[str]) -> list[Hit]:
 
 
 def _hits_in(session: Session, pattern: re.Pattern[str]) -> Iterator[Hit]:
-    file_errors: dict[str | None, list[_Place]] = {}
+    file_errors: dict[str | None, list[_Found]] = {}
     for failure in failures(session["activity"]):
         if failure.path is not None:
-            file_errors.setdefault(failure.turn_id, []).append((failure.line, "error", [failure.text]))
+            found = failure.line, "error", _matches(pattern, failure.text)
+            file_errors.setdefault(failure.turn_id, []).append(found)
     for turn in (each for each in session["turns"] if not each["inherited"]):
         started = date_of(turn["started_at"])
-        for line, where, texts in chain(_places(turn), file_errors.get(turn["id"], ())):
-            for words in _found(texts, pattern):
-                day = started.date() if started else None
+        day = started.date() if started else None
+        for line, where, excerpts in chain(_in_turn(turn, pattern), file_errors.get(turn["id"], ())):
+            for words in excerpts:
                 yield Hit(turn["file"], line, day, session["id"], turn["number"], where, words)
 
 
-def _places(turn: Turn) -> Iterator[_Place]:
+def _in_turn(turn: Turn, pattern: re.Pattern[str]) -> Iterator[_Found]:
     if turn["prompt"]:
-        yield turn["line"], "prompt", [said(turn["prompt"])]
+        yield turn["line"], "prompt", _matches(pattern, said(turn["prompt"]))
     for item in turn["items"]:
         if item["kind"] == "tool":
-            yield item["line"], "tool input", _leaves([item["title"], item["raw_input"]])
-            yield item["line"], "tool output", chain(_contents(item["content"]), _leaves(item["raw_output"]))
+            yield from _in_tool(item, pattern)
         elif item["kind"] == "permission":
-            yield item["line"], "permission", _contents(item["content"])
+            yield item["line"], "permission", _matches(pattern, *_contents(item["content"]))
         elif item["kind"] == "supplement":
-            yield turn["line"], "caption", [item.get("caption", "")]
+            yield turn["line"], "caption", _matches(pattern, item.get("caption"))
         elif "text" in item and item["kind"] != "restated":
-            kind = str(item.get("role", item["kind"]))
-            yield dig(item, "line"), kind.replace("_", " "), [said(item)]  # type: ignore[arg-type]
+            kind = str(item.get("role", item["kind"])).replace("_", " ")
+            yield dig(item, "line"), kind, _matches(pattern, said(item))  # type: ignore[arg-type]
     for terminal in turn["terminals"]:
-        yield terminal["line"], "terminal", _leaves([terminal["command"], terminal["output"]])
+        yield terminal["line"], "terminal", _matches(pattern, terminal["command"], terminal["output"])
     for file in turn["attachments"]:
-        # A message's text already names the files that it links to.
-        uri = "" if file["source"] == "acp" or file["uri"].startswith("data:") else file["uri"]
-        if file["name"] not in file["uri"]:
-            yield turn["line"], "file", [f"{uri} {file['name']}".lstrip()]
-        elif uri:
-            yield turn["line"], "file", [uri]
+        # The address of a file that came over ACP has been searched with its message.
+        uri = None if file["source"] == "acp" or file["uri"].startswith("data:") else file["uri"]
+        name = None if file["source"] == "acp" and file["name"] in file["uri"] else file["name"]
+        yield turn["line"], "file", _matches(pattern, name) or _matches(pattern, uri)
     if turn["error"]:
-        yield turn["line"], "error", _leaves([turn["error"]["message"], turn["error"].get("data")])
+        yield turn["line"], "error", _matches(pattern, turn["error"]["message"], turn["error"].get("data"))
+
+
+def _in_tool(tool: Tool, pattern: re.Pattern[str]) -> Iterator[_Found]:
+    """The title sums up the input, and the raw output mostly repeats the rest. Neither doubles a hit."""
+    inputs = _matches(pattern, tool["raw_input"]) or _matches(pattern, tool["title"])
+    outputs = _matches(pattern, *_contents(tool["content"]))
+    shown = "\n".join((*inputs, *outputs))
+    raw = [words for words in _matches(pattern, tool["raw_output"], seen=outputs) if words not in shown]
+    yield tool["line"], "tool input", inputs
+    yield tool["line"], "tool output", outputs + raw
 
 
 def _contents(contents: list[ToolContent]) -> Iterator[str]:
@@ -103,13 +111,14 @@ def _leaves(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _found(texts: Iterable[str], pattern: re.Pattern[str]) -> Iterator[str]:
-    """A tool often sends the same line in its content and in its raw output. That counts as one hit."""
-    seen: set[str] = set()
-    for text in texts:
-        found = [words for words in _excerpts(without_escapes(text), pattern) if words not in seen]
-        seen.update(found)
-        yield from found
+def _matches(pattern: re.Pattern[str], *values: Any, seen: Iterable[str] = ()) -> list[str]:
+    """An excerpt of each matching line in these values, less those that an earlier string had too."""
+    known, excerpts = set(seen), list[str]()
+    for text in _leaves(list(values)):
+        new = [words for words in _excerpts(without_escapes(text), pattern) if words not in known]
+        known.update(new)
+        excerpts += new
+    return excerpts
 
 
 def _excerpts(text: str, pattern: re.Pattern[str]) -> Iterator[str]:

@@ -1,7 +1,8 @@
 from dated import record, resume, turn
-from helpers import output, permission, run, save
+from helpers import link, output, permission, run, save
 
 from acp_timeline.testing.wire import (
+    assistant_record,
     error,
     load,
     new_session,
@@ -12,6 +13,7 @@ from acp_timeline.testing.wire import (
     think,
     tool_call,
     user,
+    user_record,
 )
 
 
@@ -66,7 +68,8 @@ def test_exit_codes_are_greps(tmp_path):
     hit = ["a.jsonl:1: turn 1, prompt: f("]
     assert hits("absent", "a.jsonl", cwd=tmp_path) == (1, [])
     assert hits("f(", "a.jsonl", cwd=tmp_path) == (2, [])
-    assert hits("-F", "f(", "missing", "a.jsonl", cwd=tmp_path) == (2, hit)
+    among_others = ["a.jsonl:1: session s1, turn 1, prompt: f("]
+    assert hits("-F", "f(", "missing", "a.jsonl", cwd=tmp_path) == (2, among_others)
     assert hits("", "a.jsonl", cwd=tmp_path) == (0, hit)
 
 
@@ -94,3 +97,26 @@ def test_a_folder_gives_each_hit_once_with_its_date_session_and_turn_number(tmp_
     )
     shown = run("replay", ".", "--session", "s1", "--turns", "2", cwd=tmp_path).stdout
     assert [word in shown for word in ("heron", "walrus", "again")] == [False, True, False]
+
+
+def test_a_sent_file_is_found_once_by_its_name(tmp_path):
+    links = [say(link("file:///w/plan.pdf")), say(link("file:///w/7", name="sums.pdf"))]
+    save(tmp_path / "a.jsonl", turn("Send them", say("Here."), *links))
+    stored = [user_record("u", "Send them"), assistant_record("a", "Here.\nMEDIA:/w/late.pdf")]
+    found = hits(r"\.pdf", "a.jsonl", "--transcript", save(tmp_path / "t.jsonl", stored), cwd=tmp_path)[1]
+    assert [line.partition(", ")[2] for line in found] == [
+        "message: [resource_link: file:///w/plan.pdf]",
+        "file: sums.pdf",
+        "file: late.pdf",
+    ]
+
+
+def test_a_calls_title_and_raw_output_add_only_what_is_new(tmp_path):
+    raw = {"file": "a.log", "stderr": "a.log is locked"}
+    call = tool_call("c", "Read /w/a.log", rawInput={"path": "/w/a.log"}, rawOutput=raw)
+    save(tmp_path / "a.jsonl", turn("q", call, tool_call("d", "Remove a.log")))
+    assert [line.partition(", ")[2] for line in hits("a.log", "a.jsonl", cwd=tmp_path)[1]] == [
+        "tool input: /w/a.log",
+        "tool output: a.log is locked",
+        "tool input: Remove a.log",
+    ]
