@@ -1,7 +1,7 @@
-"""`python case.py ROUNDS [MODULE.CASE SIZE FILE]…` times cases in turn, in a process of their own.
+"""`python case.py ROUNDS [MODULE.CASE SIZE FILE]…` times the cases alternately in this one process.
 
-A case takes a recording and its size, does its set-up, and returns the work to be timed. This prints the best
-CPU seconds of each, and then the peak memory.
+A case is a function that takes a recording and its size, does its set-up, and returns the work to be timed.
+The output is the lowest CPU time of each case in seconds, and then the process's peak memory in MB.
 """
 
 import gc
@@ -19,7 +19,7 @@ SHORTEST = 0.1
 
 
 def peak_megabytes() -> float:
-    # On Linux `ru_maxrss` starts at the parent's figure.
+    # On Linux `ru_maxrss` starts at the parent process's peak.
     if (status := Path("/proc/self/status")).exists():
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
@@ -31,7 +31,7 @@ def clock() -> float:
 
 def timed(work: Work) -> float:
     """Quick work is repeated, so that the clock can measure it."""
-    gc.collect()  # Or the set-up is billed to the work.
+    gc.collect()  # Otherwise the work pays for collecting the set-up's garbage.
     start, times = clock(), 0
     while not times or clock() - start < SHORTEST:
         work()

@@ -25,7 +25,7 @@ class Result(NamedTuple):
 
     @property
     def ratios(self) -> list[float]:
-        """Of each job but the first, which is the baseline."""
+        """Each job's time divided by that of the first job, which is the baseline."""
         return [each / self.seconds[0] for each in self.seconds[1:]]
 
 
@@ -42,7 +42,7 @@ class Bench:
     def bounded(
         self, title: str, jobs: Sequence[Job], bounds: Sequence[float], rounds: int | None = None
     ) -> Result:
-        """A busy machine can spoil a run, so a miss counts only if it comes each time."""
+        """Run the jobs and note any ratio over its bound. A busy machine can spoil a run, so try again first."""
         for _ in range(1 + RETRIES):
             result = self.run(*jobs, rounds=rounds)
             over = [

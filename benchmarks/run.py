@@ -16,7 +16,7 @@ from acp_timeline import InputError, read, replay
 IS_PURE = type(pyrsistent.pvector()).__name__ == "PythonPVector"
 # The bounds leave room for other processors, and for pyrsistent without its C extension.
 SLACK = 1.35 if IS_PURE else 1.0
-# For ten times the input. Flat cost gives 10, and quadratic cost up to 100.
+# How much longer ten times the input may take. Linear cost gives 10, and quadratic cost up to 100.
 MAX_GROWTH = 20
 
 # A title, the traffic, and the bounds for `replay` and for `reduce` step by step.
@@ -27,7 +27,7 @@ TRAFFIC = [
     ("OpenClaw, recorded", w.openclaw_recorded, 8.0, 8.0),
     ("Synthetic", w.usual, 2.2, 5.0),
 ]
-# Each is a multiple of `replay`, and has a bound.
+# Each case with its bound, as a multiple of the time of `replay`.
 AFTER_THE_FOLD = {"streaming.patching": 7.0, "exporting.checking": 4.0, "exporting.redacting": 4.0}
 # A title, the case, the baseline's title and case, and the bound.
 LIVE = [
@@ -93,7 +93,7 @@ def traffic(bench: Bench, scale: int, own: list[Path]) -> None:
             for case in ("parse", "fast_fold", "step_by_step")
         ]
         row(title, *bench.bounded(title, jobs, [each * SLACK for each in bounds]).ratios)
-    # Not repeated, since redaction would then know every text already.
+    # These recordings are not repeated, since redaction would find every repeated text in its cache.
     table("Recording", "`replay`, ms", "Patches, × `replay`", "`check`", "Redaction")
     for path in own or [w.EXAMPLES / "opencode.jsonl", w.EXAMPLES / "openclaw.jsonl"]:
         jobs = [Job(case, path) for case in ("folding.fast_fold", *AFTER_THE_FOLD)]
@@ -136,7 +136,7 @@ def folders(bench: Bench, *_: object) -> None:
 
 
 def alternatives(bench: Bench, *_: object) -> None:
-    """Each changes the library in its process, so it cannot share one with its baseline."""
+    """Each case patches the library, so it cannot share a process with its baseline."""
     table("In place of ours", "× ours")
     step, fold = (Job(f"folding.{case}", w.usual, 100_000) for case in ("step_by_step", "fast_fold"))
     patching = Job("streaming.patching", w.one_turn, 10_000)

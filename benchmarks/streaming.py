@@ -48,17 +48,17 @@ def plain_store(path: Path, _: int) -> Work:
 
 
 def journal(path: Path, _: int) -> Work:
-    """With the checkpoint that closing it writes."""
+    """The time includes the checkpoint that closing the store writes."""
 
-    def anew() -> Store:
+    def open_empty() -> Store:
         path.with_suffix(".journal").unlink(missing_ok=True)
         return Store.open(path.with_suffix(".journal"))
 
-    return _feeding(path, anew)
+    return _feeding(path, open_empty)
 
 
 def _opening(path: Path) -> Work:
-    """Up to the first paint: the newest turn's answer."""
+    """Timed until the newest turn's answer can be shown."""
 
     def work() -> None:
         progress, *_ = checkpoint.restore(path, Decoder())

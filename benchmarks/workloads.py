@@ -15,7 +15,7 @@ WORDS = ["a", "reducer", "takes", "every", "event", "and", "gives", "state", "æ¶
 
 
 def example(name: str) -> tuple[str, str]:
-    """Its text, and its session's id."""
+    """The text of an example recording, and the id of its session."""
     text = (EXAMPLES / name).read_text(encoding="utf-8")
     (session,) = set(re.findall(r'"sessionId": ?"([^"]+)"', text))
     return text, session
@@ -29,7 +29,7 @@ def _repeated(name: str, lines: int) -> Iterator[Message]:
 
 
 def recorded(messages: Iterable[Message], day: int = 0) -> Iterator[Message]:
-    """As `acp-timeline record` saves them."""
+    """Wrap the messages as `acp-timeline record` saves them."""
     decoder, start = Decoder(), 1_800_000_000_000 + day * 86_400_000
     for n, message in enumerate(messages):
         yield {"ts": start + n * 20, "dir": decoder.feed(message)[-1].sender, "msg": message}
@@ -105,7 +105,7 @@ def equal_prompts(turns: int) -> Iterator[Message]:
 
 
 def reloads(turns: int, words: str = "question {}") -> Iterator[Message]:
-    """The agent is restarted three times, and each time replays all but every tenth turn."""
+    """The agent is restarted three times, and each reload has all but every tenth turn."""
     yield from (*wire.handshake(), *wire.new_session())
     for n in range(turns):
         yield from (wire.prompt(words.format(n), id=n), wire.say(words.format(n)), wire.stop(id=n))

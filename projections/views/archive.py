@@ -30,10 +30,14 @@ class Mark(NamedTuple):
 
 @frozen
 class Row:
-    """What the index says about one conversation. `page` is the name of its file."""
+    """What the index says about one conversation. `page` is the name of its file.
+
+    `first_prompt` tells apart conversations that have the same title.
+    """
 
     page: str
     title: str
+    first_prompt: str
     last_active: datetime | None
     project: str | None
     agents: list[str]
@@ -44,7 +48,10 @@ class Row:
 
 
 def conversations(document: Document) -> Iterator[Document]:
-    """Split a document into one for each top-level session that has turns, with its subagents."""
+    """Split a document into one for each top-level session, with its subagents.
+
+    A session is left out if it has no turns, or only copies of turns that another one here ran.
+    """
     by_id = {session["id"]: session for session in document["sessions"]}
     families: dict[str, list[Session]] = {}
     for session in document["sessions"]:
@@ -54,8 +61,9 @@ def conversations(document: Document) -> Iterator[Document]:
         (each["code"], each["line"]) for turn in _turns(by_id.values()) for each in turn["diagnostics"]
     }
     general = [each for each in document["diagnostics"] if (each["code"], each["line"]) not in of_turns]
+    all_inherited = all(turn["inherited"] for turn in _turns(by_id.values()))
     for top_id, family in families.items():
-        if any(_turns(family)):
+        if any(all_inherited or not turn["inherited"] for turn in _turns(family)):
             family.sort(key=lambda session: session["id"] != top_id)
             yield {**document, "sessions": family, "activity": [], "extensions": [], "diagnostics": general}
 
@@ -65,10 +73,11 @@ def row_of(document: Document, page: str) -> Row:
     session = document["sessions"][0]
     own = [turn for turn in session["turns"] if not turn["inherited"]]
     agents = (each["agent"] for each in own or [session])
+    first_prompt = one_line(_first_prompt(own or session["turns"]), _TITLE_LENGTH)
     return Row(
         page=page,
-        title=one_line(session["title"] or _first_prompt(own or session["turns"]), _TITLE_LENGTH)
-        or phrases.session_title(session),
+        title=one_line(session["title"] or first_prompt, _TITLE_LENGTH) or phrases.session_title(session),
+        first_prompt=first_prompt,
         last_active=_last_active(session, own),
         project=session["cwd"],
         agents=list(dict.fromkeys(filter(None, agents))),

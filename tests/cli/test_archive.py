@@ -110,6 +110,13 @@ def test_inherited_turns_count_only_in_the_session_that_ran_them():
     assert (row.title, row.turns, row.inherited, row.cost, row.marks) == ("two", 1, 1, "0.5 USD", [])
 
 
+def test_a_session_that_only_repeats_another_gets_no_page():
+    data = export(timeline(turn("one"), turn("one", session="copy")))
+    data["sessions"][1]["turns"][0]["inherited"] = True
+    assert [part["sessions"][0]["id"] for part in conversations(data)] == ["s1"]
+    assert len(rows(data | {"sessions": data["sessions"][1:]})) == 1
+
+
 def test_a_subagent_is_part_of_its_parents_conversation():
     work = [update("subagent_update", sessionId="kid"), say("helping", session="kid")]
     data = export(timeline(new_session("empty"), turn("one", *work), turn("two", session="s2")))
