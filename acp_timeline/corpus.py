@@ -16,9 +16,10 @@ from acp_timeline.projections.metrics.stats import SessionStats
 from acp_timeline.reducer import replay
 
 from .files import StrPath
-from .reading.folder import Folder, Group, attempt, find_recordings
+from .reading.folder import Folder, find_recordings
+from .reading.groups import Group
 
-__all__ = ["attempt", "find_recordings"]
+__all__ = ["find_recordings"]
 
 By = Literal["session", "turn", "tool", "file", "day"]
 
@@ -58,6 +59,8 @@ class StatsTask:
 
         def count(group: Group) -> None:
             state = replay(group.events)
+            if group.files[0] in part.errors:
+                return
             diagnostics.update(getattr(each, "file", None) or group.files[0] for each in state.diagnostics)
             for stats, row in session_rows(state, self.since):
                 sessions[row["file"]].append(stats)
@@ -67,8 +70,8 @@ class StatsTask:
                     rows[row["file"]].append(row)
 
         for group in part.groups():
-            if error := attempt(lambda _: count(group), group.files[0]):  # noqa: B023
-                part.errors |= dict.fromkeys(group.files, error)
+            with part.noting_errors(group.files[0]):
+                count(group)
         for path in part.files:
             cause = str(part.errors[path]) if path in part.errors else None
             found = tuple(sessions[path]), diagnostics[path], cause, tuple(rows[path])

@@ -10,8 +10,9 @@ from acp_timeline.events import Decoder, Event
 from acp_timeline.events.internals import MAX_LINE, EventStream
 
 from ..files import StrPath, open_binary
-from ..reading import read_frames
-from ..reading.folder import Folder, Group, Reader, for_folding
+from ..reading import read, read_frames
+from ..reading.folder import Folder, Reader, for_folding, is_folder
+from ..reading.groups import Group
 from .output import progress, warn
 
 T = TypeVar("T")
@@ -21,6 +22,8 @@ _LONG_FILE, _MANY_FILES = 20 * 2**20, 50
 
 def read_with_progress(path: str) -> Iterator[Event]:
     """As `read`, with a progress bar. A line that may never end is reported at once."""
+    if is_folder(path):
+        return read(path)
     decoder = Decoder()
 
     def report(line: int) -> None:

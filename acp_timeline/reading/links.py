@@ -6,14 +6,14 @@ The search may find too much, which only means that more is read together.
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from attrs import Factory, define
 
-from acp_timeline.events.framing.lines import frames_of
+from acp_timeline.events.framing.scan import scan_line
 from acp_timeline.events.tape_format import MAX_LINE
-from acp_timeline.projections.redaction import MASK
+from acp_timeline.projections import redaction
 
 from ..files import as_text, open_binary
 from .recording import files_of
@@ -26,49 +26,82 @@ _CONVERSATION = re.compile(rf"sessionKey{_VALUE}", re.ASCII)
 _ITEM = re.compile(rf"Id(?:(?<=toolCallId)|(?<=messageId)){_VALUE}", re.ASCII)
 _LIST = re.compile(r'"sessions"\s*:\s*(?=\[)')
 _PLAIN_START = re.compile(_PLAIN, re.ASCII)
-_BLOCK = 2**20
+_HEAD, _BLOCK = 2**16, 2**20
 # An id that more sessions share comes from a counter, as `call_1` does, and is no sign of a fork.
 _MAX_FORKS = 32
 
 
 def plain(name: str) -> str:
-    return _PLAIN_START.findall(name)[0]  # type: ignore[no-any-return]
+    """The part of an id that the search compares."""
+    return str(_PLAIN_START.findall(name)[0])
 
 
 @define
 class Survey:
-    """What the search found in one file. `start` is the time of its first message."""
+    """What the search found in one file. The three numbers help to tell an original from its copies."""
 
     sessions: set[str] = Factory(set)
-    start: float = 0
-    is_masked: bool = False
+    masks: int = 0
     size: int = 0
     checksum: int = 0
 
 
+@define
 class Links:
-    """Sessions are linked if they have the same conversation key, or share a message or a tool call."""
+    """Sessions are `linked` if they have the same conversation key, or share a message or a tool call.
 
-    def __init__(self) -> None:
-        self._linked: dict[str, set[str]] = {}
-        self._owners: dict[str, tuple[str, ...]] = {}
+    `last_start` is the time at which the newest file begins.
+    """
 
-    def survey(self, path: str) -> Survey:
+    surveys: dict[str, Survey] = Factory(dict)
+    linked: dict[str, set[str]] = Factory(dict)
+    last_start: float = 0
+    # Until `finish`: the sessions that have each message id or tool call id.
+    _owners: dict[str, tuple[str, ...]] = Factory(dict)
+
+    def search(self, path: str) -> None:
         survey, session = Survey(), ""
         for text in _blocks(path):
             if not survey.size:
-                frames = frames_of(text[:_BLOCK].split("\n", 3)[:3])
-                survey.start = next((frame.time for frame in frames if frame.time), 0)
-            survey.is_masked |= MASK in text
+                self.last_start = max(self.last_start, _start_of(text))
+            survey.masks += text.count(redaction.MASK)
             survey.size += len(text)
             survey.checksum = zlib.crc32(text[-1000:].encode(errors="replace"), survey.checksum)
-            for session, part in _by_session(_without_lists(text), session):  # noqa: B020
-                survey.sessions.add(session)
-                self._note(session, part)
+            pieces, session = _by_session(_without_lists(text), session)
+            for name, piece in pieces.items():
+                survey.sessions.add(name)
+                self._note_ids(name, piece)
         survey.sessions = survey.sessions - {""} or {""}
-        return survey
+        self.surveys[path] = survey
 
-    def _note(self, session: str, text: str) -> None:
+    def finish(self) -> None:
+        for first, *others in set(self._owners.values()):
+            for other in others if len(others) < _MAX_FORKS else ():
+                self._link(first, other)
+        self._owners = {}
+
+    def files_by_session(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for path, survey in self.surveys.items():
+            for name in survey.sessions:
+                files.setdefault(name, []).append(path)
+        return files
+
+    def parts(self) -> Iterator["Links"]:
+        """The same, split into sets of files that no session or link connects."""
+        files, surveys, linked = self.files_by_session(), dict(self.surveys), dict(self.linked)
+        for first in self.surveys:
+            part = Links(last_start=self.last_start)
+            waiting = list(surveys[first].sessions) if first in surveys else []
+            while waiting:
+                if (name := waiting.pop()) in linked:
+                    waiting += part.linked.setdefault(name, linked.pop(name))
+                for path in filter(surveys.__contains__, files.pop(name, ())):
+                    waiting += part.surveys.setdefault(path, surveys.pop(path)).sessions
+            if part.surveys:
+                yield part
+
+    def _note_ids(self, session: str, text: str) -> None:
         for key in set(_CONVERSATION.findall(text)):
             self._link(session, key)
         for item in set(_ITEM.findall(text)):
@@ -77,15 +110,14 @@ class Links:
                 self._owners[item] = (*owners, session)
 
     def _link(self, one: str, other: str) -> None:
-        self._linked.setdefault(one, set()).add(other)
-        self._linked.setdefault(other, set()).add(one)
+        self.linked.setdefault(one, set()).add(other)
+        self.linked.setdefault(other, set()).add(one)
 
-    def finish(self) -> dict[str, set[str]]:
-        """For each session, those that it is directly linked to."""
-        for first, *others in set(self._owners.values()):
-            for other in others if len(others) < _MAX_FORKS else ():
-                self._link(first, other)
-        return self._linked
+
+def _start_of(text: str) -> float:
+    """The time of the first message, if that is on one of the first lines."""
+    frames = (frame for line in text[:_HEAD].split("\n", 3)[:3] for frame in scan_line(line))
+    return next((frame.time for frame in frames if frame.time), 0)
 
 
 def _blocks(path: str) -> Iterator[str]:
@@ -106,13 +138,13 @@ def _without_lists(text: str) -> str:
     return "".join([*kept, text[end:]])
 
 
-def _by_session(text: str, session: str) -> Iterable[tuple[str, str]]:
-    """Each piece of text goes with the session that was named last."""
-    names = set(_SESSION.findall(text))
-    if len(names) <= 1:
-        return [(names.pop() if names else session, text)]
+def _by_session(text: str, latest: str) -> tuple[dict[str, str], str]:
+    """Each piece of text goes with the session that was named before it. Also returns the last one named."""
+    names = set(_SESSION.findall(text)) or {latest}
+    if len(names) == 1:
+        return dict.fromkeys(names, text), names.pop()
     pieces: dict[str, list[str]] = {}
-    parts = [session, *_SESSION.split(text)]
+    parts = [latest, *_SESSION.split(text)]
     for name, piece in zip(parts[::2], parts[1::2], strict=True):
         pieces.setdefault(name, []).append(piece)
-    return [(name, "".join(each)) for name, each in pieces.items()]
+    return {name: "".join(each) for name, each in pieces.items()}, parts[-2]

@@ -59,12 +59,12 @@ def messages_of(frames: Iterable[Frame], decoder: Decoder) -> Iterator[tuple[Fra
 
 def files_of(path: StrPath) -> list[StrPath]:
     """The recording that `path` stands for. For a Harbor run, its summary follows."""
-    place = Path(path).expanduser()
-    inside = [] if path == "-" else [place / folder / harbor.EVENTS_FILE for folder in harbor.FOLDERS]
-    for events in (place, *inside):
-        if events.name == harbor.EVENTS_FILE and os.path.isfile(events):
-            summary = events.with_name(harbor.SUMMARY_FILE)
-            return [events, summary] if summary.is_file() else [events]
+    place = os.path.expanduser(path)
+    is_folder = path != "-" and os.path.isdir(place)
+    for events in [Path(place, each, harbor.EVENTS_FILE) for each in harbor.FOLDERS] if is_folder else [place]:
+        if os.path.basename(events) == harbor.EVENTS_FILE and os.path.isfile(events):
+            summary = Path(events).with_name(harbor.SUMMARY_FILE)
+            return [Path(events), summary] if summary.is_file() else [Path(events)]
     return [path]
 
 

@@ -1,16 +1,16 @@
 """Leaves out what another file already holds: a whole copy, the start of one, or a cut."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from ..base import Event
 from ..content import TextBlock
-from ..requests import PromptSent, SessionOpened
-from ..updates import MessageChunk, ToolUpdate
+from ..requests import PromptEnded, PromptSent, SessionOpened
+from ..updates import MessageChunk, StateUpdate, ToolUpdate
 from .parts import Stretch, Visit
 
 
-def without_copies(visits: Iterable[Visit], is_masked: Callable[[str], bool]) -> Iterator[Visit]:
-    """A stretch is a copy if another has the same session and start, and contains its text and tool calls.
+def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
+    """A stretch is a copy if another has the same session, agent and start, and contains its text and tool calls.
 
     Redacted text cannot be compared, so there the start decides.
     """
@@ -19,10 +19,10 @@ def without_copies(visits: Iterable[Visit], is_masked: Callable[[str], bool]) ->
     def is_copy(stretch: Stretch, start: object) -> bool:
         words = _words(stretch) if start in originals else ""
         others = map(_words, originals.get(start, ()))
-        return any(other.startswith(words) or is_masked(words + other) for other in others)
+        return any(other.startswith(words) or mask in words + other for other in others)
 
     for visit in sorted(visits, key=lambda each: each.run.precedence):
-        starts = [(visit.session_id, _start(stretch)) for stretch in visit.stretches]
+        starts = [(visit.session_id, visit.run.agent, _start(stretch)) for stretch in visit.stretches]
         copies = list(map(is_copy, visit.stretches, starts))
         if any(copies):
             has_words = [bool(_words(stretch)) for stretch in visit.stretches]
@@ -67,6 +67,8 @@ def _words_of(event: Event) -> str:
             return text
         case ToolUpdate():
             return f"\0{event.tool_call_id}\0"
+        case PromptEnded(lost=False) | StateUpdate(state="idle"):
+            return "\0end\0"  # A turn that has ended is not the start of a longer one.
         case PromptSent():
             return "".join(each.text for each in event.content or () if type(each) is TextBlock) + "\0"
     return ""

@@ -1,7 +1,7 @@
 """Puts the events of several connections in one order."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -18,12 +18,13 @@ from .parts import MessageRead, Run, Visit
 _Key: TypeAlias = tuple[float, int, int]
 
 
-def joined(runs: Sequence[Run], visits: Iterable[Visit], is_masked: Callable[[str], bool]) -> Iterator[Event]:
+def joined(runs: Sequence[Run], visits: Iterable[Visit], mask: str) -> Iterator[Event]:
     """The events in order of time, with a `ConnectionChanged` wherever the connection changes.
 
     While one connection has a turn or a reload under way, other connections' events for that session wait.
+    `mask` is what redaction leaves in place of a secret.
     """
-    kept = list(without_copies(visits, is_masked))
+    kept = list(without_copies(visits, mask))
     runs = sorted(_needed(runs, kept), key=lambda run: (run.start, run.precedence))
     ranks = {run: rank for rank, run in enumerate(runs)}
     keyed = [((date or -1, ranks[run], at), run, event) for run in runs for date, at, event in run.shared]
@@ -43,7 +44,7 @@ def joined(runs: Sequence[Run], visits: Iterable[Visit], is_masked: Callable[[st
 
 def _needed(runs: Iterable[Run], visits: Iterable[Visit]) -> list[Run]:
     """The runs of these visits, and one copy of each run that worked on no session."""
-    idle = sorted((run for run in runs if not run.sessions), key=lambda run: run.precedence)
+    idle = sorted((run for run in runs if not run.has_sessions), key=lambda run: run.precedence)
     distinct = {(run.start, run.size): run for run in reversed(idle)}
     return [*distinct.values(), *dict.fromkeys(visit.run for visit in visits)]
 
@@ -105,14 +106,13 @@ def _renamed(event: Event, names: set[str], suffix: str) -> Event:
 
 
 def _start(visit: Visit) -> float:
-    """With no dates, the visit that began the session goes first, and a longer reload goes later."""
+    """Without dates, a visit that began the session goes first. Others go last, a longer reload later."""
     if visit.run.start:
         return next((stretch[0][0] for stretch in visit.stretches if stretch), 0) or visit.run.start
-    events = [event for event in visit.events() if type(event) is not MessageRead]
+    events = list(visit.events())
     reloaded = sum(isinstance(each, MessageChunk | MessageUpdate) and each.role == "user" for each in events)
-    if reloaded and any(type(each) is LoadStarted for each in events) and not _is_new(visit):
-        return TIME_LIMIT + reloaded
-    return 0 if _is_new(visit) else 1
+    has_reload = any(type(each) is LoadStarted for each in events)
+    return 0 if _is_new(visit) else TIME_LIMIT + (reloaded if has_reload else 0)
 
 
 def _in_turns(visits: Sequence[Visit], ranks: Mapping[Run, int]) -> Iterator[tuple[_Key, Run, Event]]:

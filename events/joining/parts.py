@@ -40,7 +40,8 @@ class Run:
     start: float = 0
     end: float = 0
     size: int = 0
-    sessions: int = 0
+    agent: str | None = None
+    has_sessions: bool = False
     # Whether the connection is known to have closed.
     is_over: bool = False
     # Of two runs that hold the same turn, the one with the lower value is the original.
@@ -80,12 +81,14 @@ def split(file: str, events: Sequence[Event]) -> tuple[list[Run], list[Visit]]:
             run.start, run.end = run.start or event.time, event.time
         run.size += 1
         if (name := getattr(event, "session_id", None)) is None:
+            if type(event) is rq.Handshake and event.sender == "agent":
+                run.agent = event.name
             run.shared.append((run.end, position, event))
             continue
         root = roots.get(name, name)
         if (visit := visits.get((run, root))) is None:
             visit = visits[run, root] = Visit(run, root, stretches=[[]])
-            run.sessions += 1
+            run.has_sessions = True
         elif type(event) is rq.Request and event.sender == "client" and name == root and not visit.open:
             visit.stretches.append([])
         visit.stretches[-1].append((run.end, position, event))
