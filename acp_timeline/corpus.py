@@ -1,5 +1,6 @@
 """Tables over many recordings, on any executor."""
 
+import functools
 import os
 import uuid
 from collections import Counter
@@ -57,11 +58,11 @@ class StatsTask:
         rows: dict[str, list[dict[str, Any]]] = {path: [] for path in part.files}
         diagnostics: Counter[str] = Counter()
 
-        def count(group: Group) -> None:
+        def count(group: Group, first_file: str) -> None:
             state = replay(group.events)
-            if group.files[0] in part.errors:
+            if first_file in part.errors:
                 return
-            diagnostics.update(getattr(each, "file", None) or group.files[0] for each in state.diagnostics)
+            diagnostics.update(getattr(each, "file", None) or first_file for each in state.diagnostics)
             for stats, row in session_rows(state, self.since):
                 sessions[row["file"]].append(stats)
                 rows[row["file"]] += [row] if self.by == "session" else []
@@ -70,8 +71,7 @@ class StatsTask:
                     rows[row["file"]].append(row)
 
         for group in part.groups():
-            with part.noting_errors(group.files[0]):
-                count(group)
+            part.attempt(functools.partial(count, group), group.files[0])
         for path in part.files:
             cause = str(part.errors[path]) if path in part.errors else None
             found = tuple(sessions[path]), diagnostics[path], cause, tuple(rows[path])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from attrs import Factory, define
 
@@ -22,6 +22,7 @@ from .groups import Group, Grouper
 from .links import Links
 from .recording import NoAcp, files_of, messages_of, read_frames
 
+T = TypeVar("T")
 Reader: TypeAlias = Callable[[str], Iterable[Event]]
 
 _ENDINGS = (".jsonl", ".ndjson", ".json", ".log", ".txt", *ENDINGS)
@@ -69,8 +70,7 @@ class Folder:
         # A single file that the user named is read as it is, and a pipe can be read only once.
         if len(folder.files) > 1 or not folder.named.issuperset(folder.files):
             for path in track([each for each in folder.files if os.path.isfile(os.path.expanduser(each))]):
-                with folder.noting_errors(path):
-                    folder._links.search(path)
+                folder.attempt(folder._links.search, path)
             folder._links.finish()
         return folder
 
@@ -107,9 +107,14 @@ class Folder:
             others = f"; files that hold no ACP: {len(self.files)}" if self.files else ""
             raise InputError(f"{', '.join(sorted(self.named))}: no recordings found{others}")
 
+    def attempt(self, work: Callable[[str], T], path: str) -> T | None:
+        """The result of `work` on this file. If that fails, the cause is noted and the result is None."""
+        with self._noting_errors(path):
+            return work(path)
+        return None
+
     @contextmanager
-    def noting_errors(self, path: str) -> Iterator[None]:
-        """Note what keeps this file from being read, and go on."""
+    def _noting_errors(self, path: str) -> Iterator[None]:
         try:
             yield
         except InputError as error:
@@ -126,7 +131,7 @@ class Folder:
 
         def events() -> Iterator[Event]:
             yield ConnectionChanged(0, path)
-            with self.noting_errors(path):
+            with self._noting_errors(path):
                 for event in reader(path):
                     yield changed(event, file=path) if type(event) is ConnectionChanged else event
 
@@ -136,9 +141,8 @@ class Folder:
         return Grouper(self._links, functools.partial(self._decode, reader))
 
     def _decode(self, reader: Reader, path: str) -> tuple[list[Run], list[Visit]]:
-        survey, runs, visits = self._links.surveys[path], list[Run](), list[Visit]()
-        with self.noting_errors(path):
-            runs, visits = split(path, list(reader(path)))
+        survey = self._links.surveys[path]
+        runs, visits = self.attempt(lambda _: split(path, list(reader(path))), path) or ([], [])
         for run in runs:
             run.precedence = survey.masks, -run.size, -survey.size, survey.checksum, len(path), path
             run.is_over = run.is_over or self._has_ended(run)

@@ -33,7 +33,7 @@ class Group:
 
 
 class Grouper:
-    """Decodes each file once, when a group first needs it. The file's other sessions wait for their groups."""
+    """Decodes each file once, when a group first needs it. Its other sessions wait for their groups."""
 
     def __init__(self, links: Links, load: Load) -> None:
         self._files_of: Mapping[str, list[str]] = links.files_by_session()

@@ -61,7 +61,9 @@ def files_of(path: StrPath) -> list[StrPath]:
     """The recording that `path` stands for. For a Harbor run, its summary follows."""
     place = os.path.expanduser(path)
     is_folder = path != "-" and os.path.isdir(place)
-    for events in [Path(place, each, harbor.EVENTS_FILE) for each in harbor.FOLDERS] if is_folder else [place]:
+    for events in (
+        [Path(place, each, harbor.EVENTS_FILE) for each in harbor.FOLDERS] if is_folder else [place]
+    ):
         if os.path.basename(events) == harbor.EVENTS_FILE and os.path.isfile(events):
             summary = Path(events).with_name(harbor.SUMMARY_FILE)
             return [Path(events), summary] if summary.is_file() else [Path(events)]

@@ -10,7 +10,7 @@ from .parts import Stretch, Visit
 
 
 def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
-    """A stretch is a copy if another has the same session, agent and start, and contains its text and tool calls.
+    """A stretch is a copy if another has the same session, agent and start, and has its text and calls.
 
     Redacted text cannot be compared, so there the start decides.
     """
