@@ -1,7 +1,5 @@
 """`acp-timeline laws`."""
 
-import signal
-import sys
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
@@ -15,6 +13,7 @@ from acp_timeline.events.internals import json_bytes
 from acp_timeline.projections.safe_text import json_text
 
 from ..files import InputError, write_whole
+from ..stdio.child import exit_on_signals
 from ..tape import tape_line
 from .flags import positive
 from .output import progress, warn
@@ -64,11 +63,9 @@ def run(options: Options) -> int:
 def _examined(options: Options) -> "Report":
     from hypothesis.configuration import set_hypothesis_home_dir
 
-    # The adapter has its own process group, so it ends only if our clean-up runs.
-    for name in {"SIGTERM", "SIGHUP", "SIGQUIT"} & signal.Signals.__members__.keys():
-        signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
+    exit_on_signals()
     with tempfile.TemporaryDirectory() as caches, progress() as bars:
-        set_hypothesis_home_dir(caches)  # Or it would leave a folder in the user's.
+        set_hypothesis_home_dir(caches)  # Otherwise Hypothesis leaves a folder in the working directory.
         from ..testing import examine
 
         def track(stage: str, steps: Sequence[Any]) -> Iterator[Any]:

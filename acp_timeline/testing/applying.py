@@ -1,4 +1,4 @@
-"""Applying patches, as a front end does."""
+"""Applies patches to exported data, as a front end does."""
 
 from typing import Any
 

@@ -11,9 +11,9 @@ Outline: TypeAlias = dict[str, list[dict[str, Any]]]
 
 
 def outline(state: State, *, details: bool = False) -> Outline:
-    """Each session's turns: `id`, `prompt`, `items` (text and tools), `stop_reason` and `files`.
+    """Each session's turns, with `id`, `prompt`, `items` (text and tools), `stop_reason` and `files`.
 
-    With `details`, a tool also has its `output`, and a turn its `plan`.
+    A rewound turn also has `undone`. With `details`, a tool also has its `output`, and a turn its `plan`.
     """
     return {
         session.id: [_turn(turn, session, details) for turn in session.turns] for session in state.sessions

@@ -1,4 +1,7 @@
-"""What ACP fixes about an outline, and where it says so. Any other difference is a choice."""
+"""The rules of ACP that decide what an outline must show, each with a quotation.
+
+A difference that one of these rules covers is a `protocol` finding. Any other is a `choice`.
+"""
 
 from collections.abc import Sequence
 
@@ -9,9 +12,9 @@ from .writer import Move
 
 @frozen
 class Rule:
-    """`source` is a definition in the schema of that version (release 2.14), or a page of the spec.
+    """A quotation. `source` is a definition in that version's schema (release 2.14), or a page of the spec.
 
-    A rule that is not `binding` is a SHOULD, and breaking it is a choice.
+    A rule that is not `binding` is a SHOULD, so breaking it is only a choice.
     """
 
     source: str
@@ -35,7 +38,7 @@ _V2_PATCH = Rule(
 )
 _SAME_ID = "All chunks belonging to the same message share the same `messageId`."
 
-# By version, then by the part of the outline that the rule fixes.
+# Rules by version, and then by the part of the outline that they decide.
 RULES = {
     1: {
         "text": Rule("SessionUpdate", "A chunk of the agent's response being streamed."),
@@ -85,12 +88,12 @@ RULES = {
 
 
 def is_plain(move: Move, version: int) -> bool:
-    """Whether ACP leaves no doubt about what this move does."""
+    """Whether ACP fully specifies the result of this move."""
     match move:
         case ("say", _, naming, *_):
             return version == 2 or naming != "shared"
         case ("patch", _, fields):
-            # Null in v1 has a rule of its own, which its scenes cite.
+            # In v1, null has a separate rule, which the scenes about null quote.
             return version == 2 or None not in fields.values()
         case ("end", reason):
             # A client may hide a turn that was refused or cancelled.
@@ -101,7 +104,7 @@ def is_plain(move: Move, version: int) -> bool:
 
 
 def fixed_parts(moves: Sequence[Move], version: int) -> set[str]:
-    """The parts of the outline that `RULES` fix for this conversation."""
+    """The parts of the outline that `RULES` decide for this conversation."""
     have_ids = {version == 2 or move[2] != "none" for move in moves if move[0] == "say"}
     # v1 does not say where a chunk with no id goes among chunks that have one.
     if len(have_ids) > 1 or not all(is_plain(move, version) for move in moves):

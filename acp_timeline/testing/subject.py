@@ -19,12 +19,14 @@ from .outlines import outline
 
 @frozen
 class Subject:
-    """A reducer to hold to the laws. States must compare with `==` and survive `copy.deepcopy`.
+    """A reducer to test. Its states must compare with `==` and survive `copy.deepcopy`.
 
-    `step` takes typed events or, with `takes_messages`, wire messages. `view` gives what a user would
-    see of a state, free of lines and times; some laws need it shaped as `outline` shapes ours.
-    `replay(inputs, state)` is a faster fold, and `recover(state, records)` applies a transcript.
-    `export(state)` and `patches(old, new)` are as ours, and `open_store(path, clock=)` is as `Store.open`.
+    `step` takes typed events or, with `takes_messages`, wire messages. `view` returns what a user would
+    see of a state, without line numbers or times. Some laws need the view in the shape of `outline`.
+
+    The rest are optional. `replay(inputs, state)` is a faster fold, and `recover(state, records)` applies
+    a transcript. `export(state)`, `patches(old, new)` and `open_store(path, clock=)` work like this
+    package's `export`, `patches` and `Store.open`.
     """
 
     initial: Any

@@ -63,7 +63,7 @@ def new_session(session: str = SESSION, cwd: str = "/w", **params: Any) -> list[
 
 
 def load(*history: Message, session: str = SESSION, id: int | str = "load", cwd: str = "/w") -> list[Message]:
-    """A v1 load that replays `history` and succeeds."""
+    """A successful v1 load, in which the agent resends `history`."""
     return [request("session/load", id, sessionId=session, cwd=cwd, mcpServers=[]), *history, result(id)]
 
 
@@ -115,7 +115,7 @@ def tool_update(id: str, **fields: Any) -> Message:
 
 
 def events(*messages: Message | list[Message]) -> list[Event]:
-    """Decode messages, and lists of them, as one connection with one message a line."""
+    """Decode messages, and lists of messages, as one connection. Each message counts as one line."""
     decoder = Decoder()
     flat = [each for group in messages for each in (group if isinstance(group, list) else [group])]
     return [event for message in flat for event in decoder.feed(message)]

@@ -1,1 +1,1 @@
-"""How two timelines differ."""
+"""Compares two timelines turn by turn, for `acp-timeline diff`."""

@@ -1,4 +1,4 @@
-"""A turn as lines that hold no chunking, ids or times, so that two runs can be compared."""
+"""Turns a turn into lines of text with no chunking, ids or times, so that two runs can be compared."""
 
 import json
 import re
@@ -18,7 +18,7 @@ KINDS = (
     *("tool", "tool_input", "tool_output", "plan", "permission", "elicitation", "compaction"),
     *("subagent", "task", "terminal", "file", "ended"),
 )
-# No replay carries these.
+# A reload never carries these kinds.
 LIVE_ONLY = frozenset({"permission", "elicitation", "ended"})
 
 _NEVER = ("restated", "supplement")
@@ -28,7 +28,7 @@ _MASK = "[masked]"
 
 @frozen
 class Lens:
-    """What a comparison leaves out: the `ignored` kinds, and whatever the `masks` match."""
+    """Writes a turn as lines. It leaves out the `ignored` kinds, and hides whatever the `masks` match."""
 
     ignored: frozenset[str]
     masks: tuple[re.Pattern[str], ...]
@@ -40,7 +40,7 @@ class Lens:
 
     def lines(self, turn: Turn) -> tuple[str, ...]:
         blocks = turn["prompt"]["content"] if turn["prompt"] else []
-        # A replay cannot show where one text block ended and the next began.
+        # Join the text blocks, because a reload does not show where one ended and the next began.
         text = "".join(block.get("text", "") for block in blocks if not block.get("hidden"))
         lines = self._labelled("prompt", text) + self._blocks("prompt", blocks) + self._nodes(nested(turn))
         for terminal in turn["terminals"]:
@@ -64,7 +64,7 @@ class Lens:
         ]
 
     def _nodes(self, nodes: list[Node]) -> list[str]:
-        """A subagent's work stands under its call, so it does not matter how two of them took turns."""
+        """List a subagent's work under its call, so that the interleaving of subagents does not matter."""
         lines = []
         for kind, run in groupby(self._kept(nodes), lambda node: _kind(node.item)):
             group = list(run)
@@ -76,7 +76,7 @@ class Lens:
         return lines
 
     def _kept(self, nodes: list[Node]) -> list[Node]:
-        """A task is announced whenever it starts, which may be in mid-word, so tasks come last."""
+        """The items to compare. Tasks go last, because one may be announced in the middle of a message."""
         kept = [
             node
             for node in nodes
@@ -96,7 +96,7 @@ class Lens:
         if "text" in fields:
             return self._blocks(kind, fields.get("content", []))
         if item["kind"] == "subagent" and item["outcome"] == "completed":
-            del fields["outcome"]  # A replay may not say that it ended at all.
+            del fields["outcome"]  # A reload may not report that the subagent ended.
         facts = [fields.get(key) for key in _FACTS]
         if item["kind"] == "task":
             facts += [item["state"], item["summary"]]

@@ -1,4 +1,4 @@
-"""How two timelines differ, leaving aside chunking, ids and times."""
+"""Pairs the sessions and turns of two timelines, and lists those that differ."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from ..document.export import export
 from ..document.types import Session, Turn
 from .lines import KINDS, LIVE_ONLY, Lens
 
-# The places of two turns. One is None where a side lacks the turn.
+# The indexes of two paired turns. One is None if that side lacks the turn.
 _Pair: TypeAlias = tuple[int | None, int | None]
 
 _LOOKAHEAD = 200
@@ -22,7 +22,10 @@ _LOOKAHEAD = 200
 
 @frozen
 class Difference:
-    """A turn that one side lacks, or that changed. `a` and `b` count from 1; `lines` is a unified diff."""
+    """A turn that changed, or that one side lacks.
+
+    `a` and `b` are its numbers on each side, counted from 1. `lines` is a unified diff.
+    """
 
     kind: Literal["only-a", "only-b", "changed"]
     session_id: str
@@ -35,7 +38,7 @@ class Difference:
 def diff(
     a: State, b: State, *, ignore: Iterable[str] = (), mask: Iterable[str | re.Pattern[str]] = ()
 ) -> list[Difference]:
-    """The turns that differ, but for the kinds to `ignore` and the text that a `mask` matches."""
+    """The turns that differ, apart from the kinds to `ignore` and any text that a `mask` matches."""
     ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
     if unknown := sorted(ignored.difference(KINDS)):
         raise ValueError(f"cannot ignore {', '.join(unknown)}; the kinds are {', '.join(KINDS)}")
@@ -58,7 +61,10 @@ def _sessions(state: State, lens: Lens) -> dict[str, Session]:
 def _paired_sessions(
     left: dict[str, Session], right: dict[str, Session]
 ) -> Iterator[tuple[Session | None, Session | None]]:
-    """By id. The rest pair among the subagents of a pair, or among those that are none."""
+    """Pair sessions by id, and the rest by title or order.
+
+    A subagent pairs only with a subagent of the paired parent, and a top-level session with another such.
+    """
     ours, theirs = _by_parent(left, right), _by_parent(right, left)
     pairs: list[tuple[str | None, str | None]] = [(name, name) for name in left if name in right]
     pairs += _by_title(ours.get(None, {}), theirs.get(None, {}))
@@ -84,7 +90,7 @@ def _by_parent(own: dict[str, Session], other: dict[str, Session]) -> dict[str |
 def _by_title(
     left: dict[str, str | None], right: dict[str, str | None]
 ) -> list[tuple[str | None, str | None]]:
-    """Equal titles pair first, and the rest in order."""
+    """Pair sessions with equal titles first, and the rest in order."""
     waiting: dict[str | None, list[str]] = {}
     for name in reversed(right):
         waiting.setdefault(right[name], []).append(name)
@@ -95,7 +101,7 @@ def _by_title(
 
 
 class _Key(NamedTuple):
-    """What a turn pairs by. `letters` is its prompt without white space."""
+    """What turns are paired by. `words` and `letters` are the prompt without its white space."""
 
     lines: tuple[str, ...]
     words: tuple[str, ...]
@@ -103,15 +109,15 @@ class _Key(NamedTuple):
 
 
 def _differences(name: str, left: list[Turn], right: list[Turn], lens: Lens) -> Iterator[Difference]:
-    as_replayed = evolve(lens, ignored=lens.ignored | LIVE_ONLY)
-    has_replay = any(turn["replayed"] for turn in (*left, *right))
+    for_reloads = evolve(lens, ignored=lens.ignored | LIVE_ONLY)
+    has_reload = any(turn["replayed"] for turn in (*left, *right))
     ours, theirs = (
-        [_key(turn, as_replayed if has_replay else lens) for turn in side] for side in (left, right)
+        [_key(turn, for_reloads if has_reload else lens) for turn in side] for side in (left, right)
     )
     for i, j in _paired_turns(ours, theirs):
         if i is not None and j is not None:
             old, new = ours[i].lines, theirs[j].lines
-            if has_replay and not (left[i]["replayed"] or right[j]["replayed"]):
+            if has_reload and not (left[i]["replayed"] or right[j]["replayed"]):
                 old, new = lens.lines(left[i]), lens.lines(right[j])
             if old != new:
                 yield Difference("changed", name, i + 1, j + 1, _prompt(left[i]), _unified(old, new))
@@ -131,7 +137,10 @@ def _key(turn: Turn, lens: Lens) -> _Key:
 
 
 def _paired_turns(left: list[_Key], right: list[_Key]) -> list[_Pair]:
-    """Where turns repeat, equal ones can pair out of step, and so can equal prompts. The better way wins."""
+    """Align the turns once by their whole content and once by prompt, and keep the closer result.
+
+    Either way can pair the wrong turns when turns or prompts repeat.
+    """
 
     def anchored(field: str) -> list[_Pair]:
         pairs: list[_Pair] = []
@@ -146,7 +155,7 @@ def _paired_turns(left: list[_Key], right: list[_Key]) -> list[_Pair]:
 
 
 def _alike(left: list[_Key], right: list[_Key], ours: range, theirs: range) -> Iterator[_Pair]:
-    """Turns pair where one prompt begins with the other, or else with the next if it is a rewording."""
+    """Pair turns if one prompt begins with the other, or if the next prompt is a rewording."""
     j = theirs.start
     for i in ours:
         ahead = range(j, min(theirs.stop, j + _LOOKAHEAD))
@@ -161,7 +170,7 @@ def _alike(left: list[_Key], right: list[_Key], ours: range, theirs: range) -> I
 
 
 def _extends(one: str, other: str) -> bool:
-    """A reload often adds to a prompt: the text of a linked file, say."""
+    """A reload often appends to a prompt, for example the text of a linked file."""
     return one.startswith(other) or other.startswith(one) if one and other else one == other
 
 

@@ -1,4 +1,4 @@
-"""A unified diff cut down for a terminal, so that the words that differ stay in sight."""
+"""Shortens a unified diff for a terminal, and marks the words that differ."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from ..safe_text import printable
 
 _WORD = re.compile(r"[A-Za-z0-9_]{1,32}|\s+|.")
 _RUN_SHOWN, _LINES_SHOWN, _PIECES_SHOWN = 10, 40, 13
-# How much is kept at each end of a long piece.
+# The number of characters that are kept at each end of a long piece.
 _EQUAL_ENDS, _DIFFERING_ENDS = 40, 100
 
 
@@ -44,7 +44,7 @@ def rows(lines: Sequence[str]) -> Iterator[Row]:
 
 
 def _side(sign: str, own: list[str], other: list[str]) -> Iterator[Row]:
-    """Each line is read against the one at its place on the other side."""
+    """The rows of one side. Each line is compared with the line at the same index on the other side."""
     for place, line in enumerate(own[:_RUN_SHOWN]):
         words = _WORD.findall(_visible(line))
         against = _WORD.findall(_visible(other[place])) if place < len(other) else []
@@ -61,7 +61,7 @@ def _more(count: int) -> Row:
 
 
 def _visible(line: str) -> str:
-    """Two lines may differ in nothing but their escapes, so those are spelled out."""
+    """Spell out escape sequences, because they may be the only difference between two lines."""
     return printable(line.replace("\x1b", r"\x1b").replace("\r", r"\r"))
 
 

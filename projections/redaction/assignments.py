@@ -1,15 +1,16 @@
-"""Secrets in text that a name gives away: variables, keys, headers, flags and a URL's parameters."""
+"""Finds secrets by the name before them: variables, keys, headers, flags and URL parameters."""
 
 import re
 from collections.abc import Iterator
 
-from .groups import listed_secrets, tabled_secrets
+from .lists_and_tables import listed_secrets, tabled_secrets
 from .names import KEYWORD, Secrecy, is_secret, is_stand_in, looks_random, secrecy
 
-# A value is judged by its start, or a long line of names would be read once for each of them.
+# Only this much of a value is examined. Otherwise a long line of names would take quadratic time.
 _JUDGED = 200
 _NAME = re.compile(r"(?:\\[nrt])?((?:(?i:api|access|secret|private) (?=[Kk]ey))?[\w.-]+)", re.ASCII)
 _NEXT_LINE = r"(?: [ \t]*+ \r?\n [ \t]*+ )"
+# What lies between a name and its value. The named groups say which syntax it is.
 _JOIN = re.compile(
     rf"""(?:\\?["'`])? \]? \*{{0,2}}
     (?: ,? {_NEXT_LINE}? [ ]*+ (?:\\?["'])? (?P<pair>value) (?:\\?["'])? [ ]?[:=][ ]?
@@ -30,9 +31,9 @@ _QUOTED = {quote: re.compile(rf"(?:[^{quote}\\\r\n]++|\\.)*+") for quote in "\"'
 _QUOTED_TWICE = re.compile(r"""(?:[^"'\\\r\n]++|\\[^"'\r\n])*+""")
 _IN_TAG = re.compile(r"[^<\n]*+")
 _IN_URL = re.compile(r"""[^\s\0-\x1f"'`\\&#<>)]*+""")
-# Punctuation is part of a bare value only if more of the value follows, and that is not the next name.
+# Punctuation belongs to an unquoted value only if more of the value follows it, and not the next name.
 _BARE = re.compile(r"""(?:[^\s\0-\x1f"'`\\,;&)}]++|[,;&)}]++(?=[\w!#$%*+@^~])(?![\w ]{1,30}=))*+""")
-# Words up to the line's end. A flag, a comment, brackets or a second setting show a command or code.
+# Several words up to the end of the line. A flag, comment, bracket or second setting suggests code instead.
 _PHRASE = re.compile(
     r"(?:[^\s\0-\x1f\"'`\\=(|;]++(?:[ ]++(?![-#&<>]|//))?){2,20}+(?<![ ,{])(?=[ \r]*+(?:\n|\Z))"
 )
@@ -71,12 +72,13 @@ def open_assignments(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _value(name: re.Match[str], join: re.Match[str]) -> tuple[int, int] | None:
+    """The span of the value after this name, if it is a secret."""
     text, start, extent = join.string, join.end(), _extent(name, join)
     value = extent.match(text, start, start + _JUDGED)
     if value is None:
         return None
-    is_masked = _holds_a_secret(name, join, value[0])
-    # In a file of settings, a bare value runs to the end of its line, unless its first word is the secret.
+    is_masked = _is_secret_value(name, join, value[0])
+    # In a settings file, an unquoted value runs to the end of its line, unless its first word looks random.
     if extent is _BARE and not looks_random(value[0]) and _is_setting_line(name, join):
         phrase = _PHRASE.match(text, start)
         if (
@@ -92,11 +94,12 @@ def _value(name: re.Match[str], join: re.Match[str]) -> tuple[int, int] | None:
 def _is_setting_line(name: re.Match[str], join: re.Match[str]) -> bool:
     before = name.string[max(name.start() - 80, 0) : name.start()].rpartition("\n")[2]
     is_assigned = any(join.group("pair", "block", "equals", "colon"))
-    is_other = name[1].startswith("-") or name[1].lower().endswith("authorization")  # These have own rules.
+    is_other = name[1].startswith("-") or name[1].lower().endswith("authorization")  # Handled elsewhere.
     return is_assigned and before.strip() in ("", "-", "export", "- name:") and not is_other
 
 
 def _extent(name: re.Match[str], join: re.Match[str]) -> re.Pattern[str]:
+    """The pattern that says how far the value reaches."""
     if quote := join["quote"]:
         return _QUOTED.get(quote[0], _QUOTED_TWICE)
     if join["tag"]:
@@ -108,14 +111,14 @@ def _is_parameter(name: re.Match[str]) -> bool:
     return name.string.endswith(("?", "&", "#"), 0, name.start())
 
 
-def _holds_a_secret(name: re.Match[str], join: re.Match[str], value: str) -> bool:
+def _is_secret_value(name: re.Match[str], join: re.Match[str], value: str) -> bool:
     is_setting = join["equals"] == "=" and (name[1].isupper() or name[1][0] == "-" or _is_parameter(name))
     if is_stand_in(value) or _is_expression(join, value, is_setting):
         return False
     is_assigned = any(join.group("pair", "block", "equals", "colon", "tag"))
     if name[1].startswith("-") and not is_assigned:
         return not value.startswith("-") and is_secret(name[1], value)
-    if not is_assigned:  # Mere neighbours, as in a sentence or a call's arguments.
+    if not is_assigned:  # The two are only adjacent, as in a sentence or a call's arguments.
         return secrecy(name[1]) is Secrecy.CERTAIN and " " not in value and looks_random(value)
     if is_setting or join["scheme"] or join["pair"]:
         return is_secret(name[1], value)
@@ -127,12 +130,12 @@ def _holds_a_secret(name: re.Match[str], join: re.Match[str], value: str) -> boo
 def _is_expression(join: re.Match[str], value: str, is_setting: bool) -> bool:
     if join["quote"]:
         return _AFTER_A_STRING.match(value) is not None
-    # A generated password may hold a bracket, but seldom ends with one.
+    # A generated password may contain a bracket, but seldom ends with one.
     return _EXPRESSION.match(value) is not None and (not is_setting or value.endswith(("(", "[")))
 
 
 def _is_code(name: str, join: re.Match[str], value: str) -> bool:
-    """Whether a bare value is a variable, a type or a sentence's next word."""
+    """Whether an unquoted value is a variable, a type or the next word of a sentence."""
     if not _IDENTIFIER.fullmatch(value) or looks_random(value):
         return False
     if KEYWORD.fullmatch(value) or _MEMBER.search(value) or value.lower() == name.lower():

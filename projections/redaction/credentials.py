@@ -1,6 +1,6 @@
-"""Where ACP itself carries credentials: logins, MCP servers and a terminal's variables.
+"""Masks the credentials that ACP itself carries: logins, MCP servers and a terminal's variables.
 
-Recordings, journals and cuts never hold them, and `--redact` masks them in anyone's recording.
+They are never written to a recording, journal or cut. `--redact` also masks them in other tools' logs.
 """
 
 import re
@@ -9,12 +9,12 @@ from itertools import pairwise
 from typing import Any
 
 from .names import is_secret, looks_random
-from .text import Span, masked, merged, secret_spans
+from .spans import Span, masked, merged, secret_spans
 
 LOGIN_METHODS = ("authenticate", "auth/login", "providers/set")
 MASKED = "[masked]"
 
-# These start a program or a connection. Elsewhere, `env` may be a field of a tool or of a form.
+# These methods start a program or a connection. In any other, `env` may be a field of a tool or a form.
 _STARTERS = ("session/new", "session/load", "session/resume", "session/fork", "terminal/create")
 _SETTING_FLAGS = ("-e", "--env", "-H", "--header", "--headers")
 _SETTING = re.compile(r"[^:=]*+[:=] *+(.+)", re.DOTALL)
@@ -50,7 +50,7 @@ def _settings_masked(value: Any, *, starts: bool, is_server: bool) -> Any:
 
 
 def _argument(before: Any, word: Any) -> Any:
-    """The server's name and switches stay, since they tell which server it was."""
+    """Mask one argument of an MCP server. Its name and switches stay, because they identify the server."""
     if not isinstance(word, str):
         return word
     follows_flag = isinstance(before, str) and before.startswith("-") and "=" not in before
@@ -68,7 +68,7 @@ def _secrets_of_argument(before: Any, word: str) -> Iterator[Span]:
 
 
 def _all_masked(value: Any) -> Any:
-    """Strings go. Structure stays, with the names of variables and of the way to log in."""
+    """Mask every string, except the names of variables and the id of the login method."""
     if isinstance(value, dict):
         kept = ("methodId", "name") if "value" in value else ("methodId",)
         return {key: field if key in kept else _all_masked(field) for key, field in value.items()}

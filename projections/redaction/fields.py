@@ -1,4 +1,7 @@
-"""What the fields of exported data and of wire messages are to redaction."""
+"""Classifies the fields of exported data and wire messages, so that each is masked in the right way.
+
+A field is `opaque` if it lies inside a payload, whose keys neither ACP nor this package defines.
+"""
 
 import re
 from collections.abc import Iterable
@@ -6,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from .names import Secrecy, is_secret, secrecy
-from .text import secret_spans
+from .spans import secret_spans
 
-# Under these keys nothing is ours or the protocol's, so anything may be masked.
+# These keys hold payloads, in which anything may be masked.
 WIRE_PAYLOADS = frozenset({"rawInput", "rawOutput", "_meta", "data"})
 EXPORT_PAYLOADS = frozenset(
     {
@@ -24,7 +27,7 @@ EXPORT_PAYLOADS = frozenset(
         "data",
     }
 )
-# In an export each holds only a terminal's last delta, which may be any piece of a secret.
+# In an export, each of these has only a terminal's last delta, which may be any piece of a secret.
 TERMINAL_DELTAS = frozenset({"terminal_output", "terminal_output_delta", "mcp_output_delta"})
 
 _VOCABULARY = re.compile(
@@ -89,13 +92,13 @@ def is_form_answer(holder: dict[str, Any], key: str) -> bool:
 
 
 def is_setting(parent: str, holder: dict[str, Any], key: str) -> bool:
-    """The value of a variable or header that is handed to a server or a command, under whatever name."""
+    """Whether a field is the value of an environment variable or a header, whatever its name."""
     is_pair = "name" in holder and "value" in holder
     return parent in ("env", "headers") and (key == "value" if is_pair else isinstance(holder[key], str))
 
 
 def name_of(parent: str, holder: dict[str, Any], key: str) -> str:
-    """A pair's value goes by the name beside it, and a wrapped value by its wrapper's."""
+    """The name of a field. For `{"name": …, "value": …}` it is the `name`, and for a wrapper its own key."""
     if key not in ("value", "Value", "default") or parent == "options":  # An option's name is its label.
         return key
     names = (holder.get(each) for each in ("name", "Name", "key", "Key"))
@@ -113,7 +116,7 @@ def is_terminal_bytes(parent: str, holder: dict[str, Any], key: str) -> bool:
 
 
 def root_of(key: str, text: str) -> str:
-    """What makes a path or a URI absolute."""
+    """The prefix that makes a path or a URI absolute, such as `/` or `file:///`."""
     found = _PATH.fullmatch(key) and _ROOT.match(text)
     return found[0] if found else ""
 
@@ -125,8 +128,8 @@ def text_of(value: Any) -> str | None:
     return text if isinstance(text, str) else None
 
 
-def voices(items: list[Any]) -> Iterable[list[int]]:
-    """The places of each speaker's messages in a turn. A call may stand in the middle of a word."""
+def messages_by_speaker(items: list[Any]) -> Iterable[list[int]]:
+    """The indexes of each speaker's messages in a turn. A tool call may split a word between two."""
     places: dict[object, list[int]] = {}
     for place, item in enumerate(items):
         if isinstance(item, dict) and "message_id" in item and item.get("kind") != "restated":
@@ -135,5 +138,5 @@ def voices(items: list[Any]) -> Iterable[list[int]]:
 
 
 def text_blocks(message: dict[str, Any]) -> list[dict[str, Any]]:
-    """What holds a message's text, block by block."""
+    """The dicts that have a message's text: its blocks, or else the message itself."""
     return [each for each in message["content"] if "text" in each] if "content" in message else [message]

@@ -1,4 +1,4 @@
-"""Whether a name and its value look like a secret."""
+"""Decides whether a name, such as `DB_PASS`, suggests that its value is a secret."""
 
 import re
 from enum import Enum
@@ -6,7 +6,7 @@ from functools import lru_cache
 
 
 class Secrecy(Enum):
-    """What a name says of its value."""
+    """What a name suggests about its value."""
 
     POSSIBLE = "a secret if it looks like one"
     CERTAIN = "a secret"
@@ -14,7 +14,7 @@ class Secrecy(Enum):
 
 _LONGEST_NAME = 100
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-# These read a name as lower-case words, with a space after each.
+# These patterns match a name as lower-case words, with a space after each.
 _CERTAIN = re.compile(
     r"""(?: pass\ ?(?:words?|wd|phrase|code) | secret | credentials? | authorization | cookie
           | (?:api|access|private|secret|signing|encryption|master|license|account|auth)\ ?keys? )[ ]
@@ -60,21 +60,25 @@ def _secrecy(name: str) -> Secrecy | None:
 
 
 def names_a_secret(line: str) -> bool:
+    """Whether any word of a line is a name such as `password`."""
     return any(secrecy(name) is Secrecy.CERTAIN for name in re.findall(r"[\w-]+", line))
 
 
 def is_stand_in(value: str) -> bool:
-    """A variable, a template's gap, a switch, a file's path or a mask, where a secret might have been."""
+    """Whether a value is only a placeholder: a variable, template field, boolean, file path or mask."""
     return bool(_STAND_IN.match(value) or (_PATH.match(value) and not looks_random(value)))
 
 
 def looks_random(value: str) -> bool:
-    """A key such as `agent:main:<uuid>` names a thing, and opens nothing."""
+    """A looser test than `randomness`, for a value whose name is already suspect.
+
+    A namespaced key such as `agent:main:<uuid>` is an identifier, and does not count.
+    """
     return not _NAMESPACED.match(value) and any(_MIXED.search(run) for run in _RUN.findall(value))
 
 
 def is_secret(name: str, value: str) -> bool:
-    """For a value that is known to be data and not code."""
+    """Whether a named value is a secret. The value must be known to be data, and not code."""
     level = secrecy(name)
     if level is None or is_stand_in(value):
         return False

@@ -1,4 +1,4 @@
-"""The walk that masks exported data and wire messages."""
+"""Walks exported data and wire messages, and returns copies with their secrets masked."""
 
 import base64
 import re
@@ -13,7 +13,7 @@ from . import fields
 from .credentials import without_credentials
 from .names import is_secret
 from .randomness import pieces_of
-from .text import MASK, Span, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
+from .spans import MASK, Span, changed_spans, masked, masked_pieces, merged, secret_spans, within_patch_lines
 
 
 def redact(data: Document, patterns: Iterable[str | re.Pattern[str]] = ()) -> Document:
@@ -47,29 +47,29 @@ class Redactor:
         return masked(text, spans)
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
-        """As many pieces, which join to the masked whole. One that lies inside a secret comes back empty."""
+        """Mask consecutive pieces as one text. A piece that lies inside a secret comes back empty."""
         return masked_pieces(pieces, self._spans("".join(pieces)))
 
     def data(self, value: Any) -> Any:
-        """An export, or a part such as a turn or an item. Pass a payload under its key."""
+        """Mask an export, or a part such as a turn or an item. Pass a payload as `{key: payload}`."""
         self.keep_ids(value)
         return _Walk(self._spans, self._aliases, wire=False).value(value)
 
     def message(self, message: Any) -> Any:
-        """A JSON-RPC message, which stays valid ACP."""
+        """Mask a JSON-RPC message. The result is still valid ACP."""
         self.keep_ids(message)
         return _Walk(self._spans, self._aliases, wire=True).value(message)
 
 
 class _Walk:
-    """`name` is what a value stands under, and `opaque` says that it lies inside a payload."""
+    """One walk over a value. `name` is the key above a value, and `opaque` says that it is in a payload."""
 
     def __init__(
         self, spans: Callable[[str], list[Span]], aliases: dict[str, dict[str, int]], *, wire: bool
     ) -> None:
         self._aliases, self._wire = aliases, wire
         self._payloads = fields.WIRE_PAYLOADS if wire else fields.EXPORT_PAYLOADS
-        # Keys, terms and paths come again and again.
+        # The same keys, terms and paths occur many times.
         self._spans = lru_cache(4096)(spans)
 
     def value(self, value: Any, name: str = "", opaque: bool = False) -> Any:
@@ -122,7 +122,7 @@ class _Walk:
         return self.value(value, fields.name_of(parent, holder, key), opaque or key in self._payloads)
 
     def _link(self, name: str) -> str:
-        """Ids that are masked alike get a number each, so that what they link stays apart."""
+        """Mask an id. Different ids with the same mask each get a number, so that links stay correct."""
         shown = self._string(name)
         if shown == name:
             return name
@@ -144,7 +144,7 @@ class _Walk:
         return masked(new, spans, changed_spans(old, self._spans(old), new, spans))
 
     def _encoded(self, encoded: str, *, binary_stays: bool) -> str:
-        """Text in base64. A mask would only spoil an image or an archive."""
+        """Mask text that was sent as base64. With `binary_stays`, an image or an archive is left intact."""
         letters = "".join(encoded.split()).rstrip("=")
         try:
             data = base64.b64decode(letters + "=" * (-len(letters) % 4), altchars=b"-_", validate=True)
@@ -157,9 +157,9 @@ class _Walk:
         return encoded if shown == text else base64.b64encode(shown.encode(errors="surrogateescape")).decode()
 
     def _items(self, items: list[Any]) -> list[Any]:
-        """A turn's items. What one speaker said is read as a whole too, wherever it is held."""
+        """Mask a turn's items. Each speaker's messages are also searched as one text."""
         copies = [self.value(each) for each in items]
-        for places in fields.voices(items):
+        for places in fields.messages_by_speaker(items):
             old, new = ([side[place] for place in places] for side in (items, copies))
             if any("content" in each for each in old):
                 blocks = [
@@ -191,7 +191,7 @@ class _Walk:
         return result
 
     def _words(self, words: list[str], name: str) -> list[str]:
-        """Arguments or lines. A flag is read on one line with its neighbours."""
+        """Mask a list of arguments or lines. A flag is searched on one line with its neighbours."""
         pieces, secret = [], []
         for before, word in zip(["", *words], words, strict=False):
             follows_flag = before.startswith("-") and "=" not in before and not word.startswith("-")
@@ -204,7 +204,7 @@ class _Walk:
         ]
 
     def _together(self, pieces: list[str]) -> list[str]:
-        """Pieces that a reader may see apart or joined, masked for both."""
+        """Mask pieces that a reader may see either separately or joined."""
         spans, offset = [*self._spans("".join(pieces))], 0
         for piece in pieces:
             spans += [(offset + start, offset + end) for start, end in self._spans(piece)]
@@ -223,7 +223,7 @@ def _set_text(copy: Data, text: str) -> None:
 
 
 def _blanked(value: Any) -> Any:
-    """Every text and number masked. A yes or no tells no secret."""
+    """Mask every text and number. Booleans and nulls stay."""
     if isinstance(value, dict):
         return {key: _blanked(each) for key, each in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,7 @@
-"""Asks an adapter about conversations, and turns its crashes and hangs into findings."""
+"""Sends conversations to an adapter, and turns its crashes and hangs into findings.
+
+Failures are slow, so they have a budget. Conversations that would repeat a known failure are skipped.
+"""
 
 import json
 import re
@@ -16,24 +19,24 @@ from .traffic import Moves, Writing, contains, is_optional, kinds_of, our_outlin
 
 _Sort: TypeAlias = tuple[str, object]
 
-# A failure costs a restart, which counts as 1. A hang costs the timeout too.
+# A failure costs 1, for the restart. A hang costs more, because it also waits for the timeout.
 _COST_OF_A_HANG = 8
-# Once repeats of one fault have cost this much, its sort of message is no longer sent.
-_PATIENCE_FOR_ONE = 8
-# Once all failures have cost this much, nothing is sent.
-_PATIENCE = 64
+# Once the repeats of one fault have cost this much, stop sending the sort of message that causes it.
+_BUDGET_FOR_ONE_FAULT = 8
+# Once all failures have cost this much, stop sending anything.
+_BUDGET = 64
 
 
 class Asker:
-    """`skipped` holds the conversations that were not asked, because the adapter would fail again."""
+    """Caches the adapter's answers. `skipped` has the conversations that would have failed again."""
 
     def __init__(self, adapter: Adapter, version: int) -> None:
         self.findings: list[Finding] = []
         self.skipped: set[str] = set()
-        self._adapter, self._version, self._patience = adapter, version, _PATIENCE
+        self._adapter, self._version, self._budget = adapter, version, _BUDGET
         self._answers: dict[str, Outline | Failure] = {}
         self._fatal: list[list[str]] = []
-        # Each fault, as its words and the sort of message that sets it off, with what its repeats have cost.
+        # The cost of each fault's repeats, by its error text and the sort of message that causes it.
         self._faults: Counter[tuple[str, _Sort]] = Counter()
 
     @property
@@ -41,7 +44,7 @@ class Asker:
         return len(self._answers)
 
     def shown(self, moves: Moves, write: Writing = written, *, again: bool = False) -> Outline | None:
-        """None if the adapter fails on it. Answers are remembered, unless it is to be asked `again`."""
+        """The adapter's outline, or None if it fails. `again` bypasses the cache."""
         messages = write(moves, self._version)
         key = json.dumps(messages)
         if again or key not in self._answers:
@@ -55,9 +58,9 @@ class Asker:
         return None if isinstance(answer, Failure) else answer
 
     def _would_fail(self, messages: list[Message]) -> bool:
-        banned = {sort for (_, sort), cost in self._faults.items() if cost >= _PATIENCE_FOR_ONE}
+        banned = {sort for (_, sort), cost in self._faults.items() if cost >= _BUDGET_FOR_ONE_FAULT}
         return (
-            self._patience <= 0
+            self._budget <= 0
             or any(contains(_unnumbered(messages), each) for each in self._fatal)
             or not banned.isdisjoint(map(_sort_of, messages))
         )
@@ -68,18 +71,18 @@ class Asker:
             answer = self._adapter.ask(with_senders(messages)).outline
         except Failure as failure:
             answer = failure
-            self._patience -= _cost(failure)
+            self._budget -= _cost(failure)
         self._answers.setdefault(json.dumps(messages), answer)
         return answer
 
     def _report(self, moves: Moves, write: Writing, failure: Failure) -> None:
         for sort in map(_sort_of, write(moves, self._version)):
-            if (fault := (_words(failure), sort)) in self._faults:
+            if (fault := (_error_text(failure), sort)) in self._faults:
                 self._faults[fault] += _cost(failure)
                 return
         messages, failure = self._smallest(moves, write, failure)
         self._fatal.append(_unnumbered(messages))
-        words, sort = _words(failure), _sort_of(messages[-1])
+        words, sort = _error_text(failure), _sort_of(messages[-1])
         is_new = not any(words == known and sort[0] == kind for known, (kind, _) in self._faults)
         self._faults.setdefault((words, sort), 0)
         if is_new:
@@ -92,12 +95,12 @@ class Asker:
             )
 
     def _smallest(self, moves: Moves, write: Writing, failure: Failure) -> tuple[list[Message], Failure]:
-        """The fewest moves that fail in this way, cut off after the message that does it."""
+        """The smallest conversation that fails in the same way, ending at the message that causes it."""
 
         def fails(messages: list[Message]) -> bool:
             nonlocal failure
             answer = self._answers.get(json.dumps(messages))
-            if answer is None and self._patience > 0:
+            if answer is None and self._budget > 0:
                 answer = self._ask(messages)
             if isinstance(answer, Failure) and answer.code == failure.code:
                 failure = answer
@@ -117,17 +120,17 @@ def _without_digits(text: str) -> str:
     return re.sub(r"\d+", "", text)
 
 
-def _words(failure: Failure) -> str:
+def _error_text(failure: Failure) -> str:
     return _without_digits(failure.what + failure.stderr)
 
 
 def _unnumbered(messages: list[Message]) -> list[str]:
-    """Ids and generated words differ only in their numbers."""
+    """The messages without digits, since generated ids and words differ only in their numbers."""
     return [_without_digits(json.dumps(each)) for each in messages]
 
 
 def _sort_of(message: Message) -> _Sort:
-    """Its kind, and the traits that most often trip a reducer: no text, blank or wide text, and nulls."""
+    """A message's kind, and the traits that often crash a reducer: no, blank or non-ASCII text, and nulls."""
     update = dig(message, "params", "update") or {}
     text = dig_text(update, "content", "text")
     traits = text and (text.isspace(), text.isascii()), None in update.values(), "error" in message

@@ -15,7 +15,7 @@ from .traffic import Moves, contains, kinds_of, our_outline, shrunk, with_sender
 
 @frozen
 class _Compared:
-    """`parts` are those that differ, and `fixed` names those that ACP fixes for these moves."""
+    """A conversation's two outlines, the `parts` that differ, and the names of those that ACP has `fixed`."""
 
     expected: Outline
     got: Outline
@@ -25,17 +25,17 @@ class _Compared:
     def breaks(self, part: Part) -> bool:
         return part in self.parts and part.name in self.fixed
 
-    def due(self, part: Part) -> object:
+    def expected_value(self, part: Part) -> object:
         return part.of(self.expected, self.expected, self.expected)
 
 
 class Comparer:
-    """Give it the scenes first: a finding under a scene's name says more than one without."""
+    """Collects findings. Compare the scenes first, because a scene explains a finding best."""
 
     def __init__(self, asker: Asker, version: int, given: set[str]) -> None:
         self.findings: list[Finding] = []
         self._asker, self._version, self._given = asker, version, given
-        # Each breach of the protocol so far, as its part and the kinds of its messages.
+        # Each protocol breach so far: the part that differed, and the kinds of its messages.
         self._breaches: list[tuple[Part, list[str]]] = []
         self._reported: set[Part] = set()
         self._compared: dict[str, _Compared] = {}
@@ -50,19 +50,22 @@ class Comparer:
                 return
 
     def _shows_with_less(self, scene: Scene, part: Part, whole: _Compared) -> bool:
-        """Whether the fault is more general than the scene. A mere choice never explains a breach."""
+        """Whether the fault also shows with a move left out, and so is more general than the scene.
+
+        A difference that is only a choice in the smaller conversation does not explain a breach.
+        """
         is_breach = scene.rule.binding if scene.rule else whole.breaks(part)
         size = len(written(scene.moves, self._version))
         for fewer in without_one(scene.moves):
             if len(written(fewer, self._version)) < size:
                 less = self._compare(fewer)
-                is_same = part in less.parts and less.due(part) == whole.due(part)
+                is_same = part in less.parts and less.expected_value(part) == whole.expected_value(part)
                 if less.breaks(part) or (is_same and not is_breach):
                     return True
         return False
 
     def breaches(self, moves: Moves) -> None:
-        """A breach is new unless it has the messages of an earlier one in the same part."""
+        """Report breaches of the protocol, unless they contain the messages of a known one in that part."""
         if not fixed_parts(moves, self._version):
             return
         compared = self._compare(moves)
@@ -73,7 +76,7 @@ class Comparer:
                 self._add(few, part, RULES[self._version][part.name])
 
     def choices(self, moves: Moves) -> None:
-        """Choices combine without end, so only a part that no finding has shown yet is reported."""
+        """Report choices. They have endless combinations, so each part is reported at most once."""
         for part in self._compare(moves).parts:
             if part not in self._reported:
                 few = self._shrunk(moves, part, to_a_breach=False)
@@ -116,7 +119,7 @@ class Comparer:
                 compared.expected,
                 compared.got,
                 rule.cited(self._version) if rule else None,
-                scene.right if scene else None,
+                scene.behaviour if scene else None,
                 scene.agents if scene else None,
             )
         )

@@ -1,4 +1,4 @@
-"""Laws 1, 4 and 5 as they look from outside: a reducer must agree with itself."""
+"""Checks that a reducer agrees with itself: laws 1, 4 and 5, using only its outlines."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
@@ -50,7 +50,7 @@ def independence(
         alone = first | second
         if "sessions" in given:
             return alone, together
-        # It shows one session at a time, which may be either.
+        # The adapter shows only one session, which may be either of the two.
         return {session: alone.get(session, []) for session in together}, together
 
     # A restart ends the other session's turn too.
@@ -67,14 +67,14 @@ def _first(
     version: int,
     conversations: Iterable[Moves],
 ) -> list[Finding]:
-    """The first conversation on which the pair differs, made small."""
+    """A finding for the first conversation on which the two outlines differ, after shrinking it."""
     found: list[Finding] = []
 
     def fails(moves: Moves) -> bool:
         expected, got = pair(moves)
         if expected is None or got is None or _filled(expected) == _filled(got):
             return False
-        # Noted at once, since an unstable reducer may not fail when it is asked again.
+        # Record the finding now, because an unstable reducer may not fail a second time.
         found[:] = [Finding(code, "law", summary, with_senders(write(moves, version)), expected, got)]
         return True
 

@@ -1,4 +1,4 @@
-"""One run: scenes, random traffic, the laws and growth, against a process or a Python `Subject`."""
+"""Runs the scenes, random traffic, laws and growth timings against a process or a Python `Subject`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -21,7 +21,7 @@ from .parts import GIVABLE, given_in
 from .report import LEVELS, Finding, Growth, Report
 from .traffic import Moves, in_two_sessions, made_plain, our_outline, random_moves, with_senders, without_one
 
-# Takes a stage's name and its steps, and gives the steps back one by one.
+# A progress callback. It takes a stage's name and its steps, and yields the steps.
 Progress: TypeAlias = Callable[[str, Sequence[Any]], Iterable[Any]]
 
 _GREETING: Moves = [say("Hi")]
@@ -56,7 +56,7 @@ def examine(
     try:
         asker, randoms = Asker(adapter, version), random_moves(examples)
         given, findings = compare(asker, version, randoms, progress=progress)
-        adapter.stop()  # The laws compare a new process with the old one.
+        adapter.stop()  # Determinism is checked by comparing a new process with the old one.
         findings += _laws(asker, version, randoms, given, progress)
         timed = (
             [time_shape(adapter, version, each) for each in progress("growth", [*SHAPES])] if growth else []
@@ -83,7 +83,7 @@ def compare(
     delegation: bool = True,
     progress: Progress = _silently,
 ) -> tuple[set[str], list[Finding]]:
-    """What the adapter gives at all, and where that differs from our reducer."""
+    """The keys and kinds that the adapter supports, and the findings where it differs from our reducer."""
     named = scenes(version, quirks=quirks, delegation=delegation)
     answers = [asker.shown(scene.moves) for scene in progress("scenes", named)]
     given = given_in(filter(None, [*answers, asker.shown(_GREETING, in_two_sessions)]))
@@ -113,7 +113,7 @@ def _laws(
     asker: Asker, version: int, randoms: list[Moves], given: set[str], progress: Progress
 ) -> list[Finding]:
     staged = [scene.moves for scene in scenes(version)]
-    # The other scenes hold messages that name their session.
+    # Only plain scenes can run in a second session. The others have a session id in their messages.
     movable = [moves for moves in staged if fixed_parts(moves, version)]
     return [
         *consistency.determinism(asker, version, progress("determinism", [*staged, *randoms])),
@@ -123,7 +123,7 @@ def _laws(
 
 
 def _numbered(findings: list[Finding]) -> list[Finding]:
-    """A code names a finding's files, so the second `dies` becomes `dies-2`."""
+    """Make the codes unique, since they name the saved files: the second `dies` becomes `dies-2`."""
     seen, numbered = Counter[str](), []
     for each in findings:
         seen[each.code] += 1

@@ -25,7 +25,7 @@ _FIRST_SIZE, _MOST_MESSAGES = 25, 3000
 
 
 def growth(adapter: Adapter, version: int, shape: str) -> Growth | Finding:
-    """A finding if the adapter fails on a large timeline."""
+    """The timings for one shape, or a finding if the adapter fails on a large timeline."""
     lines: list[Line] = []
 
     def timer(size: int, timeout: float | None = None) -> Callable[[], float]:

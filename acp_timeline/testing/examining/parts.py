@@ -1,4 +1,4 @@
-"""The parts of an outline that are compared one by one, so that a fault in one hides no other."""
+"""The parts of an outline. Each is compared separately, so that a fault in one does not hide another."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
@@ -14,7 +14,7 @@ _TURN_KEYS = ("prompt", "stop_reason", "files", "plan")
 _TOOL_KEYS = ("tool_call_id", "title", "status", "output")
 _TEXTS = ("message", "thought")
 _KINDS = (*_TEXTS, "tool", "user")
-# All that an adapter can give. `turns` and `sessions` mean more than one of them.
+# Everything that an adapter may give. `turns` and `sessions` mean that it gives more than one of them.
 GIVABLE = (*_TURN_KEYS, *_KINDS, *_TOOL_KEYS, "parent", "turns", "sessions")
 
 
@@ -33,7 +33,7 @@ def given_in(outlines: Iterable[Outline]) -> set[str]:
 
 
 def narrowed(outline: Outline, given: set[str]) -> Outline:
-    """Only what is `given`, with each of those keys present."""
+    """The outline reduced to the keys and kinds that the adapter gives, with each of those keys present."""
 
     def item_of(item: dict[str, Any]) -> dict[str, Any]:
         keys = [key for key in _TOOL_KEYS if key in given] if item["kind"] == "tool" else ["text"]
@@ -64,7 +64,7 @@ def _items(turns: _Turns, *kinds: str) -> list[dict[str, Any]]:
 
 
 def _squeezed(text: str | None) -> str:
-    """A client may trim a message, or put a blank line between two that it shows as one."""
+    """The text without white space. A client may trim a message, or join two with a blank line."""
     return "".join((text or "").split())
 
 
@@ -90,14 +90,18 @@ def _beside_ours(turns: _Turns, ours: _Turns, key: str) -> list[tuple[Any, Any]]
 
 
 def _titles(turns: _Turns, ours: _Turns) -> list[Any]:
-    """A call with no title may be shown under any words but the title that was cleared."""
-    return [title if due else title == TITLE for title, due in _beside_ours(turns, ours, "title")]
+    """Each call's title. If ours has none, any placeholder will do except the title that was cleared."""
+    return [title if expected else title == TITLE for title, expected in _beside_ours(turns, ours, "title")]
 
 
 def _statuses(turns: _Turns, ours: _Turns, *, sent: bool) -> list[str]:
-    """Either the statuses that the agent sent, or those that a client must make up. None means `pending`."""
+    """The statuses that the agent `sent`, or else those that a client must infer. None means `pending`."""
     pairs = _beside_ours(turns, ours, "status")
-    return [got or "pending" for got, due in pairs if (due in ("in_progress", "completed", "failed")) == sent]
+    return [
+        got or "pending"
+        for got, expected in pairs
+        if (expected in ("in_progress", "completed", "failed")) == sent
+    ]
 
 
 def _last_plan(turns: _Turns) -> list[str]:
@@ -105,9 +109,9 @@ def _last_plan(turns: _Turns) -> list[str]:
 
 
 def _places(turns: _Turns) -> list[Any]:
-    """What each turn holds. A turn that shows nothing does not count."""
-    held = [(_text([turn]), _tool_ids([turn]), turn.get("prompt")) for turn in turns]
-    return [(text, tools) for text, tools, prompt in held if any(text) or tools or prompt]
+    """The text and tool calls of each turn. Empty turns are skipped."""
+    contents = [(_text([turn]), _tool_ids([turn]), turn.get("prompt")) for turn in turns]
+    return [(text, tools) for text, tools, prompt in contents if any(text) or tools or prompt]
 
 
 def _shown(turns: _Turns) -> list[dict[str, Any]]:
@@ -116,9 +120,9 @@ def _shown(turns: _Turns) -> list[dict[str, Any]]:
 
 @frozen
 class Part:
-    """`read` takes a session's turns, and ours for the same session.
+    """One aspect of an outline. `read` extracts it from a session's turns, given our turns for reference.
 
-    A part is compared only if the parts that it `needs` agree.
+    A part is compared only if the parts that it `needs` agree. `fault` describes a difference.
     """
 
     name: str
@@ -176,7 +180,7 @@ PARTS = [
         "Other files are shown.",
         lambda turns, _: [file for turn in turns for file in turn.get("files") or []],
     ),
-    Part("steering", "Other user's messages stand inside a turn.", lambda turns, _: _messages(turns, "user")),
+    Part("steering", "The user's messages inside a turn differ.", lambda turns, _: _messages(turns, "user")),
     Part(
         "empty-messages",
         "An empty message is shown.",
@@ -184,13 +188,13 @@ PARTS = [
     ),
     Part(
         "turns",
-        "Text or a tool call stands in another turn.",
+        "Text or a tool call is in another turn.",
         lambda turns, _: _places(turns),
         "text prompts tools",
     ),
     Part(
         "turn-ends",
-        "There is an empty turn, or a stop reason stands on another turn.",
+        "There is an empty turn, or a stop reason is on another turn.",
         lambda turns, _: [turn.get("stop_reason") for turn in turns or [{}]],
         "turns stop-reason",
     ),
@@ -202,13 +206,13 @@ PARTS = [
     ),
     Part(
         "order",
-        "Items stand in another order.",
+        "Items are in another order.",
         lambda turns, _: [(item["kind"], item.get("tool_call_id")) for item in _shown(turns)],
         "messages tools steering",
     ),
     Part(
         "parent",
-        "A subagent's work stands under another call.",
+        "A subagent's work is under another call.",
         lambda turns, _: [item.get("parent") for item in _shown(turns)],
         "order",
     ),
@@ -216,7 +220,7 @@ PARTS = [
 
 
 def differing(got: Outline, ours: Outline) -> list[Part]:
-    """Both outlines must be `narrowed`."""
+    """The parts in which the outlines differ. Both outlines must be `narrowed`."""
     sessions, agreeing, found = sorted({*got, *ours}), set[str](), []
     for part in PARTS:
         if agreeing.issuperset(part.needs.split()):

@@ -20,9 +20,9 @@ _SETUP_IDS = ("init", f"new-{wire.SESSION}")
 
 @frozen
 class Finding:
-    """`messages` are lines as an adapter reads them. `got` is None if the adapter gave no outline.
+    """One fault. `messages` are the adapter's input, and `got` is None if it gave no outline.
 
-    A finding from a scene has what the `scene` expects, in words, and the `agents` that send such traffic.
+    In a finding from a scene, `scene` describes the expected behaviour and `agents` lists who sends it.
     """
 
     code: str
@@ -39,7 +39,7 @@ class Finding:
 
 @frozen
 class Growth:
-    """A shape's time at `size` repeats, and at ten times as many. If `timed_out`, the latter is a floor."""
+    """The time for `size` repeats, and for ten times as many. If `timed_out`, that is a lower bound."""
 
     shape: str
     size: int
@@ -51,7 +51,7 @@ class Growth:
 
 @frozen
 class Report:
-    """`left_out` is what the adapter never gave, and so was not compared. `str` gives the report as text."""
+    """The result of a run. `left_out` is what the adapter never gave, and so was not compared."""
 
     version: int
     findings: list[Finding]
@@ -86,7 +86,7 @@ def _finding(finding: Finding) -> Iterator[str]:
         "scene": [finding.scene],
         "rule": [finding.rule],
         "sent by": [finding.agents],
-        # Choices are many, and the scene's words are enough for them.
+        # There are many choices, and the scene's description is enough to understand one.
         "traffic": [] if finding.level == "choice" and finding.scene else _traffic(finding.messages),
         "expected": _outline(finding.expected) if finding.got is not None else [],
         "got": _outline(finding.got) if finding.got is not None else [],

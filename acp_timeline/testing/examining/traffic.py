@@ -1,4 +1,4 @@
-"""The conversations that a reducer is asked about, and how a failing one is made small."""
+"""Generates the conversations that a reducer is tested on, and shrinks those that fail."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +29,7 @@ _ASKING = ("prompt", "echo", "overlap", "steer")
 
 
 def with_senders(messages: list[Message]) -> list[Line]:
-    """A response answers the newest open request with its id."""
+    """Add each message's sender. A response answers the newest open request with its id."""
     answering: defaultdict[object, list[Side | None]] = defaultdict(list)
     lines: list[Line] = []
     for message in messages:
@@ -50,7 +50,7 @@ def is_optional(messages: list[Message]) -> bool:
 
 
 def our_outline(messages: list[Message]) -> Outline:
-    """Without the turns' ids, which are our own invention."""
+    """Our reducer's outline, without the turn ids, which ACP does not have."""
     shown = outline(wire.timeline(messages), details=True)
     for turn in chain.from_iterable(shown.values()):
         del turn["id"]
@@ -58,7 +58,7 @@ def our_outline(messages: list[Message]) -> Outline:
 
 
 def random_moves(count: int, *, quirks: bool = True, delegation: bool = True) -> list[Moves]:
-    """The same each time."""
+    """Random conversations. They are seeded, so each run gets the same ones."""
     drawn: list[Moves] = []
 
     @seed(0)
@@ -89,7 +89,7 @@ def _reworded(move: Move, number: int) -> Move:
 
 
 def made_plain(moves: Moves, version: int) -> Moves:
-    """Only the moves whose result ACP fixes. All chunks get an id, or none does, as the first one has it."""
+    """Keep only the moves whose result ACP decides. All chunks get an id if the first has one, else none."""
     kept = [move for move in moves if is_plain(move, version)]
     has_ids = next((move[2] != "none" for move in kept if move[0] == "say"), False)
     namings = {"none": "same"} if has_ids else {"same": "none", "new": "none"}
@@ -119,7 +119,7 @@ def in_other_session(moves: Moves, version: int) -> list[Message]:
 
 
 def in_two_sessions(moves: Moves, version: int) -> list[Message]:
-    """The moves in two sessions of one connection, a message of each in turn."""
+    """The same moves in two sessions of one connection, with their messages alternating."""
     first, second = written(moves, version), in_other_session(moves, version)
     shared = len(strategies.opening(version))
     pairs = zip_longest(first[shared:], second[shared:])
@@ -133,7 +133,8 @@ def without_one(moves: Moves) -> list[Moves]:
 def shrunk(moves: Moves, fails: Callable[[Moves], bool], *, guess: int = 0) -> Moves:
     """Drop moves for as long as the rest still `fails`.
 
-    All choices of up to `guess` moves are tried first. That takes more runs, but fewer that fail.
+    Every selection of up to `guess` moves is tried first. That takes more runs, but fewer of them fail,
+    and a failure may cost a restart.
     """
     for size in range(min(guess + 1, len(moves))):
         if (few := next(filter(fails, combinations(moves, size)), None)) is not None:

@@ -8,7 +8,7 @@ from .scene import Scene
 
 
 def scenes(version: int, *, quirks: bool = True, delegation: bool = True) -> list[Scene]:
-    """The simplest come first."""
+    """All scenes for this version of ACP, with the simplest first."""
     return [
         *ordinary_scenes(version),
         *(quirk_scenes(version) if quirks else ()),

@@ -17,7 +17,7 @@ def delegation_scenes(version: int) -> Iterator[Scene]:
 def _subagents(version: int) -> Iterator[Scene]:
     yield Scene(
         "child-session",
-        "A subagent's text stands in its own session.",
+        "A subagent's text belongs to its own session.",
         "Claude, Codex",
         [("spawn", "Found", True)],
     )

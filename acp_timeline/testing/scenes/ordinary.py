@@ -51,13 +51,13 @@ def _turns(version: int) -> Iterator[Scene]:
     yield Scene(
         "no-reply",
         "A prompt that got no reply does not join the next.",
-        "any agent whose turn held no text",
+        "any agent whose turn has no text",
         [PROMPT, ("prompt", "more")],
         "prompts",
     )
     yield Scene(
         "second-turn",
-        "Each reply stands in its own turn.",
+        "Each reply belongs to its own turn.",
         ALL_AGENTS,
         [say("one"), ("prompt", "more"), say("two")],
         "text turns",
@@ -256,7 +256,7 @@ def _tools(version: int) -> Iterator[Scene]:
         [CALL, _DONE, patch(content=output("ok"))],
         "status",
     )
-    # v1's own pages say this of `name`, `rawInput` and `rawOutput` only.
+    # v1's own pages say this only of `name`, `rawInput` and `rawOutput`, so quote the migration guide.
     null = Rule("v2/migration.mdx", "v1 treats `null` like omission") if version == 1 else None
     does = "keeps" if version == 1 else "clears"
     yield Scene(
@@ -329,7 +329,7 @@ def _plans_and_loads(version: int) -> Iterator[Scene]:
     yield Scene("new-plan", "A plan replaces the one before it.", "Codex", [read, write], "plan")
     yield Scene(
         "plan-in-each-turn",
-        "Each turn keeps the plan as it stood there.",
+        "Each turn keeps the plan as it was in that turn.",
         "Codex",
         [read, PROMPT, write],
         "plan earlier-plans",
@@ -342,7 +342,7 @@ def _plans_and_loads(version: int) -> Iterator[Scene]:
         loaders,
         [("load_first", wire.user("go", question), wire.say("Hi", answer))],
     )
-    yield Scene("reload", "After a load, history stands once.", loaders, [say("Hi"), ("reload",)])
+    yield Scene("reload", "After a reload, each turn is shown once.", loaders, [say("Hi"), ("reload",)])
 
 
 def _plans_by_id() -> Iterator[Scene]:
@@ -384,7 +384,7 @@ def _states_that_are_not_idle() -> Iterator[Scene]:
     for state, rule in rules.items():
         update = during(wire.update("state_update", state=state))
         end = ("end", "max_tokens")
-        # The first turn is plain, so that a general fault is not put down to this scene. In the second,
+        # The first turn is plain, so that a general fault is not blamed on this scene. In the second,
         # text or a stop reason may go astray. The third stays open, and may get a made-up stop reason.
         later = "together", say("one", "same"), update, say("two", "same"), end, update, ("leave_open",)
         yield Scene(

@@ -33,7 +33,7 @@ def quirk_scenes(version: int) -> Iterator[Scene]:
     yield from _out_of_turn(version)
     yield from _tools(version)
     yield from _endings(version)
-    yield from _replays(version)
+    yield from _reloads(version)
     yield from _only_in_v1() if version == 1 else ()
 
 
@@ -141,7 +141,7 @@ def _tools(version: int) -> Iterator[Scene]:
     yield Scene(
         "permission-with-own-id",
         "A permission under an id that is never used again "
-        + ("is no call." if version == 1 else "creates a call."),
+        + ("is not a call." if version == 1 else "creates a call."),
         "Cursor, Pi",
         [CALL, during(*_permission(version, "own", "Run?"))],
         "tools",
@@ -220,7 +220,7 @@ def _restart_after_turn(losses: list[str], ending: str) -> Move:
     return "together", ("end", "end_turn"), ("restart", losses, ending)
 
 
-def _replays(version: int) -> Iterator[Scene]:
+def _reloads(version: int) -> Iterator[Scene]:
     image = {"type": "image", "data": "aGk=", "mimeType": "image/png"}
     hidden = {"type": "text", "text": "context", "annotations": {"audience": ["assistant"]}}
     blocks: list[str | Message] = ["Look", _RESOURCE, image, hidden]
@@ -235,14 +235,14 @@ def _replays(version: int) -> Iterator[Scene]:
     mark = wire.user("[Request interrupted by user]", id and "mark")
     yield Scene(
         "interruption-mark",
-        "The mark of an interrupted turn in a replay is no prompt.",
+        "The mark of an interrupted turn in a reload is not a prompt.",
         "Claude",
         [("load_first", wire.user("go", id), chunk(version, "Hi", "m"), mark)],
         "prompts",
     )
     yield Scene(
         "lossy-reload",
-        "What a replay leaves out stays.",
+        "What a reload leaves out is still shown.",
         "Claude, Codex",
         [say("Hi"), _restart_after_turn(["no reply"], "answered")],
         "text",
@@ -282,14 +282,14 @@ def _only_in_v1() -> Iterator[Scene]:
     )
     yield Scene(
         "late-replay",
-        "History stands once, also if the replay comes after the load's response.",
+        "Each turn is shown once, even if the history comes after the load's response.",
         "Gemini",
         [say("Hi"), _restart_after_turn([], "early")],
     )
     yield Scene(
         "prompts-apart",
         "On a load, any other update between the user's chunks ends a prompt.",
-        "any agent whose turn held no text",
+        "any agent whose turn has no text",
         [("load_first", wire.user("one"), wire.tool_call("c", status="completed"), wire.user("two"))],
         "prompts",
     )

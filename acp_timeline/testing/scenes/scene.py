@@ -1,4 +1,4 @@
-"""What a scene is, and short names for its moves."""
+"""The `Scene` record, and short builders for its moves."""
 
 from typing import Any
 
@@ -11,21 +11,23 @@ from ..writer import Move
 
 ALL_AGENTS = "every agent"
 NOT_RECORDED = "no agent in our recordings"
-# The parts that say what is shown and where. Most scenes are about these.
+# The parts of an outline that say what is shown and where. Most scenes test these.
 LAYOUT = "text prompts tools turns messages steering order"
 
 
 @frozen
 class Scene:
-    """`right` says what a reducer should do. The outline to expect comes from our own reducer.
+    """A short conversation that tests one behaviour. Our own reducer supplies the expected outline.
 
-    Every move must be needed: a fault that still shows with a move left out is not put down to the scene.
-    `parts` names the parts of the outline that the scene is about (see `examining/parts.py`).
-    `rule` is for traffic that `rules.fixed_parts` does not know, and must cover each of those parts.
+    `behaviour` says in words what a reducer should do, and `agents` lists who sends such traffic.
+    `moves` should be minimal: if a fault still shows with one move left out, the scene does not report it.
+    `parts` names the parts of the outline that the scene tests (see `examining/parts.py`).
+    `rule` makes a difference in any of those parts a `protocol` finding. It is needed only for traffic
+    that `protocol_rules.fixed_parts` does not cover.
     """
 
     code: str
-    right: str
+    behaviour: str
     agents: str
     moves: list[Move]
     parts: str = LAYOUT
@@ -62,11 +64,12 @@ def output(text: str) -> list[Message]:
 
 
 def announcement(version: int, id: str, title: str, **fields: Any) -> Message:
+    """The first message about a tool call. v2 has no `tool_call` update."""
     return (
         wire.tool_call(id, title, **fields) if version == 1 else wire.tool_update(id, title=title, **fields)
     )
 
 
 def chunk(version: int, text: str, id: str, **fields: Any) -> Message:
-    """A chunk that has an id only in v2, where it must."""
+    """A text chunk. It has an id only in v2, which requires one."""
     return wire.say(text, id if version == 2 else None, **fields)

@@ -17,7 +17,7 @@ def written(moves: Iterable[Move], version: int, session: str = wire.SESSION) ->
 
 class Stage(Writer):
     def together(self, *moves: Move) -> None:
-        """Several moves that are never parted when a scene is made smaller."""
+        """Play several moves, which stay together when a scene is shrunk."""
         self.play(moves)
 
     def during(self, *messages: Message) -> None:
@@ -60,10 +60,11 @@ class Stage(Writer):
         self.messages.append(wire.cancel(self._session))
 
     def leave_open(self) -> None:
-        """The turn never gets its end."""
+        """Leave the turn running at the end of the conversation."""
         self._prompt_id = None
 
     def ask_under_the_prompts_id(self) -> None:
+        """The agent asks for a permission, and its request has the same id as the client's prompt."""
         self.ask(True)
         for message in self.messages[-2:]:
             message["id"] = self._prompt_id

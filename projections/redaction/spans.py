@@ -1,4 +1,4 @@
-"""Where the secrets of a text are, and masks put in their places."""
+"""Finds the spans of all secrets in a text, and replaces them with masks."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from ..safe_text import ESCAPE
 from .assignments import assigned_secrets, open_assignments
+from .patterns import cut_tokens, pattern_secrets, private_keys
 from .randomness import random_strings
-from .shapes import cut_tokens, private_keys, shaped_secrets
 
 MASK = "[redacted]"
 CHANGED = "[redacted: changed]"
@@ -20,7 +20,7 @@ Span: TypeAlias = tuple[int, int]
 _PATCH_MARK = re.compile(r"\n[ +-]?")
 
 
-# What tools print before each line: a file's name, a line number, a diff's or a quote's mark.
+# The margin that tools print before each line: a file name, a line number, or a diff or quote mark.
 _MARGIN = re.compile(
     r"""^(?: [\w./-]{1,200}? [:-]\d++[:-] | [\w./-]{0,200}[./]\w{1,20}+[:-]
            | [ ]*+ \d++ (?:[\t→:-]|[ ]?[|│]|[ ]) )?+ [-+<>\#]?+ (?<=[^\n])""",
@@ -40,18 +40,18 @@ def secret_spans(
 
     def find(text: str) -> Iterable[Span]:
         own = (found.span() for pattern in patterns for found in pattern.finditer(text))
-        if len(text) < 16 and text.isidentifier() and not may_go_on:  # Most keys and terms.
+        if len(text) < 16 and text.isidentifier() and not may_go_on:  # A shortcut for most JSON keys.
             return own
         named = _with_and_without(_MARGIN, assigned_secrets, text)
         return chain(
             own,
             random_strings(text, known_ids),
-            shaped_secrets(text, homes=homes),
+            pattern_secrets(text, homes=homes),
             named,
             cut_tokens(text) if may_go_on else (),
         )
 
-    # Colour may cut a secret in two, and an escape such as a link may hold one.
+    # A colour code may split a secret, and an escape such as a hyperlink may contain one.
     return merged(_with_and_without(ESCAPE, find, text))
 
 
@@ -76,7 +76,7 @@ def settled_length(text: str) -> int:
 def _with_and_without(
     noise: re.Pattern[str], find: Callable[[str], Iterable[Span]], text: str
 ) -> Iterator[Span]:
-    """What `find` gives in the text as it is, and in the text less its `noise`."""
+    """The spans that `find` gives in the text as it is, and in the text with its `noise` removed."""
     yield from find(text)
     plain = noise.split(text)
     if len(plain) == 1:
@@ -107,7 +107,7 @@ def masked(text: str, spans: Iterable[Span], changed: Iterable[Span] = (), mask:
 
 
 def masked_pieces(pieces: Sequence[str], spans: Sequence[Span]) -> list[str]:
-    """`spans` count in the joined text. A mask stands in the piece where its secret begins."""
+    """Mask `spans` of the joined pieces. Each mask goes into the piece where its secret begins."""
     result, offset, passed = [], 0, 0
     for piece in pieces:
         parts, done = [], 0
@@ -125,7 +125,7 @@ def masked_pieces(pieces: Sequence[str], spans: Sequence[Span]) -> list[str]:
 
 
 def changed_spans(old: str, old_spans: list[Span], new: str, new_spans: list[Span]) -> Iterator[Span]:
-    """The secrets of `new` that took the place of others, which equal masks would hide."""
+    """The secrets of `new` that replaced a different secret. With equal masks, a diff would show no change."""
     before = _by_lead(old, old_spans)
     for lead, spans in _by_lead(new, new_spans).items():
         secrets = [old[start:end] for start, end in before.get(lead, ())]
@@ -138,7 +138,7 @@ def changed_spans(old: str, old_spans: list[Span], new: str, new_spans: list[Spa
 
 
 def _by_lead(text: str, spans: list[Span]) -> dict[str, list[Span]]:
-    """Secrets by the text that leads up to them on their line."""
+    """Group the spans by the text that precedes them on their line."""
     groups, done = defaultdict(list), 0
     for start, end in spans:
         groups[text[done:start].rpartition("\n")[2]].append((start, end))
@@ -147,7 +147,7 @@ def _by_lead(text: str, spans: list[Span]) -> dict[str, list[Span]]:
 
 
 def within_patch_lines(patch: str, spans: Iterable[Span]) -> Iterator[Span]:
-    """Spans cut so that each line of a patch keeps its mark."""
+    """Split the spans at line ends, so that each line of a patch keeps its `+` or `-`."""
     for start, end in spans:
         for mark in _PATCH_MARK.finditer(patch, start, end):
             yield start, mark.start()

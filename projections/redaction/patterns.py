@@ -1,6 +1,6 @@
-"""Secrets in text that their own shape, or their place in a URL, header or command, gives away.
+"""Finds secrets by a fixed pattern: a known prefix, or a place in a URL, header or command.
 
-Each repeat is bounded or never gives back what it took, so that hostile text takes linear time.
+Every repeat is bounded or possessive, so that even hostile text takes linear time.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from .names import is_stand_in
 
 _KEY_MARK = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-# Code that only looks for the first line holds no key.
+# The lookahead skips code that only tests for a key's first line. A key with no end takes the rest.
 _PRIVATE_KEY = re.compile(rf"""-----BEGIN {_KEY_MARK}(?!["']\)|`)(?s:.*?)(?:-----END {_KEY_MARK}|\Z)""")
 # Tokens with these prefixes are masked even where they do not look random.
 _TOKEN = re.compile(
@@ -24,7 +24,7 @@ _GAP = r"""(?:[ ]++|["'],[ ]?["'])"""  # Between arguments, in a command or in a
 _HEADER_END = r"""\\?["']?\]?[ ]?[:=][ ]*+\\?["']?"""
 _PAIR = rf"""[\w.%-]{{1,100}}+=(?:"[^"\s]{{1,500}}+"|{_WORD}*+)"""
 _PAIRS = rf"{_PAIR}(?:[;,]?[ ]?{_PAIR})*+"
-# In each, the group is the secret and the rest is its context.
+# In each pattern, the group is the secret and the rest is its context.
 _PLACES = [
     re.compile(pattern, re.VERBOSE)
     for pattern in (
@@ -52,7 +52,7 @@ _HOMES = [
 ]
 
 
-def shaped_secrets(text: str, *, homes: bool) -> Iterator[tuple[int, int]]:
+def pattern_secrets(text: str, *, homes: bool) -> Iterator[tuple[int, int]]:
     yield from private_keys(text)
     for found in _TOKEN.finditer(text):
         yield found.span()
