@@ -125,7 +125,7 @@ def masked_pieces(pieces: Sequence[str], spans: Sequence[Span]) -> list[str]:
 
 
 def changed_spans(old: str, old_spans: list[Span], new: str, new_spans: list[Span]) -> Iterator[Span]:
-    """The secrets of `new` that replaced a different secret. With equal masks, a diff would show no change."""
+    """The secrets of `new` that replaced another secret. With equal masks, a diff would show no change."""
     before = _by_lead(old, old_spans)
     for lead, spans in _by_lead(new, new_spans).items():
         secrets = [old[start:end] for start, end in before.get(lead, ())]

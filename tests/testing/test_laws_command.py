@@ -158,6 +158,6 @@ def test_the_sdks_accumulator_keeps_the_protocol():
 
 
 def test_each_public_name_is_documented():
-    page = (ROOT / "docs/testing.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/testing.md").read_text(encoding="utf-8")
     names = [*testing.__all__, *testing.laws.__all__, *wire.__all__]
     assert [name for name in names if not re.search(rf"`{name}[`(]", page)] == []
