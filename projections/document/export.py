@@ -122,7 +122,8 @@ _TURN = Shape(
     ),
     duration=Derived(lambda turn, *_: duration(turn.started_at, turn.ended_at), "started_at ended_at"),
     tokens=Derived(
-        lambda turn, *_: (turn.usage or turn.counting) and tokens_of(turn), "usage counting items"
+        lambda turn, *_: (turn.usage or turn.counting) and tokens_of(turn),
+        "usage counting items context cancelled",
     ),
     agent="agent.name",
     agent_version="agent.version",
@@ -146,8 +147,7 @@ def _files(turn: Turn, cwd: str | None) -> list[Data]:
 
 
 def _same_files(old_sources: tuple[Turn], new_sources: tuple[Turn]) -> bool:
-    """Whether two versions of a turn have the same files. Among its items, only messages' blocks name files.
-    """
+    """Whether two versions of a turn have the same files. Among its items, only messages' blocks name files."""
     (old,), (new,) = old_sources, new_sources
     if old.recovered is not new.recovered or old.access is not new.access or len(old.items) > len(new.items):
         return False
