@@ -1,11 +1,13 @@
 """What all events share."""
 
 from enum import Enum
-from typing import Final, Literal, TypeAlias
+from typing import Final, TypeAlias
 
 from attrs import frozen
 
-Side: TypeAlias = Literal["client", "agent"]
+from acp_timeline.framework import Event as Event
+from acp_timeline.framework import Side as Side
+
 RequestId: TypeAlias = int | float | str
 
 
@@ -18,16 +20,6 @@ class Keep(Enum):
 KEEP: Final = Keep.KEEP
 
 
-# Events go without slots: such frozen records are built about twice as fast.
-@frozen(slots=False, kw_only=True)
-class Event:
-    """Something that happened. `time` is in seconds since the epoch, where the recording tells."""
-
-    line: int | None = None
-    sender: Side | None = None
-    time: float | None = None
-
-
 @frozen(slots=False)
 class SessionEvent(Event):
     """An event of one session. Traffic that names no session belongs to the session `""`."""
@@ -37,7 +29,7 @@ class SessionEvent(Event):
 
 @frozen(slots=False)
 class Diagnostic(Event):
-    """Traffic that could not be used as it stood."""
+    """A report of traffic that could not be used as it was sent."""
 
     code: str
     message: str

@@ -62,6 +62,18 @@ def _fits(request: Request, response: Message, shape: str | None) -> bool:
 
 
 @define
+class Launch:
+    """An open tool call that starts a subagent inside its own session.
+
+    With `is_blocking`, the parent says nothing until the call ends. `child_id` is the subagent's own id.
+    """
+
+    description: str | None
+    is_blocking: bool = False
+    child_id: str | None = None
+
+
+@define
 class Connection:
     """Plain data, so that a checkpoint can hold it."""
 
@@ -87,6 +99,10 @@ class Connection:
     ambiguous: list[RequestId | None] = Factory(list)
     handshakes: int = 0
     is_interleaved: bool = False
+    # By session, then by tool call id.
+    launches: dict[str, dict[str, Launch]] = Factory(dict)
+    # The session of each open request in which a vendor asks the user something, by method and id.
+    questions: dict[tuple[str, RequestId | None], str] = Factory(dict)
     # The dialects' own memory, under a topic each.
     notes: dict[str, dict[str, str]] = Factory(dict)
 

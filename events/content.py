@@ -190,12 +190,16 @@ class Cost:
     currency: str
 
 
-UsageScope: TypeAlias = Literal["turn", "last request", "context"]
+# What a `usage` counts. A "running total" is the session's, and a "total since opening" starts at zero with
+# each load or resume. With "requests", the agent reports the turn in parts, which the reducer adds up.
+UsageScope: TypeAlias = Literal[
+    "turn", "last request", "context", "running total", "total since opening", "requests"
+]
 
 
 @frozen(weakref_slot=False)
 class Counting:
-    """What a dialect knows of a turn's tokens: what `usage` counts, or a `better` one for the whole turn."""
+    """What a turn's `usage` counts. `better` has the turn's own counts in that shape, where known."""
 
     scope: UsageScope = "turn"
     better: Json | None = None

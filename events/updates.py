@@ -137,10 +137,26 @@ class StateUpdate(Update):
 
 @frozen(slots=False)
 class WorkEnded(Update):
-    """A vendor's own end of a turn, whose prompt may or may not be answered afterwards."""
+    """A vendor's own end of a turn. The prompt may or may not be answered afterwards.
+
+    `usage` is as sent. `counts` has the same in ACP's shape, and the cost under "costUsd".
+    """
 
     stop_reason: str
     usage: Json | None = None
+    counts: Json | None = None
+
+
+@frozen(slots=False)
+class RequestCounted(Update):
+    """The tokens of one request to the model. They add to the turn's."""
+
+    usage: Json
+
+
+@frozen(slots=False)
+class Retried(Update):
+    """The agent repeats a request to the model, so the text of the failed attempt is void."""
 
 
 @frozen(slots=False)
@@ -179,6 +195,8 @@ class UsageUpdate(Update):
     clears_cost: bool = field(default=False, metadata=_GIVEN)
     # The total leaves out what another process spends on the session meanwhile.
     counts_apart: bool = field(default=False, metadata=_GIVEN)
+    # The session's running total of tokens, shaped like a prompt's `usage`.
+    tokens: Json | None = field(default=None, metadata=_GIVEN)
 
 
 @frozen(slots=False)

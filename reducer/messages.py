@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import cast
 
-from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, TextBlock
+from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, Retried, TextBlock
 from acp_timeline.events.internals import changed, copier, dig, maker
 
 from .containers.growing_text import Text, extend
@@ -54,6 +54,22 @@ def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
     if isinstance(known, Message) and (sealed <= index or not event.splits):
         return _replaced(session, place, session.turns[place], index, _extended(known, event.content))
     return add_item(note_place(session, key, place, first, len(items)), place, new, event, None, parent)
+
+
+def void_attempt(session: Session, _: Retried) -> Session:
+    """Empty the agent's messages and thoughts since the last tool call, plan or user message."""
+    place = session._cursors.running
+    if place is None:
+        return session
+    last, sealed = session._cursors.streams.find((place, None)) or (-1, 0)
+    for index in range(last, sealed - 1, -1):
+        item = session.turns[place].items[index]
+        if type(item) is Message and item.parent_tool_call_id is None:
+            if item.role not in ("agent", "thought"):
+                break
+            emptied = changed(item, blocks=EMPTY, tail="", tail_extra=None)
+            session = _replaced(session, place, session.turns[place], index, emptied)
+    return session
 
 
 def update_message(session: Session, event: MessageUpdate) -> Session:

@@ -15,6 +15,7 @@ from .containers.vector import EMPTY, vector
 from .items import Prompt
 from .placing import note_place
 from .state import WORKING, Session, Turn
+from .token_counts import add_counts, count_turn
 from .turns import (
     add_turn,
     change_turn,
@@ -130,12 +131,11 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
         stop_reason=event.stop_reason,
         error=event.error,
         usage=event.usage or session.turns[place].usage,
-        counting=event.counting,
         ended_at=event.time,
         extra=event.extra,
         cut_off=event.lost,
     )
-    return end_turn(session, place, turn, requests=requests)
+    return count_turn(end_turn(session, place, turn, requests=requests), place, event.counting)
 
 
 def end_work(session: Session, event: WorkEnded) -> Session:
@@ -147,14 +147,15 @@ def end_work(session: Session, event: WorkEnded) -> Session:
         turn = changed(
             running, ended=True, stop_reason=event.stop_reason, usage=event.usage, ended_at=event.time
         )
-        return end_turn(session, place, turn)
-    # It comes after the answer, and maybe after the next prompt too.
-    place -= running is not None
-    return (
-        change_turn(session, place, usage=event.usage)
-        if event.usage and not session.turns[place].usage
-        else session
-    )
+        session = end_turn(session, place, turn)
+    else:  # It comes after the answer, and maybe after the next prompt too.
+        place -= running is not None
+        if event.usage and not session.turns[place].usage:
+            session = change_turn(session, place, usage=event.usage)
+    # The answer may have had the same counts. Others are for work that a background task led to.
+    known = session.turns[place].counting
+    is_new = event.counts != (known and known.better)
+    return add_counts(session, place, event.counts) if event.counts and is_new else session
 
 
 def interrupt(session: Session, event: Interrupted) -> Session:
@@ -193,13 +194,8 @@ def update_state(session: Session, event: StateUpdate) -> Session:
     for place in [*(each for each in session._cursors.queued if each < running), running]:
         usage = event.usage if place == running else None
         turn = changed(session.turns[place], ended=True, stop_reason=event.stop_reason, error=event.error)
-        session = end_turn(
-            session,
-            place,
-            changed(
-                turn, usage=usage, counting=event.counting if place == running else None, ended_at=event.time
-            ),
-        )
+        session = end_turn(session, place, changed(turn, usage=usage, ended_at=event.time))
+    session = count_turn(session, running, event.counting)
     return session if session._cursors.stalled_at is None else with_cursors(session, stalled_at=None)
 
 

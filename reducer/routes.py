@@ -25,6 +25,7 @@ from . import (
     subagents,
     supplements,
     terminals,
+    token_counts,
     tools,
     user_messages,
 )
@@ -181,6 +182,8 @@ ROUTES: dict[type, Route] = {
     ev.Steered: _steered,
     ev.SteeringSent: _after_replay(user_messages.await_steering),
     ev.WorkEnded: _to_history(prompts.end_work),
+    ev.RequestCounted: _to_history(token_counts.count_request),
+    ev.Retried: _to_history(messages.void_attempt),
     ev.Interrupted: _to_history(prompts.interrupt),
     ev.ToolUpdate: _to_history(tools.update_tool),
     ev.ToolContentChunk: _to_history(tools.append_content),

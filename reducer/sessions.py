@@ -14,7 +14,7 @@ from acp_timeline.events.internals import changed
 
 from .logs import log_event
 from .patching import kept, patched_meta
-from .spending import NOTHING
+from .spending import note_opening, start_at_zero
 from .state import Session, chosen
 from .turns import change_turn, end_turn, latest_place, with_cursors
 
@@ -25,10 +25,10 @@ def open_session(session: Session, event: SessionOpened) -> Session:
     is_new = not (session.turns or session.generation or session._cursors.replay_due or event.forked_from)
     if session._cursors.replay_due == "resume" or (event.is_new and session.turns):
         session = with_cursors(forget_message_ids(session), replay_due=None)
-    if event.is_new and session.turns:  # Some agents give every session the same id.
-        session = with_cursors(session, spent=NOTHING)
+    if event.is_new and session.turns and event.forked_from is None:  # Some agents reuse one session id.
+        session = start_at_zero(session)
     return changed(
-        from_the_start(session) if is_new else session,
+        from_the_start(session) if is_new else note_opening(session, event),
         closed=False,
         cwd=session.cwd if event.cwd is None else event.cwd,
         request_meta=event.request_meta or session.request_meta,
@@ -45,7 +45,7 @@ def forget_message_ids(session: Session) -> Session:
 
 def from_the_start(session: Session) -> Session:
     """The session begins here, so it has no earlier turns and has cost nothing."""
-    return with_cursors(session, is_whole=True, spent=session._cursors.spent or NOTHING)
+    return with_cursors(session if session._spending.cost.latest else start_at_zero(session), is_whole=True)
 
 
 def close_session(session: Session, event: SessionClosed) -> Session:

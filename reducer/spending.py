@@ -1,69 +1,130 @@
-"""Context and cost. An agent tells the session's running total, and each turn is charged its own part."""
+"""The size of the context, each turn's cost, and what a session's life does to its running totals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
-from msgspec.structs import replace
-
-from acp_timeline.events import KEEP, Cost, TurnsLeftOut, UsageUpdate
-from acp_timeline.events.internals import copier, maker
+from acp_timeline.events import KEEP, Cost, Counting, Json, SessionOpened, TurnsLeftOut, UsageUpdate
+from acp_timeline.events.internals import changed, copier, maker
 
 from .containers.vector import Vector
-from .cursors import Cursors
+from .running_totals import ZERO, Meter, Spending, after_exit, measure, rise, set_total
+from .running_totals import money as money
 from .state import Context, Session, Turn
-from .turns import latest_place, with_cursors
+from .token_counts import counts_in, take_total
+from .turns import change_turn, latest_place
 
-# What a new session has cost, in any currency.
-NOTHING = Cost(0.0, "")
 _UNKNOWN = Context(None, None)
-_new_context, _new_cost = maker(Context), maker(Cost)
-# Some agents tell their usage after every few chunks.
-_priced: Callable[[Turn, Context, Cost | None], Turn] = copier(Turn, "context", "cost")
-_with_context: Callable[[Session, Context, Vector[Turn], Cursors], Session] = copier(
-    Session, "context", "turns", "_cursors"
-)
-
-
-def money(amount: float) -> float:
-    """Without the noise that floats leave in a sum or a difference."""
-    return round(amount, 10)
+# Some agents report their usage after every few chunks.
+_new_context = maker(Context)
+_turn_with_context: Callable[[Turn, Context], Turn] = copier(Turn, "context")
+_with_context: Callable[[Session, Context, Vector[Turn]], Session] = copier(Session, "context", "turns")
 
 
 def update_usage(session: Session, event: UsageUpdate) -> Session:
-    old, place = session.context or _UNKNOWN, latest_place(session)
-    cost = event.cost or (None if event.clears_cost else old.cost)
-    used, size = (
+    if event.parent_tool_call_id is not None:  # A subagent has a context and totals of its own.
+        return session
+    old, turns = session.context or _UNKNOWN, session.turns
+    place = None if session.loading else latest_place(session)
+    context = _new_context(
         old.used if event.used is KEEP else event.used,
         old.size if event.size is KEEP else event.size,
+        event.cost or (None if event.clears_cost else old.cost),
     )
-    context = _new_context(used, size, cost)
-    turns, cursors = session.turns, session._cursors
     if place is not None:
-        turn = turns[place]
-        own = _own_cost(turn, cursors, event.cost)
-        turns = turns.set(place, _priced(turn, context, own))
-        if event.cost and own is None:
-            cursors = replace(cursors, unpriced=turn.id)
-    if event.cost and event.cost != cursors.spent:
-        cursors = replace(cursors, spent=event.cost)
-    return _with_context(session, context, turns, cursors)
+        turns = turns.set(place, _turn_with_context(turns[place], context))
+    session = _with_context(session, context, turns)
+    if event.tokens:
+        session = take_total(session, place, event.tokens, "running total")
+    if event.cost is None:
+        return session
+    meter, costs = measure(
+        session._spending.cost, session, place, _as_total(event.cost), counts_apart=event.counts_apart
+    )
+    for each, figure in costs.items():
+        cost = Cost(figure.value[event.cost.currency], event.cost.currency) if figure else None
+        session = change_turn(session, each, cost=cost)
+    return changed(session, _spending=changed(session._spending, cost=meter))
 
 
-def _own_cost(turn: Turn, cursors: Cursors, total: Cost | None) -> Cost | None:
-    before = cursors.spent
-    if total is None:
-        return turn.cost
-    if before is None or turn.id == cursors.unpriced:  # Nobody knows how much of the total is this turn's.
-        return None
-    # A total that fell has started anew, as it does when some agents restart.
-    goes_on = before.currency == total.currency and before.amount <= total.amount
-    so_far = turn.cost.amount if turn.cost and turn.cost.currency == total.currency else 0
-    return _new_cost(money(so_far + total.amount - (before.amount if goes_on else 0)), total.currency)
+def _as_total(cost: Cost) -> Json:
+    return Json.of({cost.currency: cost.amount})
+
+
+def start_at_zero(session: Session) -> Session:
+    """The session begins here, so it has spent nothing."""
+    zero = set_total(Meter(), session, None, ZERO)
+    return changed(session, _spending=changed(session._spending, cost=zero, tokens=zero))
+
+
+def note_opening(session: Session, event: SessionOpened) -> Session:
+    """After a load, a resume or a fork, note where an agent that counts in each process starts."""
+    cost, tokens, connection = session._spending.cost, session._spending.tokens, session._origin.connection
+    if event.forked_from is not None and cost.latest is None:
+        # Some agents give a fork its parent's total, so the shared total stays unknown.
+        cost = changed(set_total(cost, session, None, ZERO), latest=None)
+    elif cost.by_connection.find(connection) is None:
+        cost = changed(cost, by_connection=cost.by_connection.set(connection, cost.saved))
+    if tokens.is_in_turn or tokens.connection != connection:  # The agent sent no total with this opening.
+        tokens = changed(set_total(tokens, session, None, ZERO), latest=None)
+    return changed(session, _spending=changed(session._spending, cost=cost, tokens=tokens))
+
+
+def note_exit(session: Session, exit_code: int | None) -> Session:
+    """The agent's process is gone. `exit_code` is None if the recording does not say how it ended."""
+    spending, connection = session._spending, session._origin.connection
+    cost = after_exit(spending.cost, connection, is_clean=exit_code == 0)
+    tokens = after_exit(spending.tokens, connection, is_clean=False)
+    return changed(session, _spending=changed(spending, cost=cost, tokens=tokens))
+
+
+def note_new_turns(session: Session, places: Collection[int]) -> Session:
+    """A reload has added turns at `places`. If they ran between two known turns, the later one paid for them.
+
+    Turns that were added at the end need nothing, since the next total notices them.
+    """
+    turns = session.turns
+    for first in places:
+        if first == 0 or turns[first - 1].replayed:
+            continue
+        has_gap = False
+        for place in range(first, len(turns)):
+            turn = turns[place]
+            if turn.replayed:
+                has_gap = has_gap or bool(turn.items)
+            elif turn.items or turn.cost:
+                session = _without_rises(session, place) if has_gap else session
+                break
+    return session
+
+
+def _without_rises(session: Session, place: int) -> Session:
+    """Empty the turn's figures that came from a running total."""
+    turn = session.turns[place]
+    if turn.cost and turn.context and turn.context.cost:
+        session = change_turn(session, place, cost=None)
+    if turn.counting and turn.counting.scope == "running total":
+        session = change_turn(session, place, counting=Counting("running total"))
+    return session
 
 
 def skip_turns(session: Session, event: TurnsLeftOut) -> Session:
-    return with_cursors(session, spent=event.cost)
+    spending, place = session._spending, latest_place(session)
+    cost = set_total(spending.cost, session, place, _as_total(event.cost) if event.cost else None)
+    start = Json.of(counts) if (counts := counts_in(given := getattr(event, "tokens", None))) else None
+    tokens, is_total = set_total(spending.tokens, session, place, start), given is not None
+    return changed(session, _spending=Spending(cost, tokens, is_total))
+
+
+def totals_before(turn: Turn) -> tuple[Cost | None, Json | None]:
+    """The `cost` and `tokens` of a `TurnsLeftOut` after which the turn gets the figures that it has now."""
+    total = turn.context.cost if turn.context else None
+    cost = Cost(money(total.amount - turn.cost.amount), total.currency) if total and turn.cost else None
+    if not (turn.counting and turn.counting.scope in ("running total", "total since opening")):
+        return cost, None
+    own = turn.counting.better
+    return cost, (own and turn.usage and rise(own, Json.of(counts_in(turn.usage)))) or Json("{}")
 
 
 def total_so_far(session: Session) -> Cost | None:
     """What the next total will be measured from."""
-    return session._cursors.spent
+    latest = session._spending.cost.latest
+    return latest and next((Cost(amount, name) for name, amount in latest.value.items()), Cost(0.0, ""))

@@ -29,6 +29,7 @@ from .containers.vector import EMPTY, Vector
 from .cursors import Cursors
 from .items import Item, Prompt, Supplement, Terminal
 from .origin import Agent, Origin, OtherConnections
+from .running_totals import Spending
 from .turn_ids import generation_and_number
 
 MAX_DIAGNOSTICS = 1000
@@ -144,6 +145,7 @@ class Session(_Drawn):
     model: str | None = None
     agent: Agent = Agent()
     _origin: Origin = field(default=Origin(), eq=False, repr=False, alias="_origin")
+    _spending: Spending = field(default=Spending(), eq=False, repr=False, alias="_spending")
     _cursors: Cursors = field(default=Cursors(), eq=False, repr=False, alias="_cursors")
     # All turns' recovered files, by turn and evidence id, and their diagnostics: to spare a walk over them.
     _recovered: Index[tuple[str, str], tuple[Attachment, ...]] = field(

@@ -75,7 +75,7 @@ class _Dice:
 
     def update(self, kind: str, /, **fields: Any) -> Message:
         meta = self.maybe(_meta=_METAS) if self.pick([False, True]) else {}
-        return wire.update(kind, session=self.session, **fields, **meta)
+        return wire.update(kind, session=self.session, **(meta | fields))
 
     def chunk(self) -> list[Message]:
         """Chunks come in runs."""
@@ -178,6 +178,10 @@ _RARE: list[_Maker] = [
     ),
     lambda d: wire.request("_x.ai/session/prompt_complete", sessionId=d.session, stopReason="end_turn"),
     lambda d: d.update("user_message_chunk", content=wire.text("[Request interrupted by user]")),
+    lambda d: d.update("agent_message_chunk", content=wire.text("Again"), _meta={"reset": True}),
+    lambda d: d.update("agent_message_chunk", content=wire.text(""), _meta={"usage": {"totalTokens": 5}}),
+    lambda d: d.update("usage_update", _meta={"lastTurnTotalTokens": 1, "totalTokens": d.pick([1, 5, 9])}),
+    lambda d: d.exchange(d.call("cursor/ask_question", questions=[{"prompt": "Which?"}]), outcome="answered"),
     lambda d: d.update("_vendor_note", payload=1),
     lambda d: [[*d.chunk(), d.update("replay_complete")]],
     lambda d: d.update("tool_call"),

@@ -9,6 +9,7 @@ from ..base import KEEP, Event
 from ..connection import Connection
 from ..content import Block, Command, ConfigOption, ListedSession, PermissionOption, RpcError
 from ..copying import maker
+from ..dialects import questions
 from ..dialects.drafts import READ
 from ..json_values import Json, dig, dig_list, dig_text, optional
 from ..requests import Request
@@ -37,6 +38,8 @@ def decode_request(
         return _REQUESTS[call.method](call, call.session_id, params, connection, vendors)
     if call.method == "initialize":
         return [_handshake(params, connection)]
+    if (unwrap := vendors.tables.wrappers.get(call.method)) and (wrapped := unwrap(params)):
+        return decode_update(*wrapped, connection, vendors, call)
     read = vendors.tables.requests.get(call.method)
     return read(call, params, connection) if read else ()
 
@@ -53,13 +56,15 @@ def decode_result(
     if call.method == "initialize":
         handshake = _handshake(result, connection)
         connection.v2 = (handshake.protocol_version or 1) >= 2
-        connection.usage_scope = vendors.tables.scopes.get((handshake.name or "").lower(), "turn")
+        connection.usage_scope = vendors.scope_of(handshake)
         return [handshake]
     read = vendors.tables.results.get(call.method)
     return read(call, result, connection) if read else ()
 
 
-def decode_error(call: Request, error: RpcError) -> Iterator[Event]:
+def decode_error(call: Request, error: RpcError, connection: Connection | None = None) -> Iterator[Event]:
+    if connection:
+        yield from questions.answer(call, {}, connection)
     method, session, cancelled = call.method, call.session_id, error.code == REQUEST_CANCELLED
     if session is None:
         return
@@ -111,6 +116,7 @@ def _prompt(
     call: Request, session: str, params: _Fields, connection: Connection, _: Vendors
 ) -> Iterator[Event]:
     content = _blocks(params["prompt"])
+    connection.launches.pop(session, None)  # A call that was cancelled may never have ended.
     key = _text(params.get("idempotencyKey")) if connection.v2 else None
     yield _prompt_sent(
         session,
@@ -189,6 +195,7 @@ def _opened(call: Request, result: _Fields, connection: Connection) -> Iterator[
     parent = named if call.method == "session/fork" else None
     connection.enter(session)
     connection.opened.add(session)
+    connection.launches.pop(session, None)
     connection.left_behind.discard(session)
     yield ev.SessionOpened(session, dig_text(params, "cwd"), optional(dig(params, "_meta")), parent, is_new)
     yield from _settings(call, session, result, connection)
@@ -235,6 +242,7 @@ def _listed(params: Any, result: _Fields) -> Event:
 def _prompt_answer(
     call: Request, session: str, result: _Fields, connection: Connection, vendors: Vendors
 ) -> Iterator[Event]:
+    connection.launches.pop(session, None)
     reason, message_id = _text(result.get("stopReason")), _text(result.get("messageId"))
     if reason is None and (connection.v2 or message_id is not None):
         yield ev.PromptAccepted(session, call.request_id, message_id)

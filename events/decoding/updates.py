@@ -11,6 +11,7 @@ from ..base import Diagnostic, Event
 from ..connection import Connection
 from ..content import Block, UnknownContent
 from ..copying import changed, maker
+from ..dialects.launches import during_launch
 from ..framing.frame import Frame
 from ..json_values import Json
 from .structure import Hook, draft_hook, wire_names
@@ -91,9 +92,11 @@ def decode_update(
     if form.cls is up.StateUpdate and event.stop_reason:
         event.counting = vendors.counting(update, connection)
     event.__class__ = form.cls
-    events: list[Any] = (
-        vendors.with_meta(event, update["_meta"], connection) if "_meta" in update else [event]
-    )
+    events: list[Any] = [event]
+    if "_meta" in update or "rawInput" in update or "rawOutput" in update:
+        vendors.correct(events, update, connection)
+    if connection.launches:
+        events[0] = during_launch(events[0], connection)
     if form.is_users:
         events[0] = vendors.as_mark(events[0])
     if type(event) is up.MessageChunk and type(event.content) is UnknownContent and not connection.v2:

@@ -1,15 +1,15 @@
-"""Where decoding asks the dialects, and the classes that the user gave for a vendor's updates."""
+"""Applies the dialects during decoding, and the classes that the caller gave for a vendor's updates."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..base import Event
 from ..connection import Connection
-from ..content import Counting, TextBlock
+from ..content import Counting, TextBlock, UsageScope
 from ..copying import changed, maker
 from ..dialects import BUILT_IN
 from ..dialects.dialect import Dialect, combined
 from ..json_values import Json
+from ..requests import Handshake
 from ..updates import ExtensionUpdate, MessageChunk, MessageUpdate, Update
 from .structure import structure_own
 
@@ -21,7 +21,9 @@ class Vendors:
         self.own = tuple(dialects)
         self.tables = combined([BUILT_IN, *self.own]) if self.own else BUILT_IN
         self.classes = dict(classes or {})
-        self._meta_keys, self._mark_starts = frozenset(self.tables.meta), tuple(self.tables.marks)
+        self._mark_starts = tuple(self.tables.marks)
+        tables = {"rawInput": self.tables.inputs, "rawOutput": self.tables.outputs, "_meta": self.tables.meta}
+        self._corrections = [(name, frozenset(table), table) for name, table in tables.items()]
 
     def extension(self, session_id: str, update: dict[str, Any]) -> ExtensionUpdate:
         kind = update["sessionUpdate"]
@@ -30,19 +32,20 @@ class Vendors:
         value = structure_own(update, self.classes[kind]) if kind in self.classes else None
         return ExtensionUpdate(session_id, kind, Json.of(update), value)
 
-    def with_meta(self, event: Update, meta: Any, connection: Connection) -> list[Event]:
-        """The event as its `_meta` completes it, and then those that follow from that."""
-        events: list[Event] = []
-        if isinstance(meta, dict) and not self._meta_keys.isdisjoint(meta):
-            for key, read in self.tables.meta.items():
-                if key in meta:
-                    fields = meta[key] if isinstance(meta[key], dict) else {"value": meta[key]}
-                    event, *more = read(event, fields, connection)
-                    events += more
-        return [event, *events]
+    def correct(self, events: list[Any], update: dict[str, Any], connection: Connection) -> None:
+        """Replace the first event with what the dialects make of it, and append the events that they add."""
+        for name, keys, table in self._corrections:
+            if name in update and isinstance(given := update[name], dict) and not keys.isdisjoint(given):
+                for key, read in table.items():
+                    if key in given:
+                        fields = (
+                            given[key] if isinstance(given[key], dict) else {**given, "value": given[key]}
+                        )
+                        events[0], *more = read(events[0], fields, connection)
+                        events += more
 
     def as_mark(self, event: MessageChunk | MessageUpdate) -> Update:
-        """The user's words or, where the agent wrote them itself, what they stand for."""
+        """The user's message as it is or, if the agent wrote it, the event that it stands for."""
         blocks = event.content if isinstance(event.content, tuple) else (event.content,)
         if (
             len(blocks) == 1
@@ -54,10 +57,15 @@ class Vendors:
                     return changed(mark, sent=event.sent, parent_tool_call_id=event.parent_tool_call_id)
         return event
 
+    def scope_of(self, agent: Handshake) -> UsageScope:
+        name, major = (agent.name or "").lower(), (agent.version or "").partition(".")[0]
+        return self.tables.scopes.get(f"{name} {major}") or self.tables.scopes.get(name, "turn")
+
     def counting(self, ending: dict[str, Any], connection: Connection) -> Counting | None:
-        """None where a turn's `usage` can be taken as it is."""
+        """What the dialects know about the `usage` of a turn's ending, or None if they know nothing."""
         if isinstance(meta := ending.get("_meta"), dict):
             for key, read in self.tables.counts.items():
-                if isinstance(meta.get(key), dict) and (better := read(meta[key])):
+                fields = meta.get(key)
+                if isinstance(fields, dict) and (better := read({"usage": ending.get("usage"), **fields})):
                     return _new_counting("turn", better)
         return None if connection.usage_scope == "turn" else _new_counting(connection.usage_scope)

@@ -1,4 +1,4 @@
-"""Cursor: a plan and a subagent's task come as requests of its own, which name no session."""
+"""Cursor: plans, to-do lists, questions and subagents' tasks come as requests that name no session."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,9 @@ from ..json_values import Json, dig_list, dig_text
 from ..requests import Request
 from ..updates import PlanUpdate, ToolUpdate
 from .dialect import Dialect, Fields
+from .questions import answer, ask, ask_each
+
+_PLAN, _QUESTION = "cursor/create_plan", "cursor/ask_question"
 
 
 def _plan(call: Request, params: Fields, connection: Connection) -> Iterator[Event]:
@@ -17,6 +20,21 @@ def _plan(call: Request, params: Fields, connection: Connection) -> Iterator[Eve
         todos = structure(dig_list(params, "todos"), tuple[PlanEntry, ...])
         name, text = dig_text(params, "toolCallId") or "main", dig_text(params, "plan")
         yield PlanUpdate(session, PlanContent(name, "markdown" if text else "items", todos, text))
+        yield from ask(call, "Approve the plan?", connection)
+
+
+def _todos(call: Request, params: Fields, connection: Connection) -> Iterator[Event]:
+    """With `merge`, the request has only the entries that changed."""
+    if (session := call.session_id or connection.session) is None:
+        return
+    lists = connection.notes.setdefault("cursor todos", {})
+    todos = Json(lists.get(session, "{}")).value if params.get("merge") else {}
+    for todo in dig_list(params, "todos"):
+        if key := dig_text(todo, "id") or dig_text(todo, "content"):
+            todos[key] = todos.get(key, {}) | todo
+    lists[session] = Json.of(todos).text
+    entries = structure(list(todos.values()), tuple[PlanEntry, ...])
+    yield PlanUpdate(session, PlanContent("main", entries=entries), keyed=False)
 
 
 def _task(call: Request, params: Fields, connection: Connection) -> Iterator[Event]:
@@ -27,4 +45,7 @@ def _task(call: Request, params: Fields, connection: Connection) -> Iterator[Eve
         yield ToolUpdate(session, name, title, raw_input=Json.of(task) if task else KEEP, subagent_type=kind)
 
 
-DIALECT = Dialect(requests={"cursor/create_plan": _plan, "cursor/task": _task})
+DIALECT = Dialect(
+    requests={_PLAN: _plan, _QUESTION: ask_each, "cursor/update_todos": _todos, "cursor/task": _task},
+    results={_PLAN: answer, _QUESTION: answer},
+)

@@ -1,4 +1,4 @@
-"""What a dialect is: tables of small functions that give common events, or plain messages."""
+"""The `Dialect` record, and helpers that the vendors' modules share."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
@@ -10,36 +10,43 @@ from ..base import Event
 from ..connection import Connection
 from ..content import UsageScope
 from ..copying import changed
-from ..json_values import Json
+from ..json_values import Json, dig_text
 from ..requests import Request
 from ..updates import ToolUpdate, Update
 
 Fields: TypeAlias = dict[str, Any]
 Updates: TypeAlias = tuple[Update, *tuple[Event, ...]]
+Correction: TypeAlias = Callable[[Update, Fields, Connection], Updates]
 
-# Marks a call that was made up from a record of it, so that `check` does not judge its form.
+# Marks a call that was rebuilt from another tool's log, so that `check` does not validate it.
 REBUILT = {"rebuiltFrom": "a callback record"}
-# How the ids begin that we give to calls that were logged without one.
+# The prefixes of the ids that are given to calls that were logged without one.
 MADE_UP_IDS = ("prompt of ", "unnumbered ")
 
 
 @frozen
 class Dialect:
-    """What a vendor adds to ACP. It is known by its keys. Its functions get whatever was sent."""
+    """Tables of functions that turn a vendor's additions into common events. They get unvalidated data."""
 
-    # By a key of an update's `_meta`: from the event and that key's object, the event as it should be and
-    # then any that follow it. A value that is no object comes as `{"value": …}`.
-    meta: Mapping[str, Callable[[Update, Fields, Connection], Updates]] = Factory(dict)
-    # By an update's kind: from its session and its fields, the events that follow the extension.
+    # By a key of an update's `_meta`. Takes the event and that key's object, and returns the corrected event
+    # and any that follow it. For a value that is not an object, it gets the whole `_meta` plus "value".
+    meta: Mapping[str, Correction] = Factory(dict)
+    # The same, by a key of a tool call's `rawInput` or `rawOutput`.
+    inputs: Mapping[str, Correction] = Factory(dict)
+    outputs: Mapping[str, Correction] = Factory(dict)
+    # By method. From the params, returns the session and the ordinary update that they wrap, or None.
+    wrappers: Mapping[str, Callable[[Fields], tuple[str, Fields] | None]] = Factory(dict)
+    # By an update's kind. Takes its session and its fields, and returns the events that it stands for.
     updates: Mapping[str, Callable[[str, Fields, Connection], Iterable[Event]]] = Factory(dict)
-    # By method: from the call and its params, or its result, the events that follow it.
+    # By method. Takes the call and its params, or its result, and returns the events that follow it.
     requests: Mapping[str, Callable[[Request, Fields, Connection], Iterable[Event]]] = Factory(dict)
     results: Mapping[str, Callable[[Request, Fields, Connection], Iterable[Event]]] = Factory(dict)
-    # By how a user's text begins: what it stands for if the agent itself wrote it, and else None.
+    # By the start of a user's text. Returns what the text stands for if the agent wrote it, or else None.
     marks: Mapping[str, Callable[[str, str], Update | None]] = Factory(dict)
-    # By a key of the `_meta` that ends a turn: all the tokens that the turn used, shaped as ACP's `usage`.
+    # By a key of the `_meta` that ends a turn. Takes that key's object, with the turn's own "usage" added,
+    # and returns all the tokens that the turn used, shaped like ACP's `usage`.
     counts: Mapping[str, Callable[[Fields], Json | None]] = Factory(dict)
-    # By an agent's name in lower case: what its `usage` counts, where that is not the turn.
+    # By an agent's name in lower case, or its name and major version ("name 2"): what its `usage` counts.
     scopes: Mapping[str, UsageScope] = Factory(dict)
     # By an agent's name in lower case: True if `session/load` was measured to change nothing.
     harmless_loads: Mapping[str, bool] = Factory(dict)
@@ -48,7 +55,7 @@ class Dialect:
 
 
 def combined(dialects: Iterable[Dialect]) -> Dialect:
-    """A later one outranks an earlier one."""
+    """Merge the tables. Where two dialects have the same key, the later one wins."""
     every = list(dialects)
     tables: dict[str, Any] = {
         table: {key: read for each in every for key, read in getattr(each, table).items()}
@@ -58,14 +65,19 @@ def combined(dialects: Iterable[Dialect]) -> Dialect:
 
 
 def completed(event: Update, *, parent: str | None = None, name: str | None = None) -> Update:
-    """The event with its parent tool call, and a tool with its name."""
+    """Add the parent tool call to an event, and the tool's name to a tool update."""
     if name and isinstance(event, ToolUpdate):
         event = changed(event, known_as=name)
     return changed(event, parent_tool_call_id=parent) if parent else event
 
 
+def tool_name(event: Update, fields: Fields, _: Connection) -> Updates:
+    """For a `_meta` key whose value is the tool's name."""
+    return (completed(event, name=dig_text(fields, "value")),)
+
+
 def rebuilt(method: str, params: Fields, result: Any = None) -> list[Fields]:
-    """The messages of a call. With no `result`, its answer was not logged, so it has no id to await one."""
+    """The JSON-RPC messages for a logged call. Without a `result` the call gets no id, so it awaits none."""
     call = {"method": method, "params": {**params, "_meta": REBUILT}}
     return [call] if result is None else [{"id": method, **call}, {"id": method, "result": result}]
 

@@ -1,10 +1,11 @@
-"""Gemini CLI: a replay tells its own context, and each tool's answer, as if the user had said them."""
+"""Gemini CLI: retries, and a reload that sends its own context and tool results as the user's words."""
 
 import re
 
+from ..connection import Connection
 from ..json_values import Json
-from ..updates import ExtensionUpdate, Update
-from .dialect import Dialect
+from ..updates import ExtensionUpdate, MessageChunk, Retried, Update
+from .dialect import Dialect, Fields, Updates
 
 _OWN_WORDS = re.compile(
     r"(?:\[Function Response: [^\]\n]*+\])++|<session_context>.*</session_context>", re.DOTALL
@@ -19,4 +20,10 @@ def _aside(session: str, text: str) -> Update | None:
     )
 
 
-DIALECT = Dialect(marks={"[Function Response: ": _aside, "<session_context>": _aside})
+def _reset(event: Update, fields: Fields, _: Connection) -> Updates:
+    """The first chunk after a retry has this mark."""
+    is_retry = isinstance(event, MessageChunk) and fields.get("value") is True
+    return (Retried(event.session_id), event) if is_retry else (event,)
+
+
+DIALECT = Dialect(meta={"reset": _reset}, marks={"[Function Response: ": _aside, "<session_context>": _aside})

@@ -7,8 +7,8 @@ from .dialect import Dialect, Fields, Updates, completed
 
 
 def _meta(event: Update, fields: Fields, connection: Connection) -> Updates:
-    connection.usage_scope = "context"  # It may give no name in its handshake.
+    connection.usage_scope = "context"
     return (completed(event, name=dig_text(fields, "toolCall", "toolName")),)
 
 
-DIALECT = Dialect(meta={"goose": _meta}, scopes={"goose": "context"})
+DIALECT = Dialect(meta={"goose": _meta})

@@ -1,15 +1,66 @@
-"""Grok: its own end of a turn, subagents and background commands, under methods of its own."""
+"""Grok: the end and cost of a turn, subagents, background commands and questions, under its own methods."""
 
+import re
 from collections.abc import Iterator
 
 from ..base import KEEP, Event
 from ..connection import Connection
-from ..json_values import Json, dig, dig_text, optional
+from ..json_values import Json, as_count, dig, dig_text, optional
 from ..requests import Request
-from ..updates import SubagentUpdate, TaskUpdate, WorkEnded
-from .dialect import Dialect, Fields
+from ..updates import SubagentUpdate, TaskUpdate, ToolUpdate, Update, WorkEnded
+from .dialect import Dialect, Fields, Updates, completed
+from .questions import answer, ask, ask_each
 
 _STOP_REASONS = {"completed": "end_turn", "cancelled": "cancelled"}
+_QUESTION, _PLAN = "_x.ai/ask_user_question", "_x.ai/exit_plan_mode"
+_CHILD_IN_RESULT = re.compile(r"^Agent ID: (\S+)", re.MULTILINE)
+_TICKS_PER_DOLLAR = 10**10
+_COUNTS = {
+    "inputTokens": "inputTokens",
+    "outputTokens": "outputTokens",
+    "totalTokens": "totalTokens",
+    "cachedReadTokens": "cachedReadTokens",
+    "cacheCreationTokens": "cachedWriteTokens",
+    "reasoningTokens": "thoughtTokens",
+}
+
+
+def _counts(usage: object) -> Json | None:
+    """The input includes cached tokens, and the output includes reasoning. The total may be missing."""
+    counts: dict[str, float] = {
+        ours: count for theirs, ours in _COUNTS.items() if (count := as_count(dig(usage, theirs))) is not None
+    }
+    if counts:
+        counts.setdefault("totalTokens", counts.get("inputTokens", 0) + counts.get("outputTokens", 0))
+    if (ticks := as_count(dig(usage, "costUsdTicks"))) is not None:
+        counts["costUsd"] = ticks / _TICKS_PER_DOLLAR
+    return Json.of(counts) if counts else None
+
+
+def _counts_in_answer(usage: Fields) -> Json | None:
+    """Other agents may have a `_meta.usage` that means something else."""
+    return _counts(usage) if "costUsdTicks" in usage or "cacheCreationTokens" in usage else None
+
+
+def _tool(event: Update, fields: Fields, _: Connection) -> Updates:
+    return (completed(event, name=dig_text(fields, "name")),)
+
+
+def _result(event: Update, output: Fields, connection: Connection) -> Updates:
+    """Some releases announce no subagent. Only the result of its call names its session."""
+    if not isinstance(event, ToolUpdate) or output.get("type") != "Text":
+        return (event,)
+    named = _CHILD_IN_RESULT.findall(dig_text(output, "text") or "")
+    if not named or named[-1] not in connection.sessions or named[-1] in connection.opened:
+        return (event,)
+    state = Json.of({"state": "idle", "stopReason": "error" if event.status == "failed" else "end_turn"})
+    return event, SubagentUpdate(
+        event.session_id, named[-1], state=state, parent_tool_call_id=event.tool_call_id
+    )
+
+
+def _plan(call: Request, _: Fields, connection: Connection) -> Iterator[Event]:
+    return ask(call, "Approve the plan?", connection)
 
 
 def _prompt_complete(call: Request, params: Fields, _: Connection) -> Iterator[Event]:
@@ -23,8 +74,9 @@ def _update(call: Request, params: Fields, _: Connection) -> Iterator[Event]:
     if session is None:
         return
     if kind == "turn_completed":
+        usage = dig(update, "usage")
         yield WorkEnded(
-            session, dig_text(update, "stop_reason") or "end_turn", optional(dig(update, "usage"))
+            session, dig_text(update, "stop_reason") or "end_turn", optional(usage), _counts(usage)
         )
     elif kind == "subagent_spawned" and child:
         title, kind = dig_text(update, "description") or KEEP, dig_text(update, "subagent_type") or KEEP
@@ -47,9 +99,17 @@ def _update(call: Request, params: Fields, _: Connection) -> Iterator[Event]:
 
 
 DIALECT = Dialect(
+    meta={"x.ai/tool": _tool},
+    outputs={"text": _result},
+    counts={"usage": _counts_in_answer},
+    results={_QUESTION: answer, _PLAN: answer},
     requests={
+        _QUESTION: ask_each,
+        _PLAN: _plan,
+        "_x.ai/task_backgrounded": _update,
+        "_x.ai/task_completed": _update,
         "_x.ai/session/prompt_complete": _prompt_complete,
         "_x.ai/session_notification": _update,
         "_x.ai/session/update": _update,
-    }
+    },
 )

@@ -17,15 +17,24 @@ _NAMES = {
 
 
 def _count(quota: Fields) -> Json | None:
+    sent = quota["usage"] if isinstance(quota.get("usage"), dict) else {}
+    counts = [dig(each, "token_count") for each in dig_list(quota, "model_usage") or [quota]]
     usage: dict[str, int] = {}
-    for each in dig_list(quota, "model_usage") or [quota]:
-        count = dig(each, "token_count")
+    for count in counts:
         for key in count if isinstance(count, dict) else ():
             if key in _NAMES and (number := as_count(count[key])) is not None:
                 usage[_NAMES[key]] = usage.get(_NAMES[key], 0) + number
-    if usage and "totalTokens" not in usage:
-        usage["totalTokens"] = usage.get("inputTokens", 0) + usage.get("outputTokens", 0)
-    return Json.of(usage) if usage else None
+    if not usage:
+        return None
+    if "totalTokens" in usage:
+        return Json.of(usage)
+    # Gemini's quota lacks the cached and reasoning counts of its `usage`, whose total leaves reasoning out.
+    usage["totalTokens"] = (
+        usage.get("inputTokens", 0)
+        + usage.get("outputTokens", 0)
+        + (as_count(sent.get("thoughtTokens")) or 0)
+    )
+    return Json.of(sent | usage)
 
 
 DIALECT = Dialect(counts={"quota": _count})

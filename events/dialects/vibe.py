@@ -1,5 +1,29 @@
-"""Mistral Vibe."""
+"""Mistral Vibe: tool names, and tokens as a running total of the session."""
 
-from .dialect import Dialect
+from ..connection import Connection
+from ..copying import changed
+from ..json_values import Json
+from ..updates import Update, UsageUpdate
+from .dialect import Dialect, Fields, Updates, tool_name
 
-DIALECT = Dialect(harmless_loads={"@mistralai/mistral-vibe": True})
+_COUNTS = {
+    "totalTokens": "totalTokens",
+    "promptTokens": "inputTokens",
+    "completionTokens": "outputTokens",
+    "cachedTokens": "cachedReadTokens",
+}
+
+
+def _totals(event: Update, meta: Fields, connection: Connection) -> Updates:
+    """Each `usage_update` has the totals, also at a load and in a turn that fails."""
+    if not isinstance(event, UsageUpdate):
+        return (event,)
+    connection.usage_scope = "running total"
+    totals = {ours: meta[theirs] for theirs, ours in _COUNTS.items() if theirs in meta}
+    return (changed(event, tokens=Json.of(totals)),)
+
+
+DIALECT = Dialect(
+    meta={"lastTurnTotalTokens": _totals, "tool_name": tool_name},
+    harmless_loads={"@mistralai/mistral-vibe": True},
+)

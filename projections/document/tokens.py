@@ -1,9 +1,10 @@
-"""The tokens that a turn really used, in the terms that other tools use."""
+"""The tokens that a turn used, in the terms that other tools use."""
 
 from attrs import frozen
 
-from acp_timeline.events.internals import as_count, dig
-from acp_timeline.reducer import Compaction, Message, Plan, ToolCall, Turn
+from acp_timeline.events import Counting
+from acp_timeline.reducer import Turn
+from acp_timeline.reducer.token_counts import counts_in, is_one_request, most_requests
 
 
 @frozen
@@ -22,26 +23,38 @@ class Tokens:
 
 
 def tokens_of(turn: Turn) -> Tokens | None:
-    """None where the agent gave no figure, or one that is known to count something else."""
-    scope = turn.counting.scope if turn.counting else "turn"
-    sent = (turn.counting and turn.counting.better) or turn.usage
-    if sent is None or scope == "context" or (scope == "last request" and _asked_again(turn)):
+    """None if the agent gave no figure, or gave one that counts something other than this turn."""
+    counting = turn.counting or Counting()
+    usage = counting.better or (turn.usage if counting.scope in ("turn", "last request") else None)
+    counts = counts_in(usage)
+    if not counts or (turn.cancelled and not any(counts.values())):
         return None
-    usage, names = sent.value, ("total", "input", "output", "cachedRead", "cachedWrite", "thought")
-    total, given, written, read, stored, thought = (as_count(dig(usage, f"{name}Tokens")) for name in names)
-    # Agents differ on whether cache and reasoning are counted apart. The total tells.
-    cached = (read or 0) + (stored or 0)
-    spare = cached if total is None else total - (given or 0) - (written or 0)
-    if given is not None and cached <= spare:
-        given, spare = given + cached, spare - cached
-    if written is not None and thought and thought <= spare:
-        written += thought
-    return Tokens(total, given, written, read, stored, 1 if scope == "last request" else None)
-
-
-def _asked_again(turn: Turn) -> bool:
-    """After each of these, the model gets a new request."""
-    return any(
-        isinstance(item, ToolCall | Plan | Compaction) or (isinstance(item, Message) and item.role == "user")
-        for item in turn.items
+    is_as_sent = counts.get("totalTokens") == counts_in(turn.usage).get("totalTokens")
+    is_last_request = counting.scope == "last request" or (
+        counting.scope == "turn" and is_as_sent and is_one_request(usage, turn)
     )
+    if is_last_request and most_requests(turn) > 1:
+        return None
+    return _from_counts(counts, 1 if is_last_request and any(counts.values()) else None)
+
+
+def _from_counts(counts: dict[str, int], requests: int | None) -> Tokens:
+    """Agents differ on whether the input includes the cache, and the output reasoning. The total decides."""
+    names = ("total", "input", "output", "cachedRead", "cachedWrite")
+    total, given, written, read, stored = (counts.get(f"{name}Tokens") for name in names)
+    cached, thought = (read or 0) + (stored or 0), counts.get("thoughtTokens", 0)
+    if total is None:
+        given, written = _with_part(given, cached), _with_part(written, thought)
+        total = None if given is None or written is None else given + written
+        return Tokens(total, given, written, read, stored, requests)
+    spare = total - (given or 0) - (written or 0)
+    if given is not None and cached <= spare and not (spare == thought != cached):
+        given, spare = given + cached, spare - cached
+    if written is not None and thought <= spare:
+        written += thought
+    return Tokens(total, given, written, read, stored, requests)
+
+
+def _with_part(count: int | None, part: int) -> int | None:
+    """With no total, a part is known to be extra only if it is too large to be included."""
+    return None if count is None or 0 < part <= count else count + part

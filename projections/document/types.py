@@ -225,7 +225,10 @@ Item: TypeAlias = Message | Tool | Plan | Permission | Elicitation | Compaction 
 
 
 class File(TypedDict):
-    """`data` is the file itself, where the command has embedded it. `left_out` is why it could not."""
+    """`data` is the file itself, where the command has embedded it. `left_out` is why it could not.
+
+    `todays_version` marks data that was read from the file as it is now, since the delivery has no copy.
+    """
 
     uri: str
     name: str
@@ -238,6 +241,7 @@ class File(TypedDict):
     inline: bool
     data: NotRequired[str]
     left_out: NotRequired[str]
+    todays_version: NotRequired[bool]
 
 
 class Terminal(Placed):

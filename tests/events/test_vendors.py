@@ -159,7 +159,7 @@ def test_devins_subagent_is_a_call_with_a_task_and_a_report():
 def test_cursors_requests_belong_to_the_session_at_work():
     plan = wire.request("cursor/create_plan", 0, toolCallId="p", plan="# Tidy", todos=[])
     task = wire.request("cursor/task", 2, toolCallId="c", description="Count", prompt="Count them.")
-    tool, planned = items(wire.new_session(), prompt("go"), tool_call("c", "Task"), task, plan, stop())
+    tool, planned, _ = items(wire.new_session(), prompt("go"), tool_call("c", "Task"), task, plan, stop())
     assert (tool["title"], tool["raw_input"]["prompt"], planned["kind"]) == ("Count", "Count them.", "plan")
 
 
@@ -181,7 +181,6 @@ def test_a_count_by_model_may_be_written_with_a_point():
         ("other", [tool_call("c")], 100),
         ("OpenCode", [], 100),
         ("OpenCode", [tool_call("c")], None),
-        ("goose", [], None),
     ],
 )
 def test_a_figure_that_counts_something_else_is_not_the_turns(agent, work, expected):

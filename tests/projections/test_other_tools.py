@@ -207,7 +207,7 @@ def test_a_turns_cost_leaves_out_what_came_before(recorded):
     assert [cost(session, turn).amount for turn in session.turns] == [1, 2]
     assert '"cost_usd": 2' in run("replay", path, "--last", 1, "--format", "atif").stdout
     restarted = recorded(*new_session(), prompt("one"), spent(5), stop(), *again)
-    assert rows(restarted, "turn", "cost") == [(5,), (3,)]
+    assert rows(restarted, "turn", "cost") == [(5,), (None,)]
 
 
 def test_a_refusal_is_told_from_a_failure(recorded):

@@ -70,8 +70,8 @@ def test_a_subagent_is_of_its_parents_agent():
     [
         (spent(3), Cost(1, "USD")),
         (spent(2), Cost(0, "USD")),
-        (spent(1), Cost(1, "USD")),
-        (spent(3, "EUR"), Cost(3, "EUR")),
+        (spent(1), None),
+        (spent(3, "EUR"), None),
     ],
 )
 def test_a_total_goes_on_unless_it_falls_or_changes_its_currency(second, expected):
