@@ -1,4 +1,5 @@
-"""A model of OpenClaw: one true history, seen in part by an ACP recording and in part by a transcript."""
+"""Generates OpenClaw conversations: one true history, of which a recording and a transcript each have part.
+"""
 
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -31,9 +32,10 @@ _OTHER_RUNS = [*_TASKS, "heartbeat", "scheduled job", "other session", "unprompt
 
 @frozen
 class OpenClawCase:
-    """`files` lists, for each turn of `messages`, the files that were truly sent in it.
+    """`files` lists, for each turn of `messages`, the files that were really sent in it.
 
-    It is `whole` if both sides hold every turn, and `tellable` if they hold enough to rule out a wrong pair.
+    The case is `whole` if both sides have every turn. It is `tellable` if they have enough information to
+    rule out a wrong pair.
     """
 
     messages: list[Message]
@@ -50,7 +52,7 @@ class _Turn:
     outcome: str
     reply: str
     files: list[str]
-    # Its reply also holds a secret, which the store has masked, or masked and then plain.
+    # If set, the reply contains a secret. The store has it masked, or first masked and then plain.
     masking: str | None
 
     def moment(self, offset: int) -> float:
@@ -59,7 +61,7 @@ class _Turn:
 
 @frozen
 class _OtherRun:
-    """It is stored after the turn numbered `after`. If it is a task, the turn `cause` started it."""
+    """A run that is stored after the turn numbered `after`. If it is a task, the turn `cause` started it."""
 
     name: str
     kind: str
@@ -77,7 +79,9 @@ def _iso(seconds: float) -> str:
 
 @st.composite
 def openclaw_cases(draw: st.DrawFn) -> OpenClawCase:
-    """Few distinct prompts, masks, queues, cancels, others' turns, unprompted runs, cuts on both sides."""
+    """Cases with repeated prompts, masks, queues, cancels, other clients' turns, and truncation on both
+    sides.
+    """
     rewrites, timed, distinct = draw(st.booleans()), draw(st.booleans()), draw(st.booleans())
     shapes = draw(
         st.lists(
@@ -105,7 +109,7 @@ def openclaw_cases(draw: st.DrawFn) -> OpenClawCase:
             cause = draw(st.sampled_from(causes)) if kind in _TASKS else None
             other_runs.append(_OtherRun(f"late{number}", kind, after, cause))
     other_runs.sort(key=lambda each: each.after)
-    # On 2026.7 no row names its run, so these can be told from a reply only where they follow one.
+    # On 2026.7 no row names its run, so these runs can be recognised only if they follow a reply.
     unnamed = [each for each in other_runs if not rewrites and each.kind in ("subagent", "unprompted run")]
     other_runs = [each for each in other_runs if each not in unnamed or history[each.after].reply]
 

@@ -1,10 +1,10 @@
 """Values that are derived from the state. The document and the selectors share these rules."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from acp_timeline.events import ChangeSet, Cost, TextDiff
+from acp_timeline.events import ChangeSet, TextDiff
 from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT, dig, dig_text
 from acp_timeline.reducer import Item, Message, Session, Subagent, ToolCall, Turn
 from acp_timeline.reducer.internals import money
@@ -44,14 +44,6 @@ def date_of(time: float | None) -> datetime | None:
 def known_sum(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return money(sum(known)) if known else None
-
-
-def session_cost(of_turns: Sequence[Cost], total: Cost | None) -> Cost | None:
-    """The larger of the two: an agent's total may reset at a restart, and our sum misses unrecorded turns."""
-    if (last := total or (of_turns[-1] if of_turns else None)) is None:
-        return None
-    summed = sum(each.amount for each in of_turns if each.currency == last.currency)
-    return Cost(max(summed, total.amount if total else 0), last.currency)
 
 
 def changed_paths(tool: ToolCall) -> list[str]:
