@@ -9,7 +9,7 @@ from acp_timeline.events.internals import changed
 from .containers.index import Index
 from .containers.vector import changed_places
 from .history.replays import interrupt
-from .origin import Agent, Origin, OtherConnections
+from .origin import Agent, Origin, OtherConnections, Suspended
 from .state import NO_REPLAYS, WORKING, Session, State
 from .turns import close_the_past, end_turn, settle, with_cursors, with_turns
 
@@ -83,21 +83,18 @@ def _is_one_sided(state: State) -> bool:
 
 
 def _change_connection(state: State, event: ev.ConnectionChanged) -> State:
-    current, others = state._origin.connection, state._others
-    others = OtherConnections(
-        others.handshakes.set(current, (state.client, state.agent)),
-        others._at_restart.set(current, state._at_restart),
-    )
-    client, agent = others.handshakes.find(event.connection) or (None, None)
-    at_restart = others._at_restart.find(event.connection)
+    left = Suspended(state.client, state.agent, state._listed, state._at_restart)
+    others = state._others.by_number.set(state._origin.connection, left)
+    entered = others.find(event.connection) or Suspended(None, None, state._listed, state.sessions)
     return changed(
         state,
-        client=client,
-        agent=agent,
-        _agent=Agent(agent.name, agent.version) if agent else Agent(),
+        client=entered.client,
+        agent=entered.agent,
+        _agent=Agent(entered.agent.name, entered.agent.version) if entered.agent else Agent(),
+        _listed=entered.listed,
+        _at_restart=entered._at_restart,
         _origin=Origin(event.connection, event.file),
-        _at_restart=state.sessions if at_restart is None else at_restart,
-        _others=others,
+        _others=OtherConnections(others),
     )
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from attrs import field, frozen
 
-from acp_timeline.events import Handshake
+from acp_timeline.events import Handshake, ListedSession
 
 from .containers.index import Index
-from .containers.vector import Vector
+from .containers.vector import EMPTY, Vector
 
 
 @frozen
@@ -25,8 +25,15 @@ class Origin:
 
 
 @frozen
-class OtherConnections:
-    """For each connection that is not the current one: both handshakes, and its `State._at_restart`."""
+class Suspended:
+    """What the state knew about a connection when the events switched to another one."""
 
-    handshakes: Index[int, tuple[Handshake | None, Handshake | None]] = Index()
-    _at_restart: Index[int, Vector[Any]] = field(default=Index(), alias="_at_restart")
+    client: Handshake | None = None
+    agent: Handshake | None = None
+    listed: tuple[ListedSession, ...] = ()
+    _at_restart: Vector[Any] = field(default=EMPTY, alias="_at_restart")
+
+
+@frozen
+class OtherConnections:
+    by_number: Index[int, Suspended] = Index()
