@@ -187,8 +187,12 @@ def _states(options: Options, folder: Folder) -> Iterator[State]:
 
 
 def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]:
-    """A part that the format cannot hold is left out, and is an error only if all are."""
-    write, parts, refusals, has_turns = FORMATS[options.form].write, [], [], False
+    """Lines of JSON are written at once, and other parts in order of time.
+
+    A part that the format cannot hold is left out. That is an error only if no part remains.
+    """
+    write, parts, refusals = FORMATS[options.form].write, [], []
+    has_turns = has_output = False
     assert write is not None
     for data in documents:
         turns = [turn for session in data["sessions"] for turn in session["turns"]]
@@ -198,15 +202,18 @@ def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]
         except Unfit as error:
             refusals.append(str(error))
             continue
-        parts.append((min((turn["started_at"] or inf for turn in turns), default=inf), text))
-    if refusals and not parts:
+        has_output = True
+        if options.style.one_line:
+            yield text
+        else:
+            parts.append((min((turn["started_at"] or inf for turn in turns), default=inf), text))
+    if refusals and not has_output:
         raise InputError(f"{options.recording}: {refusals[0]}")
     if refusals:
         warn(f"{options.recording}: {len(refusals)} groups of sessions were left out: {refusals[0]}")
     if (options.output or options.form != "text") and not has_turns:
         warn(f"{options.recording}: the recording holds no turns")
-    for place, (_, text) in enumerate(sorted(parts)):
-        yield text if options.style.one_line or not place else f"\n{text}"
+    yield from (f"\n{text}" if place else text for place, (_, text) in enumerate(sorted(parts)))
 
 
 def _follow(options: Options, files: AgentFiles) -> None:
