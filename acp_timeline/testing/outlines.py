@@ -21,7 +21,7 @@ def outline(state: State, *, details: bool = False) -> Outline:
 
 
 def _turn(turn: Turn, session: Session, details: bool) -> dict[str, Any]:
-    shown = {
+    shown: dict[str, Any] = {
         "id": turn.id,
         "prompt": turn.prompt and turn.prompt.text,
         "items": list(_items(turn, details)),

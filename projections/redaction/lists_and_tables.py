@@ -16,11 +16,11 @@ _GROUPS = [
         (rf"{_ASSIGN}\{{([^{{}}]{{0,600}}+)", rf"""\b(?:default|value)\\?["']?[ ]*+[:=][ ]*+{_QUOTED}"""),
     )
 ]
-_ROW = re.compile(r"(?m)^[ \t|│]*+(.*+)")
+_ROW = re.compile(r"(?m)^[ \t]*+[|│]?(.*+)")
 # A comma with a space after it belongs to prose or code.
 _CELL = re.compile(r'(?<![^|│\t,])(?:"[^"]*+"|(?:[^|│\t,]|,[ ])*+)')
 _RULE = re.compile(r"(?m)[-=:+|─━┼╇├┤┡┩│ \r]++$")
-_HEADING = re.compile(r"[\w.()-]{0,40}(?: [\w()]{1,20}){0,2}")
+_HEADING = re.compile(r"[\w.-]{0,40}(?: [\w()]{1,20}){0,2}")
 _PADDING = " \r*`\"'"
 
 
@@ -40,7 +40,7 @@ def tabled_secrets(text: str) -> Iterator[tuple[int, int]]:
         if len(words) == len(headings):
             yield from (cell for cell, *pair in zip(cells, headings, words, strict=True) if _is_secret(*pair))
         elif not _RULE.match(text, row.start()):
-            is_header = len(words) > 1 and all(map(_HEADING.fullmatch, words))
+            is_header = sum(map(bool, words)) > 1 and all(map(_HEADING.fullmatch, words))
             headings = words if is_header else []
         is_pair = len(words) > 1 and not ("," in row[0] or _RULE.match(text, row.end() + 1))
         if is_pair and _HEADING.fullmatch(words[0]) and _is_secret(*words[:2]):
@@ -49,7 +49,7 @@ def tabled_secrets(text: str) -> Iterator[tuple[int, int]]:
 
 def _cells(row: re.Match[str]) -> list[tuple[int, int]]:
     cells = []
-    for each in _CELL.finditer(row[1].rstrip(" \r|│,")):
+    for each in _CELL.finditer(row[1]):
         start = row.start(1) + each.end() - len(each[0].lstrip(_PADDING))
         cells.append((start, start + len(each[0].strip(_PADDING))))
     return cells

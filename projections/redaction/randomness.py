@@ -81,8 +81,10 @@ def _is_readable(piece: re.Match[str], known_ids: Container[str]) -> bool:
     if piece[0] in known_ids:
         return True
     if piece["identifier"]:  # Some keys have the same form, so the words before it decide.
-        before = piece.string[max(piece.start() - 80, 0) : piece.start()]
-        return not names_a_secret(before.rstrip(" \t\"'").removesuffix("\n").rpartition("\n")[2])
+        before = piece.string[max(piece.start() - 80, 0) : piece.start()].rstrip(" \t\"'")
+        if not piece.string.startswith((" ", "\t"), piece.end()):  # Unlike a line of `git log`.
+            before = before.removesuffix("\n")
+        return not names_a_secret(before.rpartition("\n")[2])
     return len(piece[0]) >= 4 and not piece[0].isdigit() and _is_word(piece[0])
 
 

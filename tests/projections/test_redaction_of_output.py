@@ -26,6 +26,7 @@ FORMS = [
     "| user | password | role |\n|---|---|---|\n| ann | first1234 | a |\n| bob | @@ | b |",
     " id | token | password\n----+----+---\n  1 | x | @@",
     "user,password\nann,first1234\nbob,@@",
+    "name,password,note\n,first1234,\nbob,@@,x",
     "password\t@@",
     "whsec_@@aaaaaaaaaaaa",
 ]

@@ -61,7 +61,7 @@ def test_nearly_every_generated_key_is_masked(alphabet):
         "XMLHttpRequestEventTarget usedPkgNameFromPkgJson PKIX_RSA_PKCS1V15_4096",
         "x86_64-unknown-linux-gnu claude-3-5-sonnet-20241022 2026-01-01T10-00-00-000Z",
         "1767225600000000000 0xffff0000ffff0000 /wiki/%E4%B8%AD%E6%96%87%E7%BB%B4%E5%9F%BA",
-        f"commit {COMMIT}\n\n    Fix the password form\n\n{COMMIT} refs/heads/main",
+        f"commit {COMMIT}\n\n    Fix the password form\n{COMMIT} refs/heads/main",
         f"{UUID} /media/report---{UUID}.pdf",
         f"image@sha256:{COMMIT + COMMIT[:24]}",
         f"![a](data:image/png;base64,{PNG})",
