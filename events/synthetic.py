@@ -6,6 +6,7 @@ from attrs import field, frozen
 
 from .base import Event, SessionEvent
 from .content import Cost
+from .json_values import Json
 
 Source: TypeAlias = Literal["acp", "openclaw-media", "image-generation"]
 
@@ -91,14 +92,20 @@ class AccessResolved(SessionEvent):
 
 @frozen(slots=False)
 class TurnsLeftOut(SessionEvent):
-    """A cut lacks turns here. `cost` is the session's total after them, if that is known."""
+    """A cut lacks turns here. `cost` is the session's total after them, if that is known.
+
+    `tokens` is given if the agent's tokens are a running total too. It is `{}` if that total is unknown.
+    """
 
     cost: Cost | None = None
+    tokens: Json | None = None
 
 
 @frozen(slots=False)
 class Disconnected(Event):
     """The other side is gone, so nothing that is open will be answered."""
+
+    exit_code: int | None = None
 
 
 @frozen(slots=False)

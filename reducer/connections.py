@@ -10,13 +10,14 @@ from .containers.index import Index
 from .containers.vector import changed_places
 from .history.replays import interrupt
 from .origin import Agent, Origin, OtherConnections, Suspended
+from .spending import note_exit
 from .state import NO_REPLAYS, WORKING, Session, State
 from .turns import close_the_past, end_turn, settle, with_cursors, with_turns
 
 _NONE: Index[Any, Any] = Index()
 
 
-def restart(state: State, *, is_one_sided: bool = False) -> State:
+def restart(state: State, *, is_one_sided: bool = False, exit_code: int | None = None) -> State:
     """Only a session that has changed since the last restart can have anything open."""
     for name in () if state._replayed_with is NO_REPLAYS else state._replays:
         if state._replays[name].state._origin.connection == state._origin.connection:
@@ -24,7 +25,8 @@ def restart(state: State, *, is_one_sided: bool = False) -> State:
     sessions = state.sessions
     for place in changed_places(state._at_restart, sessions):
         if sessions[place]._origin.connection == state._origin.connection:
-            sessions = sessions.set(place, _disconnected(sessions[place], is_one_sided=is_one_sided))
+            session = _disconnected(sessions[place], is_one_sided=is_one_sided)
+            sessions = sessions.set(place, note_exit(session, exit_code))
     return changed(state, sessions=sessions, _at_restart=sessions)
 
 
@@ -74,8 +76,8 @@ def _handshake(state: State, event: ev.Handshake) -> State:
     )
 
 
-def _disconnect(state: State, _: ev.Disconnected) -> State:
-    return restart(state, is_one_sided=_is_one_sided(state))
+def _disconnect(state: State, event: ev.Disconnected) -> State:
+    return restart(state, is_one_sided=_is_one_sided(state), exit_code=event.exit_code)
 
 
 def _is_one_sided(state: State) -> bool:

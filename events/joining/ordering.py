@@ -16,6 +16,7 @@ from .parts import MessageRead, Run, Visit
 
 # An event's date, its run's rank, and its position in its file.
 _Key: TypeAlias = tuple[float, int, int]
+_Keyed: TypeAlias = tuple[_Key, Run, Event]
 
 
 def joined(runs: Sequence[Run], visits: Iterable[Visit], mask: str) -> Iterator[Event]:
@@ -27,9 +28,8 @@ def joined(runs: Sequence[Run], visits: Iterable[Visit], mask: str) -> Iterator[
     kept = list(without_copies(visits, mask))
     runs = sorted(_needed(runs, kept), key=lambda run: (run.start, run.precedence))
     ranks = {run: rank for rank, run in enumerate(runs)}
-    keyed = [((date or -1, ranks[run], at), run, event) for run in runs for date, at, event in run.shared]
-    for session in _sessions(kept, ranks):
-        keyed += _in_turns(session, ranks)
+    keyed = [each for session in _sessions(kept, ranks) for each in _in_turns(session, ranks)]
+    keyed += list(_shared(ranks, keyed))
     keyed.sort(key=itemgetter(0))  # The sort is stable, so events that waited keep their order.
     last = {run: place for place, (_, run, _) in enumerate(keyed)}
     current = None
@@ -38,8 +38,24 @@ def joined(runs: Sequence[Run], visits: Iterable[Visit], mask: str) -> Iterator[
             yield ConnectionChanged(ranks[run] + 1, run.file)
             current = run
         yield event
-        if run.is_over and place == last[run]:
+        if run.is_over and place == last[run] and not _is_exit(event):
             yield Disconnected()
+
+
+def _shared(ranks: Mapping[Run, int], of_sessions: Iterable[_Keyed]) -> Iterator[_Keyed]:
+    """The events that belong to no session. A connection's recorded end waits for its events that waited."""
+    ends: dict[Run, _Key] = {}
+    for key, run, _ in of_sessions:
+        ends[run] = max(key, ends.get(run, key))
+    for run, rank in ranks.items():
+        for date, position, event in run.shared:
+            key = (date or -1, rank, position)
+            waits = _is_exit(event) and position > run.last_in_session
+            yield max(key, ends.get(run, key)) if waits else key, run, event
+
+
+def _is_exit(event: Event) -> bool:
+    return type(event.events[0] if type(event) is MessageRead and event.events else event) is Disconnected
 
 
 def _needed(runs: Iterable[Run], visits: Iterable[Visit]) -> list[Run]:
@@ -115,7 +131,7 @@ def _start(visit: Visit) -> float:
     return 0 if _is_new(visit) else TIME_LIMIT + (reloaded if has_reload else 0)
 
 
-def _in_turns(visits: Sequence[Visit], ranks: Mapping[Run, int]) -> Iterator[tuple[_Key, Run, Event]]:
+def _in_turns(visits: Sequence[Visit], ranks: Mapping[Run, int]) -> Iterator[_Keyed]:
     """One session's stretches, in the order that they began. Each waits until the one before is over."""
     stretches = []
     earliest: dict[str, float] = {}

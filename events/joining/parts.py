@@ -41,11 +41,16 @@ class Run:
     end: float = 0
     size: int = 0
     agent: str | None = None
-    has_sessions: bool = False
+    # The position of the last event that belongs to a session.
+    last_in_session: int = -1
     # Whether the connection is known to have closed.
     is_over: bool = False
     # Of two runs that hold the same turn, the one with the lower value is the original.
     precedence: tuple[Any, ...] = ()
+
+    @property
+    def has_sessions(self) -> bool:
+        return self.last_in_session >= 0
 
 
 @define(eq=False)
@@ -85,10 +90,9 @@ def split(file: str, events: Sequence[Event]) -> tuple[list[Run], list[Visit]]:
                 run.agent = event.name
             run.shared.append((run.end, position, event))
             continue
-        root = roots.get(name, name)
+        root, run.last_in_session = roots.get(name, name), position
         if (visit := visits.get((run, root))) is None:
             visit = visits[run, root] = Visit(run, root, stretches=[[]])
-            run.has_sessions = True
         elif type(event) is rq.Request and event.sender == "client" and name == root and not visit.open:
             visit.stretches.append([])
         visit.stretches[-1].append((run.end, position, event))

@@ -7,11 +7,11 @@ from typing import Any
 import attrs
 from attrs import frozen
 
-from acp_timeline.events.internals import dig_text
 from acp_timeline.reducer import Session, State
 from acp_timeline.reducer.internals import listed_sessions
 
 from ..document.derived import date_of
+from ..document.errors import error_text
 from ..document.export import export
 from ..document.types import Data, Document, Turn
 from .calls import tool_name, tools_of, wait_seconds
@@ -171,7 +171,7 @@ def _of_turn(turn: Turn, shared: Data, runs: Runs) -> Iterator[TurnRow]:
         **shared,
         line=turn["line"],
         stop_reason=turn["stop_reason"],
-        error=dig_text(turn["error"], "message"),
+        error=error_text(turn["error"]),
         tool_calls=len(tools_of(turn)),
         tokens=tokens.get("total"),
         input_tokens=tokens.get("input"),
