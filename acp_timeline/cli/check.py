@@ -8,11 +8,8 @@ import attrs
 from acp_timeline.projections.checks import RULES, Finding, check
 from acp_timeline.projections.safe_text import json_text, one_line
 
-from ..corpus import find_recordings
 from ..files import InputError
-from ..reading import files_of
-from .output import warn
-from .reading import read_with_progress
+from .reading import open_folder, read_with_progress, report_unread
 
 EXAMPLES = ["check chat.jsonl --ignore custom-name", "check recordings/ --strict"]
 
@@ -43,26 +40,23 @@ def run(options: Options) -> int:
     ignore = {code.strip() for codes in options.ignore for code in codes.split(",")}
     if unknown := sorted(ignore - RULES.keys()):
         raise InputError(f"no rule has the code {unknown[0]}; the codes are: {', '.join(RULES)}")
-    # A Harbor run is a folder, but one recording.
-    files = find_recordings(files_of(path)[0] for path in options.recordings)
-    if not files:
-        raise InputError(f"{', '.join(options.recordings)}: no recordings found")
-    findings: list[tuple[str, Finding]] = []
-    unread = 0
-    for file in files:
-        try:
-            findings += [(file, each) for each in check(read_with_progress(file), ignore=ignore)]
-        except InputError as error:
-            warn(error)
-            unread += 1
-    if unread == len(files):
+
+    def check_file(path: str) -> list[Finding]:
+        return check(read_with_progress(path), ignore=ignore)
+
+    folder = open_folder(options.recordings)
+    results = {
+        file: found for file in folder.files if (found := folder.attempt(check_file, file)) is not None
+    }
+    code = report_unread(folder)
+    if not results:
         return 2
+    findings = [(file, each) for file, found in results.items() for each in found]
     if options.format == "json":
         print(json_text({"findings": [{**attrs.asdict(each), "file": file} for file, each in findings]}))
     else:
-        _print_text(findings, len(files) - unread)
-    fails = any(options.strict or each.level == "MUST" for _, each in findings)
-    return 2 if unread else int(fails)
+        _print_text(findings, len(results))
+    return code or int(any(options.strict or each.level == "MUST" for _, each in findings))
 
 
 def _print_text(findings: list[tuple[str, Finding]], files: int) -> None:

@@ -5,10 +5,11 @@ from typing import Any
 
 from acp_timeline import events as ev
 from acp_timeline.events.internals import dig, dig_list, dig_text
+from acp_timeline.reducer import reduce
 
 from .seen import Breach, Note, Seen, Verdicts, contents, is_rebuilt
 
-# For each thing that a client may use, the agent's capability in v1 and in v2. None needs none.
+# For each thing that a client may use, the agent's capability in v1 and in v2. With None it needs none.
 _OF_AGENT: dict[str, tuple[str | None, str | None]] = {
     "session/new": (None, "session"),
     "session/load": ("loadSession", None),
@@ -56,7 +57,7 @@ _CANCELS = {"tool_call/cancel": "toolCallId", "terminal/cancel": "terminalId"}
 
 
 def _needs(seen: Seen, code: str, thing: str) -> Verdicts:
-    """Silent unless the recording holds the handshake that lacks the capability."""
+    """A breach, if the recording has the handshake and that lacks the capability for `thing`."""
     is_agents = thing in _OF_AGENT
     side, handshake = ("agent", seen.timeline.agent) if is_agents else ("client", seen.timeline.client)
     v1, v2 = (_OF_AGENT if is_agents else _OF_CLIENT).get(thing, (None, None))
@@ -79,7 +80,7 @@ def calls(seen: Seen, event: ev.Request) -> Verdicts:
         for thing in dict.fromkeys(_options(event.params.value)):
             yield from _needs(seen, "session-option-unadvertised", thing)
     elif method in _CANCELS and seen.version == 2:
-        # It may have been withdrawn while this request was on its way, so once is enough.
+        # The capability may have been withdrawn while this request was on its way, so any offer counts.
         key = _CANCELS[method]
         if (name := dig_text(event.params, key)) and not seen.note(
             "cancellable", event.session_id, key, name
@@ -114,7 +115,7 @@ def logins(seen: Seen, event: ev.Request) -> Verdicts:
 
 def offered_logins(seen: Seen, event: ev.Handshake) -> Verdicts:
     if any(dig(each, "type") == "terminal" for each in dig_list(event.details, "authMethods")):
-        yield from _needs(seen.after(event), "auth-unadvertised", "a login in a terminal")
+        yield from _needs(Seen(reduce(seen.timeline, event)), "auth-unadvertised", "a login in a terminal")
 
 
 def prompts(seen: Seen, event: ev.PromptSent) -> Verdicts:

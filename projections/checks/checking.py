@@ -1,17 +1,18 @@
-"""`check`: a projection that passes each event by the rules for its type."""
+"""`check`: folds a recording with the reducer, and shows each event first to the rules for its type.
+
+A rule is a generator. It gets what has been `Seen` and the event, and yields a `Breach` for what is wrong
+and a `Note` for what it must remember. The annotation of its `event` says which events it gets.
+"""
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias, get_type_hints
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias, get_type_hints
 
 from attrs import evolve
 
-from acp_timeline.events import Diagnostic, Disconnected, Event, Request
-from acp_timeline.events.internals import Side
-from acp_timeline.framework import Projection, fold
-from acp_timeline.reducer import reduce
-from acp_timeline.reducer.internals import EMPTY, Vector, appended
+from acp_timeline.events import Diagnostic, Disconnected, Event
+from acp_timeline.events.base import Side
 
 from . import capabilities, entities, form, lifecycle, setup, wire
 from .damage import Damage
@@ -21,20 +22,21 @@ from .seen import Breach, Note, Seen, Verdicts
 MAX_PER_CODE = 100
 
 _OnEvent: TypeAlias = Callable[[Seen, Any], Verdicts]
-# What was broken, then the line and the sender of the event that showed it.
-_Charge: TypeAlias = tuple[Breach, int | None, Side | None]
+# A breach, with the line and the sender of the event that showed it.
+_Found: TypeAlias = tuple[Breach, int | None, Side | None]
 
-# A rule gets the events that the annotation of its `event` names.
 _ON_EVENT: tuple[_OnEvent, ...] = (
     *(form.calls, form.updates, form.unread_updates, form.diagnostics),
     *(wire.requests, wire.responses, wire.batches, wire.names),
-    *(setup.order, setup.resumes, setup.replays),
+    *(setup.order, setup.resumes, setup.reads),
     *(capabilities.calls, capabilities.prompts, capabilities.updates),
     *(capabilities.logins, capabilities.offered_logins),
-    *(lifecycle.detached_calls, lifecycle.echoes, lifecycle.states, lifecycle.endings),
-    *(lifecycle.cancels, lifecycle.after_cancel, lifecycle.permissions),
+    *(lifecycle.endings, lifecycle.cancels, lifecycle.permissions),
     *(entities.tools, entities.compactions, entities.elicitations, entities.terminals),
+    *(setup.replays, lifecycle.detached_calls, lifecycle.after_cancel),
 )
+# These find nothing in v1, so most recordings can skip them.
+_ON_EVENT_EXCEPT_IN_V1 = (wire.content_types, wire.batched_terminals, lifecycle.echoes, lifecycle.states)
 _AT_END: tuple[Callable[[Seen], Iterable[Breach]], ...] = (
     wire.requests_at_end,
     *(lifecycle.echoes_at_end, lifecycle.states_at_end, lifecycle.permissions_at_end),
@@ -42,49 +44,46 @@ _AT_END: tuple[Callable[[Seen], Iterable[Breach]], ...] = (
 )
 
 
-class _Checked(NamedTuple):
-    seen: Seen = Seen()
-    charges: Vector[_Charge] = EMPTY
-    diagnostics: Vector[Diagnostic] = EMPTY
-
-
-@functools.cache
-def _rules_for(kind: type) -> list[_OnEvent]:
-    return [rule for rule in _ON_EVENT if issubclass(kind, get_type_hints(rule)["event"])]
-
-
-def _step(checked: _Checked, event: Event) -> _Checked:
-    if isinstance(event, Disconnected):
-        return checked  # What the agent left open when it died is judged as it left it.
-    (seen, charges, diagnostics), notes = checked, checked.seen.notes
-    if isinstance(event, Request) and event.method == "initialize":
-        seen = seen._replace(connection=seen.connection + 1)
-    elif isinstance(event, Diagnostic):
-        diagnostics = appended(diagnostics, event)
-    kind: type = type(event)
-    for rule in _rules_for(kind):
-        for verdict in rule(seen, event):
-            if isinstance(verdict, Note):
-                notes = notes.set(verdict.key, verdict.value)
-            else:
-                charges = appended(charges, (verdict, event.line, event.sender))
-    return _Checked(Seen(reduce(seen.timeline, event), notes, seen.connection), charges, diagnostics)
-
-
 def check(events: Iterable[Event], *, ignore: Iterable[str] = ()) -> list[Finding]:
-    """Where the traffic breaks ACP or trips clients, by line. `ignore` takes codes from `RULES`."""
+    """Where the traffic breaks ACP or may confuse clients, in order of line. `ignore` takes codes from `RULES`."""
     ignored = set(ignore)
     if unknown := ignored - RULES.keys():
         raise ValueError(f"no rule has the code {', '.join(sorted(unknown))}")
-    (checked,) = fold(events, Projection(_Checked(), _step))
-    last = [(verdict, None, None) for rule in _AT_END for verdict in rule(checked.seen)]
-    damage = Damage(checked.diagnostics)
+    diagnostics: list[Diagnostic] = []
+    found = list(_breaches(events, diagnostics))
+    damage = Damage(diagnostics)
     findings = [
         _finding(breach, line, sender)
-        for breach, line, sender in (*checked.charges, *last)
+        for breach, line, sender in found
         if breach.code not in ignored and not damage.explains(breach, line)
     ]
     return _bounded(sorted(findings, key=lambda each: each.line or 0))
+
+
+@functools.cache
+def _rules_for(kind: type, is_v1: bool) -> list[_OnEvent]:
+    rules = _ON_EVENT if is_v1 else (*_ON_EVENT, *_ON_EVENT_EXCEPT_IN_V1)
+    return [rule for rule in rules if issubclass(kind, get_type_hints(rule)["event"])]
+
+
+def _breaches(events: Iterable[Event], diagnostics: list[Diagnostic]) -> Iterator[_Found]:
+    seen = Seen()
+    for event in events:
+        kind: type = type(event)
+        if kind is Disconnected:
+            continue  # The reducer would close what a dead agent left open, and hide it from the rules.
+        if isinstance(event, Diagnostic):
+            diagnostics.append(event)
+        seen.begin(event)
+        notes = []
+        for rule in _rules_for(kind, seen.version == 1):
+            for verdict in rule(seen, event):
+                if isinstance(verdict, Note):
+                    notes.append(verdict)
+                else:
+                    yield verdict, event.line, event.sender
+        seen.advance(event, notes)
+    yield from ((breach, None, None) for last_rule in _AT_END for breach in last_rule(seen))
 
 
 def _finding(breach: Breach, line: int | None, sender: Side | None) -> Finding:

@@ -1,4 +1,4 @@
-"""What is wrong with the recording itself, and which charges that may explain."""
+"""Damage to the recording itself. A breach that it may explain is not reported."""
 
 import math
 from bisect import bisect_left
@@ -8,19 +8,13 @@ from acp_timeline.events import Diagnostic
 
 from .seen import Breach
 
-# These lose no message.
+# These diagnostics do not mean that a message was lost.
 _HARMLESS = ("unknown-content", "bad-encoding", "invalid-message", "doubled-frames")
-# Rules that a doubled line can set off falsely, besides those that rest on something not being seen.
+# A doubled line can trigger these rules falsely, and also every rule about a missing message.
 _BY_COPIES = (
     *("batched-terminal-updates", "compaction-order", "permission-not-cancelled", "resume-replays"),
-    *(
-        "cancel-ignored",
-        "late-replay",
-        "late-update",
-        "overlapping-prompt",
-        "restated-reply",
-        "reused-tool-id",
-    ),
+    *("cancel-ignored", "late-replay", "late-update", "overlapping-prompt"),
+    *("restated-reply", "reused-tool-id"),
 )
 
 
@@ -29,14 +23,14 @@ class Damage:
         every = list(diagnostics)
         self._is_doubled = any(each.code == "doubled-frames" for each in every)
         self._is_interleaved = any(each.code == "interleaved-connections" for each in every)
-        # Of these, only the first line is known.
+        # Only the line of the first unread record is known.
         unread = (each.line or 0 for each in every if each.code == "unread-records")
         self._unread_from = min(unread, default=math.inf)
         self._lost = sorted(each.line or 0 for each in every if each.code not in _HARMLESS)
 
     def explains(self, breach: Breach, noticed_at: int | None) -> bool:
         """`noticed_at` is None at the end of the recording."""
-        if self._is_interleaved:  # Nobody can tell who said what to whom.
+        if self._is_interleaved:  # Requests and answers cannot be paired reliably.
             return breach.code != "unreadable-line"
         if breach.since is None:
             return self._is_doubled and breach.code in _BY_COPIES

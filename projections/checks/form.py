@@ -1,15 +1,17 @@
-"""Rules on what one message holds, by the tables in `required.py`."""
+"""Rules on the fields of a single message, which follow the tables in `required.py`."""
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.events.internals import dig, dig_text, parse_json
 
 from .required import REQUIRED, Required
-from .seen import Breach, Note, Seen, Verdicts, is_rebuilt, sent_params
+from .seen import Breach, Note, Seen, Verdicts, is_rebuilt
 from .shapes import MISSING, Flaw, Shape, flaws
+from .wire import custom_name
 
 _ANY_UPDATE = {"sessionUpdate": str}
 # MCP has an `initialize` too, and some logs hold both protocols.
@@ -39,20 +41,25 @@ def _can_be_judged(seen: Seen, event: ev.Request | ev.Response) -> bool:
         return True
     if asked := seen.request_of(event):
         return asked.is_plain and asked.method == event.method and seen.is_believable(event)
-    # With no request, the method is a guess from one key, which only these two make safely.
+    # With no request, the method is guessed from the result. Only these two guesses are safe.
     is_handshake = event.method == "initialize" and isinstance(event.request_id, int)
     return is_handshake or dig(event.result, "stopReason") is not None
 
 
 def updates(seen: Seen, event: ev.Update) -> Verdicts:
-    if (params := sent_params(event)) is None:
+    if event.sent is None:  # A dialect or the caller made this event.
         return
-    update = params["update"]
+    params = parse_json(event.sent.decode())
+    kind = (update := params["update"])["sessionUpdate"]
     if found := _flaws_of_update(seen, update):
-        yield from _broken(update["sessionUpdate"], found)
+        yield from _broken(kind, found)
+    stable = REQUIRED.get(seen.version or 0)
+    if (stable and kind not in stable.updates) and not isinstance(event, ev.ExtensionUpdate):
+        yield from custom_name(seen, "update kind", kind)
     # Some logs keep the updates alone, with nothing around them.
     if "sessionId" in params:
-        yield from () if seen.note("whole updates") else [Note(("whole updates",))]
+        if not seen.note("whole updates"):
+            yield Note(("whole updates",))
     elif seen.connection or seen.note("whole updates"):
         yield Breach("malformed", f"session/update: sessionId {MISSING}")
 
@@ -85,13 +92,16 @@ def _tables(version: object) -> Iterable[Required]:
 
 
 def _flaws_of_update(seen: Seen, update: dict[str, Any]) -> Sequence[Flaw]:
-    return _flaws_in_all(
-        update, [each.updates.get(update["sessionUpdate"]) for each in _tables(seen.version)]
-    )
+    return _flaws_in_all(update, _update_shapes(seen.version, update["sessionUpdate"]))
+
+
+@lru_cache(maxsize=256)
+def _update_shapes(version: int | None, kind: str) -> list[Shape]:
+    return [each.updates.get(kind) for each in _tables(version)]
 
 
 def _flaws_in_all(value: Any, shapes: Iterable[Shape]) -> Sequence[Flaw]:
-    """Where the version is unknown, a message is held to the one that it fits best."""
+    """If the version is unknown, the message is checked against the version that it fits best."""
     tried = []
     for shape in shapes:
         if shape is not None:
@@ -102,13 +112,13 @@ def _flaws_in_all(value: Any, shapes: Iterable[Shape]) -> Sequence[Flaw]:
 
 
 def _broken(what: str, found: Sequence[Flaw]) -> Verdicts:
-    """A flaw that runs through a list is told once."""
-    told = set()
+    """A flaw that repeats through a list is reported once."""
+    reported = set()
     for code, place, problem in found:
         keys = tuple(step for step in place if isinstance(step, str))
-        if (keys, problem) in told:
+        if (keys, problem) in reported:
             continue
-        told.add((keys, problem))
+        reported.add((keys, problem))
         if problem == MISSING and keys == ("stopReason",):
             code = "missing-stop-reason"
         elif problem == MISSING and keys == ("messageId",):

@@ -8,13 +8,13 @@ from acp_timeline.reducer.internals import WORKING, expects_history, find_item, 
 
 from .seen import Breach, Note, Seen, Verdicts
 
-_OUTPUT = (ev.MessageChunk, ev.MessageUpdate, ev.ToolUpdate, ev.ToolContentChunk, ev.PlanUpdate)
+_Output = ev.MessageChunk | ev.MessageUpdate | ev.ToolUpdate | ev.ToolContentChunk | ev.PlanUpdate
 _OF_TOOL = (ev.ToolUpdate, ev.ToolContentChunk)
 
 
 def _is_output(seen: Seen, event: ev.Event) -> bool:
-    """Whether this is the session's own work. A subagent's or a background task's outlives its turn."""
-    if not isinstance(event, _OUTPUT) or event.parent_tool_call_id:
+    """Whether this is the session's own work. That of a subagent or background task may outlive its turn."""
+    if not isinstance(event, _Output) or event.parent_tool_call_id:
         return False
     if isinstance(event, _OF_TOOL):
         found = find_item(seen.session(event.session_id), ToolCall, event.tool_call_id)
@@ -24,6 +24,7 @@ def _is_output(seen: Seen, event: ev.Event) -> bool:
 
 
 def detached_calls(seen: Seen, event: ev.Update) -> Verdicts:
+    """Notes the tool calls that started a subagent or a background task."""
     call = event.tool_call_id if isinstance(event, ev.TaskUpdate) else event.parent_tool_call_id
     if call and not seen.note("detached", event.session_id, call):
         yield Note(("detached", event.session_id, call))
@@ -33,7 +34,7 @@ def echoes(seen: Seen, event: ev.SessionEvent) -> Verdicts:
     if isinstance(event, ev.MessageChunk | ev.MessageUpdate) and event.role == "user":
         yield Note(("echoed", event.session_id, event.message_id))
     elif isinstance(event, ev.PromptSent) and event.idempotency_key:
-        # On a session from before the recording, this may be a retry whose echo came back then.
+        # In a resumed session, this may retry a prompt that was echoed before the recording began.
         if seen.note("resumed", event.session_id):
             yield Note(("retry", seen.connection, event.request_id))
     elif isinstance(event, ev.PromptAccepted) and seen.version == 2 and event.message_id is not None:
@@ -93,7 +94,7 @@ def endings(seen: Seen, event: ev.PromptEnded | ev.StateUpdate) -> Verdicts:
     if isinstance(event, ev.PromptEnded):
         turn = turn_of_request(seen.timeline.session(session.id) or session, event.request_id)
         asked = seen.request("client", event.request_id)
-        # In v2 an error tells that the prompt was never inserted, and it answers `$/cancel_request` in both.
+        # An error is the right answer to `$/cancel_request`, and in v2 to a prompt that was never inserted.
         if event.error and (seen.version != 1 or (asked and asked.withdrawn)):
             return
     if turn is None or not turn.cancelled or turn.ended or seen.is_loading(session.id):
@@ -104,15 +105,13 @@ def endings(seen: Seen, event: ev.PromptEnded | ev.StateUpdate) -> Verdicts:
         yield Breach("cancel-ignored", f"a cancelled turn ended with {event.stop_reason}")
 
 
-def after_cancel(seen: Seen, event: ev.Update) -> Verdicts:
-    session, turn = seen.session(event.session_id), seen.turn(event.session_id)
+def after_cancel(seen: Seen, event: _Output) -> Verdicts:
+    name, turn = event.session_id, seen.turn(event.session_id)
     if not (turn and turn.cancelled and turn.stop_reason == "cancelled" and _is_output(seen, event)):
         return
-    is_history = expects_history(seen.timeline, session.id) or seen.note(
-        "resume", seen.connection, session.id
-    )
+    is_history = expects_history(seen.timeline, name) or seen.note("resume", seen.connection, name)
     # v2's background work may report while idle, and need not be listed.
-    may_be_background = seen.version != 1 and (isinstance(event, _OF_TOOL) or seen.has_background(session.id))
+    may_be_background = seen.version != 1 and (isinstance(event, _OF_TOOL) or seen.has_background(name))
     if not (is_history or may_be_background):
         yield Breach(
             "update-after-cancel", "an update came after the cancel was confirmed", since=turn.line or 0
@@ -153,7 +152,7 @@ def permissions_at_end(seen: Seen) -> Iterator[Breach]:
         cancel = seen.note("cancel", session, turn_id)
         if not (cancel and turn and turn.stop_reason):
             continue
-        # Some logs hold none of the client's answers, so there any request that work went past had one.
+        # Some logs have none of the client's answers. There, a request was answered if the work went on.
         if not seen.note("answers", "client") and (request_id not in cancel or of_agent > 1):
             continue
         if seen.version == 1:

@@ -1,6 +1,6 @@
 """What stable ACP requires of each message: fields, their types, closed sets of words and absolute paths.
 
-`_shapes.py` has the notation. Most optional fields that require nothing of their own are left out.
+`shapes.py` has the notation. Most optional fields that require nothing of their own are left out.
 Tests derived from the schemas show where these tables fall behind.
 """
 

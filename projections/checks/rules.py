@@ -18,7 +18,7 @@ class Rule:
 
 @frozen
 class Finding:
-    """`side` is the one at fault, where that can be told."""
+    """`side` is the one at fault, if that is known."""
 
     code: str
     level: Level

@@ -1,33 +1,25 @@
-"""What the rules remember of the traffic so far."""
+"""What the rules know of the traffic so far, and what they yield."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from attrs import frozen
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import (
-    MADE_UP_IDS,
-    OTHER_SIDE,
-    REBUILT,
-    RequestId,
-    Side,
-    dig,
-    dig_list,
-    method_by_shape,
-    parse_json,
-)
+from acp_timeline.events.base import RequestId, Side
+from acp_timeline.events.dialects.dialect import MADE_UP_IDS, REBUILT
+from acp_timeline.events.json_values import dig, dig_list
+from acp_timeline.events.rpc import OTHER_SIDE, method_by_shape
 from acp_timeline.reducer import Session, State, Turn, reduce
-from acp_timeline.reducer.internals import Index, is_loading, latest_place, taking
+from acp_timeline.reducer.internals import is_loading, latest_place, taking
 
 
 @frozen
 class Breach:
-    """A rule was broken: by the event in hand, unless a line or a side is given.
+    """A broken rule. It takes the line and the sender of the current event, unless others are given.
 
-    Where the charge rests on something that was not seen, `since` is the first line on which it was due.
-    Damage to the recording from there on excuses it.
+    If the fault is a missing message, `since` is the first line on which that could have come. The breach
+    is dropped if the recording is damaged after that line.
     """
 
     code: str
@@ -37,9 +29,8 @@ class Breach:
     since: int | None = None
 
 
-@frozen
-class Note:
-    """Remember `value` under `key` for later events. None forgets it."""
+class Note(NamedTuple):
+    """Remember `value` under `key`, from the next event on. None forgets it."""
 
     key: tuple[object, ...]
     value: Any = True
@@ -48,8 +39,7 @@ class Note:
 Verdicts: TypeAlias = Iterator[Breach | Note]
 
 
-@frozen
-class OpenId:
+class OpenId(NamedTuple):
     """The latest request under an id, and how many answers that id still awaits.
 
     `is_plain` is false where the request was rebuilt from a record, or shares its id with an open one.
@@ -65,20 +55,10 @@ class OpenId:
 
 
 def is_rebuilt(event: ev.Request | ev.Response) -> bool:
+    """Whether the decoder made this call up from a log of callbacks, so that its form says nothing."""
     if isinstance(event.request_id, str) and event.request_id.startswith(MADE_UP_IDS):
         return True
     return isinstance(event, ev.Request) and dig(event.params, "_meta") == REBUILT
-
-
-def sent_params(event: ev.Update) -> Any:
-    """None for an event that a dialect or the caller made."""
-    return None if event.sent is None else _parsed(event.sent)
-
-
-@lru_cache(maxsize=1)
-def _parsed(sent: bytes) -> Any:
-    """Several rules read each update, and none changes it."""
-    return parse_json(sent.decode())
 
 
 def contents(event: ev.Event) -> tuple[object, ...]:
@@ -86,28 +66,39 @@ def contents(event: ev.Event) -> tuple[object, ...]:
     return content if isinstance(content, tuple) else (content,)
 
 
-class Seen(NamedTuple):
-    """The timeline and the notes, as they stood before the event in hand.
+class Seen:
+    """The timeline and the notes as they were before the current event. Rules only read it."""
 
-    `connection` counts the `initialize` requests, that one included.
-    """
+    def __init__(self, timeline: State | None = None) -> None:
+        self.timeline = timeline or State()
+        self.version = self.timeline.agent.protocol_version if self.timeline.agent else None
+        # Each `initialize` request starts a connection, and they are numbered from 1.
+        self.connection = self.events = self._connections = 0
+        # A folder's events switch between windows. This has the latest connection of each.
+        self._window, self._connection_of = 0, dict[int, int]()
+        self._notes: dict[tuple[object, ...], Any] = {}
 
-    timeline: State = State()
-    notes: Index[tuple[object, ...], Any] = Index()
-    connection: int = 0
+    def begin(self, event: ev.Event) -> None:
+        self.events += 1
+        if isinstance(event, ev.Request) and event.method == "initialize":
+            self._connections += 1
+            self.connection = self._connection_of[self._window] = self._connections
+        elif isinstance(event, ev.ConnectionChanged):
+            self._window, self.connection = event.connection, self._connection_of.get(event.connection, 0)
 
-    def after(self, event: ev.Event) -> "Seen":
-        return self._replace(timeline=reduce(self.timeline, event))
+    def advance(self, event: ev.Event, notes: Iterable[Note]) -> None:
+        self._notes.update(notes)
+        timeline = self.timeline = reduce(self.timeline, event)
+        self.version = timeline.agent.protocol_version if timeline.agent else None
 
     def note(self, *key: object) -> Any:
-        return self.notes.find(key)
+        return self._notes.get(key)
 
     def noted(self, kind: str) -> Iterator[tuple[tuple[object, ...], Any]]:
-        return ((key[1:], value) for key, value in self.notes.items() if key[0] == kind and value is not None)
-
-    @property
-    def version(self) -> int | None:
-        return self.timeline.agent.protocol_version if self.timeline.agent else None
+        """The rest of the key, and the value, of each note whose key starts with `kind`."""
+        return (
+            (key[1:], value) for key, value in self._notes.items() if key[0] == kind and value is not None
+        )
 
     def request(self, sender: str | None, request_id: RequestId | None) -> OpenId | None:
         asked: OpenId | None = self.note("request", self.connection, sender, request_id)
@@ -119,14 +110,14 @@ class Seen(NamedTuple):
         return [asked for side in sides if (asked := self.request(side, response.request_id))]
 
     def request_of(self, response: ev.Response) -> OpenId | None:
-        """The decoder has paired the two. Only where an id was reused may more than one answer be due."""
+        """The open request that this answers. More than one answer is due only if its id was reused."""
         paired = response.request and self.request(response.request.sender, response.request_id)
         return next(
             (each for each in ([paired] if paired else self.requests_for(response)) if each.waiting), None
         )
 
     def is_believable(self, response: ev.Response) -> bool:
-        """With the client's side alone, its own answers may seem to be the agent's, as they share ids."""
+        """In a recording of the client alone, its answers can be mistaken for the agent's, as ids overlap."""
         if response.sender != "agent" or self.note("answers", "agent") or self.note("whole updates"):
             return True
         is_first = response.method == "initialize" == self.note("last asked")
@@ -136,7 +127,7 @@ class Seen(NamedTuple):
         return bool(dig_list(self.session(session_id).background))
 
     def session(self, session_id: str | None) -> Session:
-        """The session that takes updates: during a load, the one being rebuilt."""
+        """The session that updates go to. During a reload, that is the copy which is being rebuilt."""
         return taking(self.timeline, session_id or "")
 
     def is_loading(self, session_id: str) -> bool:

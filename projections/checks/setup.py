@@ -1,8 +1,9 @@
-"""Rules on the order of set-up, and on what a resume sends."""
+"""Rules on the order of set-up, and on when an agent may send history."""
 
 from attrs import evolve, frozen
 
 from acp_timeline import events as ev
+from acp_timeline.events.dialects.drafts import READ
 from acp_timeline.events.internals import RequestId, dig, dig_text
 from acp_timeline.reducer.internals import WORKING
 
@@ -73,27 +74,44 @@ def _answered(seen: Seen, resume: _Resume) -> Verdicts:
         yield Breach("resume-without-state", message, since=resume.line)
 
 
-def replays(seen: Seen, event: ev.Update) -> Verdicts:
+def reads(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
+    """Counts the open reads and forks. They may send history, and the schema says nothing on how it ends."""
+    if event.method in (READ, "session/fork"):
+        key = ("open reads", seen.connection, event.session_id if event.method == READ else None)
+        yield Note(key, max((seen.note(*key) or 0) + (1 if isinstance(event, ev.Request) else -1), 0))
+
+
+def _is_read_or_forked(seen: Seen, session_id: str) -> bool:
+    is_fork = seen.note("open reads", seen.connection, None) and not seen.note("opened", session_id)
+    return bool(is_fork or seen.note("open reads", seen.connection, session_id))
+
+
+def replays(
+    seen: Seen, event: ev.Notice | ev.ReplayComplete | ev.StateUpdate | ev.MessageChunk | ev.MessageUpdate
+) -> Verdicts:
     key = ("resume", seen.connection, event.session_id)
     resume: _Resume | None = seen.note(*key)
-    if isinstance(event, ev.Notice) and seen.is_loading(event.session_id):
-        yield Breach("notice-in-replay", "a notice was replayed")
-    elif isinstance(event, ev.ReplayComplete) and resume and resume.replays and not resume.is_marked:
-        yield Note(key, evolve(resume, is_marked=True, has_state=False))
+    if isinstance(event, ev.Notice):
+        if seen.is_loading(event.session_id):
+            yield Breach("notice-in-replay", "a notice was replayed")
     elif isinstance(event, ev.ReplayComplete):
-        # A parent's replay may hold its children's.
-        is_excused = (
-            seen.note("resumes overlap", event.session_id) or seen.session(event.session_id).parent_id
-        )
-        if seen.version == 2 and seen.timeline.client and not is_excused:
+        if resume and resume.replays and not resume.is_marked:
+            yield Note(key, evolve(resume, is_marked=True, has_state=False))
+        elif seen.version == 2 and seen.timeline.client and not _may_be_marked(seen, event.session_id):
             yield Breach("replay-marker", "replay_complete came when none was due", since=0)
     elif resume and isinstance(event, ev.StateUpdate):
-        # The work of a session that turns out to be running was live.
+        # If the session turns out to be running, its messages were live work and not history.
         history_at = None if event.state in WORKING else resume.history_at
         yield Note(key, evolve(resume, has_state=True, history_at=history_at))
-    elif resume and isinstance(event, ev.MessageChunk | ev.MessageUpdate):
-        session = seen.session(event.session_id)
-        held = seen.timeline.session(session.id)
-        is_live = (held and not held.loading and held.running_turn) or seen.has_background(session.id)
-        if not (resume.replays or is_live or event.parent_tool_call_id) and resume.history_at is None:
+    elif resume and not resume.replays and resume.history_at is None:
+        existing = seen.timeline.session(event.session_id)
+        is_running = existing and not existing.loading and existing.running_turn
+        is_live = is_running or event.parent_tool_call_id or seen.has_background(event.session_id)
+        if not (is_live or _is_read_or_forked(seen, event.session_id)):
             yield Note(key, evolve(resume, history_at=event.line or 0))
+
+
+def _may_be_marked(seen: Seen, session_id: str) -> bool:
+    """A parent's history may include its subagents', each with a `replay_complete` of its own."""
+    is_child = seen.session(session_id).parent_id
+    return bool(is_child or seen.note("resumes overlap", session_id) or _is_read_or_forked(seen, session_id))

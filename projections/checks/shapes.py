@@ -35,7 +35,7 @@ _TYPE_NAMES = {
 class Tagged:
     """An object whose `tag` picks a variant. All have the `common` shape too.
 
-    `other` is the shape under any other word, and `untagged` under none. None allows no such object.
+    `other` is the shape for an unknown tag, and `untagged` for a missing one. None makes that a flaw.
     """
 
     tag: str
@@ -65,22 +65,22 @@ class Flaw(NamedTuple):
 
 
 _Judge: TypeAlias = Callable[[Any], Sequence[Flaw]]
-# By the identity of each shape, which is kept so that no other takes it.
+# By `id(shape)`. The shape is kept too, so that its id cannot be reused.
 _judges: dict[int, tuple[Shape, _Judge]] = {}
 
 
 def flaws(value: Any, shape: Shape) -> Sequence[Flaw]:
-    """Each shape is turned into a function once, so pass one that lasts."""
+    """Each shape is compiled to a function and cached forever, so pass a constant."""
     return _judge(shape)(value)
 
 
 def _judge(shape: Shape) -> _Judge:
     if id(shape) not in _judges:
-        _judges[id(shape)] = shape, _made(shape)
+        _judges[id(shape)] = shape, _compile(shape)
     return _judges[id(shape)][1]
 
 
-def _made(shape: Shape) -> _Judge:
+def _compile(shape: Shape) -> _Judge:
     if isinstance(shape, Either):
         first, second = _judge(shape.first), _judge(shape.second)
         return lambda value: min(first(value), second(value), key=len)
@@ -89,7 +89,7 @@ def _made(shape: Shape) -> _Judge:
     if isinstance(shape, dict):
         return _of_fields(shape)
     if isinstance(shape, Tagged):
-        return _of_type(dict, _of_variant(shape))
+        return _of_variant(shape)
     if isinstance(shape, Values):
         return _of_type(dict, lambda value: _of_members(value.items(), _judge(shape.each)))
     if isinstance(shape, list):
@@ -160,7 +160,9 @@ def _of_variant(union: Tagged) -> _Judge:
     variants = {word: _judge(shape) for word, shape in union.variants.items()}
     other, untagged = (no_variant if each is None else _judge(each) for each in (union.other, union.untagged))
 
-    def judge_variant(value: dict[str, Any]) -> Sequence[Flaw]:
+    def judge_variant(value: Any) -> Sequence[Flaw]:
+        if type(value) is not dict:
+            return _not_a(dict)
         word = value.get(union.tag)
         return [*common(value), *(variants.get(word, other) if type(word) is str else untagged)(value)]
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-from attrs import evolve
-
 from acp_timeline import events as ev
-from acp_timeline.events.internals import OTHER_SIDE, dig
+from acp_timeline.events.internals import OTHER_SIDE, dig, parse_json
 
 from .required import REQUIRED
-from .seen import Breach, Note, OpenId, Seen, Verdicts, contents, is_rebuilt, sent_params
+from .seen import Breach, Note, OpenId, Seen, Verdicts, contents, is_rebuilt
 
 _UNBATCHED = ("initialize", "authenticate", "auth/login", "session/new", "session/resume", "session/prompt")
-# Both depend on the output before them.
+# Both of these fields depend on the terminal's earlier output.
 _OF_OUTPUT = {"data": "output", "exitStatus": "output"}
 
 
@@ -20,7 +18,7 @@ def requests(seen: Seen, event: ev.Request) -> Verdicts:
         for side in [event.sender] if event.sender else ["client", "agent"]:
             name = dig(event.params, "requestId")
             if isinstance(name, int | float | str) and (asked := seen.request(side, name)):
-                yield Note(asked.key, evolve(asked, withdrawn=True))
+                yield Note(asked.key, asked._replace(withdrawn=True))
     if event.request_id is None:
         return
     key = ("request", seen.connection, event.sender, event.request_id)
@@ -41,7 +39,7 @@ def responses(seen: Seen, event: ev.Response) -> Verdicts:
     if event.sender and not seen.note("answers", event.sender) and seen.is_believable(event):
         yield Note(("answers", event.sender))
     if asked := seen.request_of(event):
-        yield Note(asked.key, evolve(asked, waiting=asked.waiting - 1))
+        yield Note(asked.key, asked._replace(waiting=asked.waiting - 1))
         return
     answered = [each for each in seen.requests_for(event) if each.is_plain and each.sender]
     if answered:
@@ -61,46 +59,57 @@ def requests_at_end(seen: Seen) -> Iterator[Breach]:
             yield Breach("unanswered-request", message, asked.line, since=asked.line or 0)
 
 
-def batches(seen: Seen, event: ev.Event) -> Verdicts:
+def batches(seen: Seen, event: ev.Batch | ev.Request) -> Verdicts:
     if isinstance(event, ev.Batch):
-        yield Note(("batch",), (event.size, (seen.note("batch") or (0, 0))[1] + 1))
-        return
-    left, number = seen.note("batch") or (0, 0)
-    if not left:
-        return
-    yield Note(("batch",), (left - 1, number))
-    if isinstance(event, ev.Request) and event.method in _UNBATCHED and seen.version != 1:
+        yield Note(("batch end",), seen.events + event.size)
+    elif event.method in _UNBATCHED and seen.version != 1 and _batch(seen):
         yield Breach("batched-lifecycle", f"{event.method} was sent in a batch")
-    if isinstance(event, ev.TerminalUpdate | ev.TerminalOutputChunk) and event.sent and seen.version == 2:
-        fields = sent_params(event)["update"].keys() - {"sessionUpdate", "terminalId", "_meta"}
-        keys = [
-            ("batched", event.session_id, event.terminal_id, _OF_OUTPUT.get(each, each)) for each in fields
-        ]
-        if any(seen.note(*key) == number for key in keys):
-            message = f"the batch updates terminal {event.terminal_id} twice, and the order matters"
-            yield Breach("batched-terminal-updates", message)
-        yield from (Note(key, number) for key in keys)
 
 
-def names(seen: Seen, event: ev.Request | ev.SessionEvent) -> Verdicts:
-    version = seen.version
-    blocks = () if version == 1 else contents(event)  # Its types are a closed set, which the tables hold.
-    custom = [("content type", each.type) for each in blocks if isinstance(each, ev.UnknownContent)]
-    stable = REQUIRED.get(version or 0)
+def _batch(seen: Seen) -> int | None:
+    """If the current event is in a batch, a number that identifies the batch."""
+    end: int = seen.note("batch end") or 0
+    return end if seen.events <= end else None
+
+
+def batched_terminals(seen: Seen, event: ev.TerminalUpdate | ev.TerminalOutputChunk) -> Verdicts:
+    if not (seen.version == 2 and event.sent and (batch := _batch(seen))):
+        return
+    fields = parse_json(event.sent.decode())["update"].keys() - {"sessionUpdate", "terminalId", "_meta"}
+    keys = [("batched", event.session_id, event.terminal_id, _OF_OUTPUT.get(each, each)) for each in fields]
+    if any(seen.note(*key) == batch for key in keys):
+        message = f"the batch updates terminal {event.terminal_id} twice, and the order matters"
+        yield Breach("batched-terminal-updates", message)
+    yield from (Note(key, batch) for key in keys)
+
+
+def names(seen: Seen, event: ev.Request | ev.ExtensionUpdate | ev.ExtraFields) -> Verdicts:
     if isinstance(event, ev.Request):
+        stable = REQUIRED.get(seen.version or 0)
         if event.extension or (stable and event.method not in stable.calls):
-            custom.append(("method", event.method))
+            yield from custom_name(seen, "method", event.method)
     elif isinstance(event, ev.ExtensionUpdate):
-        custom.append(("update kind", event.kind))
-    elif isinstance(event, ev.Update) and stable:
-        kind = event.sent and sent_params(event)["update"]["sessionUpdate"]
-        custom += [("update kind", kind)] if kind and kind not in stable.updates else []
-    found = [f"the {what} {name}" for what, name in custom if not name.startswith(("_", "$/"))]
-    if isinstance(event, ev.ExtraFields) and event.kind != "malformed":
-        # The decoder moves a tool kind that v1 lacks to `unknownKind`.
-        keys = (key for key in event.payload.value if key not in ("_meta", "unknownKind"))
-        found += [f"the field {key} of {event.kind}" for key in keys]
-    for name in found:
-        if not seen.note("named", name):
-            yield Breach("custom-name", f"{name[:200]} is not in this version of stable ACP")
-            yield Note(("named", name))
+        yield from custom_name(seen, "update kind", event.kind)
+    elif event.kind != "malformed":
+        for key in event.payload.value:
+            # The decoder moves a tool kind that v1 lacks to `unknownKind`.
+            if key not in ("_meta", "unknownKind"):
+                yield from _report_once(seen, f"the field {key} of {event.kind}")
+
+
+def content_types(seen: Seen, event: ev.SessionEvent) -> Verdicts:
+    """In v1 the types are a closed set, which `form.py` checks."""
+    for block in contents(event):
+        if isinstance(block, ev.UnknownContent):
+            yield from custom_name(seen, "content type", block.type)
+
+
+def custom_name(seen: Seen, what: str, name: str) -> Verdicts:
+    if not name.startswith(("_", "$/")):
+        yield from _report_once(seen, f"the {what} {name}")
+
+
+def _report_once(seen: Seen, name: str) -> Verdicts:
+    if not seen.note("named", name):
+        yield Breach("custom-name", f"{name[:200]} is not in this version of stable ACP")
+        yield Note(("named", name))

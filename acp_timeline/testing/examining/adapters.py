@@ -38,6 +38,7 @@ class _Turn(TypedDict, total=False):
     stop_reason: str | None
     files: list[str] | None
     plan: list[str] | None
+    undone: bool | None
 
 
 class Failure(Exception):
