@@ -1,4 +1,4 @@
-"""Our own form of recording, which `record`, `cut` and the journal write with credentials masked."""
+"""Writes `{ts, dir, msg}` lines, with credentials masked, for `record`, `pull`, `cut` and the journal."""
 
 import errno
 import json
@@ -22,9 +22,9 @@ class Taken(OSError):
 
 
 class Tape:
-    """A file that this object alone appends to. Lines of two connections in one file cannot be told apart.
+    """Appends to a file under a lock, since the lines of two writers could not be told apart.
 
-    `logins` holds the ids of the login requests that are open, whose answers are masked too.
+    `logins` holds the ids of open login requests, so that their answers are masked too.
     """
 
     def __init__(self, path: StrPath, *, mask: bool = True) -> None:
@@ -107,9 +107,9 @@ def _remove(name: str) -> None:
 def tape_line(
     seconds: float | None, sender: Side | None, sent: bytes, logins: list[object], *, mask: bool = True
 ) -> bytes:
-    """The line for what was `sent`. It keeps `logins` up to date."""
+    """The line that records the message `sent`. Updates `logins` in place."""
     message = _as_json(sender, sent, logins, mask)
-    # A reader tells the unit by the size, so a time that is no date must stay in seconds.
+    # Readers infer the unit from the size, so a time too small to be a date must stay in seconds.
     stamp = round(seconds * 1000) if seconds and seconds * 1000 > TIME_LIMIT else seconds
     return b'{"ts":%b,"dir":%b,"msg":%b}\n' % (json_bytes(stamp), json_bytes(sender), message)
 

@@ -37,7 +37,7 @@ def test_the_architecture_page_names_real_files():
 
 
 def test_every_rule_is_listed_at_its_level():
-    listed = re.findall(r"\| `([\w-]+)` \| (MUST|SHOULD|warning) ", page("checking.md"))
+    listed = re.findall(r"\| `([\w-]+)` \| (MUST|SHOULD|warning) ", page("reference/checking.md"))
     assert dict(listed) == {code: rule.level for code, rule in RULES.items()}
 
 

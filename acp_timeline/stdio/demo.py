@@ -1,4 +1,4 @@
-"""An exchange as `play --demo` shows it to a person, who must not be told anything untrue."""
+"""Adapts an exchange for `play --demo`, where a person watches and clicks."""
 
 import json
 import re
@@ -13,10 +13,11 @@ _SECONDS_A_MESSAGE = 0.02
 _ID = re.compile(r'"(?:messageId|toolCallId|compactionId)": "')
 
 
-def for_a_demo(exchange: Exchange, lap: int) -> Exchange:
-    """With delays between its messages, and only the recorded option in each permission."""
+def for_a_demo(exchange: Exchange, repeats: int) -> Exchange:
+    """Add delays between messages, and offer only the recorded option, since no other can be played."""
     moves = [
-        _narrowed(_renamed(move, lap), exchange.moves[place:]) for place, move in enumerate(exchange.moves)
+        _with_recorded_option(_with_new_ids(move, repeats), exchange.moves[place:])
+        for place, move in enumerate(exchange.moves)
     ]
     if exchange.method != "session/prompt" or exchange.time is not None:
         return evolve(exchange, moves=moves)
@@ -24,14 +25,14 @@ def for_a_demo(exchange: Exchange, lap: int) -> Exchange:
     return evolve(exchange, moves=timed, time=0.0)
 
 
-def _renamed(move: Move, lap: int) -> Move:
-    """Under its old id, a message or a call would join the turn in which it was first played."""
-    if not lap or move.action not in ("send", "answer"):
+def _with_new_ids(move: Move, repeats: int) -> Move:
+    """A repeated message or tool call needs a new id, or it would update the turn that first played it."""
+    if not repeats or move.action not in ("send", "answer"):
         return move
-    return move._replace(message=json.loads(_ID.sub(rf"\g<0>{lap}-", json.dumps(move.message))))
+    return move._replace(message=json.loads(_ID.sub(rf"\g<0>{repeats}-", json.dumps(move.message))))
 
 
-def _narrowed(move: Move, rest: list[Move]) -> Move:
+def _with_recorded_option(move: Move, rest: list[Move]) -> Move:
     message = move.message
     if move.action != "send" or message["method"] != "session/request_permission":
         return move

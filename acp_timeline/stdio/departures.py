@@ -8,13 +8,13 @@ from acp_timeline.projections.diffing.words import rows
 
 from .script import Exchange, Move
 
-# What a user chose. Folders, capabilities and ids differ from one machine or client to the next.
+# Only what a user chose is compared. Folders, capabilities and ids differ between machines and clients.
 _CHOICES = ("protocolVersion", "methodId", "prompt", "modeId", "modelId", "configId", "value")
-_ASIDES = ("_meta", "annotations")
+_IGNORED = ("_meta", "annotations")
 
 
 class Departure(Exception):
-    pass
+    """The client did something other than the recorded one did."""
 
 
 def check_request(request: dict[str, Any], expected: Exchange | None) -> None:
@@ -43,9 +43,9 @@ def place(line: int | None) -> str:
 
 
 def plain(value: Any) -> Any:
-    """Without what libraries add or leave out as they like."""
+    """The value without nulls, `_meta` and `annotations`, which differ between client libraries."""
     if isinstance(value, dict):
-        return {key: plain(each) for key, each in value.items() if each is not None and key not in _ASIDES}
+        return {key: plain(each) for key, each in value.items() if each is not None and key not in _IGNORED}
     return [plain(each) for each in value] if isinstance(value, list) else value
 
 

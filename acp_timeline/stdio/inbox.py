@@ -1,4 +1,4 @@
-"""What the other side has sent, and is yet to be dealt with."""
+"""The client's messages that `play` has not handled yet."""
 
 import queue
 import threading
@@ -24,7 +24,7 @@ class Inbox:
         self._lines.put(None)
 
     def find(self, wanted: Callable[[Any], bool], timeout: float | None = None) -> dict[str, Any] | None:
-        """The first message that is `wanted`, or None if the time is up or the other side has gone."""
+        """The first message that is `wanted`, or None if the time is up or the client has gone."""
         deadline = None if timeout is None else time.monotonic() + timeout
         while (message := next(filter(wanted, self._waiting), None)) is None and not self.is_closed:
             try:

@@ -13,7 +13,7 @@ from .inbox import Inbox
 from .script import Exchange, Move, Script
 
 _CANNOT_ANSWER, _INVALID_REQUEST, _PARSE_ERROR = -32601, -32600, -32700
-# A client may never cancel or steer as the recorded one did. Where that is a failure, it gets longer.
+# Seconds to wait for the client to cancel or steer as the recorded one did. It may never do so.
 _PATIENCE, _STRICT_PATIENCE = 2.0, 10.0
 
 
@@ -22,7 +22,7 @@ class _ClientGone(Exception):
 
 
 class Player:
-    """Plays one exchange at a time. What the client sends meanwhile waits its turn."""
+    """Plays one exchange at a time. Requests that arrive meanwhile wait in the inbox."""
 
     def __init__(
         self,
@@ -38,7 +38,7 @@ class Player:
         self._is_v2, self._write, self._strict, self._speed = script.is_v2, write, strict, speed
         self._demo = demo
         self._prompts = [each for each in script.exchanges if each.method == "session/prompt"]
-        self._lap = 0
+        self._repeats = 0
         self._patience = _STRICT_PATIENCE if strict else _PATIENCE
         self._inbox = Inbox(lines, lambda: self._refuse(_PARSE_ERROR, "the client's line is not JSON"))
         self._open: list[object] = []
@@ -62,10 +62,10 @@ class Player:
     def _serve(self, request: dict[str, Any]) -> None:
         self._open.append(request["id"])
         if self._demo and not any(each in self.unplayed for each in self._prompts):
-            self.unplayed, self._lap = [*self.unplayed, *self._prompts], self._lap + 1
+            self.unplayed, self._repeats = [*self.unplayed, *self._prompts], self._repeats + 1
         if exchange := self._exchange_for(request):
             self.unplayed.remove(exchange)
-            self._play(for_a_demo(exchange, self._lap) if self._demo else exchange, request)
+            self._play(for_a_demo(exchange, self._repeats) if self._demo else exchange, request)
         if request["id"] in self._open:
             session = dig_text(request, "params", "sessionId")
             where = f" in session {session}" if session else ""
@@ -87,7 +87,7 @@ class Player:
         return next(alike, fitting[0] if fitting else None)
 
     def _play(self, exchange: Exchange, request: dict[str, Any]) -> None:
-        # A recorded time, and the moment of this run that stands for it.
+        # `then` is a recorded time, and `now` is the matching moment of this run.
         then, now = exchange.time, time.monotonic()
         has_cancel = any(move.action == "cancel" for move in exchange.moves)
         for number, move in enumerate(exchange.moves):
@@ -97,13 +97,13 @@ class Player:
                 continue
             if self._speed and move.time is not None:
                 is_cancelled = self._pause(now + (move.time - then) / self._speed, request)
-                # Where the recording has a cancel of its own, the play hurries on to that.
+                # If the recording has a cancel of its own, play on to that without pauses.
                 if is_cancelled and not has_cancel and self._end_cancelled(exchange.moves[number:], request):
                     return
             self._act(move, request)
 
     def _pause(self, until: float, request: dict[str, Any]) -> bool:
-        """Wait, unless the client cancels this prompt. A cancel that follows another prompt is not for it."""
+        """Wait, or return True if the client cancels. A cancel after a later prompt does not count."""
         if request["method"] == "session/prompt":
             wanted = _of_session(request, "session/cancel", "session/prompt")
             if dig(self._inbox.find(wanted, max(until - time.monotonic(), 0)), "method") == "session/cancel":
@@ -112,7 +112,7 @@ class Player:
         return False
 
     def _end_cancelled(self, rest: list[Move], request: dict[str, Any]) -> bool:
-        """End the turn as an agent must, unless it is over."""
+        """End the turn as cancelled. Returns False if it was already over."""
         if request["id"] in self._open:
             v2 = {"error": _error(REQUEST_CANCELLED, "the prompt was cancelled")}
             self._answer(request, v2 if self._is_v2 else {"result": {"stopReason": "cancelled"}})
@@ -166,7 +166,7 @@ class Player:
 
     def _send(self, frame: dict[str, Any]) -> None:
         text = json.dumps({"jsonrpc": "2.0", **frame}, separators=(",", ":"))
-        for recorded, live in self._terminals.items():  # The client names its terminals, anew each time.
+        for recorded, live in self._terminals.items():  # The client picks new terminal ids in each run.
             text = text.replace(f'"terminalId":{json.dumps(recorded)}', f'"terminalId":\0{json.dumps(live)}')
         self._write(text.replace("\0", "").encode() + b"\n")
 

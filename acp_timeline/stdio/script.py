@@ -1,4 +1,4 @@
-"""A recording as exchanges: each request of the client, and all that the agent did about it."""
+"""A recording as a script for `play`: each request of the client, with all that the agent did for it."""
 
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
@@ -6,18 +6,20 @@ from typing import Any, Literal, NamedTuple
 from attrs import Factory, define
 
 from acp_timeline.events import Event, PromptAccepted, Request, Response, StateUpdate
+from acp_timeline.events.dialects.drafts import READ
 from acp_timeline.events.internals import OPENERS, REBUILT, SENDERS, Frame, Side, dig, dig_text
 from acp_timeline.projections.cutting.owners import session_of
 from acp_timeline.reducer import State, replay
 from acp_timeline.reducer.internals import lineage, replay_of, turn_of_request
 
 _NOTIFICATIONS = ("session/update", "elicitation/complete", "auth/status_update")
-_LASTING = ("session/prompt", "session/load")
+# The agent sends updates while one of these requests is open.
+_LASTING = ("session/prompt", "session/load", READ)
 _INTERNAL_ERROR = -32603
 
 
 class Move(NamedTuple):
-    """`send` a call, `answer` the request, or wait for the client's `response`, `cancel` or `request`."""
+    """One step: `send` a call, `answer` the request, or await the client's `response`, `cancel` or `request`."""
 
     action: Literal["send", "answer", "response", "cancel", "request"]
     message: dict[str, Any]
@@ -27,7 +29,7 @@ class Move(NamedTuple):
 
 @define(eq=False)
 class Exchange:
-    """`params` is None where the request is not known for sure, so no client can be held to it."""
+    """A request and its moves. `params` is None if the request was not recorded, so `--strict` skips it."""
 
     method: str
     session_id: str | None = None
@@ -45,11 +47,11 @@ class Script:
         self._state = State()
         self._prompts: dict[tuple[str | None, str], Exchange] = {}
         self._loads: dict[str | None, Exchange] = {}
-        # By the identity of each open request of the client's, which its response names.
+        # The client's open requests, by `id(request)`. A response refers to that same object.
         self._unanswered: dict[int, tuple[Request, Exchange]] = {}
-        # The agent's open requests, each with the place of its move.
+        # The agent's open requests, each with its exchange and the index of its move.
         self._asked: dict[object, tuple[Exchange, int]] = {}
-        self._hears_answers = False
+        self._has_client_answers = False
         self._latest = Exchange("")
         self._opened: set[str | None] = set()
         self._sessions: dict[str, None] = {}
@@ -61,7 +63,7 @@ class Script:
     def _add(self, frame: Frame, events: list[Event]) -> None:
         call = next((each for each in events if isinstance(each, Request | Response)), None)
         session = session_of(events) or None
-        owner, self._state = self._at_work(session), replay(events, self._state)
+        owner, self._state = self._active_exchange(session), replay(events, self._state)
         if isinstance(call, Response):
             if self._sender_of_response(call) == "client":
                 self._client_answers(frame, call)
@@ -70,7 +72,7 @@ class Script:
         elif call and _sender_of_call(call) == "client":
             self._client_calls(frame, call, owner)
         elif call or frame.message.get("method") == "session/update":
-            self._agent_calls(frame, session, owner or self._at_work(session) or self._latest)
+            self._agent_calls(frame, session, owner or self._active_exchange(session) or self._latest)
         self.is_v2 |= any(isinstance(event, StateUpdate | PromptAccepted) for event in events)
         if session:
             self._sessions[session] = None
@@ -78,8 +80,8 @@ class Script:
     def _sender_of_response(self, call: Response) -> Side:
         return call.sender or ("client" if call.request_id in self._asked else "agent")
 
-    def _at_work(self, session: str | None) -> Exchange | None:
-        """The load or the prompt that the session, or the one that it works for, is busy with."""
+    def _active_exchange(self, session: str | None) -> Exchange | None:
+        """The reload or the prompt that the session is working on, or that its parent is."""
         if session is not None and (replaying := replay_of(self._state, session)):
             return self._loads.get(replaying.state.sessions[0].id)
         turns = ((each.id, turn.id) for each in lineage(self._state, session) if (turn := each.running_turn))
@@ -98,7 +100,7 @@ class Script:
         self.exchanges.append(exchange)
         self._unanswered[id(call)] = call, exchange
         session = None if call.session_id is None else self._state.session(call.session_id)
-        if call.method in ("session/load", "session/resume"):
+        if call.method in ("session/load", "session/resume", READ):
             self._loads[call.session_id] = exchange
         elif (
             call.method == "session/prompt"
@@ -106,11 +108,11 @@ class Script:
             and (turn := turn_of_request(session, call.request_id))
         ):
             self._prompts[session.id, turn.id] = exchange
-        if call.method in _LASTING or not self._at_work(self._latest.session_id):
+        if call.method in _LASTING or not self._active_exchange(self._latest.session_id):
             self._latest = exchange
 
     def _client_answers(self, frame: Frame, call: Response) -> None:
-        self._hears_answers |= call.request_id != call.method  # A rebuilt call has its method for an id.
+        self._has_client_answers |= call.request_id != call.method  # A rebuilt call has its method for an id.
         if asked := self._asked.pop(call.request_id, None):
             exchange, place = asked
             answer = {**frame.message, "method": exchange.moves[place].message["method"]}
@@ -123,7 +125,7 @@ class Script:
         if exchange is None:
             if self._latest.method or call.method is None:
                 return
-            # With the agent's side alone, a response closes all that came since the last.
+            # With the agent's side alone, all that came since the last response belongs to this one.
             exchange = Exchange(call.method, call.session_id, None, self._latest.moves)
             self._latest = Exchange("")
             self.exchanges.append(exchange)
@@ -137,7 +139,7 @@ class Script:
             and exchange.method not in _LASTING
             and exchange.params is not None
         ):
-            # Steering, say, which is answered in the midst of a turn.
+            # A request that is answered in the middle of a turn, such as steering.
             working.moves.append(Move("request", {"method": exchange.method}, frame.time, exchange.line))
 
     def _agent_calls(self, frame: Frame, session: str | None, owner: Exchange) -> None:
@@ -152,8 +154,8 @@ class Script:
         owner.moves.append(Move("send", message, frame.time, frame.line))
 
     def _finish(self) -> None:
-        """Make up for what was not recorded: the client's answers, a handshake, a session's start."""
-        if not self._hears_answers:
+        """Fill in what was not recorded: the client's answers, the handshake and each `session/new`."""
+        if not self._has_client_answers:
             for exchange, place in sorted(self._asked.values(), key=lambda each: -each[1]):
                 asked = exchange.moves[place]
                 exchange.moves.insert(place + 1, asked._replace(action="response"))
@@ -173,7 +175,7 @@ class Script:
 
 
 def _sender_of_call(call: Request) -> Side:
-    """A recording may not tell who sent a vendor's call. Most requests are a client's, and most news not."""
+    """If the sender is unknown, guess the client for a request and the agent for a notification."""
     return call.sender or ("agent" if call.request_id is None else "client")
 
 
@@ -191,7 +193,7 @@ def _call(message: dict[str, Any], session: str | None) -> dict[str, Any]:
 
 
 def _outcome(response: dict[str, Any]) -> dict[str, Any]:
-    """Either a result or an error, whatever the recorder made of it."""
+    """A valid result or a valid error, even if the recorded response is neither."""
     error = response.get("error")
     if error is None:
         return {"result": response.get("result")}

@@ -45,7 +45,7 @@ _AT_END: tuple[Callable[[Seen], Iterable[Breach]], ...] = (
 
 
 def check(events: Iterable[Event], *, ignore: Iterable[str] = ()) -> list[Finding]:
-    """Where the traffic breaks ACP or may confuse clients, in order of line. `ignore` takes codes from `RULES`."""
+    """Where the traffic breaks ACP or may confuse clients, by line. `ignore` takes codes from `RULES`."""
     ignored = set(ignore)
     if unknown := ignored - RULES.keys():
         raise ValueError(f"no rule has the code {', '.join(sorted(unknown))}")

@@ -449,7 +449,7 @@ def test_the_command_takes_folders_and_can_be_strict(tmp_path):
     save(tmp_path / "good.jsonl", *v1(prompt("q"), stop()))
     died = save(tmp_path / "died.jsonl", *v1(prompt("q")))
     assert [run("check", tmp_path, *flags).returncode for flags in ([], ["--strict"])] == [0, 1]
-    (tmp_path / "empty.jsonl").touch()
-    done = run("check", tmp_path, "--format", "json")
+    (empty := tmp_path / "empty.jsonl").touch()
+    done = run("check", tmp_path, empty, "--format", "json")
     assert (done.returncode, "empty.jsonl" in done.stderr) == (2, True)
     assert [(each["file"], each["line"]) for each in json.loads(done.stdout)["findings"]] == [(str(died), 5)]

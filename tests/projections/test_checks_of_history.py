@@ -35,7 +35,7 @@ def in_fork(*messages):
 def test_a_read_after_a_cancelled_turn_is_no_late_output():
     cancelled = [*handshake(), *new_session(), prompt("q"), say("a", "m"), cancel(), stop("cancelled")]
     assert codes(*cancelled, READ, *HISTORY, tool_call("c"), result(7)) == []
-    assert "update-after-cancel" in codes(*cancelled, READ, *HISTORY, result(7), say("more", "n"))
+    assert "late-update" in codes(*cancelled, READ, *HISTORY, result(7), say("more", "n"))
 
 
 def test_a_v2_read_may_mark_the_end_of_its_history_but_only_before_its_answer():

@@ -93,10 +93,10 @@ class InProcess:
 
 
 class Process:
-    """`setup` is a conversation in which nothing is said. It is sent at the start and after each question.
+    """An adapter in a child process.
 
-    Its answer must never change. That pins a stray line, leftover state or a late crash on the question
-    that caused it, and not on the next one.
+    `setup` is an empty conversation. It is sent at the start and after each question, and its answer must
+    never change. So a stray line, leftover state or a late crash is blamed on the question that caused it.
     """
 
     def __init__(self, command: Sequence[str], setup: list[Line], timeout: float) -> None:
