@@ -19,7 +19,7 @@ _INTERNAL_ERROR = -32603
 
 
 class Move(NamedTuple):
-    """One step: `send` a call, `answer` the request, or await the client's `response`, `cancel` or `request`."""
+    """`send` a call, `answer` the request, or wait for the client's `response`, `cancel` or `request`."""
 
     action: Literal["send", "answer", "response", "cancel", "request"]
     message: dict[str, Any]

@@ -154,3 +154,9 @@ def test_an_agent_that_cannot_be_pulled_gets_one_line(folder, pull, plan, cause)
     done = pull(**plan)
     assert (done.returncode, done.stderr.count("\n"), folder.exists()) == (2, 1, False)
     assert cause in done.stderr
+
+
+def test_play_answers_a_read_with_the_recorded_history(tmp_path, folder, pull):
+    pull(sessions={"a": ["one", "two"]})
+    done = run("pull", "-o", tmp_path / "again", "--", *COMMAND, "play", *folder.iterdir())
+    assert (done.returncode, prompts(tmp_path / "again")) == (0, {"a": ["one", "two"]})

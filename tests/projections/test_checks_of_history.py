@@ -49,7 +49,7 @@ def test_a_read_during_a_resume_is_not_the_resumes_history():
 
 
 def test_a_fork_may_send_its_history_before_its_answer():
-    history = in_fork(*HISTORY, tool_call("c"), user("again", "v"), tool_call("c"))
+    history = in_fork(*HISTORY, tool_call("c", status="completed"), user("again", "v"))
     assert codes(*handshake(), *new_session(), FORK, *history, FORKED) == []
     assert codes(*V2, *new_session(), FORK, *in_fork(*HISTORY, COMPLETE), FORKED) == []
     assert codes(*V2, *new_session(), FORK, COMPLETE, FORKED) == ["replay-marker"]
