@@ -1,12 +1,13 @@
 """The Agent Trajectory Interchange Format, as `harbor.models.trajectories` defines it."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from acp_timeline.events.internals import dig
 
-from ..document.derived import known_sum
 from ..document.export import exported
 from ..document.nesting import Family, Node, nested
+from ..document.sums import cost_sum, token_sum
 from ..document.texts import block_text, said
 from ..document.types import Compaction, Data, Document, Message, Session, Subagent, Tool, Turn
 from ..metrics.calls import Outputs, tool_name, wait_seconds
@@ -37,21 +38,23 @@ def to_atif(data: Document, *, one_line: bool = False) -> str:
 
 
 class _Trajectory:
-    """Gathers one agent's steps. An agent's step is its thoughts and words, and then the calls it made."""
+    """Collects one agent's steps. An agent step holds thoughts and a message, then the calls that follow."""
 
     def __init__(self, family: Family) -> None:
         self._family = family
         self._agent: Turn | Session | None = None
         self._steps: list[Data] = []
         self._subagents: list[Data] = []
-        # The agent's step that takes what comes next.
+        # The agent step that the next thought, message or call is added to.
         self._open: Data | None = None
-        # It stays unset for a subagent in its parent's session, which may use another.
+        # This stays None for a subagent inside its parent's session, which may use another model.
         self._model: str | None = None
 
     def of_session(self, session: Session) -> Data:
         self._agent = next(iter(session["turns"]), session)
         for turn in session["turns"]:
+            if turn["undone"]:  # A reader would take its steps for the context of the later ones.
+                continue
             first, self._outputs = len(self._steps), Outputs(turn)
             self._model = turn["model"]
             if turn["prompt"]:
@@ -62,9 +65,13 @@ class _Trajectory:
         # A subagent has a trajectory for each turn that it worked for.
         is_later = session["parent_id"] is not None and session["turns"] and session["turns"][0]["number"] > 1
         own_id = f"{session['id']}/{session['turns'][0]['id']}" if is_later else session["id"]
-        return self.finished(session["id"], own_id, next(filter(None, models), session["model"]))
+        return self.finished(
+            session["id"], own_id, next(filter(None, models), session["model"]), session["turns"]
+        )
 
-    def finished(self, session_id: str | None, own_id: str | None, model: str | None = None) -> Data:
+    def finished(
+        self, session_id: str | None, own_id: str | None, model: str | None = None, turns: Sequence[Turn] = ()
+    ) -> Data:
         steps = self._steps or [{"step_id": 1, "source": "system", "message": UNKNOWN}]
         name, version = (dig(self._agent, key) or UNKNOWN for key in ("agent", "agent_version"))
         fields = {
@@ -72,9 +79,9 @@ class _Trajectory:
             "session_id": session_id,
             "trajectory_id": own_id if own_id is None else own_id or UNKNOWN,
             "agent": present({"name": name, "version": version, "model_name": model}),
-            "notes": None if self._steps else "The recording holds no steps, and the format requires one.",
+            "notes": _notes(turns, has_steps=bool(self._steps)),
             "steps": steps,
-            "final_metrics": _totals(steps, self._subagents),
+            "final_metrics": {**_totals(turns), "total_steps": len(steps)},
             "subagent_trajectories": self._subagents,
         }
         return present(fields)
@@ -93,7 +100,7 @@ class _Trajectory:
                 self._add_message(item, turn)  # type: ignore[arg-type]
 
     def _add_compaction(self, compaction: Compaction, turn: Turn) -> None:
-        """Only one that succeeded takes the place of what came before."""
+        """Only a compaction that succeeded replaces the earlier context."""
         step = self._step(
             "system", f"Context compaction ({compaction['status'] or UNKNOWN})", turn, compaction["time"]
         )
@@ -140,7 +147,7 @@ class _Trajectory:
         _observe(step, {"source_call_id": tool["tool_call_id"], **present(result)})
 
     def _embed_children(self, tool: Tool, children: list[Node], turn: Turn, session_id: str) -> list[Data]:
-        """A call's subagents: sessions of their own, and one that works in this session."""
+        """Embed a call's subagents, whether they have sessions of their own or work in this one."""
         pointers = (node.item for node in children if node.item["kind"] == "subagent")
         references = [each for pointer in pointers for each in self._embed_session(pointer)]
         inner = _Trajectory(self._family)
@@ -164,15 +171,15 @@ class _Trajectory:
         return [present({key: trajectory.get(key) for key in ("trajectory_id", "session_id")})]
 
     def _end_turn(self, turn: Turn, steps: list[Data]) -> None:
-        """ACP counts by the turn, so the figures stand on the agent's last step in it."""
-        metrics = _metrics(turn)
+        """ACP reports figures for a whole turn, so they go on the turn's last agent step."""
+        metrics = {} if turn["inherited"] else _metrics(turn)
         ending = {
             "stop_reason": turn["stop_reason"],
             "error": turn["error"],
             "seconds": turn["duration"],
             "attachments": [file["uri"] for file in turn["attachments"] if not file["inline"]],
         }
-        requests = dig(turn, "tokens", "requests")
+        requests = dig(turn, "tokens", "requests") if metrics else None
         if figures := present({"metrics": metrics, "llm_call_count": requests, "extra": present(ending)}):
             last = next((step for step in reversed(steps) if step["source"] == "agent"), None)
             (last or self._agent_step(turn, turn["ended_at"])).update(figures)
@@ -219,12 +226,22 @@ def _metrics(turn: Turn) -> Data:
     return present(fields)
 
 
-def _totals(steps: list[Data], subagents: list[Data]) -> Data:
-    """As the format asks, the cost includes the subagents' and the tokens do not."""
-    names = ("prompt_tokens", "completion_tokens", "cached_tokens", "cost_usd")
-    totals = {f"total_{name}": known_sum(dig(step, "metrics", name) for step in steps) for name in names}
-    if totals["total_cost_usd"] is None:  # In ACP, a session's own total already has its children's.
-        totals["total_cost_usd"] = known_sum(
-            dig(each, "final_metrics", "total_cost_usd") for each in subagents
-        )
-    return present({**totals, "total_steps": len(steps)})
+def _totals(turns: Sequence[Turn]) -> Data:
+    """The format cannot mark a total as short, so such a total is left out."""
+    cost = cost_sum(turns)
+    sums = {"prompt_tokens": token_sum(turns, "input"), "completion_tokens": token_sum(turns, "output")}
+    totals = {name: each.value for name, each in sums.items() if not each.missing}
+    if "prompt_tokens" in totals:  # Some agents omit the cached count where it is zero.
+        totals["cached_tokens"] = token_sum(turns, "cache_read").value
+    if not cost.missing and (cost.currency or "").upper() == "USD":
+        totals["cost_usd"] = cost.value
+    return present({f"total_{name}": value for name, value in totals.items()})
+
+
+def _notes(turns: Sequence[Turn], *, has_steps: bool) -> str:
+    undone = ", ".join(str(turn["number"]) for turn in turns if turn["undone"])
+    notes = {
+        "The recording holds no steps, and the format requires one.": not has_steps,
+        f"A rewind undid these turns, which count in final_metrics but have no steps: {undone}.": undone,
+    }
+    return " ".join(note for note, applies in notes.items() if applies)

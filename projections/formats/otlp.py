@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from acp_timeline.events.internals import dig, json_bytes
 
+from ..document.errors import error_text
 from ..document.export import exported
 from ..document.nesting import Family, Node, nested
 from ..document.texts import payload_text, said
@@ -19,7 +20,7 @@ _PARTS = {"message": "text", "thought": "reasoning"}
 
 
 class _Place(NamedTuple):
-    """Where a span stands."""
+    """A span's ids and times."""
 
     trace_id: str
     span_id: str
@@ -28,7 +29,7 @@ class _Place(NamedTuple):
 
 
 def to_otlp(data: Document, *, full: bool = False, one_line: bool = False) -> str:
-    """Only with `full` does it hold prompts, replies, and tools' titles, input and output."""
+    """Prompts, replies, and the titles, input and output of tools are included only with `full`."""
     by_agent: dict[tuple[str | None, str | None], list[Data]] = {}
     for turn, span in _Tracer(exported(data), full).spans():
         by_agent.setdefault((turn["agent"], turn["agent_version"]), []).append(span)
@@ -55,8 +56,10 @@ class _Tracer:
         self._sessions: list[tuple[Session, _Place | None]] = [(root, None) for root in self._family.roots]
 
     def spans(self) -> Iterator[tuple[Turn, Data]]:
-        for session, parent in self._sessions:  # It grows as subagents are met.
+        for session, parent in self._sessions:  # `_inside` appends the subagents that it finds.
             for turn in session["turns"]:
+                if turn["inherited"]:  # It is traced in the session that ran it.
+                    continue
                 place, self._outputs = None, Outputs(turn)
                 if times := _times(turn):
                     name = _digest(session["id"], turn["id"], times[0])
@@ -99,13 +102,14 @@ class _Tracer:
             "error.type": str(dig(error, "code") or "_OTHER") if failed else None,
             "acp.turn.number": turn["number"],
             "acp.turn.ended": turn["ended"],
+            "acp.turn.undone": turn["undone"] or None,
             "acp.usage.total_tokens": tokens.get("total"),
             "acp.cost.amount": cost and float(cost["amount"]),
             "acp.cost.currency": cost and cost["currency"],
             **(_conversation(turn) if self._full else {}),
         }
         span = _span(f"invoke_agent {agent}" if agent else "invoke_agent", place, parent, attributes)
-        return span | (_failure(dig(error, "message")) if failed else {})
+        return span | (_failure(error_text(error)) if failed else {})
 
     def _tool_span(self, session: Session, turn: Turn, tool: Tool, place: _Place, parent: _Place) -> Data:
         failure = "rejected" if tool["permission"] == "rejected" else "failed"
@@ -133,7 +137,7 @@ class _Tracer:
 
 
 def _times(turn: Turn) -> tuple[float, float] | None:
-    """The first and last time that is known of a live turn."""
+    """The first and last known time of a turn that was seen live."""
     inner = (dig(item, key) for item in turn["items"] for key in ("time", "ended_at", "answered_at"))
     every = (turn["started_at"], *inner, turn["ended_at"])
     known = [time for time in every if time is not None and is_clock_time(time)]
@@ -200,7 +204,7 @@ def _value(value: Any) -> Data:
 
 
 def _nanoseconds(time: float) -> str:
-    """A float of this size holds only microseconds."""
+    """A float of this size is precise only to the microsecond."""
     return str(round(time * 10**6) * 1000)
 
 

@@ -1,4 +1,4 @@
-"""Every form in which `replay` writes a timeline."""
+"""The formats that `replay` can write."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ class Style:
 
 @frozen
 class Format:
-    """`endings` are those of the files that get this format. With no `write`, it is a stream of changes."""
+    """`endings` are the file extensions that select the format. A stream of patches has no `write`."""
 
     endings: tuple[str, ...]
     write: Callable[[Document, Style], str] | None

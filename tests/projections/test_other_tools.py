@@ -168,7 +168,7 @@ def test_reloads_erase_nothing_and_count_nothing_twice(recorded, history):
         (100, None if history else 1, 4),
         (50, 2, 3),
     ]
-    assert rows(path, "session", "tokens", "cost", "seconds") == [(150, 3, 7)]
+    assert rows(path, "session", "tokens", "cost", "seconds") == [(150, 2 if history else 3, 7)]
     assert rows(path, "tool", "tool_call_id", "replayed") == [("c", False)]
     data = atif(path)
     asked = [step["message"] for step in data["steps"] if step["source"] == "user"]
