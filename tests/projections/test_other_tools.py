@@ -173,10 +173,8 @@ def test_reloads_erase_nothing_and_count_nothing_twice(recorded, history):
     data = atif(path)
     asked = [step["message"] for step in data["steps"] if step["source"] == "user"]
     assert asked == ["old"] * bool(history) + ["one", "two"]
-    assert [data["final_metrics"][f"total_{name}"] for name in ("prompt_tokens", "cost_usd")] == [
-        130,
-        2 if history else 3,
-    ]
+    totals = [data["final_metrics"].get(f"total_{name}") for name in ("prompt_tokens", "cost_usd")]
+    assert totals == ([None, None] if history else [130, 3])
     turns = [span for span in spans(path) if span["name"] == "invoke_agent demo"]
     assert [(span["acp.usage.total_tokens"], seconds(span)) for span in turns] == [("100", 4), ("50", 3)]
 
@@ -356,11 +354,11 @@ def test_any_traffic_can_be_exported_and_the_tables_agree(messages):
     assert sum(parts) == in_sessions and min(parts, default=0) >= 0
 
 
-@pytest.mark.parametrize(("parents", "total"), [([spent(1.25)], 1.25), ([], 0.25)])
+@pytest.mark.parametrize(("parents", "total"), [([spent(1.25)], 1.25), ([], None)])
 def test_a_childs_cost_is_not_added_to_its_parents(recorded, parents, total):
     childs = update("usage_update", used=1, size=9, cost={"amount": 0.25, "currency": "USD"}, session="kid")
     work = [update("subagent_update", sessionId="kid"), say("a", session="kid"), childs, *parents]
     data = atif(recorded(prompt("q"), *work, stop(), *load(user("q"), *work)))
     (child,) = data["subagent_trajectories"]
-    assert [each["final_metrics"]["total_cost_usd"] for each in (data, child)] == [total, 0.25]
+    assert [each["final_metrics"].get("total_cost_usd") for each in (data, child)] == [total, 0.25]
     assert [step["message"] for step in child["steps"]] == ["a"]

@@ -38,7 +38,7 @@ def costs(*messages, folder=None):
 
 
 def tokens(*messages):
-    return [turn["tokens"] and turn["tokens"]["total"] for turn in every_turn(wire.timeline(*messages))]
+    return [turn["tokens"] and turn["tokens"].get("total") for turn in every_turn(wire.timeline(*messages))]
 
 
 def counted(given, made, *work, context=None):
