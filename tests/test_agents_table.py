@@ -102,7 +102,8 @@ def cell(seen_in, versions):
     """Each fact, with the earliest version that shows it if that is not the agent's earliest."""
     firsts = {fact: min(seen_in[fact], key=as_numbers, default=None) for fact in sorted(seen_in)}
     return ", ".join(
-        fact if first is None or first == versions[0] else f"{fact} ({first})" for fact, first in firsts.items()
+        fact if first is None or first == versions[0] else f"{fact} ({first})"
+        for fact, first in firsts.items()
     )
 
 

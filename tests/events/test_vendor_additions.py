@@ -73,11 +73,15 @@ def test_a_vendors_question_is_an_elicitation(method, reply, action):
     assert (question["message"], question["tool_call_id"], question["action"]) == ("Which?", "c", action)
 
 
-@pytest.mark.parametrize(("merge", "expected"), [(True, ["A:pending", "B:completed"]), (False, ["B:completed"])])
+@pytest.mark.parametrize(
+    ("merge", "expected"), [(True, ["A:pending", "B:completed"]), (False, ["B:completed"])]
+)
 def test_cursors_todos_are_a_plan(merge, expected):
     first = [{"id": key, "content": key, "status": "pending"} for key in "AB"]
     lists = [(first, False), ([{**first[1], "status": "completed"}], merge)]
-    (plan,) = items(prompt("go"), [request("cursor/update_todos", todos=each, merge=how) for each, how in lists])
+    (plan,) = items(
+        prompt("go"), [request("cursor/update_todos", todos=each, merge=how) for each, how in lists]
+    )
     assert [f"{entry['content']}:{entry['status']}" for entry in plan["entries"]] == expected
 
 
@@ -89,13 +93,17 @@ def test_groks_background_task_and_the_work_after_it_count_in_the_turn():
     ended = grok("task_completed", "_x.ai/task_completed", task_snapshot={"task_id": "t", "exit_code": 0})
     first = [grok("turn_completed", usage=counts(10)), stop(_meta={"usage": counts(10)})]
     for ending in (first, first[::-1]):
-        (turn,) = turns(prompt("go"), started, ending, ended, say("Woke"), grok("turn_completed", usage=counts(20)))
+        (turn,) = turns(
+            prompt("go"), started, ending, ended, say("Woke"), grok("turn_completed", usage=counts(20))
+        )
         assert (turn["tokens"]["total"], turn["tokens"]["input"], turn["cost"]["amount"]) == (32, 30, 0.3)
         assert turn["items"][0]["state"] == "completed"
 
 
 def test_a_child_that_only_a_result_names_is_linked():
-    done = tool_update("c", status="completed", rawOutput={"type": "Text", "text": "Ok.\n\nAgent ID: kid (…)"})
+    done = tool_update(
+        "c", status="completed", rawOutput={"type": "Text", "text": "Ok.\n\nAgent ID: kid (…)"}
+    )
     state = wire.timeline(prompt("go"), tool_call("c"), say("Hi", session="kid"), done, stop())
     (run,) = state.session("kid").turns
     assert (state.session("kid").parent_id, run.parent_turn_id, run.ended) == ("s1", "g0-t0", True)
@@ -103,7 +111,9 @@ def test_a_child_that_only_a_result_names_is_linked():
 
 def test_a_retry_takes_back_only_the_failed_attempt():
     again = say("It is", _meta={"reset": True})
-    (turn,) = turns(prompt("go"), say("Look."), tool_call("c"), think("Hm"), say("It is forty"), again, say(" 42."))
+    (turn,) = turns(
+        prompt("go"), say("Look."), tool_call("c"), think("Hm"), say("It is forty"), again, say(" 42.")
+    )
     assert [text for text in brief(turn) if text] == ["Look.", "c:pending", "It is 42."]
 
 
@@ -116,7 +126,13 @@ def test_qwens_requests_add_up_live_and_in_a_reload():
 
 
 def test_geminis_reasoning_is_added_to_its_output():
-    usage = {"inputTokens": 90, "outputTokens": 10, "totalTokens": 100, "thoughtTokens": 4, "cachedReadTokens": 3}
+    usage = {
+        "inputTokens": 90,
+        "outputTokens": 10,
+        "totalTokens": 100,
+        "thoughtTokens": 4,
+        "cachedReadTokens": 3,
+    }
     quota = {"token_count": {"input_tokens": 90, "output_tokens": 10}}
     (turn,) = turns(prompt("go"), stop(usage=usage, _meta={"quota": quota}))
     assert turn["tokens"] == {"total": 104, "input": 90, "output": 14, "cache_read": 3}

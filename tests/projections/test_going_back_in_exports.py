@@ -12,7 +12,9 @@ from acp_timeline.testing.wire import new_session, say
 
 @pytest.fixture
 def data(tmp_path):
-    turns = (turn(words, say(f"re {words}"), total=total) for words, total in zip("abc", (1, 3, 7), strict=True))
+    turns = (
+        turn(words, say(f"re {words}"), total=total) for words, total in zip("abc", (1, 3, 7), strict=True)
+    )
     return export(replay(read(record(tmp_path / "a.jsonl", new_session(), *turns))))
 
 

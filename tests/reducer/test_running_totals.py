@@ -82,7 +82,11 @@ def test_another_clients_turn_is_not_charged_to_ours(is_found_later):
 
 def test_a_total_that_comes_with_a_load_prices_the_next_turn():
     *loading, answer = history(*"ab")
-    assert costs(priced("a", 2), handshake(), loading, priced("", 7)[2], answer, priced("c", 9)) == [2, None, 2]
+    assert costs(priced("a", 2), handshake(), loading, priced("", 7)[2], answer, priced("c", 9)) == [
+        2,
+        None,
+        2,
+    ]
 
 
 @pytest.mark.parametrize(("meta", "expected"), [({}, None), (APART, 3)])
@@ -106,7 +110,9 @@ def test_two_windows_take_turns(totals, meta, expected):
     def window(number):
         return wire.request("_acp_timeline/connection", connection=number)
 
-    one, two, three, four = (priced(words, total, **meta) for words, total in zip("abcd", totals, strict=True))
+    one, two, three, four = (
+        priced(words, total, **meta) for words, total in zip("abcd", totals, strict=True)
+    )
     assert costs(one, window(1), handshake(), resume(), two, window(0), three, window(1), four) == expected
 
 
@@ -173,14 +179,21 @@ def test_totals_in_updates_count_a_failed_turn():
 
 @pytest.mark.parametrize(
     ("more", "expected"),
-    [({}, 1010), ({"cachedReadTokens": 5000}, 6010), ({"thoughtTokens": 40}, 1050), ({"cachedReadTokens": 5}, None)],
+    [
+        ({}, 1010),
+        ({"cachedReadTokens": 5000}, 6010),
+        ({"thoughtTokens": 40}, 1050),
+        ({"cachedReadTokens": 5}, None),
+    ],
 )
 def test_a_missing_total_is_added_up_unless_its_parts_may_overlap(more, expected):
     assert tokens(prompt("go"), stop(usage={"inputTokens": 1000, "outputTokens": 10, **more})) == [expected]
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["week", "copilot-1.0.102", "kilo-7.7.9", "mistral-vibe-3.0.2", "qwen-code-0.24.4"])
+@pytest.mark.parametrize(
+    "name", ["week", "copilot-1.0.102", "kilo-7.7.9", "mistral-vibe-3.0.2", "qwen-code-0.24.4"]
+)
 def test_real_figures_are_right_or_empty_whatever_the_agent_is_called(name, tmp_path):
     for path in (RECORDINGS / "folders" / name).iterdir():
         renamed = re.sub(rb'"agentInfo":\{"name":"', rb"\g<0>not ", path.read_bytes())
