@@ -1,6 +1,6 @@
-"""Compressed files, known by their first bytes.
+"""Reads compressed files, which are recognised by their first bytes.
 
-Not `xopen`: its gzip reader loses the last good lines of a file that is cut or damaged.
+We do not use `xopen`, because its gzip reader loses the last good lines of a truncated or damaged file.
 """
 
 import importlib
@@ -21,7 +21,7 @@ ENDINGS = (".gz", ".bz2", ".xz", ".zst")
 
 
 def unpacked(stream: Any, on_damage: Callable[[Exception], object] | None) -> IO[bytes]:
-    """With `on_damage`, a damaged file ends where the damage is. Else that raises `OSError`."""
+    """With `on_damage`, a damaged file ends where the damage is. Without it, damage raises `OSError`."""
     start = stream.peek(6)
     if start.startswith(b"PK\x03\x04"):
         raise OSError("it is a zip archive; unpack it, and name the recording or its folder")

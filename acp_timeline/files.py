@@ -54,9 +54,9 @@ def as_text(
 def write_whole(
     path: StrPath, parts: Iterable[bytes], *, private: bool = False, sources: Iterable[os.stat_result] = ()
 ) -> None:
-    """Replace the file only once the new one is whole. A device or a pipe is simply written to.
+    """Write a draft, and replace the file only once that is complete. A device or pipe is written directly.
 
-    Nobody can read it who cannot read each of its `sources`.
+    The file's permissions let only those read it who can read all of its `sources`.
     """
     given = Path(path).expanduser()
     if given.exists() and not given.is_file():
@@ -72,7 +72,7 @@ def write_whole(
         mode = stat.S_IMODE((target.stat() if target.exists() and not private else fresh).st_mode)
         for source in sources:
             mode &= 0o700 | _readers(source, fresh.st_gid)
-        draft.unlink()  # Whoever opened it while it was empty must not see what follows.
+        draft.unlink()  # Someone may have opened the empty draft, so the data goes into a new file.
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.writelines(parts)
             file.flush()
@@ -84,7 +84,7 @@ def write_whole(
 
 
 def draft_of(target: Path, *, private: bool) -> Path:
-    """A private file has one writer, so a name for each process would only leave litter after a crash."""
+    """A private file has one writer, so its draft has a fixed name and crashes leave no pile of drafts."""
     return target.with_name(f".{target.name[:200]}.{'' if private else os.getpid()}part")
 
 

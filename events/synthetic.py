@@ -1,4 +1,4 @@
-"""Events that never cross the wire: recovered files, a lost connection, and gaps in a cut."""
+"""Events that never cross the wire: recovered files, connection changes, and gaps in a cut."""
 
 from typing import Literal, TypeAlias
 
@@ -48,7 +48,7 @@ class ReadStarted(SessionEvent):
 
 @frozen(slots=False)
 class SessionSelected(Event):
-    """The user looks at this session now, so reads for the others are stale."""
+    """The user has switched to this session, so transcript reads for other sessions are stale."""
 
     session_id: str
 
@@ -59,7 +59,7 @@ def _as_tuple(attachments: "tuple[Attachment, ...] | list[Attachment]") -> tuple
 
 @frozen(slots=False)
 class MediaSupplement(SessionEvent):
-    """Files recovered for a turn. Applying an `evidence_id` again replaces its item where it stands.
+    """Files recovered for a turn. Applying an `evidence_id` again replaces its item in place.
 
     `position` orders a turn's supplements. One with a `token` counts only while that read is current.
     """
@@ -76,7 +76,7 @@ class MediaSupplement(SessionEvent):
 
 @frozen(slots=False)
 class Access:
-    """The answer about one reference: an opaque `identity` if it is available, else a `reason`."""
+    """The result of checking one file: an opaque `identity` if it is available, else a `reason`."""
 
     identity: str | None = None
     reason: str | None = None

@@ -1,12 +1,12 @@
-"""What the writers of our own recordings share with their readers. It is light, for `record`'s sake."""
+"""Constants for writing and reading our own recordings. It imports nothing, so that `record` starts fast."""
 
 from typing import Any
 
 MAX_LINE = 64 * 2**20
-# In seconds. A larger number counts a smaller unit.
+# The largest time in seconds. A larger number is read as milliseconds or a smaller unit.
 TIME_LIMIT = 1e11
 
-# Our own notifications stand among the wire's messages. Neither side sent them, so their `dir` is null.
+# Our own notifications are stored among the wire's messages. Neither side sent them, so their `dir` is null.
 NOTE_PREFIX = "_acp_timeline/"
 LEFT_OUT, DISCONNECTED, OWN_EVENT = (
     f"{NOTE_PREFIX}left_out",

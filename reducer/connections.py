@@ -1,4 +1,4 @@
-"""A connection is lost, or a new one begins: nothing that was open will be answered."""
+"""Connections that begin, end or alternate. When one ends, the work that it left open is cut off."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,7 @@ _NONE: Index[Any, Any] = Index()
 
 
 def restart(state: State, *, is_one_sided: bool = False, exit_code: int | None = None) -> State:
-    """Only a session that has changed since the last restart can have anything open."""
+    """End the current connection. Only sessions that changed since the last restart can have open work."""
     for name in () if state._replayed_with is NO_REPLAYS else state._replays:
         if state._replays[name].state._origin.connection == state._origin.connection:
             state = interrupt(state, name)
@@ -37,7 +37,7 @@ def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
         requests=_NONE,
         retries=_NONE,
         questions=_NONE,
-        replay_due="late" if is_one_sided else None,  # A load would not be seen.
+        replay_due="late" if is_one_sided else None,  # The recording would not show a load request.
     )
     while session._cursors.running is not None:
         session = _cut_off(session, session._cursors.running)

@@ -1,13 +1,14 @@
-"""Flags and types of argument that commands share."""
+"""Flags and argument types that several commands share."""
 
 import argparse
 import re
+from collections.abc import Callable
 
 RECORDING_HELP = "a recording in any supported format; - is standard input"
 
 
 def add_redaction(parser: argparse.ArgumentParser) -> None:
-    """Fills `redact` and `redact_patterns`. A pattern implies the other."""
+    """Adds the options `redact` and `redact_patterns`. Giving a pattern also turns redaction on."""
     add = parser.add_argument
     add("--redact", action="store_true", help="mask secrets and home folder names (best effort)")
     add(
@@ -19,6 +20,15 @@ def add_redaction(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="mask this too; repeatable",
     )
+
+
+def text_mask(patterns: list[re.Pattern[str]] | None) -> Callable[[str], str]:
+    """A function that redacts a message. With None, it changes nothing."""
+    if patterns is None:
+        return str
+    from acp_timeline.projections.redaction import Redactor
+
+    return Redactor(patterns).text
 
 
 def file_or_stdout(name: str | None) -> str | None:

@@ -1,6 +1,6 @@
-"""The `acp-timeline` command: which commands there are, and how they end.
+"""The `acp-timeline` command: the list of subcommands, and the exit code for each failure.
 
-A command is a module with `EXAMPLES`, `add_arguments`, the typed `Options` that those fill, and `run`.
+A command is a module with `EXAMPLES`, `add_arguments`, an `Options` class for those arguments, and `run`.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from ..files import InputError
 from .output import warn
 
 _COMMANDS = {
-    "replay": "show a recording as a conversation, or export it",
+    "replay": "show a recording or a folder as conversations, or export them",
     "check": "find where a recording breaks the protocol",
     "diff": "compare two recordings turn by turn",
     "cut": "write chosen turns or sessions as a small recording",
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except MemoryError:
-        code = -1  # What filled the memory is let go only after this clause.
+        code = -1  # The memory is freed only after this clause, so the warning must wait.
     except OSError as error:
         # Python would otherwise fail once more, flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warn(f"{error.filename or 'output'}: {error.strerror}")
         return 2
     if code < 0:
-        warn("out of memory; a timeline is held whole, so take a part of the recording")
+        warn("out of memory; a timeline must fit in memory, so use a part of the recording")
     return code if code >= 0 else 2
 
 
@@ -76,7 +76,7 @@ def _parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     command: Any = None
     for name, summary in _COMMANDS.items():
         own = parsers.add_parser(name, help=summary, description=summary, **_STYLE)
-        if name == next((each for each in arguments if each in _COMMANDS), None):  # Load only its libraries.
+        if name == next((each for each in arguments if each in _COMMANDS), None):  # Import only this command.
             command = importlib.import_module(f".{name}", __package__)
             command.add_arguments(own)
             own.epilog = "examples:\n" + "\n".join(f"  acp-timeline {line}" for line in command.EXAMPLES)

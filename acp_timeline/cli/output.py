@@ -1,4 +1,4 @@
-"""What all commands share in talking to the terminal."""
+"""Warnings, colour and progress bars, for all commands."""
 
 import os
 import sys

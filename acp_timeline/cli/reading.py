@@ -1,4 +1,4 @@
-"""Reading a recording for a person who waits."""
+"""Reading recordings and folders for a command, with progress bars and warnings."""
 
 import os
 import sys
@@ -21,7 +21,7 @@ _LONG_FILE, _MANY_FILES = 20 * 2**20, 50
 
 
 def read_with_progress(path: str) -> Iterator[Event]:
-    """As `read`, with a progress bar. A line that may never end is reported at once."""
+    """Like `read`, with a progress bar. A very long line is reported at once, since it may never end."""
     if is_folder(path):
         return read(path)
     decoder = Decoder()

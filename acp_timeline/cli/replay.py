@@ -1,9 +1,6 @@
-"""`acp-timeline replay`."""
+"""`acp-timeline replay`: a recording or a folder becomes states, then documents, then output."""
 
-import os
-import re
 import sys
-from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from math import inf
@@ -11,27 +8,30 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-from attrs import field, frozen
+from attrs import frozen
 
 from acp_timeline.events import Decoder
 from acp_timeline.projections import export, patches
 from acp_timeline.projections.document import excerpts
 from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.formats.common import Unfit
-from acp_timeline.projections.formats.table import FORMATS, Style
+from acp_timeline.projections.formats.table import FORMATS
 from acp_timeline.projections.safe_text import json_text
 from acp_timeline.reducer import State, reduce, replay, state_at
 
 from .. import projections
 from ..files import InputError
-from ..openclaw.command import AgentFiles, FileOptions, add_file_arguments
+from ..openclaw.command import AgentFiles
 from ..reading import read
 from ..reading.folder import Folder, is_folder
 from . import flags
-from .choices import chosen_turns, named_session, newest_turns, turn_ranges
+from .choices import chosen_turns, named_session, newest_turns
 from .destination import Destination
-from .output import wants_colour, warn, warn_of
+from .output import warn, warn_of
 from .reading import groups_with_progress, one_group, open_folder, read_with_progress, report_unread
+from .replay_options import Options, add_arguments, refuse_conflicts
+
+__all__ = ["EXAMPLES", "Options", "add_arguments", "run"]
 
 EXAMPLES = [
     "replay chat.jsonl --last 3",
@@ -41,83 +41,6 @@ EXAMPLES = [
     "replay chat.jsonl --transcript ~/.openclaw --save-files files",
     "replay chat.jsonl --redact -o chat.html",
 ]
-_LINES_OF_JSON = (".jsonl", ".ndjson")
-
-
-@frozen(kw_only=True)
-class Options(FileOptions):
-    recording: str
-    format: str | None
-    output: str | None = field(converter=flags.file_or_stdout)
-    session: str | None
-    at: int | None
-    last: int | None
-    turns: list[tuple[int, int | None]] | None
-    full: bool
-    follow: bool
-    redact: bool
-    redact_patterns: list[re.Pattern[str]]
-
-    @property
-    def ending(self) -> str:
-        return Path(self.output or "").suffix.lower()
-
-    @property
-    def form(self) -> str:
-        by_ending = (name for name, each in FORMATS.items() if self.ending in each.endings)
-        return self.format or ("html" if self.names_folder else next(by_ending, "text"))
-
-    @property
-    def names_folder(self) -> bool:
-        output = os.path.expanduser(self.output or "")
-        return output.endswith(("/", os.sep)) or os.path.isdir(output)
-
-    @property
-    def is_archive(self) -> bool:
-        is_site = self.output is not None and not self.ending and is_folder(self.recording)
-        return self.form == "html" and (self.names_folder or is_site)
-
-    @property
-    def is_in_parts(self) -> bool:
-        """Whether each group of a folder's sessions can be written on its own."""
-        in_lines = self.style.one_line and self.form in ("atif", "otlp")
-        return in_lines or self.is_archive or self.form in ("text", "markdown")
-
-    def mask(self, text: str) -> str:
-        if self.masks is None:
-            return text
-        from acp_timeline.projections.redaction import Redactor
-
-        return Redactor(self.masks).text(text)
-
-    @property
-    def masks(self) -> list[re.Pattern[str]] | None:
-        """None where nothing is to be masked."""
-        return self.redact_patterns if self.redact or self.redact_patterns else None
-
-    @property
-    def style(self) -> Style:
-        return Style(self.full, wants_colour() and not self.output, one_line=self.ending in _LINES_OF_JSON)
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("recording", metavar="RECORDING", help=f"{flags.RECORDING_HELP}; or a folder of them")
-    add("--format", choices=list(FORMATS), help="default: by the ending of -o, else text")
-    add("-o", "--output", metavar="FILE", help="write to this file; with SITE/, write an archive to browse")
-    add(
-        "--session",
-        metavar="ID",
-        help="show only this session, with its subagents; a start of its id will do",
-    )
-    add("--at", metavar="LINE", type=flags.positive, help="stop after this line of the recording")
-    choose = parser.add_mutually_exclusive_group().add_argument
-    choose("--last", metavar="N", type=flags.positive, help="show only the newest N turns")
-    choose("--turns", type=turn_ranges, help="show only these turns: 3, 3-5, 3-, 1,4")
-    add("--full", action="store_true", help="fold nothing, and leave no input or output out")
-    add("--follow", action="store_true", help="keep showing the recording as it grows (text or patches)")
-    flags.add_redaction(parser)
-    add_file_arguments(parser)
 
 
 @frozen
@@ -131,36 +54,41 @@ class _Job:
 
 
 def run(options: Options) -> int:
-    _refuse_conflicts(options)
-    is_many = is_folder(options.recording)
-    files = AgentFiles(options, masks=options.masks, in_groups=is_many, stops_early=bool(options.at))
+    refuse_conflicts(options)
+    in_groups = is_folder(options.recording)
+    files = AgentFiles(options, masks=options.masks, in_groups=in_groups, stops_early=bool(options.at))
     destination = Destination(options.output, options.recording, files.store_paths)
-    Destination(options.save_files, options.recording, files.store_paths)  # It refuses a place among inputs.
+    Destination(options.save_files, options.recording, files.store_paths)  # Only for its check of the path.
     if options.follow:
         _follow(options, files)
         return 0
-    job = _Job(options, files, open_folder([options.recording]) if is_many else None)
-    private = bool(options.embed)  # Embedded files may be more private than the recording.
-    if options.form == "patches":
+    job = _Job(options, files, open_folder([options.recording]) if in_groups else None)
+    try:
+        _write(job, destination)
+        warn_of(options.recording, job.diagnostics)
+    finally:  # A file that could not be read may be the reason that a session was not found.
+        code = report_unread(job.folder, flags.text_mask(options.masks)) if job.folder else 0
+    return code
+
+
+def _write(job: _Job, destination: Destination) -> None:
+    private = bool(job.options.embed)  # Embedded files may be more private than the recording.
+    if job.options.form == "patches":
         destination.write(_patch_lines(job))
-    elif options.is_archive:
+    elif job.options.is_archive:
         from .archive import write_archive
 
         write_archive(destination, _documents(job), private=private)
     else:
-        destination.write(_formatted(options, _documents(job)), private=private)
-    warn_of(options.recording, job.diagnostics)
-    return report_unread(job.folder, options.mask) if job.folder else 0
+        destination.write(_formatted(job.options, _documents(job)), private=private)
 
 
 def _documents(job: _Job) -> Iterator[Document]:
     options, files = job.options, job.files
+    known = job.folder.session_ids() if job.folder else []
     for state in _states(options, job.folder) if job.folder else [_timeline(options)]:
         name = options.session
-        if name is not None:
-            name = named_session(
-                state, name, options.recording, job.folder.session_ids() if job.folder else ()
-            ).id
+        name = None if name is None else named_session(state, name, options.recording, known).id
         state = files.recover(state, name)
         data = _excerpt(state, name, options)
         files.deliver(data, state)
@@ -239,6 +167,7 @@ def _follow(options: Options, files: AgentFiles) -> None:
 
 
 def _timeline(options: Options) -> State:
+    """The state of a single recording. For `--last`, a journal's checkpoint saves reading all of it."""
     if options.at is not None:
         return state_at(read_with_progress(options.recording), options.at)
     journal = Path(options.recording).expanduser().resolve()
@@ -268,7 +197,7 @@ def _patch_lines(job: _Job) -> Iterator[str]:
     state, end = State(), options.at
     every = one_group(folder, [], read).events if folder else read_with_progress(options.recording)
     events = takewhile(lambda event: end is None or (event.line or 0) <= end, every)
-    first = [json_text(export(state), compact=True) + "\n"]  # Not before the file has opened.
+    first = [json_text(export(state), compact=True) + "\n"]  # Written only once the file has opened.
     for event in events:
         before, state = state, reduce(state, event)
         yield from (*first, *_patch_line(before, state))
@@ -281,30 +210,3 @@ def _patch_lines(job: _Job) -> Iterator[str]:
 def _patch_line(old: State, new: State) -> list[str]:
     operations = [] if old is new else patches(old, new)
     return [json_text(operations, compact=True) + "\n"] if operations else []
-
-
-def _refuse_conflicts(options: Options) -> None:
-    if (options.follow or options.at) and is_folder(options.recording):
-        raise InputError(f"{options.recording}: --follow and --at need one file, and this is a folder")
-    if options.follow and (
-        options.form not in ("text", "patches")
-        or options.output
-        or options.at
-        or options.last
-        or options.turns
-    ):
-        raise InputError("--follow prints text or patches, and takes no -o, --at, --last or --turns")
-    if options.ending in _LINES_OF_JSON and options.form in ("text", "markdown", "html"):
-        raise InputError(f"{options.output}: this name is for lines of JSON, which {options.form} is not")
-    if options.form == "patches" and (
-        options.masks is not None or options.session or options.last or options.turns
-    ):
-        raise InputError(
-            "patches carry the whole timeline as it came, and take no --redact, --session, --last or --turns"
-        )
-    if options.save_files is not None and (
-        not options.save_files or options.follow or options.form == "patches" or options.masks is not None
-    ):
-        raise InputError("--save-files needs a folder, and takes no --follow, --redact or --format patches")
-    if options.embed and options.form != "html":
-        raise InputError("--embed works only for a page: add --format html")

@@ -1,4 +1,4 @@
-"""`acp-timeline stats`."""
+"""`acp-timeline stats`: reads the recordings, in several processes if asked, and prints the table."""
 
 import csv
 import re
@@ -24,7 +24,7 @@ from ..reading.folder import Folder
 from .flags import add_redaction, positive
 from .output import warn
 from .reading import open_folder, report_unread, tracked
-from .table import for_people, print_table
+from .text_table import for_people, print_table
 
 EXAMPLES = [
     "stats recordings/",
@@ -78,7 +78,10 @@ def run(options: Options) -> int:
         print(json_text(rows))
     elif options.format == "csv":
         cells = (
-            [_inert(_cell(value)) if isinstance(value, str | dict) else value for value in row.values()]
+            [
+                _without_formulas(_cell(value)) if isinstance(value, str | dict) else value
+                for value in row.values()
+            ]
             for row in rows
         )
         csv.writer(sys.stdout, lineterminator="\n").writerows([COLUMNS[options.by], *cells])
@@ -137,8 +140,8 @@ def _cell(value: Any) -> str:
     return one_line(value)
 
 
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula, also after a `;` that it splits at."""
+def _without_formulas(cell: str) -> str:
+    """Quote what a spreadsheet would run as a formula. Some spreadsheets also start a new cell at `;`."""
     return ";".join(
         f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in cell.split(";")
     )

@@ -14,17 +14,17 @@ __all__ = ["files_of", "messages_of", "read", "read_frames", "read_messages"]
 
 
 def read(path: StrPath, *, decoder: Decoder | None = None) -> Iterator[Event]:
-    """The events of a recording, read as they are asked for. `-` is standard input.
+    """The events of a recording, read lazily. `-` is standard input.
 
     A folder gives the events of all its recordings as one history, in order of time.
     Raises `InputError` if a file cannot be opened or, at the end, if no ACP was found.
     """
     if is_folder(path):
         return _read_folder(path, decoder or Decoder())
-    # A pipe may have to be waited for, and a caller's decoder must not run ahead of the caller.
-    at_hand = decoder is None and path != "-" and os.path.isfile(path)
+    # Reading ahead could block on a pipe, and would move a caller's own decoder past the current event.
+    read_ahead = decoder is None and path != "-" and os.path.isfile(path)
     decoder = decoder or Decoder()
-    return EventStream(read_frames(path, decoder), decoder, at_hand=at_hand)
+    return EventStream(read_frames(path, decoder), decoder, read_ahead=read_ahead)
 
 
 def _read_folder(path: StrPath, decoder: Decoder) -> Iterator[Event]:

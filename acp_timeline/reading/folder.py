@@ -30,7 +30,7 @@ _DAY = 86_400
 
 
 def is_folder(path: StrPath) -> bool:
-    """The folder of a Harbor run is no such folder: it stands for the one recording in it."""
+    """The folder of a Harbor run does not count: it stands for the one recording in it."""
     return path != "-" and os.path.isdir(os.path.expanduser(path)) and files_of(path) == [path]
 
 

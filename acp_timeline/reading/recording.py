@@ -1,4 +1,4 @@
-"""A recording's file into frames and events."""
+"""Reads one recording as frames, or as messages with their events."""
 
 import functools
 import os
@@ -25,18 +25,18 @@ from ..files import InputError, StrPath, as_text, open_binary
 
 Opener: TypeAlias = Callable[[StrPath], AbstractContextManager[IO[bytes]]]
 
-# A line that goes on for this long will never end.
+# We stop looking for the end of a line after this many characters.
 _ENDLESS = 8 * MAX_LINE
 
 
 class NoAcp(InputError):
-    """The file can be read, but it is no recording."""
+    """The file can be read, but it holds no ACP."""
 
 
 def read_frames(
     path: StrPath, decoder: Decoder, opener: Opener = open_binary, on_long_line: Callable[[int], object] = id
 ) -> Iterator[Frame]:
-    """The frames of a recording. `decoder` must decode each before the next is asked for."""
+    """The frames of a recording. `decoder` must decode each frame before the next one is read."""
     recording, *summary = files_of(path)
     frames = _frames(recording, decoder, opener, on_long_line)
     return _with_summary(frames, Path(summary[0])) if summary else frames
@@ -48,7 +48,7 @@ def read_messages(path: StrPath) -> Iterator[tuple[Frame, list[Event]]]:
 
 
 def messages_of(frames: Iterable[Frame], decoder: Decoder) -> Iterator[tuple[Frame, list[Event]]]:
-    """Each message as plain data, beside its events. A batch is taken apart."""
+    """Each message as plain data, beside its events. A batch gives each of its messages separately."""
     for frame in frames:
         for member in frame.message if isinstance(frame.message, list) else [frame.message]:
             single = Frame(as_message(member), frame.line, frame.sender, frame.time)
@@ -76,7 +76,7 @@ def _frames(
     damage: list[object] = []
     lines = Lines(_opened(path, opener, damage), damage, on_long_line)
     frames = frames_of(lines, decoder.connection.sessions)
-    return chain(_until_acp(path, frames, decoder, damage), frames, _cut(lines, damage))
+    return chain(_until_acp(path, frames, decoder, damage), frames, _truncation(lines, damage))
 
 
 @contextmanager
@@ -90,6 +90,7 @@ def _opened(path: StrPath, opener: Opener, damage: list[object]) -> Iterator[IO[
 def _until_acp(
     path: StrPath, frames: Iterator[Frame], decoder: Decoder, damage: list[object]
 ) -> Iterator[Frame]:
+    """The frames up to the first one that is clearly ACP. Raises if there is none."""
     cause = None
     for frame in frames:
         yield frame
@@ -102,18 +103,18 @@ def _until_acp(
 
 
 def _no_acp(path: StrPath, cause: str, damage: list[object]) -> InputError:
-    """A damaged file may have been a recording, so it is not one to pass over."""
+    """A damaged file may have been a recording, so it must not be passed over."""
     return (InputError if damage else NoAcp)(f"{path}: no ACP messages found ({(damage or [cause])[0]})")
 
 
-def _cut(lines: "Lines", damage: list[object]) -> Iterator[Frame]:
+def _truncation(lines: "Lines", damage: list[object]) -> Iterator[Frame]:
     if damage:
         cut = Fault("cut-file", f"the file cannot be read from here on: {damage[0]}", "")
         yield Frame(cut, lines.count + 1)
 
 
 class Lines:
-    """A line past the limit is given at once, cut there, and the rest of it is skipped."""
+    """The lines of a file. A line over the limit is truncated and given at once, and its rest is skipped."""
 
     def __init__(
         self,
@@ -144,6 +145,7 @@ class Lines:
 
 
 def _with_summary(frames: Iterator[Frame], path: Path) -> Iterator[Frame]:
+    """A Harbor run has its prompt and the prompt's result in a summary file."""
     with open_binary(path) as file, as_text(file, path) as text:
         try:
             summary = parse_json(text.read())

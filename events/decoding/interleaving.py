@@ -1,4 +1,4 @@
-"""Tells when a recording mixes connections that were open at the same time, as those of two windows are."""
+"""Detects a recording that mixes two connections which were open at the same time, as in two windows."""
 
 from ..base import Diagnostic, Event, RequestId
 from ..connection import Connection
@@ -8,7 +8,7 @@ _REOPENERS = ("session/load", "session/resume", "session/fork")
 
 
 def of_request(call: Request, connection: Connection) -> list[Event]:
-    """To be asked before the call is among the open requests."""
+    """Call this before the request is added to the open requests."""
     if call.method == "initialize":
         connection.handshakes += 1
         connection.left_behind |= connection.opened
@@ -26,13 +26,13 @@ def of_request(call: Request, connection: Connection) -> list[Event]:
 
 
 def of_old_session(connection: Connection) -> list[Event]:
-    """The agent speaks of a session that this connection never opened, unless a new one takes that id."""
+    """The agent names a session that this connection never opened. A pending `session/new` may explain it."""
     is_known = connection.is_interleaved or connection.requests.of_method("session/new")
     return [] if is_known else _flagged(connection)
 
 
 def of_unpaired_response(request_id: RequestId | None, connection: Connection) -> list[Event]:
-    """An earlier connection's request is answered, so that connection lives on."""
+    """An earlier connection's request is answered, so that connection is still open."""
     return _flagged(connection) if request_id in connection.abandoned else []
 
 

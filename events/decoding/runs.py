@@ -1,4 +1,4 @@
-"""Joins runs of chunks, for a fold that needs no state between them."""
+"""Joins consecutive chunks of one message, for a fold that does not need the states between them."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -21,7 +21,7 @@ _at: Callable[[ExtraFields, int | None, float | None], ExtraFields] = copier(Ext
 def joined(
     batch: list[Event], frames: Iterator[Frame], decode: Callable[[Frame, bool], list[Event]]
 ) -> Iterator[list[Event]]:
-    """`batch` and the events of `frames`, in batches. A large frame ends one, which bounds the memory."""
+    """`batch` and the events of `frames`, in batches. A large frame ends its batch, to limit memory."""
     ahead = None
     while (frame := ahead or next(frames, None)) is not None:
         events = decode(frame, False)  # These events go to the reducer alone, never to `check`.
@@ -35,9 +35,9 @@ def joined(
 
 
 def _grow(events: list[Any], model: Any, frames: Iterator[Frame]) -> Frame | None:
-    """Add the run's text to the chunk that begins `events`, and give the frame that ended the run.
+    """Append the following frames' text to the first of `events`. Returns the first frame that differs.
 
-    A frame that equals the last in all but its text would decode alike, so only its text is read.
+    A frame that equals `model` apart from its text would decode the same way, so only its text is read.
     """
     chunk, *extras = events
     content, texts = model.params["update"]["content"], [chunk.content.text]
@@ -60,7 +60,7 @@ def _grow(events: list[Any], model: Any, frames: Iterator[Frame]) -> Frame | Non
 
 
 def _can_grow(chunk: MessageChunk, events: list[Event]) -> bool:
-    """A message begins at its first text. A user's chunks are judged one by one, as echoes."""
+    """An empty chunk may not start a message, and each user chunk may be an echo, so neither is joined."""
     has_text = type(chunk.content) is TextBlock and chunk.content.text != ""
     only_extras = len(events) == 1 or all(type(each) is ExtraFields for each in events[1:])
     return has_text and chunk.role != "user" and only_extras

@@ -1,4 +1,4 @@
-"""A recording's events, as they are asked for."""
+"""Decodes frames into events lazily."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -18,10 +18,10 @@ def decode_lines(lines: Iterable[str], decoder: Decoder | None = None) -> Iterat
 
 
 class EventStream(Iterator[Event]):
-    """With `at_hand`, asking for a frame never waits, so they are decoded in batches."""
+    """With `read_ahead`, frames are decoded in batches. That is faster, but could block on a pipe."""
 
-    def __init__(self, frames: Iterator[Frame], decoder: Decoder, *, at_hand: bool = False) -> None:
-        self._frames, self._decode, self._enough = frames, decoder.decode, BATCH if at_hand else 1
+    def __init__(self, frames: Iterator[Frame], decoder: Decoder, *, read_ahead: bool = False) -> None:
+        self._frames, self._decode, self._enough = frames, decoder.decode, BATCH if read_ahead else 1
         self._ahead: deque[Event] = deque()
 
     def __next__(self) -> Event:
@@ -39,6 +39,6 @@ class EventStream(Iterator[Event]):
         self._ahead.appendleft(event)
 
     def joined(self) -> Iterator[Event]:
-        """The rest of the events, with each run of one message's text as one chunk."""
+        """The remaining events, with consecutive text chunks of one message joined into one."""
         ahead, self._ahead = self._ahead, deque()
         return chain.from_iterable(joined(list(ahead), self._frames, self._decode))

@@ -1,1 +1,1 @@
-"""What turns and calls took: tokens, cost and time, as rows."""
+"""The rows of the tables: tokens, cost and time for sessions, turns, tool calls and days."""

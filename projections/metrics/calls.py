@@ -1,4 +1,4 @@
-"""A turn's calls, as the tables, ATIF and OTLP tell them."""
+"""Facts about tool calls that the tables, ATIF and OTLP share."""
 
 from ..document.derived import duration
 from ..document.texts import output_text
@@ -20,7 +20,7 @@ def wait_seconds(tool: Tool) -> float | None:
 
 
 class Outputs:
-    """What the calls of one turn gave, as text."""
+    """The output of one turn's tool calls, as text."""
 
     def __init__(self, turn: Turn) -> None:
         self._terminals = {each["terminal_id"]: each["output"] for each in turn["terminals"]}

@@ -223,7 +223,7 @@ def _iso(time: float | None) -> str | None:
 
 
 def _first_words(text: str) -> str | None:
-    """No word is cut, since `--redact` would not know a part of a secret."""
+    """The first line, cut between words, since `--redact` would not recognise a part of a secret."""
     line = text.lstrip().partition("\n")[0]
     return (
         line if len(line) <= _PROMPT_LENGTH else line[:_PROMPT_LENGTH].rpartition(" ")[0]

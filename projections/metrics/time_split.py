@@ -1,4 +1,4 @@
-"""Where a turn's time went: to waiting for the user, to tools and subagents, and the rest to the model."""
+"""Splits a turn's duration into waiting for the user, tools and subagents, and the model."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import inf
@@ -7,12 +7,12 @@ from typing import TypeAlias
 from ..document.types import Turn
 
 _Span: TypeAlias = tuple[float, float]
-# By the identity of each turn, those that subagents ran for it.
+# For the `id()` of each turn, the turns that subagents ran for it.
 Runs: TypeAlias = Mapping[int, Sequence[Turn]]
 
 
 def time_split(turn: Turn, runs: Runs) -> tuple[float, float, float] | tuple[None, None, None]:
-    """The three add up to its duration. Time in which several things went on counts once, for the first."""
+    """Waiting, tool and model seconds, which add up to the duration. Overlaps count for the earlier one."""
     start, whole = turn["started_at"], turn["duration"]
     if start is None or whole is None:
         return None, None, None
@@ -23,7 +23,7 @@ def time_split(turn: Turn, runs: Runs) -> tuple[float, float, float] | tuple[Non
 
 
 def _waits(turn: Turn, runs: Runs) -> Iterator[_Span]:
-    """When a question was open. One whose answer the recording lacks is skipped."""
+    """The spans in which a question was open. A question with no recorded outcome is skipped."""
     turns = [turn]
     for each in turns:
         turns += runs.get(id(each), ())

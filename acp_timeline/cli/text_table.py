@@ -1,4 +1,4 @@
-"""The rows of `stats` for people: newest first, rounded, with a total, and no wider than the terminal."""
+"""The text table of `stats`: newest first, rounded, with a total, and no wider than the terminal."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ from acp_timeline.projections.document.sums import add_up
 from acp_timeline.projections.document.types import Data
 from acp_timeline.projections.safe_text import one_line
 
-# Each table's columns. One with a `*` shrinks to fit, and those with a `?` go if they must, the last first.
+# Each table's columns. In a narrow terminal, `*` columns shrink and `?` columns are dropped, the last first.
 _LAYOUTS = {
     "session": "started session turns cost time? tokens? calls? agent? model? title* file",
     "turn": "started session turn cost time? ended? tokens? calls? prompt* file",
@@ -60,7 +60,7 @@ def _with_subagents(rows: list[Data]) -> list[Data]:
 
 
 def _missing(row: Data) -> Data:
-    """A session's row has these counts already."""
+    """For a turn's row, the counts that a session's row already has."""
     return {f"turns_without_{name}": row[name] is None for name in ("cost", "tokens") if "turn" in row}
 
 
@@ -77,8 +77,8 @@ def print_table(by: str, rows: list[Data]) -> None:
             print(text)
 
 
-def local_time(iso: str) -> str:
-    """Empty for what is no date: an agent may have sent it, or `--redact` masked it."""
+def _local_time(iso: str) -> str:
+    """Empty if the text is not a date, as when an agent sent nonsense or `--redact` masked it."""
     try:
         return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M")
     except (ValueError, OverflowError):
@@ -91,7 +91,7 @@ def _when(row: Data) -> str | None:
 
 
 def _column(name: str, rows: list[Data], by: str) -> list[str]:
-    """Its heading, its cells and its total."""
+    """The column's heading, cells and total."""
     has_total = len(rows) > 1 and by != "file"
     if name in _FIGURES:
         total = _figure(name, rows) if has_total and name != "sessions" else ""
@@ -117,7 +117,7 @@ def _ending(row: Data) -> str | None:
 
 
 _WORDS: dict[str, Callable[[Data], object]] = {
-    "started": lambda row: local_time(_when(row) or ""),
+    "started": lambda row: _local_time(_when(row) or ""),
     "day": lambda row: row["day"] or "no date",
     "ended": _ending,
     "title": lambda row: row["title"] or row.get("prompt"),
@@ -126,7 +126,7 @@ _WORDS: dict[str, Callable[[Data], object]] = {
 
 
 def _short_ids(ids: set[str]) -> dict[str, str]:
-    """Starts that tell them apart, which `--session` takes too."""
+    """A unique prefix of each id. `--session` accepts such a prefix."""
     lengths = dict.fromkeys(ids, _SHORTEST_ID)
     for pair in pairwise(sorted(ids)):
         for name in pair:
@@ -184,14 +184,14 @@ def _fitted(widths: dict[str, int]) -> dict[str, int]:
     for name in reversed([each for each in least if each.endswith("?")]):
         if spare() < 0:
             del least[name]
-    for most in (40, room):  # What is spare goes to the text first, but not all of it.
+    for most in (40, room):  # Spare room goes to the `*` column first, but at first only up to 40 cells.
         for name in sorted(least, key=lambda each: not each.endswith("*")):
             least[name] = max(min(widths[name], most, least[name] + spare()), min(least[name], _SHORTEST_ID))
     return least
 
 
 def _padded(name: str, cell: str, width: int) -> str:
-    """A path loses its start, and other text its end."""
+    """A path that is too long is cut at its start, and other text at its end."""
     if cell_len(cell) > width and name in ("file", "path*"):
         return "…" + set_cell_size(cell[::-1], width - 1)[::-1]
     if cell_len(cell) > width:
