@@ -1,4 +1,7 @@
-"""Fold Agent Client Protocol traffic into an immutable timeline."""
+"""Fold Agent Client Protocol traffic into an immutable timeline.
+
+Start with `framework.py`, which has `Event`, `Projection` and `fold`.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -12,7 +15,7 @@ if TYPE_CHECKING:
 
     from .corpus import corpus_stats
     from .files import InputError
-    from .framework import Projection, fold
+    from .framework import Event, Projection, fold
     from .openclaw.recover import explain_recovery, recover
     from .openclaw.resolver import Resolver, Unavailable
     from .reading import read
@@ -21,6 +24,7 @@ __all__ = [
     "TIMELINE",
     "Attachment",
     "Decoder",
+    "Event",
     "InputError",
     "MediaSupplement",
     "Projection",

@@ -40,12 +40,12 @@ class Projection(Generic[T]):
     """
 
     initial: T
-    step: Callable[[T, Any], T]
+    step: Callable[[T, Event], T]
     type: Any = field(default=None, kw_only=True)
     version: int | str | None = field(default=None, kw_only=True)
 
 
-def fold(events: Iterable[Any], *projections: Projection[Any]) -> tuple[Any, ...]:
+def fold(events: Iterable[Event], *projections: Projection[Any]) -> tuple[Any, ...]:
     """Run the projections over the events in one pass, and return the final value of each."""
     if not all(isinstance(projection, Projection) for projection in projections):
         raise TypeError("expected projections; Projection(initial, step) makes one")

@@ -29,7 +29,7 @@ class Journal:
             try:
                 _require_json_lines(self._path, path)
                 # A writer removes its lock file when it closes. If it is still alive, `Tape` raises.
-                self.writer_crashed = Path(f"{self._path}.lock").exists()
+                was_locked = Path(f"{self._path}.lock").exists()
                 self._tape = Tape(self._path)
                 stack.callback(self._tape.close)
                 self.snapshot, self._position = checkpoint.restore(self._path, decoder, projections)
@@ -38,6 +38,7 @@ class Journal:
             except OSError as error:
                 raise InputError(f"{path}: {error.strerror}") from error
             self._closing = stack.pop_all()
+        self.writer_crashed = was_locked and self._position.lines > 0
         requests = decoder.connection.requests
         self._tape.logins = [call.request_id for name in LOGIN_METHODS for call in requests.of_method(name)]
 
@@ -49,7 +50,11 @@ class Journal:
             sent = json_bytes(message)
         except RecursionError:
             sent = json_bytes(TOO_DEEP)
-        line, position = self._tape.append(time, sender, sent), self._position
+        try:
+            line, position = self._tape.append(time, sender, sent), self._position
+        except OSError as error:
+            reason = f"the journal cannot be written: {error.strerror}"
+            raise OSError(error.errno, reason, str(self._path)) from error
         position.size, position.lines = position.size + len(line), position.lines + 1
         position.checksum = zlib.crc32(line, position.checksum)
         frames = self._framer.frames([line.decode()], position.lines)

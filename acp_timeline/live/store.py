@@ -45,7 +45,7 @@ class Store:
         self._unobserved: deque[Step] = deque()
         self._readers: WeakSet[Changes] = WeakSet()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._closed = self._is_notifying = self._agent_survives = False
+        self._closed = self._is_notifying = self._is_connected = self._agent_survives = False
         self._lock = threading.RLock()
 
     @classmethod
@@ -68,21 +68,18 @@ class Store:
         store = cls(decoder=decoder, projections=projections, clock=clock)
         store._journal = Journal(path, store._decoder, store._projections)
         store._now, store._agent_survives = store._journal.snapshot, agent_survives
-        if store._journal.writer_crashed:
-            store._record_crash()
+        if store._journal.writer_crashed and not agent_survives:
+            store.disconnect()
         return store
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        if error_type is not None and self._journal and not self._closed:
-            self._record_crash()
-        self.close()
-
-    def _record_crash(self) -> None:
-        if self.state.sessions and not self._agent_survives:
+        """An exception that leaves the block counts as a crash; see `open`."""
+        if error_type and self._journal and self._is_connected and not (self._closed or self._agent_survives):
             self.disconnect()
+        self.close()
 
     @property
     def closed(self) -> bool:
@@ -105,6 +102,7 @@ class Store:
             (dig_text(each, "method") or "").startswith(NOTE_PREFIX) for each in members
         )
         self._accept(message, "agent" if is_forged else sender)
+        self._is_connected = True
 
     def _accept(self, message: Any, sender: Side | None) -> None:
         with self._lock:
@@ -127,6 +125,7 @@ class Store:
 
     def disconnect(self) -> None:
         """Record that the other side is gone. Its running turns are cut off, and its questions closed."""
+        self._is_connected = False
         try:
             self._accept(note(DISCONNECTED), None)
         except OSError as error:  # The other side is gone whether or not the journal can record that.

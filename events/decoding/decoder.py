@@ -306,7 +306,7 @@ class Decoder:
         if call is None or (is_doubtful and call.sender == "agent"):
             return  # Drop a response that could belong to either connection.
         events += (
-            decode_error(call, error)
+            decode_error(call, error, connection)
             if error
             else decode_result(call, raw if isinstance(raw, dict) else {}, connection, self._vendors)
         )

@@ -7,6 +7,7 @@ import attrs
 
 from ..base import Event
 from ..content import Cost
+from ..json_values import dig, optional
 from ..own_values import from_data, to_data
 from ..synthetic import ConnectionChanged, Disconnected, TurnsLeftOut
 from ..tape_format import CONNECTION, DISCONNECTED, LEFT_OUT, OWN_EVENT, note
@@ -31,11 +32,13 @@ def decode_note(method: str, params: Any, place: Event, classes: Mapping[str, ty
     """Ignore a note that a later release wrote, and an application's event whose class is not given."""
     if method == LEFT_OUT:
         session, cost = structure(params["sessionId"], str), params.get("cost")
-        return [TurnsLeftOut(session, None if cost is None else structure(cost, Cost))]
+        tokens = optional(params.get("tokens"))
+        return [TurnsLeftOut(session, None if cost is None else structure(cost, Cost), tokens)]
     if method == CONNECTION:
         return [ConnectionChanged(structure(params["connection"], int))]
     if method == DISCONNECTED:
-        return [Disconnected()]
+        code = dig(params, "exitCode")
+        return [Disconnected(code if type(code) is int else None)]
     if method == OWN_EVENT and (cls := classes.get(params["name"])):
         try:
             return [from_data({**params["fields"], **attrs.asdict(place)}, cls)]

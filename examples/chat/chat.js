@@ -1,14 +1,20 @@
+import { morphChildren } from "./morph.js";
 import { apply } from "./patches.js";
 
-const [main, form, warning] = ["main", "form", "[role=alert]"].map((name) => document.querySelector(name));
+const [main, form] = ["main", "form"].map((name) => document.querySelector(name));
+const [notice, warning, status] = form.querySelectorAll("p");
 const LOST = "The connection to the server is lost. Trying again…";
+const fragments = new Map(); // The server's HTML for each turn.
+let isSending = false;
 export let timeline; // Always equal to the store's export, with its projections.
 
 const events = new EventSource("events");
 events.onopen = () => (warning.textContent = "");
 events.onerror = () => (warning.textContent = LOST);
 events.onmessage = (event) => {
-  timeline = apply(timeline, JSON.parse(event.data));
+  const [patch, turns] = JSON.parse(event.data);
+  timeline = apply(timeline, patch);
+  for (const [key, html] of turns) fragments.set(`${key}`, { html });
   draw();
 };
 
@@ -18,55 +24,54 @@ async function act(action) {
   return response?.ok;
 }
 
-form.stop.onclick = () => act({ cancel: true });
+main.onclick = ({ target, detail: clicks }) => {
+  if (target.matches("button") && clicks < 2) act(JSON.parse(target.value)); // A second could hit the next question.
+};
+form.stop.onclick = () => form.stop.ariaDisabled === "true" || act({ cancel: true });
+form.words.onkeydown = (event) => {
+  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) form.onsubmit(event);
+};
 form.onsubmit = async (event) => {
   event.preventDefault();
-  if (await act({ prompt: form.words.value })) form.reset();
+  const prompt = form.words.value;
+  if (!prompt.trim() || form.send.ariaDisabled === "true") return;
+  [form.words.value, isSending] = ["", true];
+  draw(true);
+  if (!(await act({ prompt }))) form.words.value = [prompt, form.words.value].filter(Boolean).join("\n");
+  isSending = false;
+  draw();
 };
 
-// Strings become text nodes, so nothing that an agent sends is read as markup.
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
+// Scrolling under a pressed mouse button would lose the click.
+function draw(follow = innerHeight + scrollY >= document.body.scrollHeight - 40 && !main.matches(":active")) {
+  const sessions = timeline?.sessions.filter((session) => session.parent_id === null) ?? [];
+  morphChildren(main, sessions.flatMap((session) => session.turns.map((turn) => article(session, turn))));
+  const isWorking = sessions.some(({ turns }) => turns.some((turn) => turn.prompt?.sent && !turn.ended));
+  const activity = main.querySelector(".question") ? "Waiting for your answer" : isWorking ? "Working…" : "";
+  status.textContent = activity || (isSending ? "Starting…" : "");
+  notice.textContent = timeline?.projections.notice;
+  [form.send.ariaDisabled, form.stop.ariaDisabled] = [isWorking || isSending, !isWorking];
+  if (follow) scrollTo(0, document.body.scrollHeight);
+}
+
+function article(session, turn) {
+  const mark = [session.id, turn.id], fragment = fragments.get(`${mark}`);
+  const isMarked = timeline.projections.bookmarks.some((each) => `${each}` === `${mark}`);
+  if (fragment.isMarked === isMarked) return document.getElementById(fragment.id); // It has not changed.
+  const node = document.createRange().createContextualFragment(fragment.html).firstElementChild;
+  Object.assign(fragment, { isMarked, id: node.id });
+  node.classList.toggle("new-session", turn === session.turns[0] && session !== timeline.sessions[0]);
+  const looks = { className: "bookmark", ariaLabel: "Bookmark", ariaPressed: isMarked };
+  node.prepend(button(isMarked ? "★" : "☆", { mark, on: !isMarked }, looks));
+  for (const question of node.querySelectorAll(".question")) {
+    const answer = JSON.parse(question.dataset.request);
+    const items = timeline.sessions.flatMap((each) => each.turns.flatMap((each) => each.items));
+    const { options } = items.find((item) => item.request_id === answer && item.outcome === null) ?? {};
+    question.append(...(options ?? []).map(({ name, option_id: option }) => button(name ?? option, { answer, option })));
+    for (let fold = question; (fold = fold.parentNode.closest("details")); ) fold.open = true;
+  }
   return node;
 }
 
-function draw() {
-  const wasAtEnd = innerHeight + scrollY >= document.body.scrollHeight - 40;
-  const turns = timeline.sessions.flatMap((session) => session.turns.map((turn) => [session.id, turn]));
-  turns.forEach(([sessionId, turn], place) => {
-    const isMarked = timeline.projections.bookmarks.some(([of, id]) => of === sessionId && id === turn.id);
-    const old = main.children[place];
-    if (old?.turn === turn && old.isMarked === isMarked) return; // What no patch touched is the same object.
-    const node = element("article", { turn, isMarked }, ...ofTurn(sessionId, turn, isMarked));
-    node.classList.toggle("new-session", place > 0 && turns[place - 1][0] !== sessionId);
-    old ? old.replaceWith(node) : main.append(node);
-  });
-  while (main.children.length > turns.length) main.lastChild.remove();
-  form.send.disabled = turns.some(([, turn]) => turn.prompt?.sent && !turn.ended);
-  form.stop.disabled = !form.send.disabled;
-  if (wasAtEnd) scrollTo(0, document.body.scrollHeight);
-}
-
-function ofTurn(sessionId, turn, isMarked) {
-  const onclick = () => act({ mark: [sessionId, turn.id], on: !isMarked });
-  const mark = { className: "mark", ariaLabel: "Bookmark", ariaPressed: `${isMarked}`, onclick };
-  const ending = turn.error ? `The agent failed: ${turn.error.message}`
-    : turn.cut_off ? "The agent was lost before it had finished."
-    : turn.cancelled ? "Stopped." : "";
-  const lines = [["prompt", turn.prompt?.text], ...turn.items.map(ofItem), ["ending", ending]];
-  return [
-    element("button", mark, isMarked ? "★" : "☆"),
-    ...lines.filter(([, text]) => text).map(([className, ...parts]) => element("p", { className }, ...parts)),
-  ];
-}
-
-function ofItem(item) {
-  if (item.kind === "tool") return ["tool", `${item.title ?? item.tool_kind} (${item.status})`];
-  if (item.kind !== "permission") return [item.kind, item.kind === "restated" ? "" : item.text];
-  const question = `Permission for ${item.title ?? "a tool"}:`;
-  if (item.outcome !== null) return ["permission", `${question} ${item.verdict}`];
-  const button = ({ option_id, name }) =>
-    element("button", { onclick: () => act({ answer: item.request_id, option: option_id }) }, name ?? option_id);
-  return ["permission", question, ...item.options.map(button)];
-}
+const button = (textContent, action, looks) =>
+  Object.assign(document.createElement("button"), { textContent, value: JSON.stringify(action) }, looks);
