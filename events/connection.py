@@ -14,7 +14,7 @@ from .rpc import RESULT_KEYS, SENDERS, method_by_shape
 
 @define
 class OpenRequests:
-    """Each side numbers its own requests, so one id can be open in both directions."""
+    """The unanswered requests. Each side numbers its own, so one id can be open in both directions."""
 
     by_id: dict[RequestId | None, list[Request]] = Factory(dict)
     heard_client: bool = False
@@ -39,7 +39,7 @@ class OpenRequests:
             del self.by_id[request.request_id]
 
     def answer(self, response: Message, sender: Side | None) -> Request | None:
-        """Take the request that `response` answers: by its sender, else its shape, else the latest."""
+        """Remove and return the request that `response` answers. Match by sender, then shape, then recency."""
         shape = method_by_shape(response.result)
         if sender is None and shape is None and self.agent_only and not self.heard_client:
             sender = "agent"
@@ -75,27 +75,27 @@ class Launch:
 
 @define
 class Connection:
-    """Plain data, so that a checkpoint can hold it."""
+    """The decoder's memory of one connection. It is plain data, so that a checkpoint can store it."""
 
     v2: bool = False
     line: int = 0
     usage_scope: UsageScope = "turn"
     # MCP and LSP are JSON-RPC too, and have an `initialize` of their own.
     is_acp: bool = False
-    # The latest session, which takes traffic that names none, and all that were seen.
+    # Traffic that names no session belongs to the latest one.
     session: str | None = None
     sessions: set[str] = Factory(set)
     requests: OpenRequests = Factory(OpenRequests)
     # Open prompts whose answer may have been on an unreadable line.
     unsure: list[Request] = Factory(list)
-    # The session of each URL elicitation, whose completion names none.
+    # The session of each URL elicitation, since its completion does not name one.
     elicitations: dict[str, str] = Factory(dict)
-    # The sessions that the client has opened on this connection, and those that it left on earlier ones.
+    # The sessions that the client opened on this connection, and those that it opened only on earlier ones.
     opened: set[str] = Factory(set)
     left_behind: set[str] = Factory(set)
     # The ids of the requests that were open when this connection began.
     abandoned: list[RequestId | None] = Factory(list)
-    # The ids under which two connections have a request open, so that an answer may be for either.
+    # Request ids that are open on two connections, so that a response could belong to either.
     ambiguous: list[RequestId | None] = Factory(list)
     handshakes: int = 0
     is_interleaved: bool = False
@@ -103,7 +103,7 @@ class Connection:
     launches: dict[str, dict[str, Launch]] = Factory(dict)
     # The session of each open request in which a vendor asks the user something, by method and id.
     questions: dict[tuple[str, RequestId | None], str] = Factory(dict)
-    # The dialects' own memory, under a topic each.
+    # Whatever the dialects need to remember, by topic.
     notes: dict[str, dict[str, str]] = Factory(dict)
 
     def enter(self, session: str) -> None:

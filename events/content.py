@@ -71,7 +71,7 @@ class BlockContent:
     extra: Json | None = None
 
 
-# The `extra` of content that tells how a call is getting on, and is not its result.
+# As the `extra` of tool content, this marks a progress report, which is not the call's result.
 PROGRESS = Json('{"isProgress":true}')
 
 

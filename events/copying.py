@@ -46,7 +46,7 @@ def copier(cls: type[T], *names: str) -> Callable[..., T]:
 
 
 def maker(cls: Class) -> Class:
-    """To be called as `cls` is, if that has no validators, converters or factories."""
+    """A faster constructor for `cls`, which must have no validators, converters or factories."""
     defaults = _defaults(cls)
     names = [field.name for field in sorted(attrs.fields(cls), key=lambda field: field.kw_only)]
     parameters = [f"{name}={name}" if name in defaults else name for name in names]
@@ -54,7 +54,7 @@ def maker(cls: Class) -> Class:
 
 
 def drafter(cls: type, **given: Any) -> Callable[[], Any]:
-    """A function that gives a draft of `cls`, which holds its defaults and those of `given` that it has."""
+    """A function that returns a draft of `cls`, filled with its defaults and any matching `given` fields."""
     known = dict.fromkeys(attrs.fields_dict(cls)) | _defaults(cls) | given
     blank = {name: known[name] for name in attrs.fields_dict(cls)}
     values = {"__dict__": "blank.copy()"} if cls.__dictoffset__ else {name: name for name in blank}
@@ -64,7 +64,7 @@ def drafter(cls: type, **given: Any) -> Callable[[], Any]:
 def _written(
     cls: type, parameters: list[str], values: dict[str, str], scope: dict[str, Any], *, freeze: bool = True
 ) -> Callable[..., Any]:
-    """A function that sets each field to its expression. It is written out, as attrs does with `__init__`."""
+    """Generate a function that sets each field to its expression, as attrs generates `__init__`."""
     steps = [f"new.{name} = {value}" for name, value in values.items()]
     body = "; ".join(["new = Draft()", *steps, *["new.__class__ = cls"] * freeze, "return new"])
     scope = {**scope, "cls": cls, "Draft": _draft_class(cls)}
@@ -84,7 +84,7 @@ def _draft_class(cls: type) -> type:
 
 
 def placed(event: T, line: int | None, sender: str | None, time: float | None) -> T:
-    """`changed` for where an event stands. Events have no slots, so all else is copied at once."""
+    """Copy an event with a new line, sender and time. Events have no slots, so one dict copy does it."""
     copy = object.__new__(type(event))
     object.__setattr__(copy, "__dict__", {**event.__dict__, "line": line, "sender": sender, "time": time})
     return copy

@@ -40,7 +40,7 @@ def json_bytes(value: Any) -> bytes:
 
 
 def _too_deep(value: Any, data: bytes) -> bool:
-    # Few values have that many brackets in all, and `replace` finds them ten times as fast as `count`.
+    # Most values have too few brackets to be that deep. `replace` counts them ten times as fast as `count`.
     if len(data) - len(data.replace(b"[", b"").replace(b"{", b"")) <= MAX_DEPTH:
         return False
     level = [value] if isinstance(value, dict | list) else []
@@ -54,7 +54,7 @@ def _too_deep(value: Any, data: bytes) -> bool:
 
 @frozen(weakref_slot=False, eq=False)
 class Json:
-    """A JSON value held as text, so that nobody can change it. It compares as its value does."""
+    """A JSON value stored as text, so that it is immutable. Two are equal if their values are."""
 
     text: str
 
@@ -87,7 +87,7 @@ def optional(value: Any) -> Json | None:
 
 
 def dig(value: Any, *path: str) -> Any:
-    """The value under `path` in nested objects, or None where the path leads nowhere."""
+    """The value under `path` in nested objects, or None if there is none."""
     if type(value) is Json:
         value = value.value
     for key in path:
@@ -98,15 +98,15 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def dig_text(value: Any, *path: str) -> str | None:
-    """As `dig`, where only a string will do."""
+    """Like `dig`, but returns None unless the value is a string."""
     return found if isinstance(found := dig(value, *path), str) else None
 
 
 def dig_list(value: Any, *path: str) -> list[Any]:
-    """As `dig`, where only a list will do."""
+    """Like `dig`, but returns an empty list unless the value is a list."""
     return found if isinstance(found := dig(value, *path), list) else []
 
 
 def as_count(value: Any) -> int | None:
-    """None unless it is a whole number from 0 up. JSON has one kind of number, so 20.0 is one too."""
+    """The value as a non-negative integer, or None. JSON has one kind of number, so 20.0 counts too."""
     return int(value) if type(value) in (int, float) and 0 <= value < 2**53 and value % 1 == 0 else None

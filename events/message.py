@@ -1,4 +1,4 @@
-"""A JSON-RPC message, and how it may break the rules."""
+"""A JSON-RPC message, and the checks that it is valid."""
 
 from types import NoneType
 from typing import Any, Final, Literal
@@ -8,11 +8,11 @@ from msgspec import UNSET, Struct, UnsetType
 _ID_TYPES, _PARAMS_TYPES = frozenset({int, str, float, NoneType, UnsetType}), (dict, list, NoneType)
 
 
-# Not attrs: the parser fills a struct itself, and does so faster than a dict.
+# This is a msgspec struct because the parser fills one faster than it fills a dict.
 class Message(Struct, gc=False, forbid_unknown_fields=True):
-    """The fields hold whatever was sent. `UNSET` is one that was left out, where null means another thing."""
+    """The fields hold whatever was sent. Where a missing field differs from null, it is `UNSET`."""
 
-    jsonrpc: Literal["2.0"]  # Only the parser insists. Any other comes by `as_message`, and is a flaw.
+    jsonrpc: Literal["2.0"]  # `as_message` lets other values through, and `flaw` reports them.
     id: Any = UNSET
     method: Any = None
     params: Any = None
@@ -28,7 +28,7 @@ def given(field: Any) -> Any:
 
 
 def as_message(value: Any) -> Any:
-    """An object as a `Message`, and anything else as it is. Recorders drop `jsonrpc`, and add keys."""
+    """Convert a dict to a `Message`, and leave other values alone. Recorders may drop `jsonrpc` or add keys."""
     if not isinstance(value, dict):
         return value
     get = value.get
@@ -39,7 +39,7 @@ def as_message(value: Any) -> Any:
 
 
 def as_plain(value: Any) -> Any:
-    """The way back from `as_message`."""
+    """The inverse of `as_message`."""
     if type(value) is not Message:
         return value
     fields = {"jsonrpc": value.jsonrpc, "id": value.id}
@@ -49,13 +49,13 @@ def as_plain(value: Any) -> Any:
 
 
 def as_sent(message: dict[str, Any]) -> dict[str, Any]:
-    """Some recorders give a notification a null id."""
+    """Remove the null id that some recorders add to a notification."""
     is_notification = "method" in message and message.get("id") is None
     return {key: value for key, value in message.items() if not (is_notification and key == "id")}
 
 
 def flaw(message: Any) -> str | None:
-    """How a value from `as_message` breaks JSON-RPC."""
+    """Describe how a value from `as_message` breaks JSON-RPC, or return None if it is valid."""
     if type(message) is not Message:
         return "a message must be an object"
     if message.jsonrpc != "2.0":

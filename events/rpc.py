@@ -19,7 +19,7 @@ SENDERS: dict[str, Side | None] = {
 }
 OTHER_SIDE: dict[Side | None, Side | None] = {"client": "agent", "agent": "client", None: None}
 
-# A key of a result, and a method that is answered with it. The first match counts.
+# From a key in a result to the method that such a result answers. The first match counts.
 RESULT_KEYS = {
     "protocolVersion": "initialize",
     "stopReason": "session/prompt",

@@ -1,4 +1,4 @@
-"""Session updates. Both protocol versions decode into these; flags carry what differs between them."""
+"""Session updates. Both protocol versions decode into these, and flags carry the differences."""
 
 from typing import Any, Literal, TypeAlias
 
@@ -20,16 +20,16 @@ from .json_values import Json
 
 Role: TypeAlias = Literal["user", "agent", "thought", "session"]
 
-# Marks a field that the decoder works out, where others are read from the wire.
+# Marks a field that the decoder sets. All other fields are read from the wire.
 _GIVEN = {"given": True}
 
 
 @frozen(slots=False)
 class Update(SessionEvent):
-    """Any `session/update`. A subagent's has the `parent_tool_call_id` of the call that started it."""
+    """Any `session/update`. For a subagent, `parent_tool_call_id` is the call that started it."""
 
     parent_tool_call_id: str | None = field(default=None, kw_only=True, metadata=_GIVEN)
-    # The notification's params as they came, in JSON, by which `check` judges its form.
+    # The notification's original params as JSON, which `check` validates.
     sent: bytes | None = field(default=None, kw_only=True, eq=False, repr=False, metadata=_GIVEN)
 
 
@@ -43,7 +43,7 @@ class Upsert(Update):
 
 @frozen(slots=False)
 class MessageChunk(Update):
-    """One more block of a message. With `splits`, a tool call or plan parts the message into segments."""
+    """One more block of a message. With `splits`, a tool call or a plan splits the message in two."""
 
     role: Role = field(metadata=_GIVEN)
     content: Block
@@ -53,7 +53,7 @@ class MessageChunk(Update):
 
 @frozen(slots=False)
 class MessageUpdate(Upsert):
-    """A whole message. `route` names the two ends of a message between sessions."""
+    """A whole message. `route` names the sender and recipient of a message between sessions."""
 
     role: Role = field(metadata=_GIVEN)
     message_id: str
@@ -65,7 +65,7 @@ class MessageUpdate(Upsert):
 class ToolUpdate(Upsert):
     """A patch of a tool call. `announced` is v1's `tool_call`, which may reuse an earlier turn's id.
 
-    `known_as` is a vendor's name for the tool, which counts while it has no `name`. A call that starts a
+    `known_as` is a vendor's name for the tool, which is used if it has no `name`. A call that starts a
     subagent has a `subagent_type`, which is empty if it is not known.
     """
 
@@ -161,7 +161,7 @@ class Retried(Update):
 
 @frozen(slots=False)
 class Interrupted(Update):
-    """In a replay, the agent's mark that the turn before was cancelled."""
+    """In a reload, the agent's mark that the turn before was cancelled."""
 
 
 @frozen(slots=False)
@@ -187,13 +187,13 @@ class SessionInfoUpdate(Upsert):
 
 @frozen(slots=False)
 class UsageUpdate(Update):
-    """A patch. With no `cost` the last one stands, unless it `clears_cost`, as v2's null does."""
+    """A patch of the context. Without a `cost` the previous one is kept, unless v2's null `clears_cost`."""
 
     used: int | Keep | None = KEEP
     size: int | Keep | None = KEEP
     cost: Cost | None = None
     clears_cost: bool = field(default=False, metadata=_GIVEN)
-    # The total leaves out what another process spends on the session meanwhile.
+    # Each process keeps its own total, which leaves out what other processes spend on the session.
     counts_apart: bool = field(default=False, metadata=_GIVEN)
     # The session's running total of tokens, shaped like a prompt's `usage`.
     tokens: Json | None = field(default=None, metadata=_GIVEN)
@@ -201,7 +201,7 @@ class UsageUpdate(Update):
 
 @frozen(slots=False)
 class Notice(Update):
-    """The copy that state keeps has the `turn_id` of the turn that was running, as each logged event has."""
+    """A message for the user. In the state, a logged event's `turn_id` is the turn that was running."""
 
     severity: str
     title: str
@@ -225,7 +225,7 @@ class CompactionSummaryChunk(Update):
 
 @frozen(slots=False)
 class SubagentUpdate(Upsert):
-    """News of the session `child_id`, which works for this one."""
+    """An update about the session `child_id`, which is a subagent of this one."""
 
     child_id: str = field(metadata={"wire": "sessionId"})
     title: str | Keep | None = KEEP
@@ -238,7 +238,7 @@ class SubagentUpdate(Upsert):
 
 @frozen(slots=False)
 class TaskUpdate(Update):
-    """News of a task that runs in the background. None is a field that stays as it was."""
+    """An update about a background task. A field that is None keeps its previous value."""
 
     task_id: str
     name: str | None = None
@@ -251,7 +251,7 @@ class TaskUpdate(Update):
 
 @frozen(slots=False)
 class ReplayComplete(Update):
-    """The history is over: the agent says so or, with its side alone, it answers some request."""
+    """A reload has ended. In a recording of the agent's side alone, any response is taken to mean this."""
 
 
 @frozen(slots=False)
@@ -266,7 +266,7 @@ class ExtensionUpdate(Update):
 
 @frozen(slots=False)
 class ExtraFields(SessionEvent):
-    """What the update before this event held besides: a chunk's `_meta`, say, or a vendor's field."""
+    """The unknown fields of the preceding update, such as a chunk's `_meta` or a vendor's own field."""
 
     kind: str
     payload: Json

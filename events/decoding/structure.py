@@ -47,7 +47,7 @@ def structure(value: Any, cls: type[T]) -> T:
 
 
 def wire_names(cls: type) -> dict[str, str]:
-    """Each attribute of `cls` that comes from the wire, and its key there."""
+    """Map each attribute of `cls` that is read from the wire to its JSON key."""
     names = {}
     for field in attrs.fields(cls):
         is_ours = field.name in _PLACE if issubclass(cls, Event) else field.name == "extra"
@@ -59,7 +59,7 @@ def wire_names(cls: type) -> dict[str, str]:
 
 
 def draft_hook(cls: type, *, null_keeps: bool = False, **given: Any) -> Hook:
-    """Fills a draft of `cls` from an object's keys. The `given` fields are the same each time."""
+    """A hook that fills a draft of `cls` from a JSON object. The `given` fields are constants."""
     fields = attrs.fields_dict(cls)
     overrides: dict[str, Any] = {
         name: override(omit=False, rename=key, struct_hook=_field_hook(fields[name], null_keeps))
@@ -151,7 +151,7 @@ def _integer(value: Any, _: Any = None) -> int:
 
 
 def _bytes(value: Any, _: Any = None) -> bytes:
-    """Base64, bare in a chunk and under `data` in a snapshot."""
+    """Decode Base64, which is a plain string in a chunk and is under `data` in a snapshot."""
     return base64.b64decode(_string(value["data"] if isinstance(value, dict) else value), validate=True)
 
 

@@ -1,4 +1,4 @@
-"""Claude Code: subagents inside their parent's session, the real model, and its marks in a replay."""
+"""Claude Code: subagents inside their parent's session, the real model, and its marks in a reload."""
 
 from ..base import KEEP
 from ..connection import Connection
@@ -21,14 +21,14 @@ def _meta(event: Update, fields: Fields, _: Connection) -> Updates:
 
 
 def _model(event: Update, fields: Fields, _: Connection) -> Updates:
-    """Its model option may only say `default`."""
+    """The config option may just say `default`, while this key names the real model."""
     if model := dig_text(fields, "value"):
         return event, SettingsChanged(event.session_id, model=model, is_in_use=True)
     return (event,)
 
 
 def _origin(event: Update, _: Fields, __: Connection) -> Updates:
-    """This key comes with each total of cost, which every process adds up for itself."""
+    """This key comes with each cost total. Claude keeps that total separately in each process."""
     return (changed(event, counts_apart=True) if isinstance(event, UsageUpdate) else event,)
 
 

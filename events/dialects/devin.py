@@ -1,4 +1,4 @@
-"""Devin: a subagent is a call, whose id its work names."""
+"""Devin: a subagent is a tool call, and the subagent's updates name that call."""
 
 from ..base import KEEP
 from ..connection import Connection

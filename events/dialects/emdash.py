@@ -1,4 +1,4 @@
-"""emdash's recordings: a header, and a record for each callback. Updates need no help."""
+"""emdash's recordings: a header, and a record for each callback. Updates are already read as ACP."""
 
 from .dialect import Fields, prompt, prompt_answer, rebuilt
 

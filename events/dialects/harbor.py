@@ -7,11 +7,11 @@ from ..json_values import dig, dig_text
 from .dialect import Fields, prompt, prompt_answer, rebuilt
 
 EVENTS_FILE, SUMMARY_FILE = "acp-events.jsonl", "acp-summary.json"
-# Where a run's folder may hold them.
+# The subfolders of a run in which these files may be.
 FOLDERS = (".", "agent")
 
 _INTERNAL_ERROR = -32603
-# Each callback's method and, if its answer can be told, the keys of the record that made up the answer.
+# Each callback's method, and the record's keys that form its result. None means no result was logged.
 _CALLS: dict[str, tuple[str, tuple[str, ...] | None]] = {
     "request_permission": ("session/request_permission", None),
     "read_text_file": ("fs/read_text_file", None),

@@ -10,7 +10,7 @@ from ..requests import Request, SettingsChanged, Steered
 from ..updates import SubagentUpdate, ToolUpdate, Update
 from .dialect import Dialect, Fields, Updates, completed
 
-# Topics of the connection's notes: the call that launched a subtask; a child's parent, and its state.
+# Topics in the connection's notes: each subtask's launching call, each child's parent, each child's state.
 _LAUNCHERS, _PARENTS, _STATES = "kiro launchers", "kiro parents", "kiro states"
 _NOBODY, _KILLED = "", "killed"
 
@@ -36,14 +36,14 @@ def _own_update(call: Request, params: Fields, _: Connection) -> Iterator[Event]
 
 
 def _steered(session: str, kind: object, fields: object) -> Iterator[Event]:
-    """What is only queued may yet be withdrawn."""
+    """Steering counts only once it is consumed, since a queued message can still be withdrawn."""
     if kind in ("steering_consumed", "steering_injected", "AgentExecutionSteeringInjected"):
         words = dig_text(fields, "content") or dig_text(fields, "message")
         yield from [Steered(session, (TextBlock(words),))] if words else []
 
 
 def _listed(_: Request, params: Fields, connection: Connection) -> Iterator[Event]:
-    """The older engine lists all children anew each time, names no parent, and drops those that ended."""
+    """The older engine sends the whole list each time. It names no parent, and drops children that ended."""
     parents, states = (connection.notes.setdefault(topic, {}) for topic in (_PARENTS, _STATES))
     listed = {name: each for each in dig_list(params, "subagents") if (name := dig_text(each, "sessionId"))}
     parents.update(dict.fromkeys(new := [child for child in listed if child not in parents], _NOBODY))
@@ -60,7 +60,7 @@ def _listed(_: Request, params: Fields, connection: Connection) -> Iterator[Even
 
 
 def _parent(entry: Fields, connection: Connection) -> str:
-    """The session whose spawn is not yet answered, or else the only one at work that is no child."""
+    """The session with an unanswered spawn request, or else the only working session that is not a child."""
     requests = connection.requests
     spawns = [
         call
@@ -85,7 +85,7 @@ def _spawned(call: Request, result: Fields, connection: Connection) -> Iterator[
 
 
 def _terminated(call: Request, _: Fields, connection: Connection) -> Iterator[Event]:
-    """A child that was killed is listed just as one that has finished."""
+    """The list does not distinguish a killed child from a finished one, so record the kill here."""
     parents, states = (connection.notes.setdefault(topic, {}) for topic in (_PARENTS, _STATES))
     if (child := call.session_id) is not None and states.get(child) == "running":
         states[child] = _KILLED
