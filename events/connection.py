@@ -39,7 +39,7 @@ class OpenRequests:
             del self.by_id[request.request_id]
 
     def answer(self, response: Message, sender: Side | None) -> Request | None:
-        """Remove and return the request that `response` answers. Match by sender, then shape, then recency."""
+        """Remove and return the request that `response` answers. Match by sender, shape, then recency."""
         shape = method_by_shape(response.result)
         if sender is None and shape is None and self.agent_only and not self.heard_client:
             sender = "agent"

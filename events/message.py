@@ -28,7 +28,7 @@ def given(field: Any) -> Any:
 
 
 def as_message(value: Any) -> Any:
-    """Convert a dict to a `Message`, and leave other values alone. Recorders may drop `jsonrpc` or add keys."""
+    """Convert a dict to a `Message`, and leave other values alone. Recorders drop `jsonrpc` or add keys."""
     if not isinstance(value, dict):
         return value
     get = value.get
