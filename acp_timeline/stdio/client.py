@@ -28,7 +28,7 @@ class AgentLost(RequestFailed):
 
 
 class Client:
-    """Starts the agent. `observer` gets every message of either side."""
+    """Starts the agent. `observer` gets the messages of both sides."""
 
     def __init__(self, command: Sequence[str], timeout: float) -> None:
         self._agent, self._timeout, self._ids = Child(command), timeout, count()
@@ -51,8 +51,10 @@ class Client:
             raise RequestFailed(_describe(method, answer["error"]))
         return answer.get("result")
 
-    def notify(self, method: str, **params: Any) -> None:
-        self._send(method=method, params=params)
+    def cancel(self, session_id: str) -> None:
+        """The observer does not get this. In a recording, a cancel would mark a turn of the history."""
+        message = {"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": session_id}}
+        self._agent.write_line(json_bytes(message))
 
     def listen(self, until: Callable[[], float]) -> None:
         """Receive up to the time that `until` gives, which each message may put off."""

@@ -28,6 +28,7 @@ _HELLO_V1 = {"protocolVersion": 1, "clientCapabilities": {"subagents": {}}}
 _HELLO_V2 = {"protocolVersion": 2, "info": {"name": "acp-timeline pull", "version": "1"}, "capabilities": {}}
 # After the answer to a load, an agent may still send history, or start to work.
 _QUIET_SECONDS, _HARMLESS_QUIET_SECONDS = 2.0, 0.25
+_SECONDS_TO_CANCEL, _SECONDS_BETWEEN_CANCELS = 5.0, 0.5
 _MOST_PAGES, _MOST_BYTES = 10_000, 2**31
 # opencode stops its list here, and gives no cursor.
 _LIST_LIMIT = 100
@@ -180,9 +181,18 @@ class Puller:
         return capture.summary
 
     def _load(self, client: Client, capture: "_Capture", session_id: str, cwd: str) -> None:
+        cancels: list[float] = []
+
         def cancel() -> None:
-            client.notify("session/cancel", sessionId=session_id)
-            self._warn(f"session {session_id}: it seems to have started working, and was cancelled")
+            """The first cancel may come before the work has really begun, so it is repeated."""
+            now = time.monotonic()
+            if not cancels:
+                self._warn(f"session {session_id}: it seems to have started working, and was cancelled")
+            elif now - cancels[0] > _SECONDS_TO_CANCEL:
+                raise AgentLost("it went on working after the cancel, so the agent was stopped")
+            if not cancels or now - cancels[-1] > _SECONDS_BETWEEN_CANCELS:
+                cancels.append(now)
+                client.cancel(session_id)
 
         capture.on_work = None if self._is_harmless else cancel
         params = {"sessionId": session_id, "cwd": cwd, "mcpServers": []}
@@ -207,7 +217,7 @@ def _ignore(sender: Side, message: Message) -> None:
 
 
 class _Capture:
-    """Writes the traffic of one session and its subagents to `lines`, and calls `on_work` if work starts."""
+    """Writes the traffic of a session and its subagents to `lines`. Each sign of work calls `on_work`."""
 
     def __init__(self, session_id: str, lines: IO[bytes], finished: set[str]) -> None:
         self._lines, self._finished, self._decoder = lines, finished, Decoder()
@@ -227,14 +237,13 @@ class _Capture:
         events = self._decoder.feed(message, sender=sender)
         self.family.update(each.child_id for each in events if isinstance(each, SubagentUpdate))
         if sender == "agent" and self.on_work and self._shows_work(message):
-            on_work, self.on_work = self.on_work, None
-            on_work()
+            self.on_work()
         if sender == "agent" and ("method" not in message or history_in(message)):
             self.last_heard = time.monotonic()
             self.has_history |= "method" in message
 
     def _shows_work(self, message: Message) -> bool:
-        """An agent at work asks for something, says that it is running, or adds to a finished history."""
+        """An agent at work asks for something, says that it is running, or adds to its history."""
         if "method" not in message:
             self._is_answered = True
             return False

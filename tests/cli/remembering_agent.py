@@ -94,6 +94,9 @@ def fetch(id, name):
     send(id=id, result={})
     if name == "works":
         update(name, "tool_call", toolCallId="t", title="Going on with the goal")
+    while name == "never stops":
+        say(name, "agent", "More work")
+        time.sleep(0.1)
 
 
 for message in map(json.loads, sys.stdin):

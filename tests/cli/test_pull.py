@@ -82,6 +82,11 @@ def test_a_session_that_starts_working_is_cancelled_but_late_history_is_not(fold
     assert "session works: " in done.stderr
 
 
+def test_an_agent_that_ignores_the_cancel_is_stopped(folder, pull):
+    done = pull("--load", sessions={"never stops": ["one"], "b": ["two"]}, **UNKNOWN)
+    assert (done.returncode, prompts(folder)) == (2, {"b": ["two"]}) and "went on working" in done.stderr
+
+
 def test_an_agent_that_cannot_close_a_session_is_restarted(pull):
     able = {"loadSession": True, "sessionCapabilities": {"list": {}}}
     done = pull("--load", sessions={"a": ["one"], "b": ["two"]}, able=able, **UNKNOWN)
