@@ -92,7 +92,7 @@ def test_files_are_looked_at_and_embedded_only_on_request(cli, tmp_path):
     "arguments",
     [
         ["replay", "missing"],
-        ["replay", EXAMPLES],
+        ["replay", EXAMPLES, "--at", 3],
         ["replay", ROOT / "LICENSE"],
         ["replay", OPENCODE, "--session", "nope"],
         ["replay", OPENCODE, "--transcript", "missing"],
@@ -177,7 +177,7 @@ def test_stats_goes_on_past_a_bad_file_and_writes_no_formula(cli, tmp_path):
     (tmp_path / "b.jsonl").write_text("noise")
     code, table, warned = cli("stats", tmp_path, OPENCODE, "--format", "csv")
     first, second = csv.DictReader(table.splitlines())
-    assert (code, warned.count("b.jsonl"), second["turns"], second["files_changed"]) == (2, 1, "4", "1")
+    assert (code, warned.count("b.jsonl"), second["turns"], second["files_changed"]) == (0, 1, "4", "1")
     assert [first[key] for key in ("session_id", "currency", "cost", "tool_calls", "tokens")] == [
         "'=1+1;'@x",
         "'-x",
