@@ -1,4 +1,4 @@
-"""Pure functions of state, and folds over events."""
+"""Pure functions that derive exports, patches, figures and other values from the timeline."""
 
 from typing import TYPE_CHECKING
 
@@ -6,7 +6,7 @@ from acp_timeline.on_demand import on_demand
 
 if TYPE_CHECKING:
     from acp_timeline.framework import Projection, fold
-    from acp_timeline.reducer.internals import listed_sessions
+    from acp_timeline.reducer.listing import listed_sessions
 
     from .diffing.turns import Difference, diff
     from .document.attachments import TurnFile, attachments

@@ -18,7 +18,8 @@ from typing import IO
 from attrs import Factory, define
 
 from acp_timeline.events import Decoder, Event
-from acp_timeline.events.internals import EventStream, Framer
+from acp_timeline.events.decoding.stream import EventStream
+from acp_timeline.events.framing.lines import Framer
 from acp_timeline.reducer import State, replay
 
 from .. import events, reducer

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from acp_timeline.events import Decoder, Event
-from acp_timeline.events.internals import TOO_DEEP, Framer, Side, json_bytes
+from acp_timeline.events.framing.lines import Framer
+from acp_timeline.events.json_values import TOO_DEEP, json_bytes
+from acp_timeline.framework import Side
 from acp_timeline.projections.redaction.credentials import LOGIN_METHODS
 
 from ..files import InputError, StrPath

@@ -13,8 +13,10 @@ from typing import Any, Self
 from weakref import WeakSet
 
 from acp_timeline.events import Decoder, Disconnected, Event, SessionSelected
-from acp_timeline.events.internals import DISCONNECTED, NOTE_PREFIX, Side, dig_text, note, note_of
-from acp_timeline.framework import Projection
+from acp_timeline.events.decoding.notes import note_of
+from acp_timeline.events.json_values import dig_text
+from acp_timeline.events.tape_format import DISCONNECTED, NOTE_PREFIX, note
+from acp_timeline.framework import Projection, Side
 from acp_timeline.reducer import State, Step
 
 from ..files import StrPath

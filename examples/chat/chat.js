@@ -25,7 +25,8 @@ async function act(action) {
 }
 
 main.onclick = ({ target, detail: clicks }) => {
-  if (target.matches("button") && clicks < 2) act(JSON.parse(target.value)); // A second could hit the next question.
+  // The second click of a double click could land on the next question.
+  if (target.matches("button") && clicks < 2) act(JSON.parse(target.value));
 };
 form.stop.onclick = () => form.stop.ariaDisabled === "true" || act({ cancel: true });
 form.words.onkeydown = (event) => {
@@ -66,8 +67,8 @@ function article(session, turn) {
   for (const question of node.querySelectorAll(".question")) {
     const answer = JSON.parse(question.dataset.request);
     const items = timeline.sessions.flatMap((each) => each.turns.flatMap((each) => each.items));
-    const { options } = items.find((item) => item.request_id === answer && item.outcome === null) ?? {};
-    question.append(...(options ?? []).map(({ name, option_id: option }) => button(name ?? option, { answer, option })));
+    const { options = [] } = items.find((item) => item.request_id === answer && item.outcome === null) ?? {};
+    for (const { name, option_id: option } of options) question.append(button(name ?? option, { answer, option }));
     for (let fold = question; (fold = fold.parentNode.closest("details")); ) fold.open = true;
   }
   return node;
