@@ -4,19 +4,23 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import cast
 
 from attrs import define, evolve
 
+from acp_timeline.events.internals import dig_list
 from acp_timeline.reducer.internals import WORKING
 
 from ..document import types as doc
 from ..document.nesting import Family, Node, nested
 from . import facts, phrases
 from .entries import Entry, Files, Job, Note, Surroundings, Words, entry_of, terminal_step
-from .names import Names, key_of
+from .names import Names, key_of, subagent_name
 from .sections import Section
 
 _STEPS_IN_BRIEF = 3
+_REPORTING_ROLES = ("message", "session_message")
+_NO_REPORT = "It ended without a report."
 _NOT_DONE = (*phrases.TROUBLES, "unfinished")
 
 
@@ -78,10 +82,11 @@ def general_asides(document: doc.Document) -> list[str]:
 
 
 def _names(top: doc.Session) -> Names:
-    """A subagent stands at the top where it is shown alone."""
+    """A subagent is at the top if it is shown alone. Only `updates.excerpt` gives the key `subagents`."""
+    known = {each["session_id"]: subagent_name(each) for each in dig_list(top, "subagents")}
     if top["parent_id"] is None:
-        return Names(top["id"], top["cwd"])
-    return Names(cwd=top["cwd"], subagents={top["id"]: "this subagent"})
+        return Names(top["id"], top["cwd"], known)
+    return Names(cwd=top["cwd"], subagents=known | {top["id"]: "this subagent"})
 
 
 def _session(session: doc.Session, family: Family, names: Names, depth: int) -> SessionView:
@@ -92,19 +97,22 @@ def _session(session: doc.Session, family: Family, names: Names, depth: int) -> 
         key = key_of(session["id"], turn["id"])
         entries = _turn(turn, key, family, names, depth)
         turns.append(TurnView(turn, key, turn["number"], facts.of_turn(turn, before), entries))
-    asides = [phrases.notice_text(notice) for notice in session["notices"]]
     by_id = {view.turn["id"]: view for view in turns}
     for failure in phrases.failures(session["activity"]):
         if failure.path is not None and failure.turn_id in by_id:
             _add_failure(by_id[failure.turn_id], failure)
-        else:
-            asides.append(failure.text)
-    return SessionView(session, phrases.counted(asides), turns)
+    return SessionView(session, phrases.counted(asides_of(session)), turns)
+
+
+def asides_of(session: doc.Session) -> list[str]:
+    """The notices and failed requests that are shown above the turns. A file request is shown in its turn."""
+    failed = (each for each in phrases.failures(session["activity"]) if each.path is None or not each.turn_id)
+    return [*map(phrases.notice_text, session["notices"]), *(each.text for each in failed)]
 
 
 def _add_failure(view: TurnView, failure: phrases.Failure) -> None:
     """A file request names no call. It goes in the one just before it, if that failed on no other file."""
-    entries = view.entries
+    entries, key = view.entries, key_of(view.key, failure.line, failure.text)
     place = bisect_right(entries, failure.line, key=lambda entry: entry.line or failure.line + 1)
     call = entries[place - 1] if place else None
     if (
@@ -114,8 +122,9 @@ def _add_failure(view: TurnView, failure: phrases.Failure) -> None:
     ):
         call.sections.insert(0, Section("error", failure.text))
     else:
-        key = key_of(view.key, failure.line, failure.text)
-        entries.insert(place, Note(failure.text, "failed", key=key, line=failure.line))
+        entries.insert(
+            place, Note(failure.text, "failed" if failure.is_fault else "", key=key, line=failure.line)
+        )
 
 
 def _turn(turn: doc.Turn, key: str, family: Family, names: Names, depth: int) -> list[Entry]:
@@ -123,7 +132,7 @@ def _turn(turn: doc.Turn, key: str, family: Family, names: Names, depth: int) ->
     around = Surroundings(names, key, turn["attachments"], terminals)
     for item in turn["items"]:
         around.add(item)
-    entries = _entries(nested(turn, depth), around, family, depth)
+    entries = _without_echoes(_entries(nested(turn, depth), around, family, depth), key)
     for name, terminal in around.terminals.items():
         entries.append(evolve(terminal_step(terminal), key=key_of(key, "terminal", name)))
     # A file that a message carries is shown in that message, so it needs no card.
@@ -140,16 +149,58 @@ def _entries(nodes: list[Node], around: Surroundings, family: Family, depth: int
         entry = entry_of(node.item, around)
         if isinstance(entry, Job):
             entry.children = _entries(node.children, around, family, depth + 1)
-            if node.item["kind"] == "subagent" and (child := family.child(node.item)):
+            child = family.child(node.item) if node.item["kind"] == "subagent" else None
+            if child:
                 _add_work(entry, _session(child, family, around.names, depth + 1))
+            _end_with_report(entry, child and child["id"])
         if entry:
             entries.append(entry)
     return entries
 
 
+def _without_echoes(entries: list[Entry], turn_key: str) -> list[Entry]:
+    """A message to or from a subagent may be reported in both sessions. Keep the subagent's copy."""
+    inner = (each for job in entries if isinstance(job, Job) for each in walk(job.children))
+    messages = [each for each in inner if isinstance(each, Words) and any(each.ends)]
+    copies, kept = Counter((each.ends, each.text) for each in messages), []
+    for entry in entries:
+        if isinstance(entry, Words) and copies[entry.ends, entry.text]:
+            copies[entry.ends, entry.text] -= 1
+        else:
+            kept.append(entry)
+    # Both copies get the same key, so `--follow` prints only the one that comes first.
+    for each in (*messages, *(each for each in kept if isinstance(each, Words) and any(each.ends))):
+        copies[each.ends, each.text] += 1
+        each.key = key_of(turn_key, each.ends, each.text, copies[each.ends, each.text])
+    return kept
+
+
+def _end_with_report(job: Job, session_id: str | None) -> None:
+    """End a subagent's work with its last message, the result of its call, or a note that it has neither."""
+    work = [each for each in job.children if isinstance(each, Job | Words)]
+    if not work or job.is_running or job.status == "unfinished":
+        return
+    last = next(
+        (each for each in reversed(work) if not (isinstance(each, Words) and each.role == "thought")), None
+    )
+    if isinstance(last, Words) and (last.role == "message" or last.ends[0] == (session_id or "")):
+        return
+    results = [each for each in job.sections if each.kind in ("output", "raw output") and not each.is_detail]
+    ending = last.children[-1:] if isinstance(last, Job) and last.noun == "Subagent" else []
+    if results and job.status == "completed":
+        if ending and isinstance(ending[0], Note) and ending[0].text == _NO_REPORT:
+            cast(Job, last).children.pop()  # The call that started that subagent has its report.
+        job.sections = [each for each in job.sections if each not in results]
+        text = "\n\n".join(each.text for each in results)
+        job.children.append(Words("message", text, [], "Report", key=key_of(job.key, "report")))
+    elif session_id is not None or not ending:
+        job.children.append(Note(_NO_REPORT, key=key_of(job.key, "report")))
+
+
 def _add_work(pointer: Job, child: SessionView) -> None:
     pointer.children += _flattened(child)
     pointer.status = _status(pointer.status, child.session)
+    pointer.is_running = pointer.status not in phrases.STATUS_MARKS
     if len(child.turns) == 1:
         run = child.turns[0].turn
         pointer.time, pointer.duration = run["started_at"], run["duration"]
@@ -180,7 +231,7 @@ def _flattened(child: SessionView) -> Iterator[Entry]:
         if ending := phrases.ending(run.turn):
             troubles = phrases.ending_troubles(run.turn)
             worst = next((each for each in phrases.TROUBLES if each in troubles), "")
-            yield Note(ending, worst, key=key_of(run.key, "ending"))
+            yield Note(ending, worst, key=key_of(run.key, "ending"), is_running=not run.turn["ended"])
 
 
 def walk(entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -225,7 +276,7 @@ def tally(entries: list[Entry]) -> str:
 def in_brief(entries: list[Entry]) -> list[Entry]:
     """Of a subagent's work: its start, its changes, what it handed on, what went wrong, its last word."""
     first = [each for each in entries if isinstance(each, Job)][:_STEPS_IN_BRIEF]
-    last = [each for each in entries if isinstance(each, Words) and each.role == "message"][-1:]
+    last = [each for each in entries if isinstance(each, Words) and each.role in _REPORTING_ROLES][-1:]
     kept = set(map(id, (*first, *last)))
     return [
         each
@@ -233,5 +284,6 @@ def in_brief(entries: list[Entry]) -> list[Entry]:
         if id(each) in kept
         or trouble(each)
         or isinstance(each, Files)
+        or (isinstance(each, Note) and (each.text == _NO_REPORT or each.open_request is not None))
         or (isinstance(each, Job) and (each.children or each.changed or each.status in _NOT_DONE))
     ]

@@ -1,6 +1,9 @@
 """A change to a file as lines to read."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from acp_timeline.reducer.internals import compare
 
@@ -12,27 +15,57 @@ _CONTEXT = 3
 _NO_WIDTH = "\xad\u200b-\u200f\u2060\ufeff"
 _BLANKS = re.compile(rf"[\s{_NO_WIDTH}]+")
 _UNSEEN = re.compile(rf"[^\S ]|[{_NO_WIDTH}]")
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+_ENDINGS = {"\r\n": "CRLF", "\n": "LF", "\r": "CR"}
+
+
+class _Line(NamedTuple):
+    raw: str
+    shown: str
+    ending: str
 
 
 def file_diff(old: str, new: str) -> str:
-    """Hunks with no line numbers: nothing on the wire tells a whole file from a snippet of one."""
-    before, after = (printable(text).removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    """Hunks without line numbers, since the protocol does not say whether a text is a whole file.
+
+    Changes that the lines do not show, such as other line endings, follow as notes.
+    """
     if old == new:
         return "(unchanged)" if old else "(an empty file)"
-    if before == after:
-        is_last = old.rstrip("\r\n") == new.rstrip("\r\n")
-        return f"(only {'the last line end' if is_last else 'line ends or terminal codes'} changed)"
-    lines: list[str] = []
-    spans = compare(before, after)
-    for span in spans:
-        removed = before[span.a.start : span.a.stop]
+    before, after = _lines(old), _lines(new)
+    spans = compare([line.shown for line in before], [line.shown for line in after])
+    hunks: list[str] = []
+    for span in () if all(span.equal for span in spans) else spans:
+        removed = [before[place].shown for place in span.a]
         if span.equal:
-            lines += _context(
-                removed, 0 if span is spans[0] else _CONTEXT, 0 if span is spans[-1] else _CONTEXT
-            )
+            head, tail = (0 if span is end else _CONTEXT for end in (spans[0], spans[-1]))
+            hunks += _context(removed, head, tail)
         else:
-            lines += [f"-{line}" for line in removed] + [f"+{after[place]}" for place in span.b]
-    return "\n".join(lines)
+            hunks += [f"-{line}" for line in removed] + [f"+{after[place].shown}" for place in span.b]
+    pairs = [(before[a], after[b]) for span in spans for a, b in zip(span.a, span.b, strict=False)]
+    if len({line.ending for line in before} - {""}) == 1:  # Compare added lines with the file's own style.
+        added = (after[place] for span in spans for place in span.b[len(span.a) :])
+        pairs += [(line._replace(ending=before[0].ending), line) for line in added]
+    return "\n".join([*hunks, *(f"\\ {note}" for note in _unseen_changes(before, after, pairs))])
+
+
+def _lines(text: str) -> list[_Line]:
+    pieces = _LINE_END.split(text)
+    lines = zip(pieces[::2], [*pieces[1::2], ""], strict=True)
+    return [_Line(raw, printable(raw), ending) for raw, ending in lines if raw or ending]
+
+
+def _unseen_changes(
+    before: list[_Line], after: list[_Line], pairs: list[tuple[_Line, _Line]]
+) -> Iterator[str]:
+    endings = Counter((old.ending, new.ending) for old, new in pairs if old.ending and new.ending)
+    for (old, new), number in endings.items():
+        if old != new:
+            yield f"Line endings changed from {_ENDINGS[old]} to {_ENDINGS[new]} on {count(number, 'line')}"
+    if before and after and bool(before[-1].ending) != bool(after[-1].ending):
+        yield f"The final newline was {'added' if after[-1].ending else 'removed'}"
+    if number := sum(old.shown == new.shown and old.raw != new.raw for old, new in pairs):
+        yield f"Terminal codes changed on {count(number, 'line')}"
 
 
 def _context(equal: list[str], head: int, tail: int) -> list[str]:

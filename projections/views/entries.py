@@ -17,6 +17,7 @@ from .raw_values import command_in, readable
 from .sections import Section, content_sections, is_diff, marked, terminal_facts, terminal_status
 from .tool_sections import DIFF_MARKS, as_reason, call_sections
 
+_ACTIONS = ("read", "edit", "delete", "move", "search", "fetch")
 _SPEAKERS = {
     "message": "Agent",
     "thought": "Thought",
@@ -27,21 +28,26 @@ _SPEAKERS = {
 
 @define
 class _Placed:
-    """`key` names the entry for as long as the timeline grows. The page uses it as an id."""
+    """`key` names the entry for as long as the timeline grows. The page uses it as an id.
+
+    An entry `is_running` while the agent is expected to change it, so `--follow` waits for it.
+    """
 
     key: str = field(default="", kw_only=True)
     line: int | None = field(default=None, kw_only=True)
     late: bool = field(default=False, kw_only=True)
+    is_running: bool = field(default=False, kw_only=True)
 
 
 @define
 class Words(_Placed):
-    """`route` says who wrote to whom, of a message between sessions."""
+    """A message. One between sessions has the ids of its two `ends`, and a `route` that names them."""
 
     role: str
     text: str
     blocks: list[doc.Block]
     route: str = ""
+    ends: tuple[str | None, str | None] = (None, None)
 
     @property
     def speaker(self) -> str:
@@ -123,7 +129,7 @@ class Surroundings:
         elif item["kind"] == "permission":
             self.permissions[item["tool_call_id"]] = item
         elif item["kind"] == "subagent":
-            self.names.subagents[item["session_id"]] = _name(item)
+            self.names.subagents[item["session_id"]] = subagent_name(item)
 
 
 def entry_of(item: doc.Item, around: Surroundings) -> Entry | None:
@@ -142,20 +148,23 @@ def terminal_step(terminal: doc.Terminal) -> Job:
     output = [Section("output", terminal["output"])] if terminal["output"] else []
     status, facts = terminal_status(terminal), terminal_facts(terminal)
     sections = as_reason(output) if status == "failed" else output
-    return Job("Terminal", title, status, sections, facts, line=terminal["line"], late=terminal["late"])
+    job = Job("Terminal", title, status, sections, facts, line=terminal["line"], late=terminal["late"])
+    job.is_running = status == "unfinished" and not terminal["released"]
+    return job
 
 
 def _words(message: doc.Message, around: Surroundings) -> Words | None:
     role, blocks = message.get("role", message["kind"]), phrases.other_blocks(message.get("content", ()))
     if role == "message":  # The files that the agent names stand among the turn's cards.
         blocks = [each for each in blocks if not phrases.block_uri(each) or phrases.has_content(each)]
-    route = _route(message["route"], around.names) if "route" in message else ""
-    return Words(role, message["text"], blocks, route) if message["text"] or blocks else None
-
-
-def _route(route: Any, names: Names) -> str:
-    sender, recipient = (dig_text(route, key) for key in ("senderSessionId", "recipientSessionId"))
-    return f"From {names.session(sender)} to {names.session(recipient)}" if sender or recipient else ""
+    sender, recipient = (dig_text(message, "route", key) for key in ("senderSessionId", "recipientSessionId"))
+    name = around.names.session
+    route = f"From {name(sender)} to {name(recipient)}" if sender or recipient else ""
+    return (
+        Words(role, message["text"], blocks, route, (sender, recipient))
+        if message["text"] or blocks
+        else None
+    )
 
 
 def _tool(tool: doc.Tool, around: Surroundings) -> Job:
@@ -168,7 +177,7 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Job:
     if permission and _is_waiting(permission, tool):
         elsewhere += filter(is_diff, tool["content"])
     content = [each for each in tool["content"] if each not in elsewhere]
-    terminals = [found for name in terminal_names(tool) if (found := around.terminals.pop(name, None))]
+    terminals = [found for name in _terminal_names(tool) if (found := around.terminals.pop(name, None))]
     kind = "" if tool["tool_kind"] == "other" else tool["tool_kind"]
     title = tool["title"] or tool["name"] or kind.capitalize() or short_id(tool["tool_call_id"])
     noun, fact = ("Tool", kind) if tool["subagent_type"] is None else ("Subagent", tool["subagent_type"])
@@ -187,6 +196,7 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Job:
         changed=tool["changed"],
         time=tool["time"],
         duration=tool["duration"],
+        is_running=tool["status"] in OPEN_STATUSES,
     )
 
 
@@ -208,7 +218,7 @@ def _title(title: str, tool: doc.Tool | None, names: Names) -> str:
     return title if tool is None or tool["tool_kind"] == "execute" else names.relative(title)
 
 
-def terminal_names(tool: doc.Tool) -> list[str]:
+def _terminal_names(tool: doc.Tool) -> list[str]:
     return [*(each["terminal_id"] for each in tool["content"] if "terminal_id" in each), tool["tool_call_id"]]
 
 
@@ -234,7 +244,10 @@ def _permission(permission: doc.Permission, around: Surroundings) -> Note:
     command = dig_text(permission, "extra", "subject", "command") or ""
     what = permission["title"] or command or (tool and tool["title"])
     what = _title(what, tool, around.names) if what else short_id(name or "a request")
-    note = Note(f"Permission for {what}: {answer}")
+    # Some titles are only a path, and do not say what is to be done with it.
+    action = tool["tool_kind"] if tool and tool["tool_kind"] in _ACTIONS else ""
+    is_path = action and " " not in what and not what.isalpha()
+    note = Note(f"Permission {f'to {action}' if is_path else 'for'} {what}: {answer}")
     if permission["outcome"] is None:
         note.open_request = permission["request_id"]
     asked = list(content_sections(permission["content"]))
@@ -270,7 +283,8 @@ def _elicitation(question: doc.Elicitation, _: Surroundings) -> Note:
 def _compaction(compaction: doc.Compaction, _: Surroundings) -> Note:
     summary = compaction["error"] or "".join(block.get("text", "") for block in compaction["summary"])
     text = f"Context compaction ({compaction['status'] or 'no status'})" + (f": {summary}" if summary else "")
-    return Note(text, "failed" if compaction["status"] == "failed" else "")
+    is_running = compaction["status"] in (None, *OPEN_STATUSES)
+    return Note(text, "failed" if compaction["status"] == "failed" else "", is_running=is_running)
 
 
 def _subagent(pointer: doc.Subagent, _: Surroundings) -> Job:
@@ -279,11 +293,9 @@ def _subagent(pointer: doc.Subagent, _: Surroundings) -> Job:
     sections = [Section("error", error)] if error else []
     sections += [Section("brief", pointer["description"], "description")] if pointer["description"] else []
     sections.append(Section("brief", pointer["session_id"], "session id", is_detail=True))
-    return Job("Subagent", _name(pointer), status, sections)
-
-
-def _name(pointer: doc.Subagent) -> str:
-    return subagent_name(pointer["session_id"], pointer["title"], pointer["description"])
+    return Job(
+        "Subagent", subagent_name(pointer), status, sections, is_running=status not in phrases.STATUS_MARKS
+    )
 
 
 def _task(task: doc.Task, _: Surroundings) -> Job:
@@ -291,7 +303,10 @@ def _task(task: doc.Task, _: Surroundings) -> Job:
     texts = (("task", task["description"]), ("summary", task["summary"]))
     sections = [Section("brief", text, name) for name, text in texts if text and text != title]
     status = "cancelled" if task["state"] == "stopped" else task["state"]
-    return Job("Background task", title, status, sections, [task["task_type"]] if task["task_type"] else [])
+    facts = [task["task_type"]] if task["task_type"] else []
+    return Job(
+        "Background task", title, status, sections, facts, is_running=status not in phrases.STATUS_MARKS
+    )
 
 
 def _supplement(supplement: doc.Supplement, around: Surroundings) -> Files | None:

@@ -5,6 +5,7 @@ import re
 
 from attrs import Factory, define
 
+from ..document.types import Subagent
 from ..safe_text import one_line
 
 _MAX_ID, _ID_END = 40, 8
@@ -49,8 +50,9 @@ def short_id(name: str) -> str:
     return name if len(name) <= _MAX_ID else "…" + name[-_ID_END:]
 
 
-def subagent_name(session_id: str, title: str | None, task: str | None) -> str:
-    return title or one_line(task or "", _MAX_ID) or short_id(session_id)
+def subagent_name(pointer: Subagent) -> str:
+    task = one_line(pointer.get("description") or "", _MAX_ID)
+    return pointer.get("title") or task or short_id(pointer["session_id"])
 
 
 def elided(title: str) -> str:

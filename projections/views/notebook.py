@@ -8,9 +8,8 @@ from markupsafe import Markup
 from acp_timeline.reducer import Session, State, Turn
 from acp_timeline.reducer.internals import EMPTY, with_subagents
 
-from ..document.derived import Directives
 from ..document.excerpts import newest
-from ..document.export import outline, session_outline, turn_row
+from ..document.export import outline, session_outline, turn_data
 from ..document.lazy import built
 from ..document.types import Data, Document
 from ..safe_text import json_text
@@ -102,9 +101,8 @@ class _Excerpt:
         data: Data = built(session_outline(session) | UNDRAWN | {"turns": []})
         notices, failed = data["notices"], [call for call in data["activity"] if "error" in call]
         data = self._taken(data | {"notices": [], "activity": []})
-        places = (session.place_of(turn.id) or 0 for turn in reversed(turns))
-        rows = (turn_row(session.turns, place, Directives.of(session)) for place in places)
-        data["turns"] = [self._turn(built(row)) for row in rows if self._room > 0][::-1]
+        newest_first = [self._turn(turn_data(session, each)) for each in reversed(turns) if self._room > 0]
+        data["turns"] = newest_first[::-1]
         return data | {"notices": self._some(notices), "activity": self._some(failed)}
 
     def _turn(self, turn: Data) -> Data:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from acp_timeline.events.internals import dig, dig_text
 
 from ..document.references import label
-from ..document.types import Block, File, Logged, Notice, Plan, Session, Turn
+from ..document.types import Block, Error, File, Logged, Notice, Plan, Session, Turn
 from ..safe_text import one_line
 from .names import short_id
 
@@ -16,6 +16,7 @@ CUT_LOAD = "the recording ends during a load"
 STATUS_MARKS = {"completed": "✓", "failed": "✗", "cancelled": "⊘", "refused": "⊘", "unfinished": "?"}
 TROUBLES = ("failed", "refused", "cancelled")
 _FOLD_CHARACTERS = 100  # For each line that is kept.
+_METHOD_NOT_FOUND = -32601
 _UNENDED = {
     "cut off": "Cut off: the connection was lost during this turn",
     "unfinished": "Unfinished: cut off here, or still running",
@@ -34,12 +35,16 @@ _ORIGINS = {"acp": "sent by the agent", "image-generation": "generated, recovere
 
 
 class Failure(NamedTuple):
-    """A request that got an error. `path` is set where it asked for a file."""
+    """A request that got an error. `path` is set if it asked for a file.
+
+    It is no fault if the client does not offer file requests: the agent then reads or writes the file itself.
+    """
 
     line: int
     text: str
     path: str | None
     turn_id: str | None
+    is_fault: bool
 
 
 def count(number: int, noun: str) -> str:
@@ -106,17 +111,27 @@ def notice_text(notice: Notice) -> str:
 
 def failures(activity: Iterable[Logged]) -> Iterator[Failure]:
     for call in activity:
-        if "error" in call:
+        if error := call.get("error"):
             method = call.get("method", "a request")
             path = dig_text(call, "request", "params", "path") or "" if method.startswith("fs/") else None
-            text = f"{method} {path}" if path else method
-            yield Failure(
-                call.get("line", 0), f"{text} failed: {call['error']['message']}", path, call.get("turn_id")
-            )
+            is_fault = path is None or error.get("code") != _METHOD_NOT_FOUND
+            outcome = f"failed: {_error_text(error)}" if is_fault else "is not offered by the client"
+            text = " ".join(filter(None, (method, path, outcome)))
+            yield Failure(call.get("line", 0), text, path, call.get("turn_id"), is_fault)
+
+
+def _error_text(error: Error) -> str:
+    """The message is often only `Internal error`, with the cause in `data`."""
+    data = error.get("data")
+    detail = data if isinstance(data, str) else dig_text(data, "details") or dig_text(data, "message")
+    if not detail or detail in error["message"]:
+        return error["message"]
+    return error["message"] + (f"\n{detail}" if "\n" in detail else f" ({detail})")
 
 
 def doubts(turn: Turn) -> list[str]:
-    return [f"line {each['line']}: {each['message']}" for each in turn["diagnostics"]]
+    file = f"{turn['file']}, " if turn["file"] else ""
+    return [f"{file}line {each['line']}: {each['message']}" for each in turn["diagnostics"]]
 
 
 def unended(turn: Turn) -> str:
@@ -131,10 +146,7 @@ def ending(turn: Turn) -> str:
 
 def _stop(turn: Turn) -> str:
     if error := turn["error"]:
-        data = error.get("data")
-        detail = data if isinstance(data, str) else dig_text(data, "details") or dig_text(data, "message")
-        more = "" if not detail else f"\n{detail}" if "\n" in detail else f" ({detail})"
-        return f"{'Cancelled. ' if turn['cancelled'] else ''}Error: {error['message']}{more}"
+        return f"{'Cancelled. ' if turn['cancelled'] else ''}Error: {_error_text(error)}"
     reason = turn["stop_reason"]
     if reason is None or reason == "end_turn":
         return "Cancel requested" if turn["cancelled"] else ""
@@ -191,6 +203,7 @@ def file_facts(file: File) -> list[str]:
         file["mime_type"],
         None if file["size"] is None else f"{file['size']:,} bytes",
         f"not embedded: {file['left_out']}" if "left_out" in file else access,
+        "today's version" if file.get("todays_version") else None,
     ]
     return [fact for fact in facts if fact]
 

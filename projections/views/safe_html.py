@@ -20,7 +20,7 @@ from ..safe_text import printable
 _MAX_HIGHLIGHTED = 20_000
 _MAX_NESTING = 50
 _FORMATTER = HtmlFormatter(nowrap=True)
-_DIFF_CLASSES = {"+": "gi", "-": "gd", "@": "gu"}
+_DIFF_CLASSES = {"+": "gi", "-": "gd", "@": "gu", "\\": "gu"}
 
 
 def is_link(uri: str) -> bool:

@@ -25,7 +25,7 @@ _STATUS_STYLES = {
     "cancelled": "yellow",
     "unfinished": "yellow",
 }
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "cyan"}
 LEADS = {
     "message": ("  ", ""),
     "thought": ("  ┊ ", "dim italic"),
@@ -166,7 +166,12 @@ class TextView:
             yield "    " + self.paint(one_line(heading), "dim underline")
         lines = text.split("\n") if (text := body(section)) else []
         limit = _DIFF_LINES if section.kind == "diff" else OUTPUT_LINES
-        yield from self._folded([self._output_line(line, section) for line in lines], limit, OUTPUT_LEAD)
+        # The notes that end a diff are never folded away.
+        end = len(lines)
+        while section.kind == "diff" and end and lines[end - 1].startswith("\\"):
+            end -= 1
+        drawn = [self._output_line(line, section) for line in lines]
+        yield from (*self._folded(drawn[:end], limit, OUTPUT_LEAD), *drawn[end:])
 
     def _output_line(self, line: str, section: Section) -> str:
         styles = {"diff": _DIFF_STYLES.get(line[:1], ""), "error": "red"}
@@ -187,7 +192,7 @@ class TextView:
             return [self.heading(entry), *inside, *self._children(entry)]
         if isinstance(entry, Words):
             lines = [self._short(line) for line in printable(entry.text).split("\n") if line.strip()]
-            return self._folded([f"  {line}" for line in lines], OUTPUT_LINES, "  ")
+            return [*self.route(entry), *self._folded([f"  {line}" for line in lines], OUTPUT_LINES, "  ")]
         return self.entry(entry)
 
     def blocks(self, blocks: list[doc.Block], lead: str) -> Iterator[str]:

@@ -42,10 +42,10 @@ def test_a_fragment_has_its_own_subagents_and_no_other_turn():
 
 def test_no_other_turn_is_built(monkeypatch):
     state = timeline(*([prompt("q", id=n), say("a"), stop(id=n)] for n in range(1, 50)))
-    places, row = [], updates.turn_row
-    monkeypatch.setattr(updates, "turn_row", lambda *given: places.append(given[1]) or row(*given))
-    turn_html(state, "s1", state.sessions[0].turns[30].id)
-    assert places == [30]
+    built, build = [], updates.turn_data
+    monkeypatch.setattr(updates, "turn_data", lambda *given: built.append(given[1].id) or build(*given))
+    turn_html(state, "s1", "g0-t30")
+    assert built == ["g0-t30"]
 
 
 def test_a_turn_that_is_not_there_is_named():

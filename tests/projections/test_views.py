@@ -138,4 +138,4 @@ def test_a_diff_with_no_changed_line_says_what_it_is():
         for old, new in (("x\n", "x"), (None, ""))
     ]
     shown = to_text(data(tool_call("c", content=edits)))
-    assert "last line end" in shown and "empty file" in shown
+    assert "final newline was removed" in shown and "empty file" in shown

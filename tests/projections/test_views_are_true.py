@@ -65,7 +65,7 @@ def test_two_edits_in_a_long_file_are_two_small_hunks(show):
 def test_a_diff_has_no_stray_marks_and_no_invented_line_numbers():
     assert file_diff("a\r\nb\r\n", "a\r\nc\r\n") == " a\n-b\n+c"
     assert file_diff("return 1", "return 2") == "-return 1\n+return 2"
-    assert file_diff("a\r\nb\r\n", "a\nb\n") == "(only line ends or terminal codes changed)"
+    assert file_diff("a\r\nb\r\n", "a\nb\n") == "\\ Line endings changed from CRLF to LF on 2 lines"
 
 
 def test_a_long_diff_is_coloured():

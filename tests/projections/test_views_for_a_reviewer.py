@@ -13,7 +13,7 @@ from acp_timeline.projections.document.excerpts import of_session
 from acp_timeline.projections.formats.table import Style
 from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.projections.views.diffs import with_blanks_shown
-from acp_timeline.projections.views.following.screen import Screen
+from acp_timeline.projections.views.follow import Screen
 from acp_timeline.projections.views.names import Names, elided
 from acp_timeline.projections.views.raw_values import readable
 from acp_timeline.testing import wire
@@ -42,8 +42,10 @@ def page(events):
 def followed(events, *, final=True, masks=None):
     printed, state = io.StringIO(), State()
     screen = Screen(printed.write, Style(), masks, None)
-    for event in events:
-        screen.show(state := reduce(state, event))
+    for number, event in enumerate(events):
+        state = reduce(state, event)
+        if number % (1 + len(events) // 30) == 0:  # The command also draws less often when it falls behind.
+            screen.show(state)
     screen.show(state, final=final)
     return printed.getvalue()
 
@@ -353,7 +355,7 @@ def test_a_turn_has_its_time_and_cost_and_names_only_a_new_day_agent_or_model(vi
     assert in_order(shown, "2026-09-22 12:00 UTC", "2.5 s · 0.25 USD", "12:10 UTC", "3 min 20 s · 0.5 USD")
     assert in_order(shown, "alpha 1.0 · small", "2026-09-23 12:00 UTC", "beta 1.0 · large")
     assert [shown.count(each) for each in ("2026-09-22", "alpha", "small", "beta", "large")] == [1] * 5
-    assert view is followed or "0.875 USD" in shown
+    assert view is followed or "≥ 0.75 USD" in shown
 
 
 def test_nothing_is_shown_that_is_not_known(view):

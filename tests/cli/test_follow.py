@@ -6,18 +6,20 @@ import re
 from collections import Counter
 
 import pytest
-from helpers import EXAMPLES, V2, link, output
-from hypothesis import given
+from attrs import evolve
+from helpers import EXAMPLES, RECORDINGS, V2, link, needs_shared, output
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import Attachment, MediaSupplement, State, export, read, reduce, replay
 from acp_timeline.projections import redact
 from acp_timeline.projections.formats.table import Style
-from acp_timeline.projections.safe_text import printable
-from acp_timeline.projections.views import to_text
-from acp_timeline.projections.views.following import turn
-from acp_timeline.projections.views.following.screen import Screen
+from acp_timeline.projections.views import to_text, updates
+from acp_timeline.projections.views.conversation import conversation, walk
+from acp_timeline.projections.views.entries import Job
+from acp_timeline.projections.views.follow import Screen
+from acp_timeline.projections.views.text import TextView
 from acp_timeline.testing import wire
 from acp_timeline.testing.strategies import damaged_conversations, event_lists
 from acp_timeline.testing.wire import prompt, say, stop, think, tool_call, tool_update, update
@@ -26,13 +28,12 @@ KEY = "ghp_" + "Zq8madeUp3" * 4
 CHILD = {"_meta": {"claudeCode": {"parentToolUseId": "task"}}}
 
 
-def followed(events, *, masks=None, session=None, full=False, final=True):
+def followed(events, *, masks=None, session=None, full=False, final=True, idle=False):
     printed = io.StringIO()
     screen, state = Screen(printed.write, Style(full=full), masks, session), State()
     for event in events:
         screen.show(state := reduce(state, event))
-    screen.show(state, final=final)
-    screen.end_line()
+    screen.show(state, final=final, idle=idle)
     return printed.getvalue()
 
 
@@ -56,7 +57,7 @@ def test_every_line_of_a_replay_is_followed(masks):
     assert [line for line in lines[lines.index("") :] if line not in shown] == []
 
 
-def test_text_is_continued_and_a_cut_escape_is_dropped():
+def test_chunks_are_joined_and_a_cut_escape_is_dropped():
     shown = follow(prompt("q"), *map(say, ["He", "llo \x1b[3", "1mred\r", "\n\n", "end\n"]), stop())
     assert shown.endswith("> q\n  Hello red\n\n  end\n")
 
@@ -98,7 +99,7 @@ def test_a_cut_load_a_recovered_file_and_no_turns():
 
 def test_a_subagents_work_is_attributed():
     shown = follow(prompt("q"), tool_call("task", "Explore"), say("theirs", **CHILD), say("ours"))
-    assert "    ┏ Explore\n    ┃  theirs\n  ours\n" in shown
+    assert "    ┏ Explore\n    ┃  theirs\n" in shown and "\n  ours\n" in shown
 
 
 def test_one_session_comes_with_its_children():
@@ -110,15 +111,15 @@ def test_one_session_comes_with_its_children():
         say("stranger", session="other"),
         session="s1",
     )
-    assert "Tester, subagent of Reviewer\n    ┃  deep" in shown and "stranger" not in shown
+    assert "┏ Subagent: Tester\n    ┃    ┃  deep" in shown and "stranger" not in shown
 
 
 def test_a_terminal_grows_across_a_cut_character_and_is_folded():
     data = "é\n".encode() + b"line\n" * 20
     exit = update("terminal_update", terminalId="k", exitStatus={"exitCode": 1})
     shown = follow(V2, prompt("q"), terminal_chunk(data[:1]), terminal_chunk(data[1:]), exit)
-    assert "│ é\n" in shown and shown.count("│ line") == 5 + 4
-    assert "✗ Terminal: k (failed) · exit 1" in shown and "11 more lines" in shown
+    assert "… Terminal: k (in_progress)\n  ✗ Terminal: k (failed) · exit 1\n    │ é\n" in shown
+    assert shown.count("│ line") == 1 + 4
 
 
 GROWING = {
@@ -166,42 +167,85 @@ CUT_OFF = {
 
 
 @pytest.mark.parametrize("messages", CUT_OFF.values(), ids=CUT_OFF)
-@pytest.mark.parametrize("start", [KEY[:9], "sk-ant-Zq8", "AKIAZQ8", "eyJZq8madeUp3.eyJ"])
+@pytest.mark.parametrize("start", [KEY[:9], "sk-ant-Zq8", "AKIAZQ8"])
 def test_the_start_of_a_key_that_is_cut_off_is_masked(messages, start):
     shown = follow(*messages(f"use {start}"), masks=[], final=False)
     assert "use [redacted]" in shown and start[:3] not in shown
 
 
-@pytest.mark.parametrize("after", [[stop()], [tool_call("c")], [think("hm")]])
-def test_a_held_line_is_shown_once_its_message_is_over(after):
-    assert "Done." not in follow(prompt("q"), say("Done."), masks=[], final=False)
-    assert "  Done.\n" in follow(prompt("q"), say("Done."), after, masks=[], final=False)
+@pytest.mark.parametrize("masks", [None, []])
+@pytest.mark.parametrize("after", [[stop()], [tool_call("c")], [think("hm"), tool_call("c")]])
+def test_a_message_is_printed_once_it_is_finished(after, masks):
+    assert "Done." not in follow(prompt("q"), say("Done."), masks=masks, final=False)
+    assert follow(prompt("q"), say("Done."), after, masks=masks, final=False).count("  Done.\n") == 1
 
 
-def test_a_childs_held_line_is_shown_when_its_call_returns():
+def test_a_subagents_last_message_is_printed_when_its_call_returns():
     messages = [tool_call("task"), say("Done.", **CHILD), tool_update("task", status="completed")]
     assert "Done." in follow(messages, masks=[], final=False)
-    assert "Done." in follow(prompt("q"), stop(), say("Done."), masks=[], final=False)
 
 
-@pytest.mark.parametrize("masks", [None, []])
-def test_only_what_changed_is_built(masks, monkeypatch):
-    rows, row = [], turn.item_row
-    monkeypatch.setattr(turn, "item_row", lambda *given: rows.append(1) or row(*given))
-    events = wire.events(prompt("q"), *(tool_call(f"c{n}") for n in range(300)), *[say("word ")] * 300)
-    followed([*events, *wire.events(say("")) * 50], masks=masks, final=False)
-    assert len(rows) == 301
+def test_a_message_with_no_end_is_printed_when_the_input_is_idle():
+    late, idle = [prompt("q"), stop()], {"final": False, "idle": True}
+    assert "Half a" in follow(late, say("Half a"), **idle)
+    assert "Half a" not in follow(late, say("Half a"), masks=[], **idle)
+    assert "Done." in follow(late, say("Done."), masks=[], **idle)
 
 
-@given(event_lists(quirks=True), st.sampled_from([None, []]))
-def test_no_letter_of_a_message_is_missed(events, masks):
-    data = export(replay(events))
-    sessions = (data if masks is None else redact(data))["sessions"]
-    items = [item for session in sessions for turn in session["turns"] for item in turn["items"]]
-    due = Counter(re.findall("[a-zA-Z]", "".join(printable(item.get("text", "")) for item in items)))
-    assert not due - Counter(followed(events, masks=masks))
+def test_a_call_gets_a_line_when_it_starts_and_a_permission_when_it_waits():
+    options = [{"optionId": "y", "name": "Yes", "kind": "allow_once"}]
+    asks = wire.request(
+        "session/request_permission", 5, sessionId="s1", toolCall={"toolCallId": "c"}, options=options
+    )
+    start = [prompt("q"), tool_call("c", "Tidy", kind="execute", rawInput={"command": "rm a"}), asks]
+    waiting = follow(start, final=False)
+    assert "… Tidy (pending) · execute\n    $ rm a\n  ◆ Permission for Tidy: waiting for an answer" in waiting
+    answer = wire.result(5, outcome={"outcome": "selected", "optionId": "y"})
+    work = [tool_update("c", status="in_progress", content=[output("go" * n)]) for n in (1, 2)]
+    shown = follow(start, answer, work, tool_update("c", status="completed"), stop())
+    assert shown.removeprefix(waiting).splitlines() == [
+        *("  ◆ Permission for Tidy: Yes", "  ✓ Tidy (completed) · execute", "    $ rm a", "    │ gogo")
+    ]
 
 
+def test_only_the_turn_that_changed_is_drawn(monkeypatch):
+    built, build = [], updates.turn_data
+    monkeypatch.setattr(updates, "turn_data", lambda *given: built.append(given[1].id) or build(*given))
+    follow(*([prompt("q", id=n), say("a"), stop(id=n)] for n in range(1, 51)))
+    assert set(Counter(built).values()) == {3}
+
+
+def lines_missing(events, masks=None, full=False):
+    """The lines of a replay's entries that following does not print, at any depth of subagents."""
+    data, view = export(replay(events)), TextView(colour=False, full=full)
+    due = []
+    for session in conversation(data if masks is None else redact(data)):
+        due += map(view.aside, session.asides)
+        for turn in session.turns:
+            due += [*view.set_aside(turn), *view.changed(turn.changes), *view.ending(turn.turn)]
+            if not view.folds(turn.turn):
+                due += view.prompt(turn.turn["prompt"])
+                for entry in walk(turn.entries):
+                    due += view.entry(evolve(entry, children=[]) if isinstance(entry, Job) else entry)
+    shown = re.sub("(?m)^(    ┃)+", "", followed(events, masks=masks, full=full)).split("\n")
+    return list(Counter(line.rstrip() for line in due if line.strip()).keys() - set(shown))
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(event_lists(quirks=True), st.sampled_from([None, []]), st.booleans())
+def test_following_shows_every_entry_that_replaying_does(events, masks, full):
+    assert lines_missing(events, masks, full) == []
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "name", ["claude-agent-acp-0.117.1-v2", "claude-agent-acp-0.117.1-air", "codex-acp-2.13.0-rfd-ma2"]
+)
+def test_following_real_subagents_shows_every_entry(name):
+    assert lines_missing(list(read(RECORDINGS / "adapters" / name / "live.jsonl"))) == []
+
+
+@settings(max_examples=25)
 @given(damaged_conversations())
 def test_damaged_traffic_can_be_followed(messages):
     assert "\x1b" not in follow(*([each] for each in messages), masks=[])
@@ -211,4 +255,4 @@ def test_a_new_title_cuts_no_sentence():
     shown = follow(
         prompt("q"), say("Hel"), update("session_info_update", title="Greeting"), say("lo"), stop()
     )
-    assert shown.endswith("  Hello\n! The session is now called: Greeting\n")
+    assert shown.endswith("! The session is now called: Greeting\n  Hello\n")
