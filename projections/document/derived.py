@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 from acp_timeline.events import ChangeSet, TextDiff
 from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT, dig, dig_text
-from acp_timeline.reducer import Item, Message, Session, Subagent, ToolCall, Turn
+from acp_timeline.reducer import Item, Message, Subagent, ToolCall, Turn
 from acp_timeline.reducer.internals import money
 
 _OUTCOMES = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}
@@ -72,13 +71,3 @@ def outcome_of(pointer: Subagent) -> str | None:
         if dig(state, "state") == "idle"
         else None
     )
-
-
-class Directives:
-    """Only `views` still uses this. It goes once that calls `turn_data`."""
-
-    @staticmethod
-    def of(session: Session) -> Any:
-        from .file_context import context_of
-
-        return context_of(session)

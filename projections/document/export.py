@@ -54,11 +54,6 @@ def session_outline(session: Session) -> Data:
     return data
 
 
-def turn_outline(turn: Turn, number: int, files: FileContext) -> Data:
-    data: Data = opened(Shaped(_TURN, turn, (number, files)))
-    return data
-
-
 def turn_data(session: Session, turn: Turn) -> Data:
     """The export of one turn of the session."""
     data: Data = built(turn_row(session.turns, session.place_of(turn.id) or 0, context_of(session)))
@@ -147,7 +142,7 @@ def _files(turn: Turn, cwd: str | None) -> list[Data]:
 
 
 def _same_files(old_sources: tuple[Turn], new_sources: tuple[Turn]) -> bool:
-    """Whether two versions of a turn have the same files. Among its items, only messages' blocks name files."""
+    """Whether two versions of a turn have the same files. Only a message's blocks can name one."""
     (old,), (new,) = old_sources, new_sources
     if old.recovered is not new.recovered or old.access is not new.access or len(old.items) > len(new.items):
         return False

@@ -32,9 +32,6 @@ class FileContext:
         """The `text` of an agent's message that may still grow, and its `sent_text` if that differs."""
         return {"text": Growing(text) if text else ""}
 
-    def may_hide(self, message: Message) -> bool:
-        return message.role == "agent" and type(self) is not FileContext
-
     @classmethod
     def affects_item(cls, item: Item) -> bool:
         """Whether the item's export can depend on a context of this class."""

@@ -15,8 +15,7 @@ _ABSENT = object()
 
 
 def patches(old: State, new: State) -> list[Data]:
-    """Returns JSON Patch's `add`, `remove` and `replace`, and `append`, which adds its `value` to a string.
-    """
+    """Returns JSON Patch's `add`, `remove` and `replace`, and `append`, which adds its `value` to a string."""
     operations: list[Data] = []
     _compare(document(old), document(new), "", operations)
     return operations
