@@ -33,9 +33,11 @@ class Client:
     def __init__(self, command: Sequence[str], timeout: float) -> None:
         self._agent, self._timeout, self._ids = Child(command), timeout, count()
         self.observer: Observer = lambda *_: None
+        self._method = ""
 
     def request(self, method: str, **params: Any) -> Any:
         self._agent.forget_stderr()
+        self._method = method
         self._send(id=(request_id := next(self._ids)), method=method, params=params)
         deadline, answer = time.monotonic() + self._timeout, None
         try:
@@ -44,9 +46,6 @@ class Client:
                 answer = next((each for each in answers if each.get("id") == request_id), None)
         except TimeoutError:
             raise AgentLost(f"{method} got no answer in {self._timeout:g} s; see --timeout") from None
-        except EOFError:
-            ending, last_words = self._agent.ending(), self._agent.stderr()[-300:].rpartition("\n")[2]
-            raise AgentLost(f"the agent {ending} during {method}: {last_words}".removesuffix(": ")) from None
         if answer.get("error") is not None:
             raise RequestFailed(_describe(method, answer["error"]))
         return answer.get("result")
@@ -59,7 +58,7 @@ class Client:
     def listen(self, until: Callable[[], float]) -> None:
         """Receive up to the time that `until` gives, which each message may put off."""
         limit = max(time.monotonic(), until()) + self._timeout
-        with suppress(TimeoutError, EOFError):
+        with suppress(TimeoutError):
             while until() <= limit:
                 self._receive(until())
             raise AgentLost(f"the agent was still sending after {self._timeout:g} s; see --timeout")
@@ -68,7 +67,12 @@ class Client:
         self._agent.stop(_SECONDS_TO_EXIT)
 
     def _receive(self, deadline: float) -> list[Message]:
-        line = self._agent.read_line(deadline)
+        try:
+            line = self._agent.read_line(deadline)
+        except EOFError:
+            ending, last_words = self._agent.ending(), self._agent.stderr()[-300:].rpartition("\n")[2]
+            cause = f"the agent {ending} during {self._method}"
+            raise AgentLost(f"{cause}: {last_words}" if last_words else cause) from None
         if len(line) >= MAX_LINE:
             raise AgentLost(f"the agent sent a line of more than {MAX_LINE >> 20} MiB")
         try:

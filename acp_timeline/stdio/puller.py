@@ -86,8 +86,16 @@ class Puller:
         date = dig_text(self._listed.get(session_id), "updatedAt")
         if not (self._can_read or force) and date and file.last and file.last.date == date:
             return False
+        may_retry = self._client and self._finished and (self._can_read or self._is_harmless)
         with tempfile.TemporaryFile() as lines:
-            summary = self._fetch(session_id, lines)
+            try:
+                summary = self._fetch(session_id, lines)
+            except AgentLost:
+                if not may_retry:
+                    raise
+                # An earlier session may be the cause, so this one gets a fresh agent.
+                lines.truncate(lines.seek(0))
+                summary = self._fetch(session_id, lines)
             if file.last and file.last.is_same(summary):
                 return False
             lines.seek(0)

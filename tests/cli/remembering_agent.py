@@ -92,6 +92,8 @@ def fetch(id, name):
         update(name, "subagent_update", sessionId="child")
         say("child", "agent", "The child's work")
     send(id=id, result={})
+    if name == "dies later":
+        sys.exit()
     if name == "works":
         update(name, "tool_call", toolCallId="t", title="Going on with the goal")
     while name == "never stops":

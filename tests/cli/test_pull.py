@@ -94,9 +94,9 @@ def test_an_agent_that_cannot_close_a_session_is_restarted(pull):
 
 
 def test_a_session_that_fails_dies_hangs_or_floods_costs_only_itself(folder, pull):
-    names = ("fails", "a", "dies", "b", "hangs", "c", "floods", "d")
+    names = ("fails", "dies", "hangs", "floods", "a", "dies later", "b")
     done = pull("--timeout", 3, sessions={name: [name] for name in names})
-    assert (done.returncode, sorted(prompts(folder))) == (2, ["a", "b", "c", "d"])
+    assert (done.returncode, sorted(prompts(folder))) == (2, ["a", "b", "dies later"])
     assert [done.stderr.count(cause) for cause in ("broken", "out of luck", "no answer in 3 s")] == [1, 1, 2]
 
 
