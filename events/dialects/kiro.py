@@ -7,7 +7,7 @@ from ..connection import Connection
 from ..content import TextBlock
 from ..json_values import Json, dig, dig_list, dig_text
 from ..requests import Request, SettingsChanged, Steered
-from ..updates import SubagentUpdate, ToolUpdate, Update
+from ..updates import MessageUpdate, SubagentUpdate, ToolUpdate, Update
 from .dialect import Dialect, Fields, Updates, completed
 
 # Topics in the connection's notes: each subtask's launching call, each child's parent, each child's state.
@@ -28,6 +28,16 @@ def _meta(event: Update, fields: Fields, connection: Connection) -> Updates:
         event, parent=None if launcher == tool_call_id else launcher, name=dig_text(fields, "toolName")
     )
     return event, *_steered(event.session_id, fields.get("kind"), fields)
+
+
+def _reported(event: Update, fields: Fields, connection: Connection) -> Updates:
+    """In the older engine, a child sends its report to its parent as the input of a tool call."""
+    parent, report = connection.notes.get(_PARENTS, {}).get(event.session_id), dig_text(fields, "value")
+    if not (parent and report and isinstance(event, ToolUpdate)):
+        return (event,)
+    route = Json.of({"senderSessionId": event.session_id, "recipientSessionId": parent})
+    name = f"report of {event.tool_call_id}"
+    return event, MessageUpdate(event.session_id, "session", name, (TextBlock(report),), route)
 
 
 def _own_update(call: Request, params: Fields, _: Connection) -> Iterator[Event]:
@@ -102,6 +112,7 @@ def _switched(call: Request, fields: Fields, _: Connection) -> Iterator[Event]:
 
 DIALECT = Dialect(
     meta={"kiro": _meta},
+    inputs={"taskResult": _reported},
     requests={
         "_kiro.dev/session/update": _own_update,
         "_kiro.dev/subagent/list_update": _listed,
