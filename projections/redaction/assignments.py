@@ -25,8 +25,6 @@ _JOIN = re.compile(
     (?P<scheme> (?i:bearer|basic|token|digest) [ ]++ )?""",
     re.VERBOSE,
 )
-# All that `_JOIN` can take before it passes a line's end.
-_OPEN_JOIN = re.compile(r"""[\\"'`\]*,:|> \t\r-]*+\n""")
 _QUOTED = {quote: re.compile(rf"(?:[^{quote}\\\r\n]++|\\.)*+") for quote in "\"'`"}
 _QUOTED_TWICE = re.compile(r"""(?:[^"'\\\r\n]++|\\[^"'\r\n])*+""")
 _IN_TAG = re.compile(r"[^<\n]*+")
@@ -60,15 +58,6 @@ def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
             yield span
     if has_names:
         yield from tabled_secrets(text)
-
-
-def open_assignments(text: str) -> Iterator[tuple[int, int]]:
-    """From each name whose value may stand on a later line, to just inside that line."""
-    for name in _NAME.finditer(text):
-        if not secrecy(name[1]):
-            continue
-        if join := _OPEN_JOIN.match(text, name.end()):
-            yield name.start(), join.end() + 1
 
 
 def _value(name: re.Match[str], join: re.Match[str]) -> tuple[int, int] | None:

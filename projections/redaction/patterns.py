@@ -6,7 +6,7 @@ Every repeat is bounded or possessive, so that even hostile text takes linear ti
 import re
 from collections.abc import Iterator
 
-from .names import is_stand_in
+from .names import is_stand_in, looks_random
 
 _KEY_MARK = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # The lookahead skips code that only tests for a key's first line. A key with no end takes the rest.
@@ -17,7 +17,8 @@ _TOKEN = re.compile(
     (?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | xox[a-z]-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16} )""",
     re.VERBOSE | re.ASCII,
 )
-_ANY_ENDING = ".".join(["0" * 30] * 3)
+_ANY_ENDING = "0" * 20
+_LAST_WORD = re.compile(r"[\w.+/-]++\Z", re.ASCII)
 _WORD = r"""[^\s\0-\x1f"'`\\]"""
 _ARGUMENT = rf"""(?:"[^"\n]{{1,200}}+"|'[^'\n]{{1,200}}+'|{_WORD}++)"""
 _GAP = r"""(?:[ ]++|["'],[ ]?["'])"""  # Between arguments, in a command or in a list.
@@ -53,9 +54,8 @@ _HOMES = [
 
 
 def pattern_secrets(text: str, *, homes: bool) -> Iterator[tuple[int, int]]:
-    yield from private_keys(text)
-    for found in _TOKEN.finditer(text):
-        yield found.span()
+    for pattern in (_PRIVATE_KEY, _TOKEN):
+        yield from (found.span() for found in pattern.finditer(text))
     for pattern in _PLACES + _HOMES if homes else _PLACES:
         for found in pattern.finditer(text):
             if not is_stand_in(found[1].strip("\"'")):
@@ -63,11 +63,8 @@ def pattern_secrets(text: str, *, homes: bool) -> Iterator[tuple[int, int]]:
 
 
 def cut_tokens(text: str) -> Iterator[tuple[int, int]]:
-    """Those that the text would hold if it went on."""
+    """The start of a token at the end of a text that may go on."""
     spans = (found.span() for found in _TOKEN.finditer(text + _ANY_ENDING))
-    return ((start, min(end, len(text))) for start, end in spans if start < len(text))
-
-
-def private_keys(text: str) -> Iterator[tuple[int, int]]:
-    """One that does not end takes the rest of the text."""
-    return (found.span() for found in _PRIVATE_KEY.finditer(text))
+    yield from ((start, min(end, len(text))) for start, end in spans if start < len(text))
+    if (last := _LAST_WORD.search(text, max(len(text) - 40, 0))) and looks_random(last[0]):
+        yield last.span()

@@ -36,15 +36,9 @@ class Redactor:
         """From now on, the protocol ids in these messages or this data are not masked for looking random."""
         self._id_pieces.update(piece for id in fields.protocol_ids(value) for piece in pieces_of(id))
 
-    def text(self, text: str, *, may_go_on: bool = False, after: str = "") -> str:
-        """A secret may have begun in what the text comes `after`."""
-        spans = self._spans(text, may_go_on=may_go_on)
-        if after:
-            joined = self._spans(after + text, may_go_on=may_go_on)
-            spans = merged(
-                [*spans, *((max(start - len(after), 0), end - len(after)) for start, end in joined)]
-            )
-        return masked(text, spans)
+    def text(self, text: str, *, may_go_on: bool = False) -> str:
+        """Mask a text. If it `may_go_on`, the start of a token at its end is masked too."""
+        return masked(text, self._spans(text, may_go_on=may_go_on))
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
         """Mask consecutive pieces as one text. A piece that lies inside a secret comes back empty."""

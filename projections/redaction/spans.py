@@ -8,8 +8,8 @@ from itertools import accumulate, chain
 from typing import TypeAlias
 
 from ..safe_text import ESCAPE
-from .assignments import assigned_secrets, open_assignments
-from .patterns import cut_tokens, pattern_secrets, private_keys
+from .assignments import assigned_secrets
+from .patterns import cut_tokens, pattern_secrets
 from .randomness import random_strings
 
 MASK = "[redacted]"
@@ -36,7 +36,7 @@ def secret_spans(
     may_go_on: bool = False,
     homes: bool = True,
 ) -> list[Span]:
-    """In order, and with no overlap. If the text `may_go_on`, the start of a token at its end counts."""
+    """Sorted spans with no overlap. If the text `may_go_on`, a token that is cut off at its end counts."""
 
     def find(text: str) -> Iterable[Span]:
         own = (found.span() for pattern in patterns for found in pattern.finditer(text))
@@ -53,24 +53,6 @@ def secret_spans(
 
     # A colour code may split a secret, and an escape such as a hyperlink may contain one.
     return merged(_with_and_without(ESCAPE, find, text))
-
-
-def settled_length(text: str) -> int:
-    """How much of a growing text is safe to mask and show: whole lines, up to any secret that may go on.
-
-    That part and the rest, masked apart, give the same as the whole does, whatever comes next. So a caller
-    need only keep the rest. A pattern of the user's own is taken to match within a line.
-    """
-
-    def find(text: str) -> Iterable[Span]:
-        return chain(private_keys(text), _with_and_without(_MARGIN, open_assignments, text))
-
-    length = text.rfind("\n") + 1
-    # The space stands for what comes next, which an open secret takes in.
-    for start, end in reversed(merged(_with_and_without(ESCAPE, find, text[:length] + " "))):
-        if start < length < end:
-            length = text.rfind("\n", 0, start) + 1
-    return length
 
 
 def _with_and_without(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from acp_timeline import export
 from acp_timeline.projections import redact
-from acp_timeline.projections.redaction import MASK, Redactor, settled_length
+from acp_timeline.projections.redaction import MASK, Redactor
 from acp_timeline.projections.safe_text import json_text
 from acp_timeline.projections.views import to_html, to_markdown, to_text
 from acp_timeline.testing.wire import (
@@ -237,7 +237,7 @@ def test_ordinary_code_stays(code):
 def test_a_long_hostile_text_comes_through(unit):
     """At this length, a pattern that took quadratic time would hang."""
     text = unit * (200_000 // len(unit)) + f"\n\nAPI_KEY={FAKE}\n"
-    assert PLAIN.text(text).endswith(f"\nAPI_KEY={MASK}\n") and settled_length(text) == len(text)
+    assert PLAIN.text(text).endswith(f"\nAPI_KEY={MASK}\n")
 
 
 @pytest.mark.parametrize(
@@ -322,30 +322,13 @@ def test_a_part_of_an_export_is_masked_as_within_the_whole():
     assert turn["items"][0]["raw_input"] == {"password": MASK, "type": MASK}
 
 
-@pytest.mark.parametrize(
-    ("settled", "rest"),
-    [
-        ("", "no line has ended"),
-        ("one\n", TOKEN[:9]),
-        ("one\n", f"key: {BEGIN}\nmadeup\n"),
-        ("one\n", f"{BEGIN[:8]}\x1b[0m{BEGIN[8:]}\nmadeup\n{END}"),
-        (f"{BEGIN}\nmadeup\n{END}\n", ""),
-        ("[\n", '  "--password",\n'),
-        ('"--password",\n"madeup"\n', "]"),
-    ],
-)
-def test_what_is_settled(settled, rest):
-    assert settled_length(settled + rest) == len(settled)
+@pytest.mark.parametrize("start", [TOKEN[:6], "Zq8mT4vN1xK7", "eyJZq8madeUp3.eyJ"])
+def test_the_start_of_a_token_is_masked_if_the_text_may_go_on(start):
+    assert (PLAIN.text(f"a {start}"), PLAIN.text(f"a {start}", may_go_on=True)) == (f"a {start}", f"a {MASK}")
 
 
 FRAGMENTS = [BEGIN, END, TOKEN, FAKE, "--password", "API_KEY", "value: ", ": |", "\x1b[1m", "\x1b", "- "]
 TEXTS = st.lists(st.sampled_from([*FRAGMENTS, *NEXT_LINE, *'\n\n\n\r =:",\\']), max_size=14).map("".join)
-
-
-@given(TEXTS)
-def test_nothing_that_follows_changes_the_settled_part(text):
-    for length in {settled_length(text[:size]) for size in range(len(text) + 1)}:
-        assert PLAIN.text(text[:length]) + PLAIN.text(text[length:]) == PLAIN.text(text)
 
 
 @given(TEXTS, st.lists(st.integers(0, 120)))

@@ -5,7 +5,7 @@ import base64
 import pytest
 from helpers import run, save
 
-from acp_timeline.projections.redaction import MASK, Redactor, settled_length
+from acp_timeline.projections.redaction import MASK, Redactor
 from acp_timeline.testing.wire import prompt, request, result, say, stop, tool_call
 
 SECRET = "Zq8madeUp3Value7x"
@@ -53,13 +53,6 @@ def behind(margin, text):
 def test_a_secret_is_masked_behind_any_margin(margin):
     shown = [PLAIN.text(behind(margin, form.replace("@@", SECRET))) for form in FORMS]
     assert [each for each in shown if SECRET in each or "first1234" in each or "my dog" in each] == []
-
-
-@pytest.mark.parametrize("margin", MARGINS)
-def test_a_growing_text_is_held_until_its_secret_is_masked(margin):
-    for text in (behind(margin, form.replace("@@", SECRET)) + "\nend\n" for form in FORMS):
-        for cut in (settled_length(text[:size]) for size in range(len(text))):
-            assert SECRET not in PLAIN.text(text[:cut]) + PLAIN.text(text[cut:]), (text, cut)
 
 
 @pytest.mark.parametrize(
