@@ -1,6 +1,5 @@
 """`acp-timeline replay`: a recording or a folder becomes states, then documents, then output."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from math import inf
@@ -145,25 +144,10 @@ def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]
 
 
 def _follow(options: Options, files: AgentFiles) -> None:
-    from acp_timeline.projections.views.following.screen import Screen
+    from .follow import follow
 
-    from .follow import Follower, PatchPrinter
-
-    screen = (
-        Screen(sys.stdout.write, options.style, options.masks, options.session)
-        if FORMATS[options.form].write
-        else PatchPrinter()
-    )
-    from .attachments import Disk, Transcript
-
-    o = options
-    source = (
-        Transcript(o.transcript, o.session, o.session_key, o.ends_together, o.explain)
-        if o.transcript
-        else None
-    )
-    disk = Disk(dict(o.map_folder), o.embed, o.transcript) if o.check_files or o.map_folder else None
-    Follower(screen, source, disk, o.masks).follow(options.recording)
+    style = options.style if FORMATS[options.form].write else None
+    follow(options.recording, style, options.masks, files, options.session)
 
 
 def _timeline(options: Options) -> State:
