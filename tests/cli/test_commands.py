@@ -210,8 +210,8 @@ def test_follow_shows_a_growing_recording_until_ctrl_c(tmp_path, flags):
                 shown += child.stdout.read(1) or pytest.fail("it ended")
 
         rest = as_lines(say("lo sk-" + "a" * 9))
-        append_then_await(rest[:30], b"> q" if flags else b"Hel")
-        append_then_await(rest[30:], b"> q" if flags else b"sk-")
+        append_then_await(rest[:30], b"> q")
+        append_then_await(rest[30:], b"> q")
         append_then_await(as_lines(say("a" * 9), tool_call("c")), b"Run (pending)")
         append_then_await(as_lines(tool_update("c", status="completed")), b"Run (completed)")
         child.send_signal(signal.SIGINT)
