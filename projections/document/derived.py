@@ -1,12 +1,11 @@
 """Values that are derived from the state. The document and the selectors share these rules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from acp_timeline.events import ChangeSet, TextDiff
 from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT, dig, dig_text
 from acp_timeline.reducer import Item, Message, Subagent, ToolCall, Turn
-from acp_timeline.reducer.internals import money
 
 _OUTCOMES = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}
 
@@ -38,11 +37,6 @@ def duration(started: float | None, ended: float | None) -> float | None:
 def date_of(time: float | None) -> datetime | None:
     """The date in UTC. None for a time that is relative to the start of a log."""
     return datetime.fromtimestamp(time, UTC) if time and EARLIEST_DATE <= time < TIME_LIMIT else None
-
-
-def known_sum(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return money(sum(known)) if known else None
 
 
 def changed_paths(tool: ToolCall) -> list[str]:

@@ -56,7 +56,7 @@ def session_outline(session: Session) -> Data:
 
 def turn_data(session: Session, turn: Turn) -> Data:
     """The export of one turn of the session."""
-    data: Data = built(turn_row(session.turns, session.place_of(turn.id) or 0, context_of(session)))
+    data: Data = built(_turn_row(session.turns, session.place_of(turn.id) or 0, context_of(session)))
     return data
 
 
@@ -64,14 +64,14 @@ def _session_row(sessions: Sequence[Session], place: int) -> Shaped:
     return Shaped(_SESSION, sessions[place])
 
 
-def turn_row(turns: Sequence[Turn], place: int, files: FileContext) -> Shaped:
+def _turn_row(turns: Sequence[Turn], place: int, files: FileContext) -> Shaped:
     turn = turns[place]
     return Shaped(_TURN, turn, (place + 1, files), turn.id)
 
 
 def _turns(session: Session) -> Rows:
     files = context_of(session)
-    return Rows(turn_row, session.turns, (files,), have_ids=True, affected=files.affects_turn)
+    return Rows(_turn_row, session.turns, (files,), have_ids=True, affected=files.affects_turn)
 
 
 def _as_they_are(names: str) -> dict[str, str]:
