@@ -33,3 +33,5 @@ class Diagnostic(Event):
 
     code: str
     message: str
+    # Set by the reducer, where several files are read as one.
+    file: str | None = None

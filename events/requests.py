@@ -59,6 +59,8 @@ class LoadStarted(SessionEvent):
     """The agent is about to resend history. With `is_read`, it sends all of it before it answers."""
 
     is_read: bool = False
+    # Only the turns after a cursor were asked for.
+    is_partial: bool = False
 
 
 @frozen(slots=False)
@@ -212,3 +214,32 @@ class ElicitationAnswered(SessionEvent):
 @frozen(slots=False)
 class ElicitationCompleted(SessionEvent):
     elicitation_id: str
+
+
+@frozen(slots=False)
+class RewindPoint(SessionEvent):
+    """The user may later go back to the start of the current turn, by this id."""
+
+    point_id: str
+
+
+@frozen(slots=False)
+class Rewound(SessionEvent):
+    """The agent forgot the turns from a `RewindPoint` on, or all but the first `prompts_kept`."""
+
+    point_id: str | None = None
+    prompts_kept: int | None = None
+
+
+@frozen(slots=False)
+class TurnFailed(SessionEvent):
+    """The running turn has failed, whatever stop reason the agent goes on to give."""
+
+    error: RpcError
+
+
+@frozen(slots=False)
+class ConversationNamed(SessionEvent):
+    """The agent stores the session under this key. Sessions with the same key share their history."""
+
+    key: str

@@ -8,20 +8,20 @@ from acp_timeline.events.internals import changed
 
 from .containers.index import Index
 from .containers.vector import changed_places
-from .history.replays import interrupt
+from .history.reloads import advance
 from .origin import Agent, Origin, OtherConnections, Suspended
 from .spending import note_exit
-from .state import NO_REPLAYS, WORKING, Session, State
-from .turns import close_the_past, end_turn, settle, with_cursors, with_turns
+from .state import NO_RELOADS, WORKING, Session, State
+from .turns import close_the_past, end_turn, settle, with_history, with_positions, with_prompts, with_turns
 
 _NONE: Index[Any, Any] = Index()
 
 
 def restart(state: State, *, is_one_sided: bool = False, exit_code: int | None = None) -> State:
     """End the current connection. Only sessions that changed since the last restart can have open work."""
-    for name in () if state._replayed_with is NO_REPLAYS else state._replays:
-        if state._replays[name].state._origin.connection == state._origin.connection:
-            state = interrupt(state, name)
+    for name in () if state._reloading is NO_RELOADS else state._reloads:
+        if state._reloads[name].state._origin.connection == state._origin.connection:
+            state = advance(state, name, "disconnect")
     sessions = state.sessions
     for place in changed_places(state._at_restart, sessions):
         if sessions[place]._origin.connection == state._origin.connection:
@@ -31,24 +31,23 @@ def restart(state: State, *, is_one_sided: bool = False, exit_code: int | None =
 
 
 def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
-    cursors, had_background = session._cursors, bool(session.background and session.background.value)
-    session = with_cursors(
-        changed(session, background=None) if session.background else session,
-        requests=_NONE,
-        retries=_NONE,
-        questions=_NONE,
-        replay_due="late" if is_one_sided else None,  # The recording would not show a load request.
+    had_background = bool(session.background and session.background.value)
+    requests, questions = session._prompts.requests, session._positions.questions
+    session = with_prompts(changed(session, background=None), requests=_NONE, retries=_NONE)
+    # With the agent's side alone, a load would not be seen.
+    session = with_history(
+        with_positions(session, questions=_NONE), phase="expecting" if is_one_sided else "idle"
     )
     while session._cursors.running is not None:
         session = _cut_off(session, session._cursors.running)
-    for turn_id in cursors.requests.unordered().values():
+    for turn_id in requests.unordered().values():
         if (place := session.place_of(turn_id)) is not None and not session.turns[place].ended:
             session = _cut_off(session, place)
     if session.state in WORKING:
         session = changed(session, state=None)
     turns = session.turns
     for place in (
-        range(len(turns)) if had_background else {each for each, _ in cursors.questions.unordered().values()}
+        range(len(turns)) if had_background else {each for each, _ in questions.unordered().values()}
     ):
         turns = turns.set(place, settle(session, turns[place], disconnected=True))
     return close_the_past(with_turns(session, turns))

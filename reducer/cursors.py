@@ -1,62 +1,78 @@
-"""Where the reducer stands in a session. No output shows any of this, and states compare without it."""
+"""The reducer's private records about a session. No output shows them, and states compare without them.
 
-from typing import Any, Literal, TypeAlias
+A *place* is the index of a turn in its session. These records are msgspec structs because most events
+change one, and a struct is copied five times as fast as an attrs class.
+"""
+
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from acp_timeline.events import Cost, PromptSent
-from acp_timeline.events.internals import RequestId
+from acp_timeline.events import PromptSent
+from acp_timeline.events.base import RequestId
 
 from .containers.index import Index
+from .history.phases import Phase
+from .items import ToolCall
 
 # The class of a thing, then the ids that name it.
 Key: TypeAlias = tuple[type, *tuple[Any, ...]]
 
 
-# Not attrs: most events move a cursor, and a struct is copied five times as fast.
 class Cursors(Struct, frozen=True):
-    # The place of the turn that takes updates, and of the other open ones.
+    """Which turn takes the agent's updates."""
+
+    # The place of that turn, and of the open turns that wait behind it.
     running: int | None = None
     queued: tuple[int, ...] = ()
     # The running turn's item count when it began to look abandoned.
     stalled_at: int | None = None
-    # A turn that steering started, which no response will end.
+    # A turn that steering started. No response will end it.
     unawaited: int | None = None
-    # The last update was a user chunk, so another would extend the same prompt.
+    # The last update was a user chunk, so another one would extend the same prompt.
     joining: bool = False
-    # A prompt from the agent would begin a replay: inside a `resume`, or `late`, after a load's answer.
-    replay_due: Literal["resume", "late"] | None = None
-    # The next output begins a turn, though we saw no prompt for it.
+    # The next output begins a turn, although we saw no prompt for it.
     unprompted: bool = False
-    # How many turns there were when steering was sent with none running.
+    # How many turns there were when steering was sent while no turn was running.
     steered_from: int | None = None
-    # The session began in this recording.
-    is_whole: bool = False
     # How many turns had ended when the session was last opened. Later usage or titles do not change them.
     past: int = 0
-    # The least number that the id of a new turn may have, and the place of each turn whose id has another.
-    next_number: int = 0
-    shifted: Index[str, int] = Index()
-    # For each turn of the last replay that repeated one of ours, the id of that one.
-    repeats: Index[str, str] = Index()
-    # The session's total cost, where it is known, and the turn that began while it was not.
-    spent: Cost | None = None
-    unpriced: str | None = None
-    # Message ids before this turn and item count no more: a restarted agent may issue them again.
-    forgotten: tuple[int, ...] = ()
-    # Where each named thing stands: its turn's place, then its own.
-    places: Index[Key, tuple[int, ...]] = Index()
-    # For a turn's place and a parent tool call: the place of that stream's last item, and the first
-    # place at which a message may still grow, since no tool call or plan has come after it.
+
+
+class Positions(Struct, frozen=True):
+    """Where things stand. Each position is a turn's place, followed by an index within that turn."""
+
+    # Tool calls, plans and other things with an id.
+    items: Index[Key, tuple[int, ...]] = Index()
+    # Messages and prompts. They are kept apart because a restarted agent may use their ids again.
+    messages: Index[Key, tuple[int, ...]] = Index()
+    # By a turn's place and a parent tool call: the index of that stream's last item, and the first index at
+    # which a message may still grow, because no tool call or plan has come after it.
     streams: Index[tuple[int, str | None], tuple[int, int]] = Index()
-    # Where each open permission or elicitation stands, by its request.
+    # Open permissions and elicitations, by their request.
     questions: Index[RequestId | None, tuple[int, int]] = Index()
-    # The turn id of each open prompt request, and of each idempotency key.
+    # Calls that so far only a permission has described. They get a position if an update names them.
+    described: Index[str | None, ToolCall] = Index()
+
+
+class OpenPrompts(Struct, frozen=True):
+    """The client's prompts that await a response."""
+
+    # The turn id of each request, and of each idempotency key.
     requests: Index[RequestId | None, str] = Index()
-    prompt_keys: Index[str, str] = Index()
-    # Prompts that were sent again. Only their answer tells whether they are new.
+    keys: Index[str, str] = Index()
+    # Prompts that were sent again. Only their response shows whether they are new turns.
     retries: Index[RequestId | None, PromptSent] = Index()
-    # The subagents that it has named.
-    children: Index[str, bool] = Index()
-    # The latest attempt of each transcript read.
-    attempts: Index[str, int] = Index()
+
+
+class History(Struct, frozen=True):
+    """What one reload leaves for the next."""
+
+    # Whether a reload is due. While one is open, it has a phase of its own.
+    phase: Phase = "idle"
+    # True if the session's first turn is among our turns, False if it is not, and None if we cannot tell.
+    has_start: bool | None = None
+    # The kinds of id that the agent has kept the same in a reload.
+    stable_ids: tuple[str, ...] = ()
+    # For each turn of the last reload that matched an existing turn, the id of that existing turn.
+    originals: Index[str, str] = Index()

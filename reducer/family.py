@@ -24,7 +24,7 @@ def lineage(state: State, session_id: str | None) -> Iterator[Session]:
 
 def children(state: State, session: Session) -> list[Session]:
     """The sessions that work for this one, in the order that they began."""
-    named = filter(None, map(state.session, session._cursors.children))
+    named = filter(None, map(state.session, session._children))
     own = (child for child in named if child.parent_id == session.id)
     return sorted(own, key=lambda child: state._places[child.id])
 

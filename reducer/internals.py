@@ -14,20 +14,18 @@ from .containers.vector import (
     pages_of,
     vector,
 )
-from .cursors import Cursors
 from .family import children, family, lineage, with_subagents
-from .history.replays import expects_history, is_loading, original_of, replay_of, taking
-from .items import OPEN_STATUSES, is_for_user, joined_chunks, terminal_text
+from .history.reloads import expects_history, is_loading, original_of, reload_of, taking
+from .items import OPEN_STATUSES, is_blank, is_for_user, joined_chunks, terminal_text
 from .listing import listed_sessions
-from .messages import is_blank
+from .numbering import generation_and_number
 from .placing import find_item, is_over
 from .prompts import turn_of_request
 from .questions import owed_answers
 from .spending import money, total_so_far
-from .state import WORKING, Replay
+from .state import WORKING
 from .stepping import changed_turns, step
 from .supplements import is_current
-from .turn_ids import generation_and_number
 from .turns import latest_place
 
 __all__ = [
@@ -35,10 +33,8 @@ __all__ = [
     "OPEN_STATUSES",
     "VECTOR_TYPES",
     "WORKING",
-    "Cursors",
     "Deferred",
     "Index",
-    "Replay",
     "Span",
     "Text",
     "Vector",
@@ -69,7 +65,7 @@ __all__ = [
     "original_of",
     "owed_answers",
     "pages_of",
-    "replay_of",
+    "reload_of",
     "start_through",
     "step",
     "taking",

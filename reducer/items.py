@@ -16,7 +16,7 @@ from acp_timeline.events import (
     TextBlock,
     ToolContent,
 )
-from acp_timeline.events.internals import RequestId, Role, Source, dig
+from acp_timeline.events.internals import RequestId, Role, Source, changed, dig
 
 from .containers.growing_text import Text, mend_pairs
 from .containers.vector import EMPTY, Vector
@@ -108,6 +108,11 @@ class Message(Placed):
         return text_of(self.content)
 
 
+def is_blank(message: Message) -> bool:
+    """Whether the message only keeps its place: it was announced, or emptied."""
+    return not (message.tail or message.blocks or message.meta or message.route)
+
+
 @frozen
 class Wait:
     """A call's wait for a permission. `verdict` is as a `Permission` has it."""
@@ -133,14 +138,26 @@ class ToolCall(Placed):
     capabilities: Json | None = None
     meta: Json | None = None
     ended_at: float | None = None
-    waits: tuple[Wait, ...] = ()
     # Set if the call starts a subagent, and empty if its type is not known.
     subagent_type: str | None = None
+    # The turn's own `Permission` items that are about this call.
+    _permissions: tuple["Permission", ...] = field(default=(), repr=False, alias="_permissions")
+
+    @property
+    def waits(self) -> tuple[Wait, ...]:
+        return tuple(
+            Wait(each.request_id, each.verdict, each.time, each.answered_at) for each in self._permissions
+        )
 
     @property
     def permission(self) -> str | None:
         """The verdict on its last request for permission. None if nobody asked."""
-        return self.waits[-1].verdict if self.waits else None
+        return self._permissions[-1].verdict if self._permissions else None
+
+    def _with_answer(self, permission: "Permission") -> "ToolCall":
+        where = permission.id, permission.line
+        asked = (permission if (each.id, each.line) == where else each for each in self._permissions)
+        return changed(self, _permissions=tuple(asked))
 
 
 def terminal_text(raw: Text) -> str:
@@ -187,8 +204,6 @@ class Permission(Placed):
     request_id: RequestId | None = None
     answered_at: float | None = None
     content: tuple[ToolContent, ...] = ()
-    # The call as the request describes it, where that may be no call of its own.
-    _call: ToolCall | None = field(default=None, eq=False, repr=False, alias="_call")
 
     @property
     def verdict(self) -> str:

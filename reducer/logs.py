@@ -79,4 +79,4 @@ def _running_id(session: Session) -> str | None:
 def note_fault(state: State, fault: Diagnostic) -> State:
     if len(state._faults) >= MAX_DIAGNOSTICS:
         return changed(state, _more_faults=state._more_faults + 1)
-    return changed(state, _faults=appended(state._faults, fault))
+    return changed(state, _faults=appended(state._faults, changed(fault, file=state._origin.file)))

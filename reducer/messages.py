@@ -1,7 +1,6 @@
 """The agent's messages and thoughts."""
 
 from collections.abc import Callable, Iterable
-from typing import cast
 
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, Retried, TextBlock
 from acp_timeline.events.internals import changed, copier, dig, maker
@@ -11,9 +10,9 @@ from .containers.vector import EMPTY, appended
 from .cursors import Key
 from .items import Message
 from .patching import patch_of
-from .placing import add_item, current_place, find_message, note_place, target
-from .state import Session, Turn
-from .turns import change_turn, start_turn, with_items, with_turns
+from .placing import add_item, current_place, find_message, note_place, put_item, target
+from .state import Session
+from .turns import start_turn
 
 _new_message = maker(Message)
 _with_tail: Callable[[Message, Text], Message] = copier(Message, "tail")
@@ -26,7 +25,7 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
     place = session._cursors.running if parent is None else current_place(session, parent)
     if place is None and message_id is None:
         session, place = target(session, event)
-    if place is not None and (stream := session._cursors.streams.find((place, parent))):
+    if place is not None and (stream := session._positions.streams.find((place, parent))):
         (index, sealed), turn = stream, session.turns[place]
         last = turn.items[index]
         if (
@@ -36,7 +35,7 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
             and last.late == turn.ended
             and (sealed <= index or not event.splits)
         ):
-            return _replaced(session, place, turn, index, _extended(last, block))
+            return put_item(session, place, index, _extended(last, block))
     return _append_elsewhere(session, event)
 
 
@@ -49,10 +48,10 @@ def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
         return add_item(*target(session, event, parent), new, event, key, parent)
     # `found` holds the turn's place, then those of the first and of any later, last segment.
     place, first, index = found[0], found[1], found[-1]
-    items, (_, sealed) = session.turns[place].items, session._cursors.streams[place, parent]
+    items, (_, sealed) = session.turns[place].items, session._positions.streams[place, parent]
     known = items[index]
     if isinstance(known, Message) and (sealed <= index or not event.splits):
-        return _replaced(session, place, session.turns[place], index, _extended(known, event.content))
+        return put_item(session, place, index, _extended(known, event.content))
     return add_item(note_place(session, key, place, first, len(items)), place, new, event, None, parent)
 
 
@@ -61,14 +60,14 @@ def void_attempt(session: Session, _: Retried) -> Session:
     place = session._cursors.running
     if place is None:
         return session
-    last, sealed = session._cursors.streams.find((place, None)) or (-1, 0)
+    last, sealed = session._positions.streams.find((place, None)) or (-1, 0)
     for index in range(last, sealed - 1, -1):
         item = session.turns[place].items[index]
         if type(item) is Message and item.parent_tool_call_id is None:
             if item.role not in ("agent", "thought"):
                 break
             emptied = changed(item, blocks=EMPTY, tail="", tail_extra=None)
-            session = _replaced(session, place, session.turns[place], index, emptied)
+            session = put_item(session, place, index, emptied)
     return session
 
 
@@ -78,8 +77,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
         session = start_turn(session, None, event) if _is_new_task(session, event) else session
         session, place = target(session, event, parent)
         session = add_item(session, place, Message(event.role, event.message_id), event, key, parent)
-        session = change_turn(session, place, _blanks=session.turns[place]._blanks + 1)
-    place, first, *later = session._cursors.places[key]
+    place, first, *later = session._positions.messages[key]
     for index in range(first, (later[0] if later else first) + 1):
         old = session.turns[place].items[index]
         if type(old) is not Message or message_key(old) != key:
@@ -88,7 +86,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
         if index == first:
             new = filled(new, event.content if isinstance(event.content, tuple) else ())
             new = changed(new, route=_routed(new.route, event.route), **patch_of(event, new.meta))
-        session = _replaced(session, place, session.turns[place], index, new)
+        session = put_item(session, place, index, new)
     return session if event.content is KEEP else note_place(session, key, place, first)
 
 
@@ -106,21 +104,8 @@ def filled(message: Message, blocks: Iterable[Block]) -> Message:
     return message
 
 
-def is_blank(message: Message) -> bool:
-    """A message that only keeps its place: it was announced, or emptied."""
-    return not (message.tail or message.blocks or message.meta or message.route)
-
-
 def message_key(message: Message | MessageChunk | MessageUpdate) -> Key:
     return (Message, message.role, message.message_id, message.parent_tool_call_id)
-
-
-def _replaced(session: Session, place: int, turn: Turn, index: int, new: Message) -> Session:
-    """As `put_item`, and it keeps count of the blank messages."""
-    blanks = turn._blanks
-    if blanks or not new.tail:
-        blanks += is_blank(new) - is_blank(cast(Message, turn.items[index]))
-    return with_turns(session, session.turns.set(place, with_items(turn, turn.items.set(index, new), blanks)))
 
 
 def _extended(message: Message, block: Block) -> Message:

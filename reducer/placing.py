@@ -1,18 +1,18 @@
 """Which turn an item joins, and finding it there again."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, cast, get_args
 
 from msgspec.structs import replace
 
 from acp_timeline.events import Event
 from acp_timeline.events.internals import copier
 
-from .containers.vector import appended
-from .cursors import Key
-from .items import Item, Task, ToolCall
+from .containers.vector import Vector, appended
+from .cursors import Key, Positions
+from .items import Item, Message, Prompt, Task, ToolCall, is_blank
 from .state import Session, Turn
-from .turns import start_turn, with_cursors, with_items, with_turns, with_turns_and_cursors
+from .turns import start_turn, with_items, with_turns
 
 AnyItem = TypeVar("AnyItem", bound=Item)
 
@@ -20,11 +20,12 @@ AnyItem = TypeVar("AnyItem", bound=Item)
 _PLACED: dict[type, Callable[[Item, str, int | None, float | None, bool, str | None], Item]] = {
     cls: copier(cls, "id", "line", "time", "late", "parent_tool_call_id") for cls in get_args(Item)
 }
+_with_item: Callable[[Session, Vector[Turn], Positions], Session] = copier(Session, "turns", "_positions")
 
 
 def current_place(session: Session, parent: str | None) -> int | None:
     """The turn that a stream writes to now. A subagent's is that of its call, even once it has ended."""
-    home = None if parent is None else session._cursors.places.find((ToolCall, parent))
+    home = None if parent is None else session._positions.items.find((ToolCall, parent))
     return session._cursors.running if home is None else home[0]
 
 
@@ -53,27 +54,32 @@ def add_item(
     seals: bool = False,
 ) -> Session:
     """Append `item` to its stream, to be found again under `key`. With `seals`, earlier messages are over."""
-    turn, cursors = session.turns[place], session._cursors
-    index, streams = len(turn.items), cursors.streams
+    turn, positions = session.turns[place], session._positions
+    index, streams = len(turn.items), positions.streams
     item = _PLACED[type(item)](item, f"i{index}", event.line, event.time, turn.ended, parent)
     if type(item) is not Task:  # It is announced whenever it starts, which may be in mid-word.
         sealed = index if seals else (streams.find((place, parent)) or (0, 0))[1]
         streams = streams.set((place, parent), (index, sealed))
-    places = cursors.places.set(key, (place, index)) if key else cursors.places
-    turns = session.turns.set(place, with_items(turn, appended(turn.items, item), turn._blanks))
-    return with_turns_and_cursors(session, turns, replace(cursors, places=places, streams=streams))
+    positions = replace(positions, streams=streams)
+    blanks = turn._blanks + (type(item) is Message and is_blank(item))
+    turns = session.turns.set(place, with_items(turn, appended(turn.items, item), blanks))
+    return _with_item(session, turns, _noted(positions, key, (place, index)) if key else positions)
 
 
 def put_item(session: Session, place: int, index: int, item: Item) -> Session:
+    """Replace an item. Only this and `add_item` change a turn's messages, so they count the blank ones."""
     turn = session.turns[place]
+    blanks = turn._blanks
+    if type(item) is Message and (blanks or not item.tail):
+        blanks += is_blank(item) - is_blank(cast(Message, turn.items[index]))
     return with_turns(
-        session, session.turns.set(place, with_items(turn, turn.items.set(index, item), turn._blanks))
+        session, session.turns.set(place, with_items(turn, turn.items.set(index, item), blanks))
     )
 
 
 def find_item(session: Session, cls: type[AnyItem], *ids: object) -> tuple[int, int, AnyItem] | None:
     """The turn's place, the item's place in it, and the item."""
-    found = session._cursors.places.find((cls, *ids))
+    found = session._positions.items.find((cls, *ids))
     if found is None:
         return None
     item: Any = session.turns[found[0]].items[found[1]]
@@ -90,13 +96,18 @@ def ensure_item(
 
 
 def note_place(session: Session, key: Key, *place: int) -> Session:
-    return with_cursors(session, places=session._cursors.places.set(key, place))
+    return _with_item(session, session.turns, _noted(session._positions, key, place))
+
+
+def _noted(positions: Positions, key: Key, position: tuple[int, ...]) -> Positions:
+    if key[0] is Message or key[0] is Prompt:
+        return replace(positions, messages=positions.messages.set(key, position))
+    return replace(positions, items=positions.items.set(key, position))
 
 
 def find_message(session: Session, key: Key) -> tuple[int, ...] | None:
-    """The places noted for a message or a prompt, unless its id is from before the session was resumed."""
-    found = session._cursors.places.find(key)
-    return found if found and found >= session._cursors.forgotten else None
+    """The position of a message or a prompt."""
+    return session._positions.messages.find(key)
 
 
 def parent_of(session: Session, tool_call_id: str | None) -> str | None:
@@ -108,4 +119,4 @@ def parent_of(session: Session, tool_call_id: str | None) -> str | None:
 def is_over(session: Session, turn: Turn, index: int) -> bool:
     """Whether a call or a plan has come after a message, so that it will grow no more."""
     stream = (session.place_of(turn.id) or 0, turn.items[index].parent_tool_call_id)
-    return index < (session._cursors.streams.find(stream) or (0, 0))[1]
+    return index < (session._positions.streams.find(stream) or (0, 0))[1]

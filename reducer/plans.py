@@ -6,7 +6,7 @@ from acp_timeline.events.internals import changed
 from .items import Plan
 from .placing import add_item, find_item, put_item, target
 from .state import Session
-from .turns import latest_place, with_cursors
+from .turns import latest_place, with_positions
 
 
 def update_plan(session: Session, event: PlanUpdate) -> Session:
@@ -18,9 +18,9 @@ def update_plan(session: Session, event: PlanUpdate) -> Session:
     if found is None or found[0] != place:
         return add_item(session, place, Plan(plan), event, (Plan, plan.plan_id, parent), parent, seals=True)
     session = put_item(session, place, found[1], changed(found[2], plan=plan, removed=False))
-    streams = session._cursors.streams
+    streams = session._positions.streams
     last, _ = streams[place, parent]
-    return with_cursors(session, streams=streams.set((place, parent), (last, last + 1)))
+    return with_positions(session, streams=streams.set((place, parent), (last, last + 1)))
 
 
 def remove_plan(session: Session, event: PlanRemoved) -> Session:

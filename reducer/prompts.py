@@ -6,13 +6,15 @@ from acp_timeline.events import (
     PromptAccepted,
     PromptEnded,
     PromptSent,
+    RpcError,
     StateUpdate,
     WorkEnded,
 )
 from acp_timeline.events.internals import RequestId, changed, maker
 
 from .containers.vector import EMPTY, vector
-from .items import Prompt
+from .items import Message, Prompt
+from .numbering import turn_id
 from .placing import note_place
 from .state import WORKING, Session, Turn
 from .token_counts import add_counts, count_turn
@@ -22,11 +24,12 @@ from .turns import (
     end_turn,
     flag_turn,
     latest_place,
-    next_turn_id,
+    next_number,
     reopen_turn,
     settle,
     start_turn,
     with_cursors,
+    with_prompts,
 )
 
 # Only so many open prompts wait to take updates. An older one still gets its response.
@@ -36,7 +39,7 @@ _new_prompt = maker(Prompt)
 
 def send_prompt(session: Session, event: PromptSent) -> Session:
     key = event.idempotency_key
-    if key is not None and (first := session._cursors.prompt_keys.find(key)):
+    if key is not None and (first := session._prompts.keys.find(key)):
         turn = session.turn(first)
         if not (turn and turn.error):  # A prompt that was refused left no trace with the agent.
             return _retry(session, session.place_of(first), event)
@@ -47,20 +50,24 @@ def _submit(session: Session, event: PromptSent) -> Session:
     prompt = None if event.content is None else _new_prompt(vector(event.content), sent=True, meta=event.meta)
     place, cursors = len(session.turns), session._cursors
     running = None if cursors.running in (None, cursors.unawaited) else session.turns[cursors.running or 0]
-    name, key = next_turn_id(session), event.idempotency_key
-    noted = {
-        "requests": cursors.requests if prompt is None else cursors.requests.set(event.request_id, name),
-        "prompt_keys": cursors.prompt_keys if key is None else cursors.prompt_keys.set(key, name),
-        "replay_due": None,
-    }
+    name, key, prompts = (
+        turn_id(session.generation, next_number(session)),
+        event.idempotency_key,
+        session._prompts,
+    )
+    session = with_prompts(
+        session,
+        requests=prompts.requests if prompt is None else prompts.requests.set(event.request_id, name),
+        keys=prompts.keys if key is None else prompts.keys.set(key, name),
+    )
     if not (running and running.prompt and running.prompt.sent):
-        return start_turn(session, prompt, event, **noted)
+        return start_turn(session, prompt, event)
     if cursors.stalled_at == len(running.items):
         # The prompts that wait got no update, so the new one goes first. They may yet be answered.
-        session = start_turn(with_cursors(session, running=None, queued=()), prompt, event, **noted)
+        session = start_turn(with_cursors(session, running=None, queued=()), prompt, event)
     else:
         session = add_turn(
-            session, prompt, event, queued=(*cursors.queued, place)[-_MAX_QUEUED:], joining=False, **noted
+            session, prompt, event, queued=(*cursors.queued, place)[-_MAX_QUEUED:], joining=False
         )
     doubt = "this prompt was sent while another was open, so their updates may be mixed"
     return flag_turn(session, place, "overlapping-prompt", doubt, event)
@@ -69,30 +76,29 @@ def _submit(session: Session, event: PromptSent) -> Session:
 def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
     cursors, turn = session._cursors, None if place is None else session.turns[place]
     if place is None or turn is None or (turn.prompt and turn.prompt.message_id is not None):
-        return with_cursors(session, retries=cursors.retries.set(event.request_id, event))
+        return with_prompts(session, retries=session._prompts.retries.set(event.request_id, event))
     # The first attempt was never answered, so this one stands in for it.
     if turn.ended and cursors.running is None and not (turn.stop_reason or turn.cancelled):
         session = reopen_turn(session, place)
-    return with_cursors(session, requests=cursors.requests.set(event.request_id, turn.id))
+    return with_prompts(session, requests=session._prompts.requests.set(event.request_id, turn.id))
 
 
 def _without_retry(session: Session, event: PromptAccepted | PromptEnded) -> Session:
-    return with_cursors(session, retries=session._cursors.retries.set(event.request_id, None))
+    return with_prompts(session, retries=session._prompts.retries.set(event.request_id, None))
 
 
 def accept_prompt(session: Session, event: PromptAccepted) -> Session:
-    if session._cursors.replay_due == "late":
-        session = with_cursors(session, replay_due=None)
-    if retry := session._cursors.retries.find(event.request_id):
+    if retry := session._prompts.retries.find(event.request_id):
         session = _without_retry(session, event)
-        if session._cursors.places.find((Prompt, event.message_id)):
+        first = session.turn(session._prompts.keys.find(retry.idempotency_key or "") or "")
+        if first and first.prompt and first.prompt.message_id == event.message_id:
             return session
         session = _submit(session, retry)  # The agent had forgotten the key.
-    requests = session._cursors.requests
+    requests = session._prompts.requests
     if (place := session.place_of(requests.find(event.request_id) or "")) is None:
         return session
     return take_in(
-        with_cursors(session, requests=requests.set(event.request_id, None)), place, event.message_id
+        with_prompts(session, requests=requests.set(event.request_id, None)), place, event.message_id
     )
 
 
@@ -110,14 +116,16 @@ def take_in(session: Session, place: int, message_id: str | None) -> Session:
 
 
 def end_prompt(session: Session, event: PromptEnded) -> Session:
-    if session._cursors.retries.find(event.request_id):
+    if session._prompts.retries.find(event.request_id):
         return _without_retry(session, event)
-    requests = session._cursors.requests
-    if turn_id := requests.find(event.request_id):
-        place, requests = session.place_of(turn_id), requests.set(event.request_id, None)
+    requests = session._prompts.requests
+    if name := requests.find(event.request_id):
+        place, session = (
+            session.place_of(name),
+            with_prompts(session, requests=requests.set(event.request_id, None)),
+        )
     else:  # The recording lacks the request.
         session = start_turn(session, None, event) if session._cursors.running is None else session
-        session = with_cursors(session, replay_due=None)
         prompt = session.turns[session._cursors.running or 0].prompt
         place = None if prompt and prompt.sent else session._cursors.running
     if place is None:
@@ -129,13 +137,23 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
         session.turns[place],
         ended=True,
         stop_reason=event.stop_reason,
-        error=event.error,
+        error=event.error or _reported_failure(session.turns[place]),
         usage=event.usage or session.turns[place].usage,
         ended_at=event.time,
         extra=event.extra,
         cut_off=event.lost,
     )
-    return count_turn(end_turn(session, place, turn, requests=requests), place, event.counting)
+    return count_turn(end_turn(session, place, turn), place, event.counting)
+
+
+def _reported_failure(turn: Turn) -> RpcError | None:
+    """A `TurnFailed` may give no cause. The agent then sends the cause as the turn's last message."""
+    if turn.error is None or turn.error.message:
+        return turn.error
+    last = turn.items[-1] if turn.items else None
+    return changed(
+        turn.error, message=(isinstance(last, Message) and last.text.strip()) or "The turn failed."
+    )
 
 
 def end_work(session: Session, event: WorkEnded) -> Session:
@@ -193,7 +211,12 @@ def update_state(session: Session, event: StateUpdate) -> Session:
         return session
     for place in [*(each for each in session._cursors.queued if each < running), running]:
         usage = event.usage if place == running else None
-        turn = changed(session.turns[place], ended=True, stop_reason=event.stop_reason, error=event.error)
+        turn = changed(
+            session.turns[place],
+            ended=True,
+            stop_reason=event.stop_reason,
+            error=event.error or _reported_failure(session.turns[place]),
+        )
         session = end_turn(session, place, changed(turn, usage=usage, ended_at=event.time))
     session = count_turn(session, running, event.counting)
     return session if session._cursors.stalled_at is None else with_cursors(session, stalled_at=None)
@@ -216,4 +239,4 @@ def _resume_work(session: Session, event: StateUpdate, was: str | None) -> Sessi
 
 def turn_of_request(session: Session, request_id: RequestId | None) -> Turn | None:
     """The turn of a prompt that awaits its answer."""
-    return session.turn(session._cursors.requests.find(request_id) or "")
+    return session.turn(session._prompts.requests.find(request_id) or "")

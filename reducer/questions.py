@@ -1,6 +1,6 @@
 """What the agent asks the user: permissions and elicitations."""
 
-from typing import Any
+from typing import Any, cast
 
 from acp_timeline.events import (
     KEEP,
@@ -19,44 +19,47 @@ from .cursors import Key
 from .items import OPEN_STATUSES, Elicitation, Permission, ToolCall
 from .placing import add_item, find_item, parent_of, put_item, target
 from .state import Session, Turn
-from .tools import described_call, update_tool, wait_for
-from .turns import with_cursors
+from .tools import described_call, update_tool
+from .turns import with_positions
 
 _new_permission = maker(Permission)
 
 
 def request_permission(session: Session, event: PermissionRequested) -> Session:
     tool_call_id = event.tool.tool_call_id if event.tool else dig_text(event.extra, "subject", "toolCallId")
-    doubtful = None
+    described = None
     if event.tool:
         known, tool = find_item(session, ToolCall, tool_call_id), _without_reasons(event.tool)
-        if known is None and (place := _turn_with_an_open_call(session)) is not None:
-            # It may be about that call, under another id. If this id is used again, it is a call after all.
-            doubtful = described_call(session, tool, place)
+        if known is None and not tool.merges_meta and (place := _turn_with_an_open_call(session)) is not None:
+            # In v1 it may be about that call, under another id. If this id comes again, it is a call too.
+            described = described_call(session, tool, place)
+            session = with_positions(
+                session, described=session._positions.described.set(tool_call_id, described)
+            )
         else:
             # A permission never refers to a call that has ended, so this id is a new call.
             reused = known is not None and known[2].status not in OPEN_STATUSES
             session = update_tool(session, changed(tool, announced=True) if reused else tool)
     known = find_item(session, ToolCall, tool_call_id)
-    call = known[2] if known and event.tool else doubtful
-    title = event.title or (call.title if call else None)
-    parent = known[2].parent_tool_call_id if known else None
-    # The tool's own content may be replaced later, and then nothing else would tell what was refused.
+    call = known[2] if known and event.tool else described
+    # The tool's own content may be replaced later, and then nothing else would show what was refused.
     proposed = event.tool.content if event.tool and isinstance(event.tool.content, tuple) else ()
     item = _new_permission(
-        title,
+        event.title or (call.title if call else None),
         event.options,
         tool_call_id,
         event.description,
         event.extra,
         request_id=event.request_id,
         content=proposed,
-        time=event.time,
-        _call=doubtful,
     )
-    if known:
-        session = put_item(session, *known[:2], changed(known[2], waits=(*known[2].waits, wait_for(item))))
-    return _ask(session, item, event, parent, None if known else (Permission, tool_call_id))
+    if known is None:
+        return _ask(session, item, event, None, (Permission, tool_call_id))
+    session = _ask(session, item, event, known[2].parent_tool_call_id)
+    place, index = session._positions.questions[event.request_id]
+    asked = (*known[2]._permissions, cast(Permission, session.turns[place].items[index]))
+    tool_call = cast(ToolCall, session.turns[known[0]].items[known[1]])
+    return put_item(session, *known[:2], changed(tool_call, _permissions=asked))
 
 
 def _without_reasons(tool: ToolUpdate) -> ToolUpdate:
@@ -71,13 +74,13 @@ def _without_reasons(tool: ToolUpdate) -> ToolUpdate:
 def _turn_with_an_open_call(session: Session) -> int | None:
     """The running turn, if its latest call is open and nobody has asked about that one."""
     place = session._cursors.running
-    stream = None if place is None else session._cursors.streams.find((place, None))
+    stream = None if place is None else session._positions.streams.find((place, None))
     if place is None or stream is None or stream[1] >= len(items := session.turns[place].items):
         return None
     latest = items[stream[1]]
     return (
         place
-        if isinstance(latest, ToolCall) and latest.status in OPEN_STATUSES and not latest.waits
+        if isinstance(latest, ToolCall) and latest.status in OPEN_STATUSES and not latest._permissions
         else None
     )
 
@@ -99,7 +102,7 @@ def _ask(
 
 
 def _noted(session: Session, request_id: RequestId | None, where: tuple[int, int] | None) -> Session:
-    return with_cursors(session, questions=session._cursors.questions.set(request_id, where))
+    return with_positions(session, questions=session._positions.questions.set(request_id, where))
 
 
 def answer_permission(session: Session, event: PermissionAnswered) -> Session:
@@ -117,24 +120,13 @@ def answer_elicitation(session: Session, event: ElicitationAnswered) -> Session:
 
 
 def _answer(session: Session, request_id: RequestId | None, cls: type, answer: dict[str, Any]) -> Session:
-    found = session._cursors.questions.find(request_id)
+    found = session._positions.questions.find(request_id)
     if found is None or type(item := session.turns[found[0]].items[found[1]]) is not cls:
         return session
     item = changed(item, **answer)
     session = put_item(_noted(session, request_id, None), *found, item)
-    return _end_wait(session, item) if isinstance(item, Permission) else session
-
-
-def _end_wait(session: Session, permission: Permission) -> Session:
-    if (found := find_item(session, ToolCall, permission.tool_call_id)) is None:
-        return session
-    place, index, tool = found
-    waits = list(tool.waits)
-    for number in reversed(range(len(waits))):
-        if waits[number].request_id == permission.request_id:
-            waits[number] = wait_for(permission)
-            break
-    return put_item(session, place, index, changed(tool, waits=tuple(waits)))
+    call = find_item(session, ToolCall, item.tool_call_id) if isinstance(item, Permission) else None
+    return put_item(session, *call[:2], call[2]._with_answer(cast(Permission, item))) if call else session
 
 
 def complete_elicitation(session: Session, event: ElicitationCompleted) -> Session:
@@ -144,6 +136,6 @@ def complete_elicitation(session: Session, event: ElicitationCompleted) -> Sessi
 
 def owed_answers(session: Session) -> list[tuple[Turn, Permission | Elicitation]]:
     """The requests that the client has not answered on this connection, cancelled ones too, oldest first."""
-    places = sorted(session._cursors.questions.unordered().values())
+    places = sorted(session._positions.questions.unordered().values())
     asked = ((session.turns[place], session.turns[place].items[index]) for place, index in places)
     return [(turn, item) for turn, item in asked if isinstance(item, Permission | Elicitation)]

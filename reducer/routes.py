@@ -17,6 +17,7 @@ from . import (
     listing,
     logs,
     messages,
+    outcomes,
     plans,
     prompts,
     questions,
@@ -30,8 +31,9 @@ from . import (
     user_messages,
 )
 from .containers.vector import Vector, vector
-from .history import replays
-from .state import NO_REPLAYS, Session, State
+from .history import reloads
+from .history.phases import Cue
+from .state import NO_RELOADS, Session, State
 from .turns import with_cursors
 
 Route: TypeAlias = Callable[[State, Any], State]
@@ -65,17 +67,21 @@ def replay(events: Iterable[Event], state: State = State()) -> State:
     return state
 
 
-def _to_session(handle: Handler, *, history: bool = False) -> Route:
-    """To the event's session, which begins with its first event. `history` may be part of a replay."""
+def _to_session(handle: Handler, *, builds_turn: bool = False) -> Route:
+    """Route to the event's session, which begins with its first event.
+
+    An open reload takes the events that build turns, and all events of a subagent that only it knows.
+    """
 
     def route(state: State, event: ev.SessionEvent) -> State:
         name = event.session_id
-        if (
-            history
-            and state._replayed_with is not NO_REPLAYS
-            and (root := state._replayed_with.find(name)) is not None
-        ):
-            return replays.feed(state, state._replays[root], route, event)
+        if state._reloading is not NO_RELOADS and (reload := reloads.reload_of(state, name)):
+            if builds_turn or name not in state._places:
+                return reloads.feed(state, reload, route, event)
+            if reload.state.sessions[
+                reload.state._places[name]
+            ]._cursors.joining and user_messages.ends_prompt(event):
+                state = reloads.feed(state, reload, _part_prompts, event)
         if (place := state._places.find(name)) is None:
             return route(
                 family.put_session(state, connections.take_over(state, changed(_BLANK, id=name))), event
@@ -83,7 +89,7 @@ def _to_session(handle: Handler, *, history: bool = False) -> Route:
         session = old = state.sessions[place]
         if session._origin is not state._origin:
             session = connections.take_over(state, session)
-        if session._cursors.joining and history and user_messages.ends_prompt(event):
+        if session._cursors.joining and user_messages.ends_prompt(event):
             session = with_cursors(session, joining=False)
         if (new := handle(session, event)) is old:
             return state
@@ -95,7 +101,8 @@ def _to_session(handle: Handler, *, history: bool = False) -> Route:
     return route
 
 
-_to_history = functools.partial(_to_session, history=True)
+_to_turn = functools.partial(_to_session, builds_turn=True)
+_touch, _part_prompts = _to_session(lambda session, _: session), _to_turn(lambda session, _: session)
 
 
 def _to_known_session(handle: Handler) -> Route:
@@ -108,18 +115,26 @@ def _to_known_session(handle: Handler) -> Route:
     return route
 
 
-def _after_replay(handle: Handler) -> Route:
-    """For live work, which ends a replay."""
+def _live(handle: Handler, cue: Cue = "live_work") -> Route:
+    """For an event that cannot be history, and so ends a reload."""
     route = _to_session(handle)
-    return lambda state, event: route(replays.finish_for_live_work(state, event.session_id), event)
+    return lambda state, event: route(reloads.advance(state, event.session_id, cue), event)
+
+
+def _live_or_resent(handle: Handler) -> Route:
+    """For an event that is history only while a request for history awaits its answer."""
+    resent, live = _to_turn(handle), _live(handle)
+    return lambda state, event: (resent if reloads.is_loading(state, event.session_id) else live)(
+        state, event
+    )
 
 
 def _by_role(of_agent: Handler, of_user: Handler) -> Route:
-    agents, users = _to_history(of_agent), _to_history(of_user)
+    agents, users = _to_turn(of_agent), _to_turn(of_user)
 
     def route(state: State, event: ev.MessageChunk | ev.MessageUpdate) -> State:
         if event.role == "user" and event.parent_tool_call_id is None:
-            return users(replays.begin_if_due(state, event), event)
+            return users(reloads.on_user_message(state, event), event)
         return agents(state, event)
 
     return route
@@ -127,10 +142,10 @@ def _by_role(of_agent: Handler, of_user: Handler) -> Route:
 
 def _to_prompt(handle: Handler) -> Route:
     route = _to_session(handle)
-    return lambda state, event: route(replays.finish_at_live_answer(state, event), event)
+    return lambda state, event: route(reloads.on_prompt_answer(state, event), event)
 
 
-_log_in_session, _steer = _to_history(logs.log_call), _to_history(user_messages.steer)
+_log_in_session = _to_session(logs.log_call)
 _open, _stop_work = _to_session(sessions.open_session), _to_session(sessions.stop_work)
 
 
@@ -140,24 +155,26 @@ def _call(state: State, call: ev.Request | ev.Response) -> State:
     return logs.log_sessionless_call(state, call) if call.session_id is None else _log_in_session(state, call)
 
 
-def _steered(state: State, event: ev.Steered) -> State:
-    replay = replays.replay_of(state, event.session_id)
-    return _steer(replays.finish(state, event.session_id) if replay and not replay.awaited else state, event)
-
-
 def _subagent(state: State, event: ev.SubagentUpdate) -> State:
-    if replay := replays.replay_of(state, event.session_id):
-        return replays.feed(state, replay, _subagent, event)
-    return subagents.update_subagent(replays.finish_for_live_work(state, event.child_id), event)
+    if reload := reloads.reload_of(state, event.session_id):
+        return reloads.feed(state, reload, _subagent, event)
+    return subagents.update_subagent(reloads.advance(state, event.child_id, "live_work"), event)
+
+
+def _reopening(state: State, event: ev.LoadStarted | ev.ResumeStarted) -> State:
+    return reloads.on_request(_touch(reloads.advance(state, event.session_id, "disconnect"), event), event)
 
 
 def _opened(state: State, event: ev.SessionOpened) -> State:
-    return listing.with_listed_title(_open(replays.answer(state, event.session_id), event), event.session_id)
+    if event.forked_from is not None and (fork := state.session(event.session_id)):
+        state = family.put_session(state, changed(fork, forked_from=event.forked_from))  # The merge reads it.
+    state = _open(reloads.on_answer(state, event.session_id), event)
+    return listing.with_listed_title(state, event.session_id)
 
 
 def _close(state: State, event: ev.SessionClosed) -> State:
     """The subagents' work stops too, and the agent need not say so."""
-    state = _after_replay(sessions.close_session)(state, event)
+    state = _live(sessions.close_session)(state, event)
     for child in family.family(state, state.sessions[state._places[event.session_id]])[1:]:
         state = _stop_work(state, changed(event, session_id=child.id))
     return state
@@ -179,46 +196,50 @@ def _select(state: State, event: ev.SessionSelected) -> State:
 ROUTES: dict[type, Route] = {
     ev.MessageChunk: _by_role(messages.append_chunk, user_messages.append_chunk),
     ev.MessageUpdate: _by_role(messages.update_message, user_messages.update_message),
-    ev.Steered: _steered,
-    ev.SteeringSent: _after_replay(user_messages.await_steering),
-    ev.WorkEnded: _to_history(prompts.end_work),
-    ev.RequestCounted: _to_history(token_counts.count_request),
-    ev.Retried: _to_history(messages.void_attempt),
-    ev.Interrupted: _to_history(prompts.interrupt),
-    ev.ToolUpdate: _to_history(tools.update_tool),
-    ev.ToolContentChunk: _to_history(tools.append_content),
-    ev.TerminalUpdate: _to_history(terminals.update_terminal),
-    ev.TerminalOutputChunk: _to_history(terminals.update_terminal),
-    ev.PlanUpdate: _to_history(plans.update_plan),
-    ev.PlanRemoved: _to_history(plans.remove_plan),
-    ev.StateUpdate: _to_history(prompts.update_state),
-    ev.CompactionUpdate: _to_history(compactions.update_compaction),
-    ev.CompactionSummaryChunk: _to_history(compactions.update_compaction),
-    ev.TaskUpdate: _to_history(subagents.update_task),
-    ev.PermissionRequested: _after_replay(questions.request_permission),
+    ev.Steered: _live_or_resent(user_messages.steer),
+    ev.Rewound: _live_or_resent(outcomes.rewind),
+    ev.RewindPoint: _to_turn(outcomes.note_rewind_point),
+    ev.TurnFailed: _to_turn(outcomes.fail_turn),
+    ev.ConversationNamed: _to_session(sessions.name_conversation),
+    ev.SteeringSent: _live(user_messages.await_steering),
+    ev.WorkEnded: _to_turn(prompts.end_work),
+    ev.RequestCounted: _to_turn(token_counts.count_request),
+    ev.Retried: _to_turn(messages.void_attempt),
+    ev.Interrupted: _to_turn(prompts.interrupt),
+    ev.ToolUpdate: _to_turn(tools.update_tool),
+    ev.ToolContentChunk: _to_turn(tools.append_content),
+    ev.TerminalUpdate: _to_turn(terminals.update_terminal),
+    ev.TerminalOutputChunk: _to_turn(terminals.update_terminal),
+    ev.PlanUpdate: _to_turn(plans.update_plan),
+    ev.PlanRemoved: _to_turn(plans.remove_plan),
+    ev.StateUpdate: _to_turn(prompts.update_state),
+    ev.CompactionUpdate: _to_turn(compactions.update_compaction),
+    ev.CompactionSummaryChunk: _to_turn(compactions.update_compaction),
+    ev.TaskUpdate: _to_turn(subagents.update_task),
+    ev.PermissionRequested: _live(questions.request_permission),
     ev.PermissionAnswered: _to_session(questions.answer_permission),
-    ev.ElicitationRequested: _after_replay(questions.request_elicitation),
+    ev.ElicitationRequested: _live(questions.request_elicitation),
     ev.ElicitationAnswered: _to_session(questions.answer_elicitation),
     ev.ElicitationCompleted: _to_session(questions.complete_elicitation),
-    ev.CommandsUpdate: _to_history(sessions.change_settings),
-    ev.ConfigOptionsUpdate: _to_history(sessions.change_settings),
-    ev.ModeUpdate: _to_history(sessions.change_settings),
-    ev.SettingsChanged: _to_history(sessions.change_settings),
-    ev.SessionInfoUpdate: _to_history(sessions.update_info),
-    ev.UsageUpdate: _to_history(spending.update_usage),
-    ev.Notice: _to_history(logs.log_event),
-    ev.ExtensionUpdate: _to_history(logs.log_event),
-    ev.ExtraFields: _to_history(logs.log_event),
-    ev.PromptSent: _after_replay(prompts.send_prompt),
+    ev.CommandsUpdate: _to_session(sessions.change_settings),
+    ev.ConfigOptionsUpdate: _to_session(sessions.change_settings),
+    ev.ModeUpdate: _to_session(sessions.change_settings),
+    ev.SettingsChanged: _to_session(sessions.change_settings),
+    ev.SessionInfoUpdate: _to_session(sessions.update_info),
+    ev.UsageUpdate: _to_session(spending.update_usage),
+    ev.Notice: _to_session(logs.log_event),
+    ev.ExtensionUpdate: _to_session(logs.log_event),
+    ev.ExtraFields: _to_session(logs.log_event),
+    ev.PromptSent: _live(prompts.send_prompt, "prompt"),
     ev.SessionOpened: _opened,
     ev.PromptAccepted: _to_prompt(prompts.accept_prompt),
     ev.PromptEnded: _to_prompt(prompts.end_prompt),
     ev.CancelRequested: _to_session(prompts.cancel),
-    ev.LoadStarted: replays.start_load,
-    ev.ResumeStarted: replays.start_resume,
-    ev.TurnsLeftOut: _to_history(spending.skip_turns),
-    ev.LoadFailed: lambda state, event: replays.fail(state, event.session_id),
-    ev.ReplayComplete: replays.complete,
+    ev.LoadStarted: _reopening,
+    ev.ResumeStarted: _reopening,
+    ev.TurnsLeftOut: _to_session(spending.skip_turns),
+    ev.LoadFailed: lambda state, event: reloads.advance(state, event.session_id, "failure"),
+    ev.ReplayComplete: reloads.on_end_marker,
     ev.SessionClosed: _close,
     ev.SessionDeleted: _delete,
     ev.SessionsListed: listing.note_listed,

@@ -3,6 +3,7 @@
 from acp_timeline.events import (
     CommandsUpdate,
     ConfigOptionsUpdate,
+    ConversationNamed,
     ExtraFields,
     ModeUpdate,
     SessionClosed,
@@ -12,21 +13,20 @@ from acp_timeline.events import (
 )
 from acp_timeline.events.internals import changed
 
+from .containers.index import Index
 from .logs import log_event
 from .patching import kept, patched_meta
 from .spending import note_opening, start_at_zero
 from .state import Session, chosen
-from .turns import change_turn, end_turn, latest_place, with_cursors
+from .turns import change_turn, end_turn, latest_place, with_history, with_positions
 
 _SETTINGS = ("current_mode_id", "available_modes", "config_options", "available_commands")
 
 
 def open_session(session: Session, event: SessionOpened) -> Session:
-    is_new = not (session.turns or session.generation or session._cursors.replay_due or event.forked_from)
-    if session._cursors.replay_due == "resume" or (event.is_new and session.turns):
-        session = with_cursors(forget_message_ids(session), replay_due=None)
+    is_new = not (session.turns or session.generation or event.forked_from) and event.is_new
     if event.is_new and session.turns and event.forked_from is None:  # Some agents reuse one session id.
-        session = start_at_zero(session)
+        session = start_at_zero(forget_message_ids(session))
     return changed(
         from_the_start(session) if is_new else note_opening(session, event),
         closed=False,
@@ -38,14 +38,12 @@ def open_session(session: Session, event: SessionOpened) -> Session:
 
 def forget_message_ids(session: Session) -> Session:
     """A restarted agent may issue them again."""
-    if not session.turns or session.running_turn:
-        return session
-    return with_cursors(session, forgotten=(len(session.turns) - 1, len(session.turns[-1].items)))
+    return session if session.running_turn else with_positions(session, messages=Index())
 
 
 def from_the_start(session: Session) -> Session:
     """The session begins here, so it has no earlier turns and has cost nothing."""
-    return with_cursors(session if session._spending.cost.latest else start_at_zero(session), is_whole=True)
+    return with_history(session if session._spending.cost.latest else start_at_zero(session), has_start=True)
 
 
 def close_session(session: Session, event: SessionClosed) -> Session:
@@ -88,3 +86,11 @@ def update_info(session: Session, event: SessionInfoUpdate) -> Session:
     return changed(
         session, turns=turns, title=title, updated_at=updated_at, meta=patched_meta(session.meta, event)
     )
+
+
+def name_conversation(session: Session, event: ConversationNamed) -> Session:
+    """A turn keeps the conversation that its session was in while the turn ran."""
+    place = session._cursors.running
+    if place is not None and session.turns[place].conversation != event.key:
+        session = change_turn(session, place, conversation=event.key)
+    return session if session.conversation == event.key else changed(session, conversation=event.key)

@@ -1,6 +1,6 @@
 """The timeline: sessions of turns of items."""
 
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 from attrs import field, frozen
 
@@ -26,17 +26,18 @@ from acp_timeline.events import (
 
 from .containers.index import Index
 from .containers.vector import EMPTY, Vector
-from .cursors import Cursors
+from .cursors import Cursors, History, OpenPrompts, Positions
+from .history.phases import AWAITED, Phase
 from .items import Item, Prompt, Supplement, Terminal
+from .numbering import Numbering, generation_and_number
 from .origin import Agent, Origin, OtherConnections
 from .running_totals import Spending
-from .turn_ids import generation_and_number
 
 MAX_DIAGNOSTICS = 1000
 WORKING = ("running", "requires_action")
 
 
-NO_REPLAYS: Index[str, str] = Index()
+NO_RELOADS: Index[str, str] = Index()
 Extension: TypeAlias = ExtensionUpdate | ExtraFields | Request | Response
 
 
@@ -102,8 +103,9 @@ class Turn(_Drawn):
     undone: bool = False
     inherited: bool = False
     file: str | None = None
+    conversation: str | None = None
     # How many of the items are blank messages, which no output shows.
-    _blanks: int = field(default=0, eq=False, repr=False, alias="_blanks")
+    _blanks: int = field(default=0, eq=False, alias="_blanks")
 
     def __repr__(self) -> str:
         text = self.prompt.text if self.prompt else None
@@ -144,14 +146,23 @@ class Session(_Drawn):
     extensions: Vector[Extension] = EMPTY
     model: str | None = None
     agent: Agent = Agent()
-    _origin: Origin = field(default=Origin(), eq=False, repr=False, alias="_origin")
-    _spending: Spending = field(default=Spending(), eq=False, repr=False, alias="_spending")
-    _cursors: Cursors = field(default=Cursors(), eq=False, repr=False, alias="_cursors")
+    conversation: str | None = None
+    _origin: Origin = field(default=Origin(), eq=False, alias="_origin")
+    _spending: Spending = field(default=Spending(), eq=False, alias="_spending")
+    _cursors: Cursors = field(default=Cursors(), eq=False, alias="_cursors")
+    _positions: Positions = field(default=Positions(), eq=False, alias="_positions")
+    _prompts: OpenPrompts = field(default=OpenPrompts(), eq=False, alias="_prompts")
+    _numbering: Numbering = field(default=Numbering(), eq=False, alias="_numbering")
+    _history: History = field(default=History(), eq=False, alias="_history")
+    # The subagents that the session has named.
+    _children: Index[str, bool] = field(default=Index(), eq=False, alias="_children")
+    # The latest attempt of each transcript read.
+    _attempts: Index[str, int] = field(default=Index(), eq=False, alias="_attempts")
     # All turns' recovered files, by turn and evidence id, and their diagnostics: to spare a walk over them.
     _recovered: Index[tuple[str, str], tuple[Attachment, ...]] = field(
-        default=Index(), eq=False, repr=False, alias="_recovered"
+        default=Index(), eq=False, alias="_recovered"
     )
-    _doubts: Vector[Diagnostic] = field(default=EMPTY, eq=False, repr=False, alias="_doubts")
+    _doubts: Vector[Diagnostic] = field(default=EMPTY, eq=False, alias="_doubts")
 
     def __repr__(self) -> str:
         title = f" title={self.title[:60]!r}{'…' * (len(self.title) > 60)}" if self.title else ""
@@ -168,7 +179,7 @@ class Session(_Drawn):
         return chosen(self.config_options, "mode") or self.current_mode_id
 
     def place_of(self, turn_id: str) -> int | None:
-        place = self._cursors.shifted.find(turn_id)
+        place = self._numbering.shifted.find(turn_id)
         place = generation_and_number(turn_id)[1] if place is None else place
         return place if 0 <= place < len(self.turns) and self.turns[place].id == turn_id else None
 
@@ -178,18 +189,32 @@ class Session(_Drawn):
 
 
 @frozen
-class Replay:
-    """History that an agent is replaying. It is folded into a `state` of its own, and merged when it is over.
-
-    It is `awaited` while a load or resume is open, and `complete` once the agent has said so.
-    """
+class Reload:
+    """History that an agent is resending. Its turns are folded into a scratch `state` until it ends."""
 
     state: "State"
-    awaited: bool
-    complete: bool = False
-    # What tells the turns that are held, and the last replayed turn that was seen to be one of them.
-    known: frozenset[str] = frozenset()
-    recognised: str | None = None
+    phase: Phase
+    # The session had no turns when the reload began.
+    is_first: bool
+    # A read begins no generation. A partial reload may have only the newest turns.
+    is_read: bool
+    is_partial: bool
+
+    @property
+    def session_id(self) -> str:
+        return self.state.sessions[0].id
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.phase in AWAITED
+
+
+@frozen
+class Lookup:
+    """The index that `history.lookup` keeps, and how many turns of each session it covers."""
+
+    keys: Index[Any, tuple[str, ...]] = Index()
+    counts: Index[str, int] = Index()
 
 
 @frozen
@@ -204,15 +229,16 @@ class State(_Drawn):
     _faults: Vector[Diagnostic] = field(default=EMPTY, alias="_faults")
     _more_faults: int = field(default=0, alias="_more_faults")
     # Each session's place, and the sessions as the last `initialize` left them.
-    _places: Index[str, int] = field(default=Index(), eq=False, repr=False, alias="_places")
-    _at_restart: Vector[Session] = field(default=EMPTY, eq=False, repr=False, alias="_at_restart")
-    _agent: Agent = field(default=Agent(), eq=False, repr=False, alias="_agent")
-    _origin: Origin = field(default=Origin(), eq=False, repr=False, alias="_origin")
-    _others: OtherConnections = field(default=OtherConnections(), eq=False, repr=False, alias="_others")
-    # The replays under way, by the id of the session that is loaded.
-    _replays: Index[str, Replay] = field(default=Index(), eq=False, repr=False, alias="_replays")
-    # For each session in a replay, subagents too, the id of the session that is loaded.
-    _replayed_with: Index[str, str] = field(default=NO_REPLAYS, eq=False, repr=False, alias="_replayed_with")
+    _places: Index[str, int] = field(default=Index(), eq=False, alias="_places")
+    _at_restart: Vector[Session] = field(default=EMPTY, eq=False, alias="_at_restart")
+    _agent: Agent = field(default=Agent(), eq=False, alias="_agent")
+    _origin: Origin = field(default=Origin(), eq=False, alias="_origin")
+    _others: OtherConnections = field(default=OtherConnections(), eq=False, alias="_others")
+    # The open reloads, by the id of the session that is loaded.
+    _reloads: Index[str, Reload] = field(default=Index(), eq=False, alias="_reloads")
+    # For each session in a reload, subagents too, the id of the session that is loaded.
+    _reloading: Index[str, str] = field(default=NO_RELOADS, eq=False, alias="_reloading")
+    _lookup: Lookup = field(default=Lookup(), eq=False, alias="_lookup")
     _listed: tuple[ListedSession, ...] = field(default=(), alias="_listed")
 
     def __repr__(self) -> str:

@@ -25,7 +25,7 @@ def update_subagent(state: State, event: SubagentUpdate) -> State:
         event.session_id, agent=state._agent, _origin=state._origin
     )
     child = state.session(event.child_id) or Session(event.child_id)
-    parent = with_cursors(parent, children=parent._cursors.children.set(child.id, True), joining=False)
+    parent = with_cursors(changed(parent, _children=parent._children.set(child.id, True)), joining=False)
     parent, *_ = ensure_item(parent, child.id, Subagent(child.id), event, event.parent_tool_call_id)
     state = put_session(state, parent)
     if child.parent_id is None and any(each.id == child.id for each in lineage(state, parent.id)):

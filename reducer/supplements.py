@@ -6,24 +6,24 @@ from acp_timeline.events.internals import changed
 from .containers.index import Index
 from .items import Supplement
 from .state import Session
-from .turns import change_turn, with_cursors
+from .turns import change_turn
 
 
 def is_current(session: Session, token: ReadToken) -> bool:
     """Whether the read is its operation's latest, with no load or session switch since it began."""
-    attempt = session._cursors.attempts.find(token.operation)
+    attempt = session._attempts.find(token.operation)
     return token.generation == session.generation and attempt == token.attempt
 
 
 def start_read(session: Session, event: ReadStarted) -> Session:
-    token, attempts = event.token, session._cursors.attempts
+    token, attempts = event.token, session._attempts
     if token.generation != session.generation or token.attempt < (attempts.find(token.operation) or 0):
         return session
-    return with_cursors(session, attempts=attempts.set(token.operation, token.attempt))
+    return changed(session, _attempts=attempts.set(token.operation, token.attempt))
 
 
 def void_reads(session: Session) -> Session:
-    return with_cursors(session, attempts=Index()) if session._cursors.attempts else session
+    return changed(session, _attempts=Index()) if session._attempts else session
 
 
 def upsert_supplement(session: Session, event: MediaSupplement) -> Session:

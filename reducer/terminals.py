@@ -18,7 +18,7 @@ _FIELDS = ("command", "cwd", "exit_status", "size", "capabilities", "truncated",
 
 def update_terminal(session: Session, event: TerminalUpdate | TerminalOutputChunk) -> Session:
     key = (Terminal, event.terminal_id)
-    found = session._cursors.places.find(key)
+    found = session._positions.items.find(key)
     is_announced = isinstance(event, TerminalUpdate) and event.announced
     if found is None or (is_announced and found[0] != session._cursors.running):
         session, place = target(session, event)

@@ -4,14 +4,14 @@ from acp_timeline.events import KEEP, ToolContentChunk, ToolUpdate
 from acp_timeline.events.internals import changed, maker
 
 from .containers.vector import appended, vector
-from .items import OPEN_STATUSES, Permission, ToolCall, Wait
+from .items import OPEN_STATUSES, Permission, ToolCall
 from .patching import patched_meta
 from .placing import add_item, find_item, put_item, target
 from .state import Session
 from .turns import is_in_background, settled_status
 
 _BLANK = ToolCall("")
-_new_tool, _new_wait = maker(ToolCall), maker(Wait)
+_new_tool = maker(ToolCall)
 
 
 def update_tool(session: Session, event: ToolUpdate) -> Session:
@@ -52,15 +52,11 @@ def _new_call(session: Session, tool_call_id: str, place: int) -> ToolCall:
         or (find_item(session, ToolCall, tool_call_id) or (-1,))[0] == place
     ):
         return _BLANK
-    return changed(early[2]._call or _BLANK, waits=(wait_for(early[2]),))
+    return changed(session._positions.described.find(tool_call_id) or _BLANK, _permissions=(early[2],))
 
 
 def described_call(session: Session, event: ToolUpdate, place: int) -> ToolCall:
     return _patched(_BLANK, event, session, place)
-
-
-def wait_for(permission: Permission) -> Wait:
-    return _new_wait(permission.request_id, permission.verdict, permission.time, permission.answered_at)
 
 
 def append_content(session: Session, event: ToolContentChunk) -> Session:
@@ -105,7 +101,7 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
         meta=tool.meta if event.meta is KEEP else patched_meta(tool.meta, event),
         parent_tool_call_id=tool.parent_tool_call_id or event.parent_tool_call_id,
         ended_at=ended_at,
-        waits=tool.waits,
+        _permissions=tool._permissions,
         subagent_type=tool.subagent_type
         if event.subagent_type is None
         else event.subagent_type or tool.subagent_type or "",

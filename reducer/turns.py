@@ -11,8 +11,8 @@ from acp_timeline.events.internals import changed, copier, dig, dig_list, maker
 from .containers.vector import Vector, appended
 from .cursors import Cursors
 from .items import OPEN_STATUSES, Elicitation, Item, Permission, Prompt, ToolCall
+from .numbering import turn_id
 from .state import Session, Turn
-from .turn_ids import turn_id
 
 _new_turn = maker(Turn)
 # Each chunk of text goes through these.
@@ -31,13 +31,24 @@ def change_turn(session: Session, place: int, **fields: Any) -> Session:
     return with_turns(session, session.turns.set(place, changed(session.turns[place], **fields)))
 
 
-def next_turn_id(session: Session) -> str:
-    return turn_id(session.generation, max(len(session.turns), session._cursors.next_number))
+def with_positions(session: Session, **positions: Any) -> Session:
+    return changed(session, _positions=replace(session._positions, **positions))
+
+
+def with_prompts(session: Session, **prompts: Any) -> Session:
+    return changed(session, _prompts=replace(session._prompts, **prompts))
+
+
+def with_history(session: Session, **history: Any) -> Session:
+    return changed(session, _history=replace(session._history, **history))
+
+
+def next_number(session: Session) -> int:
+    return max(len(session.turns) + session._numbering.offset, session._numbering.least)
 
 
 def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: Any) -> Session:
-    place = len(session.turns)
-    number = max(place, session._cursors.next_number)
+    place, number, numbering = len(session.turns), next_number(session), session._numbering
     turn = _new_turn(
         turn_id(session.generation, number),
         prompt,
@@ -48,9 +59,11 @@ def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: A
         model=None if session.loading else session.model,  # A replay does not tell which model wrote it.
         agent=session.agent,
         file=session._origin.file,
+        conversation=session.conversation,
     )
-    if number != place:
-        cursors |= {"next_number": number + 1, "shifted": session._cursors.shifted.set(turn.id, place)}
+    if number != place or numbering.offset:
+        shifted = numbering.shifted.set(turn.id, place)
+        session = changed(session, _numbering=replace(numbering, least=number + 1, shifted=shifted))
     return with_turns_and_cursors(
         session, appended(session.turns, turn), replace(session._cursors, **cursors)
     )
@@ -72,8 +85,8 @@ def start_turn(session: Session, prompt: Prompt | None, event: Event, **cursors:
     )
 
 
-def end_turn(session: Session, place: int, turn: Turn | None = None, **more: Any) -> Session:
-    """`turn` is the turn with its ending, if it has one. `more` are further cursors to set."""
+def end_turn(session: Session, place: int, turn: Turn | None = None) -> Session:
+    """`turn` is the turn with its ending, if it has one."""
     turn = settle(session, turn or changed(session.turns[place], ended=True))
     cursors = session._cursors
     running, stalled_at = cursors.running, cursors.stalled_at
@@ -85,7 +98,7 @@ def end_turn(session: Session, place: int, turn: Turn | None = None, **more: Any
         stalled_at = len(session.turns[running].items)
     elif place == running:
         running = stalled_at = None
-    cursors = replace(cursors, running=running, queued=queued, stalled_at=stalled_at, joining=False, **more)
+    cursors = replace(cursors, running=running, queued=queued, stalled_at=stalled_at, joining=False)
     return with_turns_and_cursors(session, session.turns.set(place, turn), cursors)
 
 
@@ -104,26 +117,23 @@ def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
     status, items, spared = settled_status(turn), turn.items, set()
     answer = "unanswered" if disconnected else "cancelled" if status == "cancelled" else None
     for place, item in enumerate(turn.items):
-        if type(item) is ToolCall and (item.status in OPEN_STATUSES or item.waits):
+        if type(item) is ToolCall and (item.status in OPEN_STATUSES or item._permissions):
             if item.status in OPEN_STATUSES and is_in_background(session, item):
                 spared.add(item.tool_call_id)
             elif item.status in OPEN_STATUSES:
-                items = items.set(place, _settled_call(item, status, answer))
+                items = items.set(place, changed(item, status=status))
                 spared.discard(item.tool_call_id)
             elif item.status in ("completed", "failed") and not disconnected:
                 spared.add(item.tool_call_id)  # It went on, so it had an answer that the recording lacks.
         elif answer and type(item) is Permission and item.outcome is None and item.tool_call_id not in spared:
-            items = items.set(place, changed(item, outcome=answer))
+            item = changed(item, outcome=answer)
+            items = items.set(place, item)
+            for index, call in enumerate(items):
+                if type(call) is ToolCall and call.tool_call_id == item.tool_call_id:
+                    items = items.set(index, call._with_answer(item))
         elif answer and type(item) is Elicitation and item.action is None and item.tool_call_id not in spared:
             items = items.set(place, changed(item, action="cancel" if answer == "cancelled" else answer))
     return turn if items is turn.items else changed(turn, items=items)
-
-
-def _settled_call(tool: ToolCall, status: str, answer: str | None) -> ToolCall:
-    tool = changed(tool, status=status)
-    if answer == "cancelled" and tool.permission == "unanswered":
-        tool = changed(tool, waits=(*tool.waits[:-1], changed(tool.waits[-1], verdict=answer)))
-    return tool
 
 
 def is_in_background(session: Session, tool: ToolCall) -> bool:
@@ -155,7 +165,10 @@ def close_the_past(session: Session) -> Session:
 
 def flag_turn(session: Session, place: int, code: str, message: str, event: Event) -> Session:
     """Note a doubt on a turn, once for each code."""
-    noted, doubt = session.turns[place].diagnostics, Diagnostic(code, message, line=event.line)
+    noted, doubt = (
+        session.turns[place].diagnostics,
+        Diagnostic(code, message, line=event.line, file=session._origin.file),
+    )
     if any(each.code == code for each in noted):
         return session
     session = changed(session, _doubts=appended(session._doubts, doubt))

@@ -17,7 +17,7 @@ from acp_timeline.events.internals import changed
 
 from . import messages
 from .containers.vector import EMPTY, appended, vector
-from .items import Message, Prompt
+from .items import Message, Prompt, is_blank
 from .patching import patch_of
 from .placing import add_item, find_message, note_place, target
 from .prompts import take_in
@@ -43,7 +43,7 @@ def steer(session: Session, event: Steered) -> Session:
         session = with_cursors(session, unprompted=False, steered_from=None)
     if not event.starts_turn:
         message = messages.filled(Message("user"), event.content)
-        return session if messages.is_blank(message) else add_item(*target(session, event), message, event)
+        return session if is_blank(message) else add_item(*target(session, event), message, event)
     prompt, early = Prompt(vector(event.content), sent=True), session.running_turn
     if (
         early is None
@@ -94,7 +94,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
             session = take_in(session, next(alike, unnamed[0][0]), event.message_id)
         else:
             session = _open(session, Prompt(EMPTY, message_id=event.message_id), event)
-    place = session._cursors.places[key][0]
+    place = session._positions.messages[key][0]
     prompt = session.turns[place].prompt or Prompt(EMPTY)
     fields = patch_of(event, prompt.meta)
     if event.content is not KEEP:

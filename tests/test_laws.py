@@ -51,7 +51,8 @@ def test_replay_leaves_the_cursors_where_reduce_does(messages, envelope):
     """`==` on states ignores the cursors, so law 3 would not notice a difference in them."""
     lines = in_envelope(messages, envelope)
     fast, plain = replay(ev.decode_lines(lines)), replay(list(ev.decode_lines(lines)))
-    assert [each._cursors for each in fast.sessions] == [each._cursors for each in plain.sessions]
+    for name in ("_cursors", "_positions", "_prompts", "_numbering", "_history"):
+        assert [getattr(each, name) for each in fast.sessions] == [getattr(each, name) for each in plain.sessions]
 
 
 @given(event_lists(quirks=True))

@@ -18,7 +18,7 @@ from acp_timeline.projections.formats.table import Style
 from acp_timeline.projections.metrics.rows import rows_in_turns
 from acp_timeline.projections.search import search
 from acp_timeline.projections.views import to_html, to_markdown, to_text
-from acp_timeline.projections.views.following.screen import Screen
+from acp_timeline.projections.views.follow import Screen
 from acp_timeline.reading import messages_of
 from acp_timeline.stdio.script import Script
 from acp_timeline.testing import wire

@@ -10,7 +10,7 @@ from acp_timeline.events.dialects.drafts import READ
 from acp_timeline.events.internals import OPENERS, REBUILT, SENDERS, Frame, Side, dig, dig_text
 from acp_timeline.projections.cutting.owners import session_of
 from acp_timeline.reducer import State, replay
-from acp_timeline.reducer.internals import lineage, replay_of, turn_of_request
+from acp_timeline.reducer.internals import lineage, reload_of, turn_of_request
 
 _NOTIFICATIONS = ("session/update", "elicitation/complete", "auth/status_update")
 # The agent sends updates while one of these requests is open.
@@ -82,7 +82,7 @@ class Script:
 
     def _active_exchange(self, session: str | None) -> Exchange | None:
         """The reload or the prompt that the session is working on, or that its parent is."""
-        if session is not None and (replaying := replay_of(self._state, session)):
+        if session is not None and (replaying := reload_of(self._state, session)):
             return self._loads.get(replaying.state.sessions[0].id)
         turns = ((each.id, turn.id) for each in lineage(self._state, session) if (turn := each.running_turn))
         return next(filter(None, map(self._prompts.get, turns)), None)

@@ -14,6 +14,18 @@ Move: TypeAlias = tuple[Any, ...]
 TITLE = "Run"
 
 
+def _shortened(turn: dict[str, str], loss: str) -> dict[str, str]:
+    """The prompt, with the `whole` reply, its first `half` or `no reply`."""
+    question, *answer = turn.items()
+    size = sum(len(text) for _, text in answer)
+    left, kept = {"whole": size, "half": size // 2}.get(loss, 0), [question]
+    for id, text in answer:
+        if left > 0:
+            kept.append((id, text if left > len(text) or loss == "whole" else text[:left].rstrip("\ud83c")))
+        left -= len(text)
+    return dict(kept)
+
+
 class Writer:
     def __init__(self, version: int, session: str = wire.SESSION) -> None:
         self.messages: list[Message] = []
@@ -26,7 +38,8 @@ class Writer:
         self._tools: list[str] = []
         self._old_tools: list[str] = []
         self._parents: list[str] = []
-        self._history: list[list[str]] = []
+        # Each turn's texts by message id, with the prompt first. A v2 reload resends them under those ids.
+        self._history: list[dict[str, str]] = []
 
     def play(self, moves: Iterable[Move]) -> None:
         for name, *arguments in moves:
@@ -59,13 +72,14 @@ class Writer:
         self._send_prompt(text)
         if self._v2:
             self.messages.append(wire.result(str(self._prompt_id), messageId=(echo := self._name("u"))))
+            self._history[-1] = {echo: text}
             self._update("user_message", messageId=echo, content=[wire.text(text)])
             self._update("state_update", state="running")
 
     def _send_prompt(self, text: str) -> None:
         self._prompt_id, self._message_id = self._unique("p"), None
         self._old_tools, self._tools = self._old_tools + self._tools, []
-        self._history.append([text])
+        self._history.append({self._prompt_id: text})
         self.messages.append(wire.prompt(text, id=self._prompt_id, session=self._session))
 
     def say(self, content: str | Message, naming: str = "none", kind: str = "agent_message") -> None:
@@ -78,7 +92,8 @@ class Writer:
             self._message_id = self._name("m")
         self._message_kind = kind
         self._chunk(kind, content, self._message_id if self._v2 or naming != "none" else None)
-        self._history[-1] += [content] if isinstance(content, str) and kind == "agent_message" else []
+        if isinstance(content, str) and kind == "agent_message":
+            self._history[-1][self._message_id] = self._history[-1].get(self._message_id, "") + content
 
     def link(self, name: str) -> None:
         self.say({"type": "resource_link", "uri": f"file:///w/{name}", "name": name})
@@ -86,6 +101,7 @@ class Writer:
     def replace(self, text: str) -> None:
         if self._v2 and self._prompt_id and self._message_id:
             self._update("agent_message", messageId=self._message_id, content=[wire.text(text)])
+            self._history[-1][self._message_id] = text
 
     def call(self, raw_input: Any) -> None:
         self._in_turn()
@@ -171,15 +187,11 @@ class Writer:
         `cut off` by one more restart.
         """
         if self._prompt_id is not None:
-            del self._history[-1][1:]
+            self._history[-1] = _shortened(self._history[-1], "no reply")
         self._prompt_id = None
         self.messages += self.opening()
-        told = []
-        for (question, *answer), loss in zip(self._history, cycle(losses or ["whole"])):
-            words = "".join(answer)
-            words = {"whole": words, "half": words[: len(words) // 2].rstrip("\ud83c")}.get(loss, "")
-            told += [] if loss == "missing" else [[question, words]]
-        self._replay(told, ending)
+        turns = zip(self._history, cycle(losses or ["whole"]))
+        self._replay([_shortened(turn, loss) for turn, loss in turns if loss != "missing"], ending)
         if ending == "cut off":
             self.restart([], "answered")
 
@@ -188,7 +200,7 @@ class Writer:
             return wire.handshake(2)
         return wire.handshake(1, client={"subagents": {}}, agent={"loadSession": True})
 
-    def _replay(self, history: list[list[str]], ending: str) -> None:
+    def _replay(self, history: list[dict[str, str]], ending: str) -> None:
         id, params = self._unique("l"), {"sessionId": self._session, "cwd": "/w", "mcpServers": []}
         replays = {"replayFrom": {"type": "start"}} if self._v2 else {}
         self.messages.append(
@@ -196,9 +208,15 @@ class Writer:
         )
         if is_early := ending == "early" and not self._v2:
             self.messages.append(wire.result(id))
-        for question, *answer in history:
-            self._chunk("user_message", question, self._name("u") if self._v2 else None)
-            self._chunk("agent_message", "".join(answer), self._name("m") if self._v2 else None)
+        for turn in history:
+            if self._v2:
+                for place, (message_id, text) in enumerate(turn.items()):
+                    kind = "agent_message" if place else "user_message"
+                    self._update(kind, messageId=message_id, content=[wire.text(text)])
+            else:
+                question, *answer = turn.values()
+                self._chunk("user_message", question, None)
+                self._chunk("agent_message", "".join(answer), None)
         if ending == "failed":
             self.messages.append(wire.error(id))
         elif ending != "cut off" and not is_early:
@@ -246,7 +264,7 @@ class Writer:
         self._in_turn()
         if outcome == "startedNewTurn":
             self.end("end_turn")
-            self._history.append([text])
+            self._history.append({f"steered{len(self._history)}": text})
         self._message_id = None
         id = self._unique("s")
         request = wire.request("_session/steering", id, sessionId=self._session, prompt=[wire.text(text)])

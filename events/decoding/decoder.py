@@ -16,7 +16,7 @@ from ..dialects.dialect import Dialect
 from ..framing.frame import Fault, Frame
 from ..json_values import TOO_DEEP, Json, dig_text, json_bytes
 from ..message import Message, as_message, as_plain, flaw, given
-from ..requests import Batch, PromptEnded, PromptSent, Request, Response
+from ..requests import Batch, LoadStarted, PromptEnded, PromptSent, Request, Response
 from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
 from ..tape_format import CONNECTION, DISCONNECTED, NOTE_PREFIX
 from ..updates import ExtraFields, ReplayComplete
@@ -173,7 +173,9 @@ class Decoder:
         connection, update = self.connection, params["update"]
         session = params.get("sessionId", connection.session or "")
         if session != connection.session or session is None:
-            connection.enter(structure(session, str))
+            if structure(session, str) not in connection.sessions and _is_forks_history(update, connection):
+                events.append(LoadStarted(session, is_read=True))
+            connection.enter(session)
         if session in connection.left_behind:
             events += interleaving.of_old_session(connection)
         try:
@@ -329,6 +331,15 @@ class Decoder:
         if method == "session/prompt":
             self.connection.enter(session := session or "")
         return Request(method, _NO_PARAMS, given(response.id), session, sender=SENDERS[method])
+
+
+def _is_forks_history(update: Any, connection: Connection) -> bool:
+    """Some agents send a fork's history before they answer with its id. A subagent's id is new too."""
+    is_prompt = (dig_text(update, "sessionUpdate") or "").startswith("user_message")
+    requests = connection.requests
+    return bool(requests.of_method("session/fork")) and (
+        is_prompt or not requests.of_method("session/prompt")
+    )
 
 
 def _malformed(message: Message, error: Exception) -> Diagnostic:

@@ -249,7 +249,14 @@ def _prompt_answer(
     else:
         usage, extra = optional(result.get("usage")), _rest(result, "stopReason", "usage")
         yield _prompt_ended(
-            session, call.request_id, reason, None, usage, extra, False, vendors.counting(result, connection)
+            session,
+            call.request_id,
+            reason,
+            vendors.failure(result),
+            usage,
+            extra,
+            False,
+            vendors.counting(result, connection),
         )
 
 

@@ -91,6 +91,7 @@ def decode_update(
         form.finish(event, update)
     if form.cls is up.StateUpdate and event.stop_reason:
         event.counting = vendors.counting(update, connection)
+        event.error = event.error or vendors.failure(update)
     event.__class__ = form.cls
     events: list[Any] = [event]
     if "_meta" in update or "rawInput" in update or "rawOutput" in update:

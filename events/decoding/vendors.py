@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..connection import Connection
-from ..content import Counting, TextBlock, UsageScope
+from ..content import Counting, RpcError, TextBlock, UsageScope
 from ..copying import changed, maker
 from ..dialects import BUILT_IN
 from ..dialects.dialect import Dialect, combined
@@ -60,6 +60,14 @@ class Vendors:
     def scope_of(self, agent: Handshake) -> UsageScope:
         name, major = (agent.name or "").lower(), (agent.version or "").partition(".")[0]
         return self.tables.scopes.get(f"{name} {major}") or self.tables.scopes.get(name, "turn")
+
+    def failure(self, ending: dict[str, Any]) -> RpcError | None:
+        """The error that a turn's ending reports in its `_meta`."""
+        if isinstance(meta := ending.get("_meta"), dict):
+            for key, read in self.tables.failures.items():
+                if isinstance(meta.get(key), dict):
+                    return read(meta[key])
+        return None
 
     def counting(self, ending: dict[str, Any], connection: Connection) -> Counting | None:
         """What the dialects know about the `usage` of a turn's ending, or None if they know nothing."""

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from ..base import KEEP, Event
 from ..connection import Connection
-from ..content import PROGRESS, BlockContent, TextBlock
+from ..content import PROGRESS, BlockContent, RpcError, TextBlock
 from ..json_values import Json, dig_text
+from ..requests import TurnFailed
 from ..updates import TerminalOutputChunk, TerminalUpdate, ToolContentChunk, ToolUpdate, Update
 from .dialect import Dialect, Fields, Updates
 
@@ -44,8 +45,16 @@ def _progress(event: Update, fields: Fields, _: Connection) -> Updates:
     )
 
 
+def _status(event: Update, fields: Fields, _: Connection) -> Updates:
+    """The cause follows as a message, and the turn then ends with `end_turn`."""
+    if dig_text(fields, "threadStatus", "type") == "systemError":
+        return event, TurnFailed(event.session_id, RpcError(None, ""))
+    return (event,)
+
+
 DIALECT = Dialect(
     meta={
+        "codex": _status,
         "terminal_info": _of_terminal(_started),
         "terminal_output": _of_terminal(_printed),
         "terminal_output_delta": _of_terminal(_printed),

@@ -8,7 +8,7 @@ from attrs import Factory, frozen
 
 from ..base import Event
 from ..connection import Connection
-from ..content import UsageScope
+from ..content import RpcError, UsageScope
 from ..copying import changed
 from ..json_values import Json, dig_text
 from ..requests import Request
@@ -46,6 +46,8 @@ class Dialect:
     # By a key of the `_meta` that ends a turn. Takes that key's object, with the turn's own "usage" added,
     # and returns all the tokens that the turn used, shaped like ACP's `usage`.
     counts: Mapping[str, Callable[[Fields], Json | None]] = Factory(dict)
+    # By a key of the same `_meta`. Takes that key's object, and returns the error if the turn failed.
+    failures: Mapping[str, Callable[[Fields], RpcError | None]] = Factory(dict)
     # By an agent's name in lower case, or its name and major version ("name 2"): what its `usage` counts.
     scopes: Mapping[str, UsageScope] = Factory(dict)
     # By an agent's name in lower case: True if `session/load` was measured to change nothing.

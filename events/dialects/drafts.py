@@ -56,7 +56,9 @@ def _steering(call: Request, result: Fields, _: Connection) -> Iterator[Event]:
 
 def _read_started(call: Request, *_: object) -> Iterator[Event]:
     if call.session_id is not None:
-        yield LoadStarted(call.session_id, is_read=True)
+        yield LoadStarted(
+            call.session_id, is_read=True, is_partial=dig_text(call.params, "replayFrom", "type") == "cursor"
+        )
 
 
 def _read_ended(call: Request, _: Fields, connection: Connection) -> Iterator[Event]:

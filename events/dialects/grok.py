@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..base import KEEP, Event
 from ..connection import Connection
 from ..json_values import Json, as_count, dig, dig_text, optional
-from ..requests import Request
+from ..requests import Request, Rewound
 from ..updates import SubagentUpdate, TaskUpdate, ToolUpdate, Update, WorkEnded
 from .dialect import Dialect, Fields, Updates, completed
 from .questions import answer, ask, ask_each
@@ -78,6 +78,8 @@ def _update(call: Request, params: Fields, _: Connection) -> Iterator[Event]:
         yield WorkEnded(
             session, dig_text(update, "stop_reason") or "end_turn", optional(usage), _counts(usage)
         )
+    elif kind == "rewind_marker":
+        yield from _rewind_marker(session, update)
     elif kind == "subagent_spawned" and child:
         title, kind = dig_text(update, "description") or KEEP, dig_text(update, "subagent_type") or KEEP
         parent = dig_text(update, "parent_session_id") or session
@@ -98,11 +100,29 @@ def _update(call: Request, params: Fields, _: Connection) -> Iterator[Event]:
         yield TaskUpdate(session, task, command, state=state, summary=f"exit {code}" if code else None)
 
 
+def _rewind_marker(session: str, update: object, *_: object) -> Iterator[Event]:
+    if (kept := as_count(dig(update, "target_prompt_index"))) is not None:
+        yield Rewound(session, prompts_kept=kept)
+
+
+def _rewound(call: Request, result: Fields, _: Connection) -> Iterator[Event]:
+    """A rewind of the files alone leaves the conversation as it is."""
+    kept, mode = as_count(dig(call.params, "targetPromptIndex")), dig_text(call.params, "mode")
+    if (
+        call.session_id is not None
+        and kept is not None
+        and result.get("success") is True
+        and mode != "files_only"
+    ):
+        yield Rewound(call.session_id, prompts_kept=kept)
+
+
 DIALECT = Dialect(
+    updates={"rewind_marker": _rewind_marker},
     meta={"x.ai/tool": _tool},
     outputs={"text": _result},
     counts={"usage": _counts_in_answer},
-    results={_QUESTION: answer, _PLAN: answer},
+    results={_QUESTION: answer, _PLAN: answer, "_x.ai/rewind/execute": _rewound},
     requests={
         _QUESTION: ask_each,
         _PLAN: _plan,

@@ -14,7 +14,7 @@ from acp_timeline.reducer.internals import (
     changed_turns,
     find_item,
     original_of,
-    replay_of,
+    reload_of,
     taking,
     total_so_far,
 )
@@ -136,14 +136,14 @@ class Ownership:
             first = self._prompts.setdefault((name, event.idempotency_key), unit)
             unit.during = next(iter(first.turns), None)
         for each in {name, getattr(event, "child_id", name)}:
-            if replay_of(self.state, each):
+            if reload_of(self.state, each):
                 told = taking(self.state, each)
                 self._replayed.setdefault(told.id, (told.generation, []))[1].append(unit)
 
     def _rename_repeats(self) -> None:
         """Once a replay is over, a turn of it that repeats a held one is that one."""
         for name, (generation, units) in list(self._replayed.items()):
-            if replay_of(self.state, name) and taking(self.state, name).generation == generation:
+            if reload_of(self.state, name) and taking(self.state, name).generation == generation:
                 continue
             del self._replayed[name]
             session = self.state.session(name) or Session(name)
@@ -159,7 +159,7 @@ class Ownership:
         name = event.session_id
         old, new = taking(before, name), taking(self.state, name)
         latest = new.running_turn or (new.turns[-1] if new.turns else None)
-        if bool(replay_of(before, name)) != bool(replay_of(self.state, name)):
+        if bool(reload_of(before, name)) != bool(reload_of(self.state, name)):
             latest = new.turns[-1] if new.turns and isinstance(event, ev.PromptSent) else latest
             message.unit.turns = {(new.id, latest.id)} if latest else set()  # It began or ended a replay.
         elif len(new.turns) > len(old.turns):  # It may have ended the turn before, but holds nothing of that.

@@ -170,7 +170,11 @@ def _more_output(old: Text, more: str) -> str | None:
 
 
 def _diagnostics(diagnostics: Iterable[Diagnostic]) -> list[Data]:
-    return [{"code": each.code, "line": each.line, "message": each.message} for each in diagnostics]
+    return [
+        {"code": each.code, "line": each.line, "message": each.message}
+        | ({"file": each.file} if each.file else {})
+        for each in diagnostics
+    ]
 
 
 def _same_diagnostics(old_sources: tuple[State], new_sources: tuple[State]) -> bool:

@@ -98,7 +98,11 @@ def item_row(every: Sequence[Item], place: int, replayed: bool, files: FileConte
 def _item(item: Item) -> Data:
     fields = fields_of(item)
     if isinstance(item, ToolCall):
-        derived = {"duration": duration(item.time, item.ended_at), "permission": item.permission}
+        derived = {
+            "duration": duration(item.time, item.ended_at),
+            "permission": item.permission,
+            "waits": item.waits,
+        }
         return {**fields, "kind": "tool", "tool_kind": item.kind, **derived, "changed": changed_paths(item)}
     if isinstance(item, Plan):
         kind = "removed_plan" if fields.pop("removed") else "plan"

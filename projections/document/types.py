@@ -65,6 +65,7 @@ class Diagnostic(TypedDict):
     code: str
     line: int | None
     message: str
+    file: NotRequired[str]
 
 
 class Placed(TypedDict):

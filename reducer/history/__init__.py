@@ -1,5 +1,9 @@
-"""One history over restarts and reloads: what was seen stands, and a replay adds only what it alone knows.
+"""One history across restarts, reloads and forks. A *reload* is an agent resending a session's turns.
 
-`replays` folds a replay apart from the timeline. When it is over, `matching` finds the turns that it repeats,
-`completing` finishes any of those that was cut off, and `merging` puts the others in their places.
+Existing turns stay as they are, and a reload adds only what is new:
+
+1. `reloads` folds the resent turns into a scratch state. `phases` says when that begins and ends.
+2. `lookup` finds the existing turns that are worth comparing.
+3. `evidence` judges whether two turns are the same, and `matching` pairs the two sequences.
+4. `merging` adds the new turns, `completing` finishes cut-off ones, and `inheriting` marks a fork's copies.
 """

@@ -10,14 +10,16 @@ from ..messages import filled, message_key
 from ..placing import add_item, note_place, put_item
 from ..state import Session, Turn
 from ..turns import change_turn, end_turn, settle
-from .matching import letters
+from .evidence import letters, marks_of, unknown_calls
 
 _UNDECIDED = (*OPEN_STATUSES, "unfinished")
 
 
 def completed(session: Session, place: int, parts: list[Turn]) -> Session:
     """`parts` are the replayed turns that repeat the one at `place`."""
-    held = session.turns[place]
+    old = session.turns[place]
+    if old.replayed and not old.cut_off and len(parts) == 1 and not _has_gone_on(old, parts[0]):
+        return session
     work = _Completion(change_turn(session, place, ended=False), place)
     for part in parts:
         if part is not parts[0] and part.prompt:  # Steering is replayed as a prompt.
@@ -25,7 +27,7 @@ def completed(session: Session, place: int, parts: list[Turn]) -> Session:
         for item in part.items:
             work.add(item)
     session, last = work.session, parts[-1]
-    turn, known = session.turns[place], {each.terminal_id for each in held.terminals}
+    turn, known = session.turns[place], {each.terminal_id for each in old.terminals}
     for terminal in (each for part in parts for each in part.terminals if each.terminal_id not in known):
         turn = changed(
             turn, terminals=appended(turn.terminals, changed(terminal, id=f"t{len(turn.terminals)}"))
@@ -40,9 +42,20 @@ def completed(session: Session, place: int, parts: list[Turn]) -> Session:
             cut_off=False,
         )
         return end_turn(session, place, changed(turn, ended=True))
-    turn = settle(session, changed(turn, ended=True)) if held.ended else turn
+    turn = settle(session, changed(turn, ended=True)) if old.ended else turn
     # A turn that the replay adds nothing to stays the same object.
-    return changed(session, turns=session.turns.set(place, held if turn == held else turn))
+    return changed(session, turns=session.turns.set(place, old if turn == old else turn))
+
+
+def _has_gone_on(old: Turn, resent: Turn) -> bool:
+    """Whether a turn that was still running at an earlier reload has got further since."""
+    before, now = marks_of(old), marks_of(resent)
+    return (
+        bool(unknown_calls(before, now))
+        or (now.reply != before.reply and now.reply.startswith(before.reply))
+        or any(item.status in _UNDECIDED for item in old.items if isinstance(item, ToolCall))
+        or any(isinstance(item, Subagent | Task) for item in resent.items)
+    )
 
 
 class _Completion:
@@ -62,7 +75,7 @@ class _Completion:
             elif isinstance(item, ToolCall):
                 self._unnamed.setdefault(item.title, []).append(index)
         self._said = {voice: "".join(each) for voice, each in pieces.items()}
-        self._retold: dict[object, int] = {}
+        self._resent: dict[object, int] = {}
 
     def add(self, item: Item) -> None:
         if isinstance(item, Message):
@@ -70,7 +83,7 @@ class _Completion:
         elif (index := self._find(item)) is None:
             self._append(item, _key(item))
         else:
-            self._put(index, _updated(self._held(index), item))
+            self._put(index, _updated(self._old(index), item))
 
     def _find(self, item: Item) -> int | None:
         index = self._places.get(_key(item) or (object,))
@@ -78,21 +91,21 @@ class _Completion:
             if index is None and (alike := self._unnamed.get(item.title)):
                 index = alike[0]
                 self.session = note_place(self.session, (ToolCall, item.tool_call_id), self._place, index)
-            if index is not None and isinstance(held := self._held(index), ToolCall):
-                self._unnamed[held.title] = [
-                    each for each in self._unnamed.get(held.title, ()) if each != index
+            if index is not None and isinstance(old := self._old(index), ToolCall):
+                self._unnamed[old.title] = [
+                    each for each in self._unnamed.get(old.title, ()) if each != index
                 ]
         return index
 
     def _add_message(self, message: Message) -> None:
         voice, text = _voice(message), letters(message.text)
-        said, start = self._said.get(voice, ""), self._retold.get(voice, 0)
+        said, start = self._said.get(voice, ""), self._resent.get(voice, 0)
         if (found := said.find(text, start)) >= 0 and (text or voice in self._last):
-            self._retold[voice] = found + len(text)
+            self._resent[voice] = found + len(text)
             return
         index = self._last.get(voice)
-        last = None if index is None or start == len(said) else self._held(index)
-        self._retold[voice] = len(said)
+        last = None if index is None or start == len(said) else self._old(index)
+        self._resent[voice] = len(said)
         if index is not None and isinstance(last, Message):
             for seen in (said[start:], letters(last.text)):
                 if seen and text.startswith(seen):
@@ -103,7 +116,7 @@ class _Completion:
         if message.content:
             self._append(message, None if message.message_id is None else message_key(message))
 
-    def _held(self, index: int) -> Item:
+    def _old(self, index: int) -> Item:
         return self.session.turns[self._place].items[index]
 
     def _put(self, index: int, item: Item) -> None:
@@ -134,26 +147,26 @@ def _key(item: Item) -> Key | None:
     return None
 
 
-def _updated(held: Item, told: Item) -> Item:
+def _updated(old: Item, resent: Item) -> Item:
     """What was still open takes its outcome from the replay. A refused call never ran, whatever that says."""
-    match held, told:
-        case ToolCall(), ToolCall() if held.status in _UNDECIDED and told.status not in _UNDECIDED:
-            status = "failed" if held.permission == "rejected" else told.status
-            content, output = told.content or held.content, told.raw_output or held.raw_output
-            return changed(held, status=status, content=content, raw_output=output)
+    match old, resent:
+        case ToolCall(), ToolCall() if old.status in _UNDECIDED and resent.status not in _UNDECIDED:
+            status = "failed" if old.permission == "rejected" else resent.status
+            content, output = resent.content or old.content, resent.raw_output or old.raw_output
+            return changed(old, status=status, content=content, raw_output=output)
         case Subagent(), Subagent():
-            return changed(held, state=told.state or held.state)
+            return changed(old, state=resent.state or old.state)
         case Task(), Task():
-            return changed(held, state=told.state, summary=told.summary or held.summary)
-        case Compaction(), Compaction() if held.status in (None, *OPEN_STATUSES):
-            return changed(held, status=told.status, summary=vector(told.summary or held.summary))
+            return changed(old, state=resent.state, summary=resent.summary or old.summary)
+        case Compaction(), Compaction() if old.status in (None, *OPEN_STATUSES):
+            return changed(old, status=resent.status, summary=vector(resent.summary or old.summary))
         case Plan(), Plan():
-            return changed(held, plan=told.plan)
-    return held
+            return changed(old, plan=resent.plan)
+    return old
 
 
-def _after(text: str, count: int, held: str) -> str:
-    """`text` past its first `count` letters, less the white space that `held` already ends with."""
+def _after(text: str, count: int, old: str) -> str:
+    """`text` past its first `count` letters, less the white space that `old` already ends with."""
     places = (place for place, character in enumerate(text, 1) if not character.isspace())
     end = next(place for number, place in enumerate(places, 1) if number == count)
-    return text[end:].removeprefix(held[len(held.rstrip()) :])
+    return text[end:].removeprefix(old[len(old.rstrip()) :])

@@ -1,232 +1,176 @@
-"""Which of the turns that are held a replay repeats.
+"""Pairs a reload's turns with the existing ones, in order, so that the evidence in total is strongest."""
 
-Agents replay badly. They drop and reword parts of a turn, fuse two prompts, tell steering as a prompt, and
-give new ids. So turns are paired by the best evidence first, and weaker evidence fills the gaps in between.
-"""
-
+import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple, TypeAlias
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from acp_timeline.events import ResourceBlock
-
-from ..containers.growing_text import mend_pairs
 from ..containers.text_diff import compare, likeness
-from ..items import Item, Message, Prompt, ToolCall, text_of
-from ..state import Turn
+from .evidence import Habits, Marks, adds_nothing, may_grow, strength, unknown_calls
 
-# Shorter texts, such as "Done.", may well stand in another turn too.
-_TELLING_REPLY, _TELLING_PROMPT = 24, 8
-_LOOKAHEAD = 50
-
-# Places among the held turns, and among the replayed ones.
-_Gap: TypeAlias = tuple[range, range]
+_CONTEXT = re.compile(r"(\[[^\]]*\])*")
+# How far from its expected place a resent turn is looked for: past a landmark, and between two landmarks.
+_SLACK, _REACH = 2, 50
 
 
-class Marks(NamedTuple):
-    """What a turn is known by. Texts are without their white space, which replays change."""
+class Match(NamedTuple):
+    """`pairs` maps the index of a resent turn to that of the existing turn that it repeats, or a part of."""
 
-    prompt: str | None
-    reply: str
-    ids: tuple[str, ...]
-    texts: frozenset[str]
-    steering: frozenset[str]
-    parent: str | None
-    # It failed or was cut off, so its words may be an error message that no replay has.
-    is_broken: bool
-
-    @property
-    def every(self) -> set[str]:
-        return {*self.ids, *self.texts, *self.steering, *filter(None, [self.prompt])}
+    pairs: dict[int, int]
+    stable_ids: tuple[str, ...]
 
 
-def letters(text: str) -> str:
-    return "".join(text.split())
+def match(existing: Sequence[Marks], resent: Sequence[Marks], stable_ids: tuple[str, ...] = ()) -> Match:
+    habits = Habits(_stable_ids(existing, resent, stable_ids), any(turn.calls for turn in resent))
 
+    def judge(a: int, b: int) -> int:
+        turn = existing[a].turn
+        # A turn from an earlier reload may have been running then, but only if it was the last.
+        is_open = may_grow(turn) and (turn.cut_off or not turn.ended or a == len(existing) - 1)
+        return strength(existing[a], resent[b], habits, is_open=is_open)
 
-def _asked(prompt: Prompt) -> str:
-    """Some agents replay an embedded file as text."""
-    texts = (
-        each.resource.text or "" if isinstance(each, ResourceBlock) else text_of([each])
-        for each in prompt.content
+    rows = (
+        [(a, b, weight) for a in places if (weight := judge(a, b))]
+        for b, places in _candidates(existing, resent, habits)
     )
-    return letters(mend_pairs("".join(texts)))
+    return Match(_with_parts(existing, resent, _strongest_chain(rows), habits), habits.stable_ids)
 
 
-def id_of(item: Item) -> str | None:
-    if isinstance(item, ToolCall):
-        return f"call {item.tool_call_id}"
-    return f"message {item.message_id}" if isinstance(item, Message) and item.message_id else None
+def opening(turn: Marks) -> tuple[str, str]:
+    """The end of the prompt and the start of the reply, which survive most of what a reload does."""
+    context = _CONTEXT.match(turn.prompt)
+    return turn.prompt[context.end() if context else 0 :][-64:], "".join(turn.reply_lines[:1])[:32]
 
 
-def marks_of(turn: Turn) -> Marks:
-    messages = [item for item in turn.items if isinstance(item, Message) and item.parent_tool_call_id is None]
-    said = [text for each in messages if each.role == "agent" and (text := letters(each.text))]
-    own_id = [f"message {turn.prompt.message_id}"] if turn.prompt and turn.prompt.message_id else []
-    return Marks(
-        _asked(turn.prompt) if turn.prompt else None,
-        "".join(said),
-        (*own_id, *filter(None, map(id_of, turn.items))),
-        frozenset(said),
-        frozenset(letters(each.text) for each in messages if each.role == "user"),
-        turn.parent_turn_id,
-        turn.stop_reason is None and not turn.replayed,
+def _stable_ids(
+    existing: Sequence[Marks], resent: Sequence[Marks], known: tuple[str, ...]
+) -> tuple[str, ...]:
+    """The kinds of id that stayed the same at least as often as they changed, in turns with the same text."""
+    ids: dict[Hashable, set[tuple[str, str]]] = {}
+    for turn in existing:
+        ids.setdefault((turn.prompt, turn.reply), set()).update(turn.ids)
+    kinds = {text: {kind for kind, _ in each} for text, each in ids.items()}
+    kept, lost = Counter(known), Counter[str]()
+    for turn in resent:
+        text = turn.prompt, turn.reply
+        shared = {each[0] for each in turn.ids if each in ids.get(text, ())}
+        kept.update(shared)
+        lost.update(({kind for kind, _ in turn.ids} & kinds.get(text, set())) - shared)
+    return tuple(sorted(kind for kind in kept if kept[kind] >= lost[kind]))
+
+
+def _candidates(
+    existing: Sequence[Marks], resent: Sequence[Marks], habits: Habits
+) -> Iterator[tuple[int, list[int]]]:
+    """The existing turns to try for each resent one. A quick diff gives landmarks that keep these few."""
+    shared = {each for turn in existing for each in turn.ids} & {each for turn in resent for each in turn.ids}
+    stable = {each for each in shared if each[0] in habits.stable_ids}
+    keys = (
+        [min(stable.intersection(turn.ids), default=None) or opening(turn) for turn in side]
+        for side in (existing, resent)
     )
+    landmarks = [pair for span in compare(*keys) if span.equal for pair in zip(span.a, span.b, strict=True)]
+    for (a0, b0), (a1, b1) in pairwise([(-1, -1), *landmarks, (len(existing), len(resent))]):
+        low, high = max(a0 - _SLACK, 0), min(a1 + _SLACK + 1, len(existing))
+        for b in range(b0 + 1, min(b1 + 1, len(resent))):
+            expected = (a0 + b - b0, a1 + b - b1)
+            near = {a for at in expected for a in range(max(at - _REACH, low), min(at + _REACH, high))}
+            yield b, sorted(near)
 
 
-def repeats(held: Sequence[Marks], told: Sequence[Marks]) -> dict[int, int]:
-    """By a replayed turn's place, that of the held turn that it repeats, whole or in part."""
-    told = _without_additions(held, told)
-    whole = (range(len(held)), range(len(told)))
-    found = _paired(held, told, whole, [])
-    if len(found) < len(told):
-        # A reply that was cut short or added to is passed over for another turn's, and puts all out of step.
-        same_prompts = _with_equal(lambda turn: turn.prompt, held, told, whole)
-        anchors = [
-            (a, b)
-            for a, b in same_prompts
-            if told[b].reply in held[a].reply or held[a].reply in told[b].reply
-        ]
-        found = max(found, _paired(held, told, whole, anchors), key=len)
-    return found
-
-
-def _paired(
-    held: Sequence[Marks], told: Sequence[Marks], whole: _Gap, anchors: list[tuple[int, int]]
-) -> dict[int, int]:
-    pairs: dict[int, int] = {}
-    gaps = list(_split(whole, iter(anchors), pairs))
-    shared = {name for each in held for name in each.ids} & {name for each in told for name in each.ids}
-    for key in _keys(shared):
-        gaps = [gap for each in gaps for gap in _split(each, _with_equal(key, held, told, each), pairs)]
-    for gap in gaps:
-        pairs.update((theirs, ours) for ours, theirs in _with_alike_prompts(held, told, gap))
-    return dict(_with_parts(held, told, pairs))
-
-
-def _without_additions(held: Sequence[Marks], told: Sequence[Marks]) -> list[Marks]:
-    """An agent may wrap a prompt in context of its own. If the reply is the same, so is the prompt.
-
-    What it put before those prompts, it will have put before the others too.
-    """
-    prompts = {turn.prompt for turn in held}
-    by_reply: dict[str, dict[str, None]] = {}
-    for turn in held:
-        if turn.prompt and turn.reply:
-            by_reply.setdefault(turn.reply, {})[turn.prompt] = None
-
-    def inside(turn: Marks) -> str | None:
-        if not turn.prompt or turn.prompt in prompts:
-            return None
-        found = (each for each in islice(by_reply.get(turn.reply, ()), _LOOKAHEAD) if each in turn.prompt)
-        return max(found, key=len, default=None)
-
-    plain = list(map(inside, told))
-    starts = Counter(
-        (turn.prompt or "").partition(own)[0] for turn, own in zip(told, plain, strict=True) if own
-    )
-    start = starts.most_common(1)[0][0] if starts else ""
-    return [
-        turn._replace(prompt=own or turn.prompt.removeprefix(start))
-        if turn.prompt and turn.prompt not in prompts
-        else turn
-        for turn, own in zip(told, plain, strict=True)
-    ]
-
-
-def _keys(shared: set[str]) -> list[Callable[[Marks], Hashable]]:
-    """From the best evidence to the weakest. A turn with the key None is not paired by it."""
-
-    def first_id(turn: Marks) -> str | None:
-        return next((name for name in turn.ids if name in shared), None)
-
-    return [
-        lambda turn: (turn.prompt, turn.reply, first_id(turn)) if turn.reply else None,
-        lambda turn: (turn.prompt, name) if (name := first_id(turn)) else None,
-        lambda turn: (turn.prompt, turn.reply) if turn.reply else None,
-        lambda turn: turn.prompt,
-        first_id,
-        lambda turn: turn.reply if len(turn.reply) >= _TELLING_REPLY else None,
-        lambda turn: turn.parent,
-    ]
-
-
-def _with_equal(
-    key: Callable[[Marks], Hashable], held: Sequence[Marks], told: Sequence[Marks], gap: _Gap
-) -> Iterator[tuple[int, int]]:
-    ours, theirs = (
-        [(place, found) for place in places if (found := key(side[place])) is not None]
-        for side, places in zip((held, told), gap, strict=True)
-    )
-    for span in compare([each for _, each in ours], [each for _, each in theirs]):
-        if span.equal:
-            yield from ((ours[a][0], theirs[b][0]) for a, b in zip(span.a, span.b, strict=True))
-
-
-def _split(gap: _Gap, found: Iterator[tuple[int, int]], pairs: dict[int, int]) -> Iterator[_Gap]:
-    """Note the pairs, and give the gaps between them that have turns on both sides."""
-    a, b = gap[0].start, gap[1].start
-    for ours, theirs in (*found, (gap[0].stop, gap[1].stop)):
-        if a < ours and b < theirs:
-            yield range(a, ours), range(b, theirs)
-        if theirs < gap[1].stop:
-            pairs[theirs] = ours
-        a, b = ours + 1, theirs + 1
-
-
-def _with_alike_prompts(held: Sequence[Marks], told: Sequence[Marks], gap: _Gap) -> Iterator[tuple[int, int]]:
-    start = gap[0].start
-    for theirs in gap[1]:
-        ahead = range(start, min(gap[0].stop, start + _LOOKAHEAD))
-        alike = (each for each in ahead if _is_alike(held[each], told[theirs], loosely=each < start + 3))
-        if (ours := next(alike, None)) is not None:
-            yield ours, theirs
-            start = ours + 1
-
-
-def _is_alike(ours: Marks, theirs: Marks, *, loosely: bool) -> bool:
-    """A replay may add to a prompt or fuse it with the next. A recording may lack our prompt."""
-    if not (ours.prompt and theirs.prompt):
-        return _overlap(ours.reply, theirs.reply, loosely=False)
-    if len(ours.prompt) >= _TELLING_PROMPT and theirs.prompt.endswith(ours.prompt):
-        return True
-    if not (ours.reply and theirs.reply) or (ours.is_broken and len(ours.prompt) >= _TELLING_PROMPT):
-        return _overlap(ours.prompt, theirs.prompt, loosely=False)
-    return _overlap(ours.prompt, theirs.prompt, loosely=loosely) and _overlap(
-        ours.reply, theirs.reply, loosely=loosely
-    )
-
-
-def _overlap(one: str, other: str, *, loosely: bool) -> bool:
-    """Whether one holds the other or, `loosely`, nearly so."""
-    short, long = sorted((one, other), key=len)
-    return bool(short) and (short in long or (loosely and likeness(short[:200], long[:2000]) >= 0.75))
+def _strongest_chain(rows: Iterator[list[tuple[int, int, int]]]) -> dict[int, int]:
+    """The pairs, rising on both sides, with the greatest total weight. A row has one resent turn's pairs."""
+    # The best chains so far, as linked lists. Both their last existing turn and their total are rising.
+    ends, totals = [-1], [0]
+    chains: list[Any] = [None]
+    for row in rows:
+        for a, b, weight in reversed(row):  # Backwards, so that no pair extends another of its own row.
+            at = bisect_left(ends, a)
+            total = totals[at - 1] + weight
+            if at == len(ends) or ends[at] > a or totals[at] < total:
+                beaten = slice(at, bisect_right(totals, total))
+                ends[beaten], totals[beaten], chains[beaten] = [a], [total], [(a, b, chains[at - 1])]
+    pairs, chain = {}, chains[-1]
+    while chain:
+        a, b, chain = chain
+        pairs[b] = a
+    return pairs
 
 
 def _with_parts(
-    held: Sequence[Marks], told: Sequence[Marks], pairs: dict[int, int]
-) -> Iterator[tuple[int, int]]:
-    """A replay may tell one turn as several. A later part holds what the earlier ones left out."""
-    last = 0
-    untold: set[str] = set()
-    for place, turn in enumerate(told):
-        if place in pairs:
-            last = pairs[place]
-            untold = {*held[last].ids, *held[last].texts, *held[last].steering}
-        elif untold.isdisjoint(turn.every):
+    existing: Sequence[Marks], resent: Sequence[Marks], pairs: dict[int, int], habits: Habits
+) -> dict[int, int]:
+    """Add the resent turns that are a later part of an existing turn, as steering is, or are out of order."""
+    by_id = {each: a for a, turn in enumerate(existing) for each in turn.ids}
+    found: dict[int, int] = {}
+    # The turn that was matched last, and those of its texts that have not been resent yet.
+    last, unsent = 0, set[str]()
+    for b, turn in enumerate(resent):
+        named = next((by_id[each] for each in turn.ids if each in by_id), None)
+        if b in pairs:
+            a = pairs[b]
+        elif named is not None and _is_named_part(existing[named], turn):
+            a = named
+        elif unsent and _is_next_part(existing[last], turn, unsent, habits):
+            a = last
+        else:
             continue
-        untold -= turn.every
-        yield place, last
+        if a != last or not found:
+            last, unsent = a, {*existing[a].reply_lines, *existing[a].steering}
+        unsent -= {turn.prompt, *turn.reply_lines}
+        found[b] = a
+    return found
 
 
-def glimpse(turn: Turn) -> set[str]:
-    """A few marks of a turn that is still being replayed, which take no walk over it."""
-    last = turn.items[-1] if turn.items else None
-    text = letters(last.text) if isinstance(last, Message) else ""
-    marks = (
-        turn.prompt and _asked(turn.prompt),
-        last and id_of(last),
-        len(text) >= _TELLING_REPLY and text,
-    )
-    return {each for each in marks if isinstance(each, str)}
+def _is_named_part(old: Marks, new: Marks) -> bool:
+    """A shared id is not enough, because a restarted agent may use it again."""
+    calls = {call.id: call for call in old.calls}
+    known = (calls.get(call.id) for call in new.calls)
+    if any(
+        a is None or (a.title != b.title and a.input != b.input)
+        for a, b in zip(known, new.calls, strict=True)
+    ):
+        return False
+    return (any if new.reply and not new.calls else all)(line in old.reply for line in new.reply_lines)
+
+
+def _is_next_part(old: Marks, new: Marks, unsent: set[str], habits: Habits) -> bool:
+    if new.prompt in unsent and new.prompt in old.steering:
+        return may_grow(old.turn) or adds_nothing(old, new, habits) or not set(old.ids).isdisjoint(new.ids)
+    return bool(new.reply) and unsent.issuperset(new.reply_lines) and not unknown_calls(old, new)
+
+
+def variants(existing: Sequence[Marks], resent: Sequence[Marks], pairs: dict[int, int]) -> set[int]:
+    """The unmatched resent turns that stand in the place of a similar existing turn: retries and edits.
+
+    This only decides their ids. Journals name later turns by numbers that do not count them.
+    """
+    found: set[int] = set()
+    matched = set(pairs.values())
+    bounds = [(-1, -1), *sorted(pairs.items()), (len(resent), len(existing))]
+    for (b0, a0), (b1, a1) in pairwise(bounds):
+        start = a0 + 1
+        for b in range(b0 + 1, b1):
+            spare = (a for a in range(start, min(a1, start + _REACH)) if a not in matched)
+            if (a := next((a for a in spare if _is_similar(existing[a], resent[b])), None)) is not None:
+                found.add(b)
+                start = a + 1
+    return found
+
+
+def _is_similar(old: Marks, new: Marks) -> bool:
+    def overlap(one: str, other: str, least: float) -> bool:
+        short, long = sorted((one, other), key=len)
+        return bool(short) and (short in long or (least < 1 and likeness(short[:200], long[:2000]) >= least))
+
+    if (old.prompt == new.prompt and old.turn.prompt) or not set(old.ids).isdisjoint(new.ids):
+        return True
+    if len(old.reply) >= 24 and old.reply == new.reply:
+        return True
+    if len(old.prompt) >= 8 and new.prompt.endswith(old.prompt):
+        return True
+    if not (old.reply and new.reply):
+        return overlap(old.prompt, new.prompt, 1)
+    return overlap(old.prompt, new.prompt, 0.75) and overlap(old.reply, new.reply, 0.75)

@@ -1,179 +1,167 @@
-"""A finished replay into the timeline: its new turns at their places, and nothing twice."""
+"""Merges a finished reload into the timeline: new turns at their places, and nothing twice."""
 
-from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from acp_timeline.events import Event
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
+from .. import spending
 from ..containers.index import Index
-from ..containers.vector import Vector, vector
-from ..cursors import Key
+from ..containers.vector import vector
 from ..family import put_session
-from ..items import Message, Prompt, Subagent
+from ..items import Subagent
+from ..numbering import Numbering, generation_and_number, variant_id
 from ..placing import find_item
 from ..sessions import forget_message_ids
-from ..state import WORKING, Session, State, Turn
-from ..turn_ids import generation_and_number
-from ..turns import close_the_past, end_turn, reopen_turn, start_turn, with_cursors
+from ..state import WORKING, Reload, Session, State, Turn
+from ..turns import change_turn, close_the_past, end_turn, reopen_turn, start_turn, with_history
 from .completing import completed
+from .evidence import may_grow
+from .inheriting import ancestors, origins
+from .inserting import with_new_turns
+from .lookup import index_again, indexed
 from .plan import MergePlan, plan_for
-from .renaming import with_held_names
+from .renaming import with_existing_names
 
-# For each replayed turn that repeats a held one, by its session's id and its own: the held turn.
-_Originals: TypeAlias = dict[tuple[str | None, str | None], Turn]
+# By a resent turn's session and id: the turn that stands for it in the timeline.
+_Homes: TypeAlias = dict[tuple[str | None, str | None], Turn]
 
 
-def merged(state: State, replayed: State) -> State:
-    """`replayed` holds the session, and after it the subagents that its replay named."""
-    originals: _Originals = {}
-    for told in replayed.sessions:
-        held, name = state.session(told.id), told.id
-        settled: set[int] = set()
-        if told is not replayed.sessions[0]:
-            parent = state.session(told.parent_id) if told.parent_id is not None else None
-            if held is None and not (parent and find_item(parent, Subagent, name)):
-                continue  # We saw the turn that it is said to have worked for, and it was not there.
-            told, settled = _under_held_turns(told, parent, originals)
-        held = held or Session(name)
-        plan = plan_for(held, told.turns, settled)
-        pairs = [(told.turns[theirs], held.turns[ours]) for theirs, ours in plan.repeats.items()]
-        originals |= {(name, turn.id): original for turn, original in pairs}
-        state, told = with_held_names(state, told, pairs)
-        state = put_session(state, _merged(held, told, plan))
+def merged(state: State, reload: Reload) -> State:
+    """The reload holds its session first, and then the subagents that it named."""
+    state, homes = indexed(state), dict[tuple[str | None, str | None], Turn]()
+    for resent in reload.state.sessions:
+        is_root, closed = resent is reload.state.sessions[0], set[int]()
+        if not is_root:
+            parent = None if resent.parent_id is None else state.session(resent.parent_id)
+            if not (state.session(resent.id) or (parent and find_item(parent, Subagent, resent.id))):
+                continue  # We saw the whole turn that it is said to have worked for, and it was not there.
+            resent, closed = _under_parents_turns(resent, parent, homes)
+        session = carried_over(state, resent)
+        plan = plan_for(state, session, resent.turns, closed, is_partial=reload.is_partial)
+        pairs = [(resent.turns[index], session.turns[place]) for index, place in plan.repeats.items()]
+        state, resent = with_existing_names(state, resent, pairs)
+        names = [turn.id for turn in resent.turns]
+        for index in plan.new:
+            name = variant_id(names[index]) if index in plan.variants and not reload.is_read else names[index]
+            resent = change_turn(resent, index, id=name, conversation=session.conversation)
+        if is_root and plan.new:
+            state, session, resent = _with_inherited(state, session, resent, plan)
+        standing = {index: resent.turns[index] for index in plan.new}
+        standing |= {index: session.turns[place] for index, place in plan.repeats.items()}
+        homes |= {(resent.id, names[index]): turn for index, turn in standing.items()}
+        originals = Index(
+            (names[index], turn.id) for index, turn in standing.items() if turn.id != names[index]
+        )
+        state = index_again(state, session, min(plan.new.values(), default=len(session.turns)))
+        session = with_history(session, originals=originals, stable_ids=plan.stable_ids)
+        state = put_session(state, _merged(changed(session, loading=False), resent, plan, reload))
     return state
 
 
-def _under_held_turns(
-    told: Session, parent: Session | None, originals: _Originals
-) -> tuple[Session, set[int]]:
-    """The subagent, with each run under the held turn that it worked for, and its runs for settled turns."""
-    homes = [originals.get((told.parent_id, turn.parent_turn_id)) for turn in told.turns]
-    turns = (
-        changed(turn, parent_turn_id=home.id) if home else turn
-        for turn, home in zip(told.turns, homes, strict=True)
+def carried_over(state: State, resent: Session) -> Session:
+    """The session, with what follows from its resent turns: plans, subagents and the state of its work."""
+    # A subagent that only the reload has named has had all of its updates in there.
+    blank = Session("")
+    session = state.session(resent.id) or changed(
+        resent, turns=blank.turns, loading=False, _cursors=blank._cursors, _positions=blank._positions
     )
-    settled = {place for place, home in enumerate(homes) if home and _is_settled(home)}
-    return changed(told, turns=vector(turns), parent_id=parent.id if parent else None), settled
-
-
-def _is_settled(turn: Turn) -> bool:
-    """Its end was seen, so a replay has nothing to add to it."""
-    return turn.ended and not turn.cut_off
-
-
-def with_news(held: Session, told: Session) -> Session:
-    """The held turns, and all else that the replay has said of the session."""
+    children = session._children
+    for name in resent._children.unordered() if resent._children is not children else ():
+        children = children.set(name, True)
     return changed(
-        told,
-        id=held.id,
-        turns=held.turns,
-        loading=held.loading,
-        updated_at=told.updated_at or held.updated_at,
-        state=told.state or (held.state if held.running_turn else None),
-        cwd=held.cwd or told.cwd,
-        request_meta=held.request_meta,
-        closed=held.closed,
-        _cursors=held._cursors,
-        _recovered=held._recovered,
-    )
-
-
-def _merged(held: Session, told: Session, plan: MergePlan) -> Session:
-    session = changed(with_news(held, told), loading=False)
-    session = _with_new_turns(session, told, plan) if told.turns else forget_message_ids(session)
-    parts: dict[str, list[Turn]] = {}
-    for theirs, ours in plan.repeats.items():
-        parts.setdefault(held.turns[ours].id, []).append(told.turns[theirs])
-    repeats = {part.id: name for name, each in parts.items() for part in each}
-    settled = {name for name in parts if (turn := held.turn(name)) and _is_settled(turn)}
-    for name in parts:
-        if name not in settled and (place := session.place_of(name)) is not None:
-            session = completed(session, place, parts[name])
-    session = changed(
         session,
-        notices=_relogged(told.notices, repeats, set()),
-        activity=_relogged(told.activity, repeats, set()),
-        extensions=_relogged(told.extensions, repeats, settled),
-    )
-    if running := told.running_turn:
-        session = _going_on(session, repeats.get(running.id, running.id), running)
-    # Turns that we did not see have cost something too.
-    spent = told._cursors.spent or (None if plan.new else held._cursors.spent)
-    children = Index(
-        [*held._cursors.children.unordered().items(), *told._cursors.children.unordered().items()]
-    )
-    return close_the_past(
-        with_cursors(session, spent=spent, children=children, repeats=Index(repeats.items()))
+        generation=resent.generation,
+        parent_id=session.parent_id or resent.parent_id,
+        cwd=session.cwd or resent.cwd,
+        plans=resent.plans,
+        state=resent.state or (session.state if session.running_turn else None),
+        background=resent.background,
+        _children=children if session._children else resent._children,
     )
 
 
-def _with_new_turns(session: Session, told: Session, plan: MergePlan) -> Session:
-    order = sorted(
-        [(place, True, place) for place in range(len(session.turns))]
-        + [(before, False, theirs) for theirs, before in plan.new.items()]
+def _under_parents_turns(resent: Session, parent: Session | None, homes: _Homes) -> tuple[Session, set[int]]:
+    """The subagent with each run under its parent's turn, and the runs for turns that take no additions."""
+    closed = set()
+    for index, turn in enumerate(resent.turns):
+        if home := homes.get((resent.parent_id, turn.parent_turn_id)):
+            resent = change_turn(resent, index, parent_turn_id=home.id, inherited=home.inherited)
+            if home.id != turn.parent_turn_id and not may_grow(home):
+                closed.add(index)
+    return changed(resent, parent_id=parent.id if parent else None), closed
+
+
+def _with_inherited(
+    state: State, session: Session, resent: Session, plan: MergePlan
+) -> tuple[State, Session, Session]:
+    """Mark the new turns that another session ran. The last of those shows where a fork came from."""
+    source = None
+    marks = [each._replace(turn=turn) for each, turn in zip(plan.marks, resent.turns, strict=False)]
+    for index, (owner, place) in sorted(origins(state, session, marks).items()):
+        if index not in plan.new:
+            continue
+        original = owner.turns[place]
+        is_own_fork = any(each.id == session.id for each in ancestors(state, owner))
+        if is_own_fork and original.replayed:  # The fork was loaded first, and has the copy.
+            state = put_session(state, change_turn(state.session(owner.id) or owner, place, inherited=True))
+            continue
+        resent = change_turn(resent, index, inherited=True)
+        if not is_own_fork and (
+            original.conversation is None or original.conversation != session.conversation
+        ):
+            source = owner.id
+    return state, changed(session, forked_from=session.forked_from or source), resent
+
+
+def _merged(session: Session, resent: Session, plan: MergePlan, reload: Reload) -> Session:
+    parts: dict[str, list[Turn]] = {}
+    for index, place in sorted(plan.repeats.items()):
+        parts.setdefault(session.turns[place].id, []).append(resent.turns[index])
+    if resent.turns:
+        session = with_new_turns(session, resent, plan)
+        session = changed(session, _numbering=_numbering_after(session, resent, plan, reload))
+        session = with_history(session, has_start=session._history.has_start or not reload.is_partial)
+    else:
+        session = forget_message_ids(session)
+    for name, each in parts.items():
+        place = session.place_of(name) or 0
+        if may_grow(session.turns[place]):
+            session = completed(session, place, each)
+        if each[0].undone and not session.turns[place].undone:
+            session = change_turn(session, place, undone=True)
+    if doubts := [doubt for index in plan.new for doubt in resent.turns[index].diagnostics]:
+        session = changed(session, _doubts=vector([*session._doubts, *doubts]))
+    if running := resent.running_turn:
+        session = _going_on(session, running)
+    added = [session.place_of(resent.turns[index].id) or 0 for index in plan.new]
+    return close_the_past(spending.note_new_turns(session, added))
+
+
+def _numbering_after(session: Session, resent: Session, plan: MergePlan, reload: Reload) -> Numbering:
+    old = session._numbering
+    if reload.is_read:  # A read begins no generation, so each of its turns uses up a number.
+        offset = old.offset + len(resent.turns) - len(plan.new)
+        least = generation_and_number(resent.turns[-1].id)[1] + 1
+        return replace(old, offset=offset, least=least, used_generation=session.generation)
+    return replace(
+        old,
+        offset=old.offset - len(plan.variants),
+        least=max(plan.new.keys() - plan.variants, default=-1) + 1,
+        used_generation=session.generation if plan.new else old.used_generation,
     )
-    ours, theirs = (
-        {old: new for new, (_, is_held, old) in enumerate(order) if is_held is side} for side in (True, False)
-    )
-    turns = [(session if is_held else told).turns[old] for _, is_held, old in order]
-    numbers = [generation_and_number(turn.id)[1] for turn in turns]
-    cursors = session._cursors
-    streams = [
-        ((moves[place], parent), stream)
-        for side, moves in ((session, ours), (told, theirs))
-        for (place, parent), stream in side._cursors.streams.unordered().items()
-        if place in moves
-    ]
-    cursors = replace(
-        cursors,
-        running=None if cursors.running is None else ours[cursors.running],
-        queued=tuple(ours[each] for each in cursors.queued),
-        unawaited=None if cursors.unawaited is None else ours[cursors.unawaited],
-        forgotten=(),
-        places=Index(_places(session, told, plan, ours, theirs)),
-        streams=Index(streams),
-        questions=Index((key, (ours[place], index)) for key, (place, index) in cursors.questions.items()),
-        next_number=max([0, *(numbers[place] + 1 for place in theirs.values())]),
-        shifted=Index((turns[place].id, place) for place, number in enumerate(numbers) if number != place),
-    )
-    return changed(session, turns=vector(turns) if plan.new else session.turns, _cursors=cursors)
 
 
-def _places(
-    held: Session, told: Session, plan: MergePlan, ours: dict[int, int], theirs: dict[int, int]
-) -> Iterator[tuple[Key, tuple[int, ...]]]:
-    """A message's id counts only if the replay used it, since the agent may issue the others again."""
-    named = told._cursors.places.unordered()
-    for key, (place, *rest) in held._cursors.places.unordered().items():
-        if key[0] not in (Message, Prompt) or key in named or not held.turns[place].ended:
-            yield key, (ours[place], *rest)
-    for key, (place, *rest) in named.items():
-        if place in theirs:
-            yield key, (theirs[place], *rest)
-        elif key[0] is Prompt and place in plan.repeats:
-            yield key, (ours[plan.repeats[place]],)
-
-
-def _relogged(log: Vector[Any], repeats: dict[str, str], dropped: set[str]) -> Vector[Any]:
-    """What was logged in a turn that repeats one of ours is that one's."""
-    if not any(each.turn_id in repeats for each in log):
-        return log
-    kept = (each for each in log if repeats.get(each.turn_id) not in dropped)
-    return vector(
-        changed(each, turn_id=repeats[each.turn_id]) if each.turn_id in repeats else each for each in kept
-    )
-
-
-def _going_on(session: Session, turn_id: str, told: Turn) -> Session:
-    """The agent was at work when the replay ended."""
-    place = session.place_of(turn_id)
+def _going_on(session: Session, resent: Turn) -> Session:
+    """The agent was at work on this turn when the reload ended."""
+    name = session._history.originals.find(resent.id) or resent.id
+    place = session.place_of(name)
     if session.running_turn:
-        return end_turn(session, place) if place is not None and turn_id == told.id else session
+        return end_turn(session, place) if place is not None and name == resent.id else session
     if place is None and session.turns and session.turns[-1].cut_off:
         place = len(session.turns) - 1
-    if place is not None and not _is_settled(session.turns[place]):
+    if place is not None and (not session.turns[place].ended or session.turns[place].cut_off):
         return reopen_turn(session, place)
-    return start_turn(session, None, Event(line=told.line)) if session.state in WORKING else session
+    return start_turn(session, None, Event(line=resent.line)) if session.state in WORKING else session

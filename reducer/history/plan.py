@@ -1,50 +1,69 @@
-"""What becomes of each replayed turn: it repeats a held one, it joins at some place, or it is dropped."""
+"""What becomes of each resent turn: it repeats an existing one, is added at some place, or is dropped."""
 
 from bisect import bisect_left
 from collections.abc import Container, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..state import Session, Turn
-from .matching import marks_of, repeats
+from ..state import Session, State, Turn
+from .evidence import Marks, marks_of
+from .lookup import places_to_compare
+from .matching import match, variants
 
 
 class MergePlan(NamedTuple):
-    """By a replayed turn's place: the held turn that it `repeats` or, if `new`, goes before."""
+    """By a resent turn's index, the place of the turn that it `repeats` or, if `new`, goes before."""
 
+    marks: list[Marks]
     repeats: dict[int, int]
     new: dict[int, int]
+    variants: set[int]
+    stable_ids: tuple[str, ...]
 
 
-def plan_for(held: Session, told: Sequence[Turn], never_new: Container[int] = ()) -> MergePlan:
-    if not (held.turns and told):
-        return MergePlan({}, {place: 0 for place in range(len(told)) if place not in never_new})
-    history = list(takewhile(lambda turn: turn.replayed, told))  # Live work may follow it.
-    found = repeats(list(map(marks_of, held.turns)), list(map(marks_of, history)))
-    running = held._cursors.running
-    if running is not None and not found and len(told) == 1 and told[0].prompt is None:
-        found[0] = running  # No history came, only more of the running turn.
-    known, plan = sorted(found), MergePlan({}, {})
-    for place, turn in enumerate(told):
-        at = bisect_left(known, place)
-        before, after = found[known[at - 1]] if at else None, found[known[at]] if at < len(known) else None
-        if after is not None and (place in found or before == after):
-            plan.repeats[place] = after
+def plan_for(
+    state: State,
+    session: Session,
+    resent: Sequence[Turn],
+    never_new: Container[int] = (),
+    *,
+    is_partial: bool = False,
+) -> MergePlan:
+    marks = [
+        marks_of(turn) for turn in takewhile(lambda turn: turn.replayed, resent)
+    ]  # Live work may follow.
+    if not (session.turns and resent):
+        new = {index: 0 for index in range(len(resent)) if index not in never_new}
+        return MergePlan(marks, {}, new, set(), session._history.stable_ids)
+    places = places_to_compare(state, session, marks)
+    existing = [marks_of(session.turns[place]) for place in places]
+    pairs, stable_ids = match(existing, marks, session._history.stable_ids)
+    repeats, running = {index: places[at] for index, at in pairs.items()}, session._cursors.running
+    if running is not None and not repeats and len(resent) == 1 and resent[0].prompt is None:
+        repeats[0] = running  # No history came, only more of the running turn.
+    known, new = sorted(repeats), {}
+    for index, turn in enumerate(resent):
+        if index in repeats or index in never_new:
             continue
-        # A lone prompt between turns that we know is a mark of the agent's own.
-        is_between = before is not None and after is not None
-        if place not in never_new and (turn.items or turn.terminals or (turn.prompt and not is_between)):
-            plan.new[place] = _place(held, turn, before, after)
-    return plan
+        at = bisect_left(known, index)
+        before, after = (
+            repeats[known[at - 1]] if at else None,
+            repeats[known[at]] if at < len(known) else None,
+        )
+        # A lone prompt between known turns is one that the agent inserted.
+        if turn.items or turn.terminals or (turn.prompt and None in (before, after)):
+            is_older = before is None and turn.replayed and not session._history.has_start
+            new[index] = 0 if is_older and (repeats or not is_partial) else _place(session, before, after)
+    return MergePlan(marks, repeats, new, variants(existing, marks, pairs) & new.keys(), stable_ids)
 
 
-def _place(held: Session, turn: Turn, before: int | None, after: int | None) -> int:
-    """`before` and `after` are the held turns that the replay has on either side of this one."""
-    if before is None and turn.replayed and not held._cursors.is_whole:
-        return 0  # It is older than the recording.
+def _place(session: Session, before: int | None, after: int | None) -> int:
+    """`before` and `after` are the existing turns that the reload has on either side of this one."""
     if after is not None:
         return after
-    running = held._cursors.running
+    running = session._cursors.running
     return (
-        running if running is not None and running > (-1 if before is None else before) else len(held.turns)
+        running
+        if running is not None and running > (-1 if before is None else before)
+        else len(session.turns)
     )

@@ -9,16 +9,18 @@ from ..items import Item, Subagent
 from ..state import Session, State, Turn
 
 
-def with_held_names(state: State, told: Session, pairs: list[tuple[Turn, Turn]]) -> tuple[State, Session]:
-    """From now on a new id leads to the held session. `pairs` are the replayed turns and their originals."""
-    if not told._cursors.children:
-        return state, told
-    named = {each.id for name in told._cursors.children if (each := state.session(name))}
+def with_existing_names(
+    state: State, resent: Session, pairs: list[tuple[Turn, Turn]]
+) -> tuple[State, Session]:
+    """From now on a new id leads to the old session. `pairs` are the replayed turns and their originals."""
+    if not resent._children:
+        return state, resent
+    named = {each.id for name in resent._children if (each := state.session(name))}
     for turn, original in pairs:
         unknown = [each for each in _pointers(turn) if state.session(each.session_id) is None]
         own = (each for each in _pointers(original) if each.session_id not in named)
         spare = [
-            each for each in own if (child := state.session(each.session_id)) and child.parent_id == told.id
+            each for each in own if (child := state.session(each.session_id)) and child.parent_id == resent.id
         ]
         for by_title in (True, False):
             for pointer in list(unknown):
@@ -31,8 +33,10 @@ def with_held_names(state: State, told: Session, pairs: list[tuple[Turn, Turn]])
                     state = changed(
                         state, _places=state._places.set(pointer.session_id, state._places[twin.session_id])
                     )
-    turns = (changed(turn, items=vector(_renamed(state, each) for each in turn.items)) for turn in told.turns)
-    return state, changed(told, turns=vector(turns))
+    turns = (
+        changed(turn, items=vector(_renamed(state, each) for each in turn.items)) for turn in resent.turns
+    )
+    return state, changed(resent, turns=vector(turns))
 
 
 def _pointers(turn: Turn) -> Iterator[Subagent]:

@@ -259,12 +259,12 @@ def test_a_logged_call_belongs_to_the_turn_of_its_request():
     assert [each.turn_id for each in state.sessions[0].activity] == ["g0-t0"] * 2
 
 
-def test_ten_thousand_equal_prompts_are_matched_without_trying_pairs(monkeypatch):
-    tried = []
-    monkeypatch.setattr(matching, "_is_alike", lambda *pair, **_: tried.append(pair))
+def test_ten_thousand_equal_turns_are_matched_without_trying_all_pairs(monkeypatch):
+    tried, strength = [], matching.strength
+    monkeypatch.setattr(matching, "strength", lambda *pair, **more: tried.append(0) or strength(*pair, **more))
     held = [("continue", "ok")] * 10_000
     state = replay(events(live(*held), load(*told(A, *held[1:], B))))
-    assert len(state.sessions[0].turns) == 10_002 and len(tried) < 10
+    assert len(state.sessions[0].turns) == 10_002 and len(tried) < 200_000
 
 
 @needs_shared
@@ -304,8 +304,8 @@ def test_wrapped_prompts_with_equal_replies_stay_in_step_past_a_reply_that_was_a
     live = [each for words, reply in asked for each in (prompt(words), say(reply), stop())]
     told = [
         ("next", "Here."),
-        ("next", "Here. It reported."),
-        ("delegate it [context]", "Late."),
+        ("next", "Here.\n[Function Call: report]"),
+        ("delegate it", "NO_REPLY"),
         *[("next", "Here.")] * 2,
     ]
     history = [each for words, reply in told for each in (user(f"[in /w] {words}"), say(reply))]

@@ -18,6 +18,7 @@ from acp_timeline.testing.wire import (
     say,
     stop,
     text,
+    think,
     timeline,
     tool_call,
     tool_update,
@@ -61,11 +62,9 @@ def test_a_new_turn_takes_the_next_id_that_the_replay_did_not_use():
 @pytest.mark.parametrize(
     ("named", "expected"), [("m", [("go", "a!"), ("next",)]), ("x", [("go", "a"), ("next", "!")])]
 )
-@pytest.mark.parametrize("before", [[], resume()])
-def test_a_messages_id_lasts_only_if_the_replay_used_it(before, named, expected):
+def test_a_messages_id_lasts_only_if_the_replay_used_it(named, expected):
     held = [V2, prompt("go"), result(1, messageId="p"), say("a", "m"), state_update("idle", "end_turn")]
     again = [
-        before,
         load(user("go", "p"), say("a", named), COMPLETE),
         prompt("next", id=2),
         result(2, messageId="q"),
@@ -92,18 +91,20 @@ def test_a_prompts_new_id_leads_to_the_held_turn():
     assert story(live(A), V2, history, update("user_message", messageId="new", content=[text("one")])) == [A]
 
 
-def test_what_a_replay_logs_goes_with_the_held_turn_and_is_not_doubled():
-    logged = [
+@pytest.mark.parametrize("ending", [ANSWER, error("load"), RESTART])
+def test_everything_but_turns_goes_straight_to_the_session(ending):
+    news = [
         update("notice", severity="info", title="N"),
         request("fs/read_text_file", 7, sessionId="s1", path="/w/a"),
         update("_x"),
+        update("session_info_update", title="T"),
     ]
-    found = session(live(A), RESTART, load(*told(A), *logged, *told(B), *logged))
-    assert [[each["turn_id"] for each in found[log]] for log in ("notices", "activity", "extensions")] == [
-        ["g0-t0", "g1-t1"],
-        ["g0-t0", "g1-t1"],
-        ["g1-t1"],
-    ]
+    found = session(live(A), RESTART, ASK, told(A), news, told(B), ending)
+    firsts = [found[log][0] for log in ("notices", "activity", "extensions")]
+    assert (found["title"], [each.get("turn_id") for each in firsts]) == ("T", [None] * 3)
+
+
+def test_a_resent_turns_id_leads_to_the_turn_that_it_matched():
     state = timeline(live(A), load(*told(A, B))).sessions[0]
     assert [original_of(state, name) for name in ("g1-t0", "g1-t1")] == ["g0-t0", "g1-t1"]
 
@@ -172,17 +173,20 @@ def test_where_new_turns_stand_beside_a_running_one(held, history, expected):
     assert story(held, load(*history, COMPLETE)) == expected
 
 
-def test_a_late_replay_shows_a_new_turn_as_it_grows_and_takes_back_one_that_proves_to_be_held():
-    held = [prompt("one"), say("A long first reply, to know it by."), stop(), *load()]
-    assert story(held, told(("one", "x"), ("mark", "")), told(B), say(" More."))[1:] == [
-        ("two", "Second. More.")
-    ]
-    reworded = [user("ONE?"), say("A long first reply,")]
-    assert [len(story(held, reworded, rest)) for rest in ([], say(" to know it by."))] == [2, 1]
+def test_a_late_reload_shows_a_new_turn_as_it_grows():
+    held = [*live(A), *load()]
+    assert story(held, told(A, ("mark", "")), told(B), say(" More.")) == [A, ("marktwo", "Second. More.")]
+    assert story(held, told(("one", "Other work."))) == [A, ("one", "Other work.")]
 
 
-def test_a_load_that_has_told_all_but_the_last_turn_may_go_on():
-    assert story(live(A, B), ASK, told(A), ANSWER, say(" Late."), told(B), prompt("go")) == [A, B, ("go",)]
+def test_a_late_reload_takes_back_a_turn_that_proves_to_be_an_existing_one():
+    held = [prompt("one"), say("First.", "m"), stop(), *load(), user("ONE?"), think("Hm.")]
+    assert [len(story(held, rest)) for rest in ([], say("First.", "m"))] == [2, 1]
+
+
+def test_a_load_that_has_resent_all_but_the_last_turn_may_go_on():
+    begun = told(("one", "Fir"))
+    assert story(live(A, B), ASK, begun, ANSWER, say("st."), told(B), prompt("go")) == [A, B, ("go",)]
 
 
 def test_subagents_show_while_a_first_load_runs_and_join_in_a_later_one():
@@ -356,6 +360,3 @@ def test_a_replay_cannot_name_the_session_that_its_subagent_works_for():
     assert (state.session("s1").generation, state.session("kid").turns[0].items[-1].text) == (0, "hm")
 
 
-def test_a_notice_goes_with_the_held_turn_where_the_replay_has_no_other():
-    found = session(live(A), load(*told(A), update("notice", severity="info", title="N")))
-    assert [each["turn_id"] for each in found["notices"]] == ["g0-t0"]

@@ -116,6 +116,7 @@ def test_no_turn_id_comes_twice():
 def test_a_prompt_that_is_open_across_a_load_keeps_its_tokens():
     traffic = [
         prompt("p", id=7),
+        say("a"),
         stop(id=7),
         prompt("q"),
         tool_call("c"),

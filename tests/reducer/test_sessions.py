@@ -22,6 +22,7 @@ from acp_timeline.testing.wire import (
 )
 
 LIVE = [prompt("q"), say("live"), stop()]
+REPEATED = [user("q"), say("live")]
 HISTORY = [user("q"), say("loaded"), tool_call("c")]
 START_LOAD = load()[0]
 
@@ -45,7 +46,7 @@ def ask(id="e", **fields):
 
 
 def test_a_load_keeps_the_turns_that_it_repeats():
-    got = turns(LIVE, load(*HISTORY), load(*HISTORY), prompt("r", id=2))
+    got = turns(LIVE, load(*REPEATED), load(*REPEATED), prompt("r", id=2))
     assert [(turn["id"], brief(turn), turn["replayed"]) for turn in got] == [
         ("g0-t0", ["live"], False),
         ("g2-t1", [], False),
@@ -77,7 +78,7 @@ def test_a_load_that_fails_or_replays_nothing_erases_nothing(attempt):
 
 
 def test_history_that_comes_after_the_response_still_stands_once():
-    assert briefs(LIVE, load(), user("q"), say("loaded"), user("r"), say("more")) == [["live"], ["more"]]
+    assert briefs(LIVE, load(), REPEATED, user("r"), say("more")) == [["live"], ["more"]]
     assert turns(LIVE, load(), user("q")) == turns(LIVE)
     assert [turn["prompt"]["text"] for turn in turns(load(user("a")), user("b"))] == ["ab"]
 
@@ -115,7 +116,7 @@ def test_updated_at_survives_a_load_but_dates_none_of_its_turns():
         prompt("q"),
         update("session_info_update", updatedAt="T2"),
         stop(),
-        load(user("older"), say("a"), *HISTORY),
+        load(user("older"), say("a"), user("q")),
     )
     (got,) = state.sessions
     assert (got.turns[1].updated_before, got.turns[1].updated_during) == ("T1", "T2")

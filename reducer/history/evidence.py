@@ -1,0 +1,202 @@
+"""Whether a resent turn is the same as an existing one.
+
+Two turns are the same if their prompts agree and nothing contradicts the match. A reply or a tool call
+that the existing turn lacks contradicts it, and so do new ids from an agent that keeps its ids.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from acp_timeline.events import ResourceBlock, TextBlock
+
+from ..containers.growing_text import mend_pairs
+from ..items import Message, Prompt, ToolCall, text_of
+from ..state import Turn
+
+# Strengths of a match. The pairing maximises their sum, so weak matches never outvote an exact one.
+NONE, WEAK, EXACT, BY_ID = 0, 1, 10**5, 10**10
+# An equal reply of this length identifies a turn, even if the agent has rewritten the prompt.
+_LONG_REPLY = 80
+# What agents add to a stored reply: a note in brackets, a CONSTANT_NAME, or a label with a file's name.
+_ADDED_NOTES = re.compile(r"\[.*\]|[A-Z]+_[A-Z_]+.*|[A-Z]{3,}:.*(/|\.[a-z]).*|[a-z]+:/.*")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
+
+
+class Call(NamedTuple):
+    id: str
+    title: str | None
+    input: str | None
+
+
+class Marks(NamedTuple):
+    """What a turn is compared by. Texts have no white space, because reloads change it."""
+
+    turn: Turn
+    prompt_blocks: tuple[str, ...]
+    prompt: str
+    reply_lines: tuple[str, ...]
+    reply: str
+    steering: tuple[str, ...]
+    calls: tuple[Call, ...]
+    # Each is a kind of id (`prompt`, `message` or `call`) and the id.
+    ids: tuple[tuple[str, str], ...]
+
+
+class Habits(NamedTuple):
+    """What a whole reload shows about its agent."""
+
+    stable_ids: tuple[str, ...] = ()
+    resends_calls: bool = True
+
+
+def letters(text: str) -> str:
+    return "".join(text.split())
+
+
+def marks_of(turn: Turn) -> Marks:
+    ids = [("prompt", turn.prompt.message_id)] if turn.prompt and turn.prompt.message_id else []
+    lines: list[str] = []
+    steering, calls = [], []
+    for item in turn.items:
+        if type(item) is ToolCall:
+            ids.append(("call", item.tool_call_id))
+            given = item.raw_input.text if item.raw_input else "{}"
+            calls.append(Call(item.tool_call_id, item.title, None if given == "{}" else given))
+        elif type(item) is Message and item.role != "thought":
+            ids += [("message", item.message_id)] if item.message_id else []
+            if item.parent_tool_call_id is None and item.role == "agent":
+                lines += filter(None, map(letters, item.text.splitlines()))
+            elif item.parent_tool_call_id is None and item.role == "user":
+                steering.append(letters(item.text))
+    blocks = _texts_of(turn.prompt) if turn.prompt else ()
+    return Marks(
+        turn, blocks, "".join(blocks), tuple(lines), "".join(lines), tuple(steering), tuple(calls), tuple(ids)
+    )
+
+
+def _texts_of(prompt: Prompt) -> tuple[str, ...]:
+    """An embedded file counts as text, because some agents resend it as text."""
+    texts = (
+        each.resource.text or "" if isinstance(each, ResourceBlock) else text_of([each])
+        for each in prompt._blocks()
+    )
+    return tuple(filter(None, map(_as_stored, texts)))
+
+
+def _as_stored(text: str) -> str:
+    """Some agents normalise a prompt's accents and take out its control characters."""
+    return unicodedata.normalize("NFC", _CONTROLS.sub("", letters(mend_pairs(text))))
+
+
+def may_grow(turn: Turn) -> bool:
+    """Whether a reload may add to the turn. It may not once we have seen the turn end."""
+    return not turn.ended or turn.cut_off or (turn.replayed and not turn.stop_reason)
+
+
+def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
+    """How sure it is that `new` is `old`. `is_open` says that `old` may have gone on unseen."""
+    shares_id = not set(old.ids).isdisjoint(new.ids)
+    if not shares_id and (old.turn.undone > new.turn.undone or _has_new_ids(old, new, habits)):
+        return NONE
+    is_equal = old.reply == new.reply and not unknown_calls(old, new)
+    if not _prompts_agree(old, new, shares_id):
+        return EXACT if is_equal and len(old.reply) >= _LONG_REPLY else NONE
+    if shares_id:
+        # A restarted agent may use an id again, so the replies must not be wholly different.
+        agrees = _share_a_line(old, new) or is_open or (_was_stopped(old) and not unknown_calls(old, new))
+        return BY_ID + is_equal * EXACT if agrees else NONE
+    if is_equal and (old.reply or new.calls):
+        return EXACT
+    return WEAK if (_goes_on(old, new) if is_open else adds_nothing(old, new, habits)) else NONE
+
+
+def _has_new_ids(old: Marks, new: Marks, habits: Habits) -> bool:
+    kinds = {kind for kind, _ in old.ids} & {kind for kind, _ in new.ids}
+    return not kinds.isdisjoint(habits.stable_ids)
+
+
+def _prompts_agree(old: Marks, new: Marks, shares_id: bool) -> bool:
+    """Agents wrap a prompt in context, turn its files into text, and fuse it with its neighbours."""
+    if old.turn.parent_turn_id and old.turn.parent_turn_id == new.turn.parent_turn_id:
+        return True
+    if old.prompt == new.prompt and old.prompt:
+        return True
+    short, long = (old, new) if len(old.prompt) <= len(new.prompt) else (new, old)
+    if _gaps(short.prompt_blocks, long.prompt) is None or (not shares_id and _is_edit(short, long)):
+        return False
+    has_files = short.turn.prompt and any(type(each) is not TextBlock for each in short.turn.prompt.content)
+    if shares_id or has_files or not long.prompt or (short.prompt and long.prompt.endswith(short.prompt)):
+        return True
+    # The rest may be the next prompt, so the reply could be that one's.
+    return bool(new.reply and (old.reply or (short.prompt and old.turn.stop_reason == "end_turn")))
+
+
+def _is_edit(short: Marks, long: Marks) -> bool:
+    """A user adds words after a space. An agent adds them in brackets, on a new line, or with no gap."""
+    if not (short.prompt and short.turn.prompt and long.turn.prompt):
+        return False
+    before, found, after = long.turn.prompt.text.partition(short.turn.prompt.text.strip() or "\0")
+    return bool(found and (re.fullmatch(r"[\w,.] ", before[-2:]) or re.match(r"[,.]? \w", after)))
+
+
+def unknown_calls(old: Marks, new: Marks) -> list[Call]:
+    """The calls of `new` that `old` does not have, under the same id or another."""
+    ids, inputs = {each.id for each in old.calls}, {each.input for each in old.calls}
+    titles, bare_titles = {each.title for each in old.calls}, {t for _, t, given in old.calls if not given}
+
+    def is_known(call: Call) -> bool:
+        return call.input in inputs or call.title in bare_titles if call.input else call.title in titles
+
+    return [call for call in new.calls if call.id not in ids and not is_known(call)]
+
+
+def adds_nothing(old: Marks, new: Marks, habits: Habits) -> bool:
+    """Whether `new` has no call or reply beyond those of `old`, apart from what agents are known to add."""
+    if unknown_calls(old, new):
+        return False
+    said = old.reply + (letters(old.turn.error.message) if old.turn.error else "")
+    if all(line in said for line in new.reply_lines):
+        return True
+    if old.turn.error and {kind for kind, _ in new.ids} == {"prompt"}:
+        return True  # This agent gives its model's messages ids, so these words are its own.
+    if (added := _gaps(old.reply_lines, new.reply)) is None:
+        return False
+    return (
+        all(text in said or _ADDED_NOTES.fullmatch(text) for text in added)
+        # The agent stored more than it had sent when it was stopped.
+        or (_was_stopped(old) and bool(old.reply or new.turn.cancelled))
+        # A reload without calls may show what a call sent to the user as text.
+        or (bool(old.calls) and not habits.resends_calls)
+    )
+
+
+def _goes_on(old: Marks, new: Marks) -> bool:
+    """Whether one of the two is the beginning of the other."""
+    if unknown_calls(old, new) and unknown_calls(new, old):
+        return False
+    return _gaps(old.reply_lines, new.reply) is not None or all(each in old.reply for each in new.reply_lines)
+
+
+def _share_a_line(old: Marks, new: Marks) -> bool:
+    return (
+        not (old.reply and new.reply)
+        or any(line in old.reply for line in new.reply_lines)
+        or any(line in new.reply for line in old.reply_lines)
+    )
+
+
+def _was_stopped(marks: Marks) -> bool:
+    return marks.turn.cancelled or (marks.turn.stop_reason != "end_turn" and not marks.turn.replayed)
+
+
+def _gaps(parts: Iterable[str], whole: str) -> list[str] | None:
+    """The text around the parts, or None unless `whole` holds all of them in order."""
+    gaps, start = [], 0
+    for part in parts:
+        if (found := whole.find(part, start)) < 0:
+            return None
+        gaps.append(whole[start:found])
+        start = found + len(part)
+    return [*gaps, whole[start:]]

@@ -1,0 +1,64 @@
+"""Which resent turns were run by another session: a fork's copies, or a conversation under a new id."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+
+from ..state import Session, State
+from .evidence import Marks, marks_of
+from .lookup import places_to_compare, sessions_that_share
+from .matching import match
+
+
+def origins(state: State, session: Session, resent: Sequence[Marks]) -> dict[int, tuple[Session, int]]:
+    """By a resent turn's index, the other session that has it as its own, and its place there."""
+    relatives = _relatives(state, session, resent)
+    if not relatives:
+        return {}
+    # One sequence in order of time, so that equal turns from two windows are told apart by their order.
+    pool = sorted(
+        (entry for each in (*relatives, session) for entry in _own_turns(state, each, resent)),
+        key=lambda entry: entry[0],
+    )
+    pairs = match([marks_of(owner.turns[place]) for _, owner, place in pool], resent).pairs
+    return {
+        index: pool[at][1:]
+        for index, at in pairs.items()
+        if pool[at][1] is not session and resent[index].turn.replayed
+    }
+
+
+def ancestors(state: State, session: Session) -> list[Session]:
+    """The session that this one was forked from, then the one that was forked from, and so on."""
+    found = {session.id: session}
+    while session.forked_from is not None and (parent := state.session(session.forked_from)):
+        if parent.id in found:
+            break
+        found[parent.id] = session = parent
+    return list(found.values())[1:]
+
+
+def _relatives(state: State, session: Session, resent: Sequence[Marks]) -> list[Session]:
+    sharing = filter(None, map(state.session, sessions_that_share(state, resent)))
+    forks = (each for each in state.sessions if each.forked_from == session.id)
+    near = [session, *forks, *(each for each in sharing if _has_same_agent(each, session))]
+    found = {each.id: each for one in near for each in (one, *ancestors(state, one))}
+    others = (each for each in found.values() if each.id != session.id and each.id not in state._reloading)
+    return sorted(
+        (each for each in others if each.parent_id is None), key=lambda each: state._places[each.id]
+    )
+
+
+def _has_same_agent(one: Session, other: Session) -> bool:
+    return None in (one.agent.name, other.agent.name) or one.agent.name == other.agent.name
+
+
+def _own_turns(
+    state: State, session: Session, resent: Sequence[Marks]
+) -> Iterator[tuple[float, Session, int]]:
+    """Each turn's time, session and place. A turn without a time has that of the turn before it."""
+    time = -inf
+    for place in places_to_compare(state, session, resent):
+        turn = session.turns[place]
+        time = time if turn.replayed else max(time, turn.started_at or turn.line or time)
+        if not turn.inherited:
+            yield time, session, place

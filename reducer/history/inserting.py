@@ -1,0 +1,87 @@
+"""Puts a reload's new turns among the existing ones, and keeps the reducer's positions right."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from acp_timeline.events.copying import changed
+
+from ..containers.index import Index
+from ..containers.vector import appended
+from ..cursors import Positions
+from ..numbering import generation_and_number
+from ..state import Session
+from ..turns import with_cursors
+from .plan import MergePlan
+
+
+def with_new_turns(session: Session, resent: Session, plan: MergePlan) -> Session:
+    order = sorted(plan.new, key=lambda index: plan.new[index])
+    befores = [plan.new[index] for index in order]
+    added = {index: plan.new[index] + count for count, index in enumerate(order)}
+
+    def moved(place: int) -> int:
+        return place + bisect_right(befores, place)
+
+    count = len(session.turns)
+    first = befores[0] if befores else count
+    tail = {moved(place): session.turns[place] for place in range(first, count)}
+    tail |= {place: resent.turns[index] for index, place in added.items()}
+    if first < count:
+        session = _moved(session, first, moved)
+    turns, shifted = session.turns, session._numbering.shifted
+    for place in sorted(tail):
+        turn = tail[place]
+        turns = appended(turns, turn)
+        if generation_and_number(turn.id)[1] != place or turn.id in shifted:
+            shifted = shifted.set(turn.id, place)
+    repeats = {index: moved(place) for index, place in plan.repeats.items()}
+    session = changed(session, turns=turns, _numbering=replace(session._numbering, shifted=shifted))
+    return changed(session, _positions=_with_positions(session, resent._positions, added, repeats))
+
+
+def _moved(session: Session, first: int, moved: Callable[[int], int]) -> Session:
+    """Take off the turns from `first` on, and point every position at where its turn will stand."""
+    cursors, old = session._cursors, session._positions
+    items, messages = (
+        Index((key, (moved(at[0]), *at[1:])) for key, at in each.unordered().items())
+        for each in (old.items, old.messages)
+    )
+    positions = Positions(
+        items,
+        messages,
+        Index(((moved(place), parent), at) for (place, parent), at in old.streams.unordered().items()),
+        Index((key, (moved(place), index)) for key, (place, index) in old.questions.unordered().items()),
+        old.described,
+    )
+    return with_cursors(
+        changed(session, turns=session.turns[:first], _positions=positions),
+        running=None if cursors.running is None else moved(cursors.running),
+        queued=tuple(map(moved, cursors.queued)),
+        unawaited=None if cursors.unawaited is None else moved(cursors.unawaited),
+    )
+
+
+def _with_positions(
+    session: Session, resent: Positions, added: dict[int, int], repeats: dict[int, int]
+) -> Positions:
+    own = session._positions
+    # The agent may use a message's id again, unless it used that id in the reload.
+    messages = Index(
+        (key, at)
+        for key, at in own.messages.unordered().items()
+        if key in resent.messages or not session.turns[at[0]].ended
+    )
+    indexes = [own.items, messages]
+    for number, named in enumerate((resent.items, resent.messages)):
+        for key, (index, *rest) in named.unordered().items():
+            # An item's index holds only in its own turn. What names a whole turn leads to the existing one.
+            place = added.get(index, None if rest else repeats.get(index))
+            if place is not None:
+                indexes[number] = indexes[number].set(key, (place, *rest))
+    streams = own.streams
+    for (index, parent), at in resent.streams.unordered().items():
+        if index in added:
+            streams = streams.set((added[index], parent), at)
+    return replace(own, items=indexes[0], messages=indexes[1], streams=streams)

@@ -1,0 +1,46 @@
+"""What agents report about a turn outside its response: that it failed, or that the user took it back."""
+
+from acp_timeline.events import Diagnostic, RewindPoint, Rewound, TurnFailed
+from acp_timeline.events.copying import changed
+
+from .containers.vector import appended
+from .placing import note_place
+from .state import Session
+from .turns import change_turn
+
+
+def fail_turn(session: Session, event: TurnFailed) -> Session:
+    place = session._cursors.running
+    return session if place is None else change_turn(session, place, error=event.error)
+
+
+def note_rewind_point(session: Session, event: RewindPoint) -> Session:
+    """A point belongs to the turn in which it arrives. Its anchor may be shared with another turn's."""
+    running = session._cursors.running
+    place = len(session.turns) - 1 if running is None else running
+    return session if place < 0 else note_place(session, (RewindPoint, event.point_id), place)
+
+
+def rewind(session: Session, event: Rewound) -> Session:
+    """Mark the turns from the target on as undone. They keep their places, costs and edits."""
+    first = _first_undone(session, event)
+    if first is None:
+        cause = "the session was rewound to a point that the recording lacks, so no turn is marked as undone"
+        doubt = Diagnostic("unknown-rewind", cause, line=event.line, file=session._origin.file)
+        return changed(session, _doubts=appended(session._doubts, doubt))
+    for place in range(first, len(session.turns)):
+        if not session.turns[place].undone:
+            session = change_turn(session, place, undone=True)
+    return session
+
+
+def _first_undone(session: Session, event: Rewound) -> int | None:
+    if event.prompts_kept is None:
+        found = session._positions.items.find((RewindPoint, event.point_id))
+        return found[0] if found else None
+    if session._history.has_start is False:
+        return None
+    current = [place for place, turn in enumerate(session.turns) if not turn.undone]
+    # A recording of the agent's side alone has no prompts.
+    prompted = [place for place in current if session.turns[place].prompt] or current
+    return prompted[event.prompts_kept] if event.prompts_kept < len(prompted) else len(session.turns)
