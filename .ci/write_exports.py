@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from acp_timeline import InputError, export, read, replay
-from acp_timeline.reading.folder import find_recordings
 from acp_timeline.projections.formats.common import Unfit
 from acp_timeline.projections.formats.table import FORMATS, Style
+from acp_timeline.reading.folder import find_recordings
 
 
 def with_times(recording: str, copy: Path) -> str:

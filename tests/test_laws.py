@@ -52,7 +52,9 @@ def test_replay_leaves_the_cursors_where_reduce_does(messages, envelope):
     lines = in_envelope(messages, envelope)
     fast, plain = replay(ev.decode_lines(lines)), replay(list(ev.decode_lines(lines)))
     for name in ("_cursors", "_positions", "_prompts", "_numbering", "_history"):
-        assert [getattr(each, name) for each in fast.sessions] == [getattr(each, name) for each in plain.sessions]
+        assert [getattr(each, name) for each in fast.sessions] == [
+            getattr(each, name) for each in plain.sessions
+        ]
 
 
 @given(event_lists(quirks=True))

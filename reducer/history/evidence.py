@@ -16,7 +16,7 @@ from ..items import Message, Prompt, ToolCall, text_of
 from ..state import Turn
 
 # Strengths of a match. The pairing maximises their sum, so weak matches never outvote an exact one.
-NONE, WEAK, EXACT, BY_ID = 0, 1, 10**5, 10**10
+NONE, WEAK, EXACT, BY_ID = 0, 2, 10**5, 10**10
 # An equal reply of this length identifies a turn, even if the agent has rewritten the prompt.
 _LONG_REPLY = 80
 # What agents add to a stored reply: a note in brackets, a CONSTANT_NAME, or a label with a file's name.
@@ -108,6 +108,8 @@ def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
         agrees = _share_a_line(old, new) or is_open or (_was_stopped(old) and not unknown_calls(old, new))
         return BY_ID + is_equal * EXACT if agrees else NONE
     if is_equal and (old.reply or new.calls):
+        return EXACT + 1
+    if old.reply and not unknown_calls(old, new) and _adds_only_notes(old, new):
         return EXACT
     return WEAK if (_goes_on(old, new) if is_open else adds_nothing(old, new, habits)) else NONE
 
@@ -161,15 +163,20 @@ def adds_nothing(old: Marks, new: Marks, habits: Habits) -> bool:
         return True
     if old.turn.error and {kind for kind, _ in new.ids} == {"prompt"}:
         return True  # This agent gives its model's messages ids, so these words are its own.
-    if (added := _gaps(old.reply_lines, new.reply)) is None:
+    if _gaps(old.reply_lines, new.reply) is None:
         return False
     return (
-        all(text in said or _ADDED_NOTES.fullmatch(text) for text in added)
+        _adds_only_notes(old, new)
         # The agent stored more than it had sent when it was stopped.
         or (_was_stopped(old) and bool(old.reply or new.turn.cancelled))
         # A reload without calls may show what a call sent to the user as text.
         or (bool(old.calls) and not habits.resends_calls)
     )
+
+
+def _adds_only_notes(old: Marks, new: Marks) -> bool:
+    added = _gaps(old.reply_lines, new.reply)
+    return added is not None and all(text in old.reply or _ADDED_NOTES.fullmatch(text) for text in added)
 
 
 def _goes_on(old: Marks, new: Marks) -> bool:

@@ -261,7 +261,9 @@ def test_a_logged_call_belongs_to_the_turn_of_its_request():
 
 def test_ten_thousand_equal_turns_are_matched_without_trying_all_pairs(monkeypatch):
     tried, strength = [], matching.strength
-    monkeypatch.setattr(matching, "strength", lambda *pair, **more: tried.append(0) or strength(*pair, **more))
+    monkeypatch.setattr(
+        matching, "strength", lambda *pair, **more: tried.append(0) or strength(*pair, **more)
+    )
     held = [("continue", "ok")] * 10_000
     state = replay(events(live(*held), load(*told(A, *held[1:], B))))
     assert len(state.sessions[0].turns) == 10_002 and len(tried) < 200_000

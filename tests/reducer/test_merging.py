@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import V2, allow, permission, session, state_update, turns
-from replaying import RESTART, A, B, C, child, live, resume, run_of, spent, story, timed, told
+from replaying import RESTART, A, B, C, child, live, run_of, spent, story, timed, told
 
 from acp_timeline import Attachment, MediaSupplement, export, replay
 from acp_timeline.projections import session_children
@@ -175,7 +175,7 @@ def test_where_new_turns_stand_beside_a_running_one(held, history, expected):
 
 def test_a_late_reload_shows_a_new_turn_as_it_grows():
     held = [*live(A), *load()]
-    assert story(held, told(A, ("mark", "")), told(B), say(" More.")) == [A, ("marktwo", "Second. More.")]
+    assert story(held, told(A, ("mark", "")), told(B), say(" More.")) == [A, ("two", "Second. More.")]
     assert story(held, told(("one", "Other work."))) == [A, ("one", "Other work.")]
 
 
@@ -358,5 +358,3 @@ def test_a_replay_cannot_name_the_session_that_its_subagent_works_for():
     ours = [prompt("go"), *run_of("kid", "hm"), stop()]
     state = timeline(ours, load(child("s1", "running", of="kid"), say("x"), session="kid"))
     assert (state.session("s1").generation, state.session("kid").turns[0].items[-1].text) == (0, "hm")
-
-
