@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 from attrs import Factory, frozen
 
 from acp_timeline.events import Event
-from acp_timeline.events.internals import dig
 from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.safe_text import one_line
 from acp_timeline.projections.views.phrases import count
@@ -244,7 +243,7 @@ def _refuse_conflicts(options: FileOptions) -> None:
 
 
 def _is_openclaw(session: Session) -> bool:
-    return "openclaw" in (session.agent.name or "").lower() or bool(dig(session.meta, "sessionKey"))
+    return "openclaw" in (session.agent.name or "").lower() or session.conversation is not None
 
 
 def _say(line: str) -> None:

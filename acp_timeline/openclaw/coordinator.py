@@ -15,7 +15,7 @@ from acp_timeline.projections.document.attachments import all_files, attachments
 from acp_timeline.projections.openclaw import Decision, decide_recovery
 from acp_timeline.projections.openclaw.live import Baseline, TurnRecovery, baseline_of, recover_turns
 from acp_timeline.projections.openclaw.recovery import DEDUPED, MATCHED, REJECTED
-from acp_timeline.projections.openclaw.sessions import conversations, session_key, sessions_on, turn_key
+from acp_timeline.projections.openclaw.sessions import session_key, sessions_on, turns_by_key
 from acp_timeline.projections.openclaw.turn_facts import may_be_queued
 from acp_timeline.reducer import Session, Step, Turn
 from acp_timeline.reducer.internals import is_current
@@ -133,8 +133,8 @@ class OpenClawCoordinator:
     async def _after_open(self, opened: Session, *, restored: bool = False) -> None:
         """Recovers the files of the turns so far, with one read for each key that the session has had."""
         current = session_key(opened)
-        keys = {each.key for each in conversations([opened])} - {current}
-        for attempt, key in enumerate([current, *sorted(keys, key=str)], 1):
+        earlier = [key for key in turns_by_key(opened) if key != current]
+        for attempt, key in enumerate([current, *earlier], 1):
             await self._read_history(opened, key, ev.ReadToken(opened.generation, "load", attempt), restored)
         if restored:  # Their reads ended with the last process.
             self._overdue[opened.id].extend(
@@ -205,8 +205,8 @@ class OpenClawCoordinator:
         tokens = {token.operation: token}
         for turn_id in overdue:
             tokens.setdefault(turn_id, ev.ReadToken(token.generation, turn_id, next(self._late_attempts)))
-        now = self._now(session)
-        key = turn_key(now, turn) if (turn := now.turn(token.operation)) else session_key(now)
+        by_key = turns_by_key(self._now(session))
+        key = next((key for key in by_key if any(turn.id == token.operation for turn in by_key[key])), None)
         records = await self._read(session, key, *tokens.values())
         if records is None or self._is_stale(session, token):
             return None

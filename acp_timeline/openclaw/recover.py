@@ -7,8 +7,9 @@ from typing import Any
 
 from attrs import frozen
 
+from acp_timeline.events.dialects.openclaw import full_key
 from acp_timeline.projections.openclaw import Decision, decide_recovery
-from acp_timeline.projections.openclaw.sessions import Conversation, conversations, full_key
+from acp_timeline.projections.openclaw.sessions import Conversation, conversations
 from acp_timeline.reducer import State, replay
 
 from ..files import InputError, StrPath

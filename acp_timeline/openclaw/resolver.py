@@ -11,6 +11,7 @@ from typing import IO, Self
 from attrs import evolve, field, frozen
 
 from acp_timeline.events import Access, AccessResolved, Attachment
+from acp_timeline.events.dialects.openclaw import full_key
 from acp_timeline.projections.document.attachments import all_files, located
 from acp_timeline.projections.document.references import (
     OUTGOING,
@@ -22,7 +23,7 @@ from acp_timeline.projections.document.references import (
 )
 from acp_timeline.projections.openclaw.evidence import overwritten
 from acp_timeline.projections.openclaw.parsing import parse_transcript
-from acp_timeline.projections.openclaw.sessions import full_key, session_key, turn_key
+from acp_timeline.projections.openclaw.sessions import session_key, turns_by_key
 from acp_timeline.reducer import Session, State, Turn
 
 from ..files import InputError, StrPath
@@ -127,7 +128,7 @@ class Resolver:
 
     def for_session(self, session: Session) -> Self:
         """A resolver for another session, with the same folders."""
-        keys = {session_key(session), *(turn_key(session, turn) for turn in session.turns)}
+        keys = {session_key(session), *turns_by_key(session)}
         full_keys = frozenset(full_key(key) for key in keys if key)
         return evolve(
             self, session_id=session.id, generation=session.generation, cwd=session.cwd, keys=full_keys

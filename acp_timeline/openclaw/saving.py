@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from acp_timeline.events import AudioBlock, Block, ImageBlock, ResourceBlock
+from acp_timeline.events.dialects.openclaw import full_key
 from acp_timeline.projections.document.attachments import agent_blocks, attachment_in, attachments
 from acp_timeline.projections.document.derived import date_of
 from acp_timeline.projections.document.references import label, scheme
@@ -22,7 +23,7 @@ from acp_timeline.projections.document.types import Document
 from acp_timeline.projections.openclaw import Decision
 from acp_timeline.projections.openclaw.deliveries import original_name
 from acp_timeline.projections.openclaw.prompts import bare_text, normalize
-from acp_timeline.projections.openclaw.sessions import Conversation, conversations, full_key
+from acp_timeline.projections.openclaw.sessions import Conversation, conversations
 from acp_timeline.projections.views.phrases import count
 from acp_timeline.reducer import Session, State, Turn
 

@@ -88,7 +88,7 @@ def located(attachment: Attachment) -> str:
 
 
 def _completed(file: TurnFile, repeat: TurnFile) -> TurnFile:
-    """Fills in a recovered file's type and size from its duplicate. A native file stays as the agent sent it."""
+    """Fills in a recovered file's type and size from its duplicate. A native file is left as it is."""
     if file.source == "acp":
         return file
     size = repeat.size if file.size is None else file.size

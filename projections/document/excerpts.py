@@ -64,7 +64,7 @@ def _with_turns(whole: Session, part: Session) -> Data:
 
 
 def _document(state: State, outlines: list[Data], sessions: list[Session]) -> Document:
-    """Leaves out the logs that belong to no session, since a list of sessions, say, may mention any of them."""
+    """Leaves out the logs that belong to no session, since they may mention any session."""
     data: Document = built(
         outline(changed(state, sessions=vector(sessions), activity=EMPTY, extensions=EMPTY))
         | {"sessions": outlines}

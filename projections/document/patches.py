@@ -15,7 +15,8 @@ _ABSENT = object()
 
 
 def patches(old: State, new: State) -> list[Data]:
-    """Returns JSON Patch's `add`, `remove` and `replace`, and `append`, which adds its `value` to a string."""
+    """The operations are JSON Patch's `add`, `remove` and `replace`, plus `append`, which extends a string.
+    """
     operations: list[Data] = []
     _compare(document(old), document(new), "", operations)
     return operations

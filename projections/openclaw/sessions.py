@@ -1,10 +1,13 @@
 """Which ACP sessions write to one transcript, and in what order their prompts reach it."""
 
 import heapq
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from attrs import frozen
 
+from acp_timeline.events.dialects.openclaw import KEY_FIELD, full_key
 from acp_timeline.events.internals import changed, dig_text
 from acp_timeline.reducer import Prompt, Session, Turn
 from acp_timeline.reducer.internals import vector
@@ -42,34 +45,34 @@ class Conversation:
 
 
 def session_key(session: Session) -> str | None:
-    """The key under which OpenClaw stores this session, if the traffic tells."""
+    """The session's current key, as the traffic spells it."""
     prompts = (turn.prompt.meta for turn in session.turns if turn.prompt)
-    keys = (
-        dig_text(meta, "sessionKey")
-        for metas in ((session.meta, session.request_meta), prompts)
-        for meta in metas
-    )
-    return next(filter(None, keys), session.id if session.id.startswith("agent:") else None)
+    named = (dig_text(meta, KEY_FIELD) for meta in chain((session.meta, session.request_meta), prompts))
+    by_id = session.id if session.id.startswith("agent:") else None
+    return next(filter(None, named), session.conversation or by_id)
 
 
-def full_key(key: str) -> str:
-    """As OpenClaw stores it by default: in lower case, and under an agent."""
-    key = key.lower()
-    return key if key.startswith("agent:") else f"agent:main:{key}"
-
-
-def turn_key(session: Session, turn: Turn) -> str | None:
-    """The key that the session had during this turn."""
-    return session_key(session)
+def turns_by_key(session: Session) -> dict[str | None, list[Turn]]:
+    """The session's turns, under the key that the session had during each."""
+    current = session_key(session)
+    spellings = {None, current and full_key(current)}
+    if current and session.id in current:
+        # Until its first turn ends, a new session's key names no agent, so the default agent was assumed.
+        spellings.add(full_key(re.sub(r"^agent:[^:]*:", "", current)))
+    # Turns from before any key was named belong to the first key.
+    first = next((turn.conversation for turn in session.turns if turn.conversation), None)
+    found: dict[str | None, list[Turn]] = {}
+    for turn in session.turns:
+        key = turn.conversation or first
+        found.setdefault(current if key in spellings else key, []).append(turn)
+    return found
 
 
 def conversations(sessions: Iterable[Session]) -> list[Conversation]:
     """One for each key, and one for each session that names no key."""
     found: dict[tuple[bool, str], Conversation] = {}
     for session in sessions:
-        by_key: dict[str | None, list[Turn]] = {}
-        for turn in session.turns:
-            by_key.setdefault(turn_key(session, turn), []).append(turn)
+        by_key = turns_by_key(session)
         for key, turns in by_key.items():
             part = session if len(by_key) == 1 else changed(session, turns=vector(turns))
             name = (True, full_key(key)) if key else (False, session.id)

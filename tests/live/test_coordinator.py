@@ -31,6 +31,7 @@ from acp_timeline.testing.wire import (
     prompt,
     say,
     stop,
+    update,
     user,
     user_record,
 )
@@ -316,3 +317,30 @@ async def test_live_and_replayed_turns_all_get_their_files_over_a_restart_and_a_
     await world.feed(GO)
     assert world.files() == [["a", "late-a"], ["b"], ["c"]]
     assert [turn.replayed for turn in world.store.state.sessions[0].turns] == [False, True, False]
+
+
+def test_earlier_turns_keep_their_files_when_a_load_changes_the_key():
+    def names(key):
+        return update("session_info_update", _meta={"sessionKey": key})
+
+    stores = {"agent:main:old": stored("go", "a"), "agent:main:new": []}
+
+    async def read(key):
+        return stores[key]
+
+    async def sleep(_):
+        pass
+
+    async def main():
+        store = Store()
+        for message in flat([new_session(), names("agent:main:old"), GO, load(names("agent:main:new"))]):
+            store.feed(message)
+        async with OpenClawCoordinator(store, read, sleep=sleep) as coordinator:
+            await coordinator.wait()
+            stores["agent:main:new"] += stored("go", "b")
+            for message in GO:
+                store.feed(message)
+            await coordinator.wait()
+        return [[file.name for file in attachments(turn)] for turn in store.state.sessions[0].turns]
+
+    assert asyncio.run(main()) == [["a"], ["b"]]

@@ -9,7 +9,7 @@ from helpers import RECORDINGS, needs_shared, save
 from openclaw.cases import flat, said, stored
 
 from acp_timeline.cli.main import main
-from acp_timeline.testing.wire import new_session, prompt, say, stop, update
+from acp_timeline.testing.wire import load, new_session, prompt, say, stop, update
 
 WEEK = RECORDINGS / "openclaw-week"
 
@@ -179,3 +179,10 @@ def test_a_tools_copy_is_embedded_if_its_original_is_in_the_folder(week, tmp_pat
         ]
     )
     assert ("data:application/" in page.read_text("utf-8")) == (allowed == "workspace")
+
+
+def test_a_turn_keeps_the_key_that_it_had(home):
+    renamed = update("session_info_update", _meta={"sessionKey": "agent:main:two"})
+    save(home.folder / "recordings/s.jsonl", *window("s", "agent:main:one", "go"), load(renamed), said("go"))
+    home.store(one=[stored("go", "a")], two=[stored("go", "b")])
+    assert home.save() == {"go (one)/turn-001/a", "go (two)/turn-002/b"}
