@@ -7,7 +7,7 @@ from case import Work
 
 from acp_timeline import State, read, reduce
 from acp_timeline.projections.formats.table import Style
-from acp_timeline.projections.views.following.screen import Screen
+from acp_timeline.projections.views.follow import Screen
 
 
 def redacted(path: Path, _: int) -> Work:

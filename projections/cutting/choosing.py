@@ -1,56 +1,75 @@
 """The wire messages of some sessions or turns, with the set-up that they need and nothing else."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from attrs import evolve
+from attrs import asdict, evolve
 from msgspec.structs import replace
 
 from acp_timeline import events as ev
 from acp_timeline.events.internals import LEFT_OUT, Frame, dig, dig_text, note
-from acp_timeline.reducer import Session, State, Turn, reduce
-from acp_timeline.reducer.internals import family, taking, total_so_far, with_subagents
+from acp_timeline.reducer import Session, Turn, replay
+from acp_timeline.reducer.internals import family, with_subagents
+from acp_timeline.reducer.spending import totals_before
 
+from ..document.tokens import tokens_of
 from .owners import Owned, Ownership, Unit
+from .secrets import replaced
 
 
 def of_sessions(recording: Ownership, sessions: Iterable[Session]) -> list[Owned]:
     """All of the sessions and their subagents."""
-    names = {each.id for session in sessions for each in family(recording.state, session)}
+    runs = {each.id: each.turns for session in sessions for each in family(recording.state, session)}
+    names = set(runs)
     units = {
         unit
         for unit in (message.unit for message in recording.messages)
         if unit.session_id in names or any(name in names for name, _ in unit.owners)
     }
-    return _with_setup(recording, units, names, keeps_titles=True)
+    return list(_with_totals(_with_setup(recording, units, names, keeps_titles=True), runs))
 
 
 def of_turns(recording: Ownership, session: Session, turns: Iterable[Turn]) -> list[Owned]:
     """The turns, and what their subagents did for them."""
     runs = with_subagents(recording.state, session, turns)
     chosen = {(name, turn.id) for name in runs for turn in runs[name]}
-    units = {each.unit for each in recording.messages if not chosen.isdisjoint(each.unit.owners)}
-    return list(_with_totals(_with_setup(recording, units, set(runs), keeps_titles=False)))
+    # A reload is needed only if it added to these turns. Its copies of the others then show the order.
+    units = {
+        unit
+        for unit in (message.unit for message in recording.messages)
+        if chosen & unit.owners and (unit.reload_added is None or chosen & unit.reload_added)
+    }
+    return list(_with_totals(_with_setup(recording, units, set(runs), keeps_titles=False), runs))
 
 
-def _with_totals(cut: list[Owned]) -> Iterator[Owned]:
-    """Cost is a running total, so each gap in the cut gets a note of the total after it."""
-    state = State()
+def _with_totals(cut: list[Owned], runs: Mapping[str, Sequence[Turn]]) -> Iterator[Owned]:
+    """Figures come from running totals. If the cut alone gives others, note the totals before each turn."""
+    alone = replay(
+        e for owned in cut for e in (ev.ConnectionChanged(owned.unit.connection[0]), *owned.events)
+    )
+    waiting = {
+        (name, turn.id): turn
+        for name, turns in runs.items()
+        if _figures(turns) != _figures(session.turns if (session := alone.session(name)) else ())
+        for turn in turns
+    }
     for owned in cut:
-        for event in owned.events:
-            total = owned.total_before
-            if (
-                isinstance(event, ev.UsageUpdate)
-                and event.cost
-                and total != total_so_far(taking(state, event.session_id))
-            ):
-                cost = total and {"amount": total.amount, "currency": total.currency}
-                frame = Frame(
-                    note(LEFT_OUT, sessionId=event.session_id, cost=cost), None, None, owned.frame.time
-                )
-                yield Owned(frame, [], owned.unit)
-            state = reduce(state, event)
+        for name in sorted(owned.unit.owners & waiting.keys()) if any(map(_has_total, owned.events)) else ():
+            cost, tokens = totals_before(waiting.pop(name))
+            totals = {"cost": cost and asdict(cost), **({"tokens": tokens.value} if tokens else {})}
+            frame = Frame(note(LEFT_OUT, sessionId=name[0], **totals), None, None, owned.frame.time)
+            yield Owned(frame, [], owned.unit)
         yield owned
+
+
+def _figures(turns: Iterable[Turn]) -> list[object]:
+    return [(turn.cost, tokens_of(turn)) for turn in turns]
+
+
+def _has_total(event: ev.Event) -> bool:
+    if isinstance(event, ev.UsageUpdate):
+        return bool(event.cost or event.tokens)
+    return isinstance(event, ev.PromptEnded | ev.StateUpdate) and event.usage is not None
 
 
 def _with_setup(
@@ -97,3 +116,11 @@ def _without(value: Any, sessions: set[str]) -> Any:
     if isinstance(value, list):
         return [_without(each, sessions) for each in value if dig_text(each, "sessionId") not in sessions]
     return value
+
+
+def with_session_ids(frame: Frame, events: list[ev.Event]) -> Frame:
+    """The frame with the ids that its events have. Joining renames a second session with one id to `ID~2`."""
+    names = (getattr(event, key, None) or "" for event in events for key in ("session_id", "child_id"))
+    for name in {name for name in names if "~" in name}:
+        frame = replace(frame, message=replaced(frame.message, "sessionId", name.rpartition("~")[0], name))
+    return frame

@@ -1,4 +1,4 @@
-"""Which turn each wire message belongs to. The reducer decides, and here we watch which turn it changed."""
+"""Works out which turn each wire message belongs to, by watching which turn the reducer changes for it."""
 
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -7,19 +7,17 @@ from attrs import Factory, define
 
 from acp_timeline import events as ev
 from acp_timeline.events import Event
-from acp_timeline.events.internals import OPENERS, Frame, dig, dig_text
+from acp_timeline.events.framing.frame import Frame
+from acp_timeline.events.json_values import dig, dig_text
+from acp_timeline.events.rpc import OPENERS
+from acp_timeline.events.tape_format import DISCONNECTED, note
 from acp_timeline.reducer import Session, State, Subagent, reduce
-from acp_timeline.reducer.internals import (
-    changed_places,
-    changed_turns,
-    find_item,
-    original_of,
-    reload_of,
-    taking,
-    total_so_far,
-)
+from acp_timeline.reducer.containers.vector import changed_places
+from acp_timeline.reducer.history.reloads import original_of, reload_of, taking
+from acp_timeline.reducer.placing import find_item
+from acp_timeline.reducer.stepping import changed_turns
 
-# A session's id, and a turn's.
+# A session's id, and the id of one of its turns.
 TurnName: TypeAlias = tuple[str, str]
 
 _SETUP_METHODS = ("initialize", "authenticate", "auth/login", *OPENERS)
@@ -28,17 +26,20 @@ _SETTINGS = (ev.SettingsChanged, ev.CommandsUpdate, ev.ConfigOptionsUpdate, ev.M
 
 @define(eq=False)
 class Unit:
-    """Messages that stay or go together, such as a call and its answer. `start` is the first one's place.
+    """Messages that are kept or left out together, such as a request and its response.
 
-    It belongs to the `turns` that it changed, or else to the one `during` which it began.
+    `start` is the position of the first one. `connection` is the number of its window, and then the position
+    of the handshake that it follows. The unit belongs to the `turns` that it changed, or else to the turn
+    `during` which it began. If it is part of a reload, `reload_added` has the turns which that added or grew.
     """
 
     start: int
-    connection: int
+    connection: tuple[int, int]
     session_id: str | None = None
     is_setup: bool = False
     turns: set[TurnName] = Factory(set)
     during: TurnName | None = None
+    reload_added: set[TurnName] | None = None
 
     @property
     def owners(self) -> set[TurnName]:
@@ -47,41 +48,55 @@ class Unit:
 
 @define(eq=False)
 class Owned:
-    """A message. A chunk has the place of the `item` that it went into.
-
-    One that tells a session's cost has the `total_before` it, where that is known.
-    """
+    """A message. For a chunk, `item` is the position in its turn of the item that it went into."""
 
     frame: Frame
     events: list[Event]
     unit: Unit
     item: int | None = None
-    total_before: ev.Cost | None = None
+
+
+@define
+class _Reload:
+    """A reload that is under way: the state `before` it, and the sessions and units that it has had."""
+
+    before: State
+    sessions: set[str] = Factory(set)
+    units: set[Unit] = Factory(set)
 
 
 class Ownership:
-    def __init__(self, messages: Iterable[tuple[Frame, list[Event]]]) -> None:
+    """The `messages` of a recording, and the `state` after them.
+
+    An event that comes with no frame was added by joining a folder's files.
+    """
+
+    def __init__(self, messages: Iterable[tuple[Frame | None, list[Event]]]) -> None:
         self.state = State()
         self.messages: list[Owned] = []
-        self._connection = 0
-        # By the identity of each open request, which its response names.
+        self._window, self._handshakes = 0, dict[int, int]()
+        # Open requests by their identity, since a response's event refers to that very object.
         self._open: dict[int, tuple[ev.Request, Unit]] = {}
         self._loads: dict[str, Unit] = {}
         self._prompts: dict[tuple[str, str], Unit] = {}
-        # The units of each session whose replay is not over, with that replay's generation.
-        self._replayed: dict[str, tuple[int, list[Unit]]] = {}
+        self._reloads: dict[str, _Reload] = {}
         for frame, events in messages:
-            self.messages.append(message := Owned(frame, events, self._unit(events)))
+            if events and isinstance(switch := events[0], ev.ConnectionChanged):
+                self.state, self._window = reduce(self.state, switch), switch.connection
+                continue
+            message = Owned(frame or Frame(note(DISCONNECTED)), events, self._unit(events))
+            self.messages.append(message)
             for event in events:
                 self._apply(event, message)
 
     def _unit(self, events: list[Event]) -> Unit:
         call = next((each for each in events if isinstance(each, ev.Request | ev.Response)), None)
-        if earlier := self._earlier(call, events):
+        if earlier := self._earlier_unit(call, events):
             return earlier
+        start = len(self.messages)
         if call and call.method == "initialize":
-            self._connection += 1
-        unit = Unit(len(self.messages), self._connection, session_of(events))
+            self._handshakes[self._window] = start
+        unit = Unit(start, (self._window, self._handshakes.get(self._window, -1)), session_of(events))
         unit.is_setup = call is not None and call.method in _SETUP_METHODS
         if not unit.is_setup and unit.session_id is not None:
             running = taking(self.state, unit.session_id).running_turn
@@ -90,13 +105,15 @@ class Ownership:
             self._open[id(call)] = call, unit
         return unit
 
-    def _earlier(self, call: ev.Request | ev.Response | None, events: list[Event]) -> Unit | None:
+    def _earlier_unit(self, call: ev.Request | ev.Response | None, events: list[Event]) -> Unit | None:
+        """The unit of the request that this message answers, cancels or completes."""
         if isinstance(call, ev.Response):
             return self._open.pop(id(call.request), (None, None))[1]
         if call and call.method == "$/cancel_request":
-            about = dig(call.params, "requestId")
+            about = dig(call.params, "requestId"), self._window
+            requests = reversed(self._open.values())
             return next(
-                (unit for each, unit in reversed(self._open.values()) if each.request_id == about), None
+                (unit for each, unit in requests if (each.request_id, unit.connection[0]) == about), None
             )
         first = events[0] if events else None
         return self._loads.get(first.session_id) if isinstance(first, ev.ReplayComplete) else None
@@ -104,18 +121,18 @@ class Ownership:
     def _apply(self, event: Event, message: Owned) -> None:
         before, unit = self.state, message.unit
         self.state = reduce(before, event)
-        self._rename_repeats()
-        if isinstance(event, ev.UsageUpdate):
-            message.total_before = total_so_far(taking(before, event.session_id))
+        restarted = event.session_id if isinstance(event, ev.LoadStarted | ev.ResumeStarted) else None
+        for name in [each for each in self._reloads if each == restarted or not reload_of(self.state, each)]:
+            self._finish(self._reloads.pop(name))
         if isinstance(event, ev.Response) and event.extension:
-            # A vendor's call that starts a subagent is answered with its id.
+            # A vendor's call that starts a subagent is answered with the subagent's id.
             child = taking(self.state, dig_text(event.result, "sessionId") or "")
             if child.parent_id is not None and child.turns:
                 unit.turns.add((child.id, child.turns[-1].id))
         if isinstance(event, ev.Disconnected):
             cut_off = changed_turns(before, self.state)
             unit.turns = {(name, turn) for name in cut_off for turn in cut_off[name]}
-        # A prompt that was lost is ended by the next connection's first message, which is not that turn's.
+        # A lost prompt ends with the next connection's first message, which does not belong to its turn.
         if not isinstance(event, ev.SessionEvent) or (isinstance(event, ev.PromptEnded) and event.lost):
             return
         name = event.session_id
@@ -128,41 +145,49 @@ class Ownership:
         elif isinstance(event, _SETTINGS):
             unit.is_setup = True
         elif isinstance(event, ev.SubagentUpdate):
-            self._of_subagent(event, before, unit)
+            self._assign_subagent_update(event, before, unit)
         elif not unit.is_setup:
-            self._of_turn(event, before, message)
+            self._assign_to_changed_turns(event, before, message)
         if isinstance(event, ev.PromptSent) and event.idempotency_key is not None:
-            # A prompt that is sent again changes nothing, and holds the words of its first turn.
+            # A prompt that is sent again changes no turn, but it has the words of the first one.
             first = self._prompts.setdefault((name, event.idempotency_key), unit)
             unit.during = next(iter(first.turns), None)
-        for each in {name, getattr(event, "child_id", name)}:
-            if reload_of(self.state, each):
-                told = taking(self.state, each)
-                self._replayed.setdefault(told.id, (told.generation, []))[1].append(unit)
+        for each in (name, getattr(event, "child_id", name)):
+            if reload := reload_of(self.state, each):
+                record = self._reloads.setdefault(reload.session_id, _Reload(before))
+                record.sessions.add(taking(self.state, each).id)
+                record.units.add(unit)
 
-    def _rename_repeats(self) -> None:
-        """Once a replay is over, a turn of it that repeats a held one is that one."""
-        for name, (generation, units) in list(self._replayed.items()):
-            if reload_of(self.state, name) and taking(self.state, name).generation == generation:
-                continue
-            del self._replayed[name]
-            session = self.state.session(name) or Session(name)
-            for unit in units:
-                unit.turns = {
-                    (session.id, original_of(session, turn)) if of == name else (of, turn)
-                    for of, turn in unit.turns
-                }
-                if unit.during and unit.during[0] == name:
-                    unit.during = session.id, original_of(session, unit.during[1])
+    def _finish(self, reload: _Reload) -> None:
+        """Give a finished reload's units the ids that their turns have in the timeline."""
+        sessions = {name: self.state.session(name) or Session(name) for name in reload.sessions}
+        added: set[TurnName] = set()
+        for name, new in sessions.items():
+            old = reload.before.session(name) or Session(name)
+            for turn in map(new.turns.__getitem__, changed_places(old.turns, new.turns)):
+                earlier = old.turn(turn.id)
+                if not earlier or (earlier.items, earlier.undone) != (turn.items, turn.undone):
+                    added.add((new.id, turn.id))
 
-    def _of_turn(self, event: ev.SessionEvent, before: State, message: Owned) -> None:
+        def in_timeline(turn: TurnName) -> TurnName:
+            session = sessions.get(turn[0])
+            return (session.id, original_of(session, turn[1])) if session else turn
+
+        for unit in reload.units:
+            unit.turns = set(map(in_timeline, unit.turns))
+            unit.during = unit.during and in_timeline(unit.during)
+            unit.reload_added = added
+            if not unit.is_setup and unit in self._loads.values():  # A read serves only the turns it adds.
+                unit.turns = added
+
+    def _assign_to_changed_turns(self, event: ev.SessionEvent, before: State, message: Owned) -> None:
         name = event.session_id
         old, new = taking(before, name), taking(self.state, name)
         latest = new.running_turn or (new.turns[-1] if new.turns else None)
-        if bool(reload_of(before, name)) != bool(reload_of(self.state, name)):
+        if bool(reload_of(before, name)) != bool(reload_of(self.state, name)):  # It began or ended a reload.
             latest = new.turns[-1] if new.turns and isinstance(event, ev.PromptSent) else latest
-            message.unit.turns = {(new.id, latest.id)} if latest else set()  # It began or ended a replay.
-        elif len(new.turns) > len(old.turns):  # It may have ended the turn before, but holds nothing of that.
+            message.unit.turns = {(new.id, latest.id)} if latest else set()
+        elif len(new.turns) > len(old.turns):  # It may have ended the previous turn, but is not part of it.
             message.unit.turns, message.item = {(new.id, new.turns[-1].id)}, 0
         else:
             for place in changed_places(old.turns, new.turns):
@@ -170,8 +195,8 @@ class Ownership:
                 items = changed_places(old.turns[place].items, new.turns[place].items)
                 message.item = items[-1] if items else message.item
 
-    def _of_subagent(self, event: ev.SubagentUpdate, before: State, unit: Unit) -> None:
-        """News of a child is about its latest run. The first news is also the parent's."""
+    def _assign_subagent_update(self, event: ev.SubagentUpdate, before: State, unit: Unit) -> None:
+        """An update belongs to the subagent's latest run. The first one also belongs to the parent's turn."""
         child, parent = taking(self.state, event.child_id), taking(self.state, event.session_id)
         if child.turns:
             unit.turns.add((child.id, child.turns[-1].id))

@@ -28,7 +28,7 @@ def redacted(cut: Sequence[Owned], redactor: Redactor) -> list[Any]:
         for stream in (each for each in _text_streams(cut, messages, by_item) if len(each) > 1):
             pieces = redactor.pieces([text for _, text in stream])
             for (place, old), new in zip(stream, pieces, strict=True):
-                messages[place] = _replaced(messages[place], "text", old, new)
+                messages[place] = replaced(messages[place], "text", old, new)
     for output in _terminal_streams(cut):
         for (place, was), now in zip(
             output, _masked_bytes([data for _, data in output], redactor), strict=True
@@ -83,16 +83,16 @@ def _with_output(message: Any, old: bytes, new: bytes) -> Any:
     """The protocol sends a terminal's bytes as base64. A dialect sends them as text."""
     update = message["params"]["update"]
     if encoded := dig_text(update, "data") or dig_text(update, "output", "data"):
-        return _replaced(message, "data", encoded, base64.b64encode(new).decode())
-    return _replaced(message, "data", old.decode(errors="surrogatepass"), new.decode(errors="replace"))
+        return replaced(message, "data", encoded, base64.b64encode(new).decode())
+    return replaced(message, "data", old.decode(errors="surrogatepass"), new.decode(errors="replace"))
 
 
-def _replaced(value: Any, key: str, old: str, new: str) -> Any:
+def replaced(value: Any, key: str, old: str, new: str) -> Any:
     if old == new or not isinstance(value, dict | list):
         return value
     if isinstance(value, list):
-        return [_replaced(each, key, old, new) for each in value]
+        return [replaced(each, key, old, new) for each in value]
     return {
-        name: new if (name, each) == (key, old) else _replaced(each, key, old, new)
+        name: new if (name, each) == (key, old) else replaced(each, key, old, new)
         for name, each in value.items()
     }

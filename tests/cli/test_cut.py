@@ -254,7 +254,7 @@ def test_each_turn_alone_replays_as_it_was_and_shares_only_setup(path, tmp_path)
             kept = of_turns(
                 recording, held := recording.state.session(session["id"]), [held.turn(turn["id"])]
             )
-            written = "".join(command._lines(kept, [each.frame.message for each in kept]))
+            written = "".join(command._lines([kept], None))
             (tmp_path / "cut").write_text(written, encoding="utf-8")
             again = export(replay(read(tmp_path / "cut")))["sessions"]
             turns = [each for one in again if one["parent_id"] is None for each in one["turns"]]
