@@ -7,9 +7,9 @@ from attrs import Factory, define
 
 from acp_timeline import events as ev
 from acp_timeline.events import Event
+from acp_timeline.events.decoding.methods import OPENERS
 from acp_timeline.events.framing.frame import Frame
 from acp_timeline.events.json_values import dig, dig_text
-from acp_timeline.events.rpc import OPENERS
 from acp_timeline.events.tape_format import DISCONNECTED, note
 from acp_timeline.reducer import Session, State, Subagent, reduce
 from acp_timeline.reducer.containers.vector import changed_places
