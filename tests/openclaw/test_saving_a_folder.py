@@ -183,6 +183,6 @@ def test_a_tools_copy_is_embedded_if_its_original_is_in_the_folder(week, tmp_pat
 
 def test_a_turn_keeps_the_key_that_it_had(home):
     renamed = update("session_info_update", _meta={"sessionKey": "agent:main:two"})
-    save(home.folder / "recordings/s.jsonl", *window("s", "agent:main:one", "go"), load(renamed), said("go"))
+    save(home.folder / "recordings/s.jsonl", *window("s1", "agent:main:one", "go"), load(renamed), said("go"))
     home.store(one=[stored("go", "a")], two=[stored("go", "b")])
     assert home.save() == {"go (one)/turn-001/a", "go (two)/turn-002/b"}
