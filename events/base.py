@@ -9,6 +9,8 @@ from acp_timeline.framework import Event as Event
 from acp_timeline.framework import Side as Side
 
 RequestId: TypeAlias = int | float | str
+# The item id of a recovered file is this prefix and its evidence id.
+SUPPLEMENT_PREFIX: Final = "compat:openclaw-media:"
 
 
 class Keep(Enum):

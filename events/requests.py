@@ -13,7 +13,7 @@ from .updates import ToolUpdate
 
 @frozen(slots=False)
 class Request(Event):
-    """A call. A notification has no `request_id`. `extension` is true of a method outside stable ACP."""
+    """A call. A notification has no `request_id`. `extension` marks a method outside stable ACP."""
 
     method: str
     params: Json
@@ -25,7 +25,7 @@ class Request(Event):
 
 @frozen(slots=False)
 class Response(Event):
-    """An answer to `request`. If the recording lacks that, `method` is what the result suggests."""
+    """An answer to `request`. If the request was not recorded, `method` is inferred from the result."""
 
     method: str | None
     result: Json | None
@@ -39,7 +39,7 @@ class Response(Event):
 
 @frozen(slots=False)
 class Batch(Event):
-    """Stands before the events of a JSON-RPC batch, which are the next `size`."""
+    """Announces a JSON-RPC batch, which consists of the next `size` events."""
 
     size: int
 
@@ -65,7 +65,7 @@ class LoadStarted(SessionEvent):
 
 @frozen(slots=False)
 class ResumeStarted(SessionEvent):
-    """A resume that asks for no history. Some agents replay it all the same."""
+    """A resume that asks for no history. Some agents resend it anyway."""
 
 
 @frozen(slots=False)
@@ -87,7 +87,7 @@ class SessionOpened(SessionEvent):
 
 @frozen(slots=False)
 class SettingsChanged(SessionEvent):
-    """The settings that a response gave or confirmed. None is a setting that it left alone.
+    """The settings that a response gave or confirmed. A setting that is None is unchanged.
 
     A `model` that `is_in_use` is the one that the current turn really uses.
     """
@@ -113,7 +113,7 @@ class SessionDeleted(SessionEvent):
 
 @frozen(slots=False)
 class SessionsListed(Event):
-    """A page of the agent's sessions, of all folders or of `cwd`. A first page begins that list anew."""
+    """A page of the agent's sessions, of all folders or of `cwd`. A first page replaces the earlier list."""
 
     sessions: tuple[ListedSession, ...]
     is_first_page: bool = True
@@ -132,12 +132,12 @@ class PromptSent(SessionEvent):
 
 @frozen(slots=False)
 class SteeringSent(SessionEvent):
-    """The user spoke without a prompt. A `Steered` will tell what came of it."""
+    """The user sent a message that is not a prompt. A `Steered` will report the outcome."""
 
 
 @frozen(slots=False)
 class Steered(SessionEvent):
-    """The agent took what the user said in mid-turn. With `starts_turn`, as a prompt that gets no answer.
+    """The outcome of steering. With `starts_turn`, the message became a prompt that gets no response.
 
     `content` is empty if the agent did not take it.
     """
@@ -156,7 +156,7 @@ class PromptAccepted(SessionEvent):
 
 @frozen(slots=False)
 class PromptEnded(SessionEvent):
-    """It is `lost` if no answer came, or its line was unreadable."""
+    """A prompt's response. It is `lost` if none came, or if its line was unreadable."""
 
     request_id: RequestId | None
     stop_reason: str | None = None

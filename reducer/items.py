@@ -16,6 +16,7 @@ from acp_timeline.events import (
     TextBlock,
     ToolContent,
 )
+from acp_timeline.events.base import SUPPLEMENT_PREFIX
 from acp_timeline.events.internals import RequestId, Role, Source, changed, dig
 
 from .containers.growing_text import Text, mend_pairs
@@ -140,6 +141,7 @@ class ToolCall(Placed):
     ended_at: float | None = None
     # Set if the call starts a subagent, and empty if its type is not known.
     subagent_type: str | None = None
+    _announced: bool = field(default=False, eq=False, repr=False, alias="_announced")
     # The turn's own `Permission` items that are about this call.
     _permissions: tuple["Permission", ...] = field(default=(), repr=False, alias="_permissions")
 
@@ -282,4 +284,4 @@ class Supplement:
 
     @property
     def id(self) -> str:
-        return f"compat:openclaw-media:{self.evidence_id}"
+        return SUPPLEMENT_PREFIX + self.evidence_id

@@ -109,9 +109,9 @@ def _without_rises(session: Session, place: int) -> Session:
 def skip_turns(session: Session, event: TurnsLeftOut) -> Session:
     spending, place = session._spending, latest_place(session)
     cost = set_total(spending.cost, session, place, _as_total(event.cost) if event.cost else None)
-    start = Json.of(counts) if (counts := counts_in(given := getattr(event, "tokens", None))) else None
-    tokens, is_total = set_total(spending.tokens, session, place, start), given is not None
-    return changed(session, _spending=Spending(cost, tokens, is_total))
+    counts = counts_in(event.tokens)
+    tokens = set_total(spending.tokens, session, place, Json.of(counts) if counts else None)
+    return changed(session, _spending=Spending(cost, tokens, is_running_total=event.tokens is not None))
 
 
 def totals_before(turn: Turn) -> tuple[Cost | None, Json | None]:
@@ -127,4 +127,6 @@ def totals_before(turn: Turn) -> tuple[Cost | None, Json | None]:
 def total_so_far(session: Session) -> Cost | None:
     """What the next total will be measured from."""
     latest = session._spending.cost.latest
-    return latest and next((Cost(amount, name) for name, amount in latest.value.items()), Cost(0.0, ""))
+    if latest is None:
+        return None
+    return next((Cost(amount, name) for name, amount in latest.value.items()), Cost(0.0, ""))

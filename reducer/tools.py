@@ -22,7 +22,9 @@ def update_tool(session: Session, event: ToolUpdate) -> Session:
         session, place = target(
             session, event, parent or (found[2].parent_tool_call_id if found and goes_on else None)
         )
-        if found is None or found[0] != place or _starts_again(found[2], event):
+        if found and found[0] == place and _is_announced_late(found[2], event):
+            event = changed(event, status=KEEP)
+        elif found is None or found[0] != place or _starts_again(found[2], event):
             tool = _patched(_new_call(session, event.tool_call_id, place), event, session, place)
             return add_item(session, place, tool, event, (ToolCall, event.tool_call_id), parent, seals=True)
     place, index, tool = found
@@ -33,6 +35,12 @@ def _is_reissued(session: Session, place: int, tool: ToolCall) -> bool:
     """An agent that has restarted may count its calls from the start again."""
     cursors = session._cursors
     return place < cursors.past and cursors.running is not None and tool.status in ("completed", "failed")
+
+
+def _is_announced_late(tool: ToolCall, event: ToolUpdate) -> bool:
+    """Some agents report that a refused call has failed, and only then announce it."""
+    is_same = tool.title in (None, event.title) and tool.raw_input in (None, event.raw_input)
+    return event.announced and not tool._announced and tool.status == "failed" and is_same
 
 
 def _starts_again(tool: ToolCall, event: ToolUpdate) -> bool:
@@ -105,6 +113,7 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
         subagent_type=tool.subagent_type
         if event.subagent_type is None
         else event.subagent_type or tool.subagent_type or "",
+        _announced=tool._announced or event.announced,
         id=tool.id,
         line=tool.line,
         time=tool.time,

@@ -1,4 +1,4 @@
-"""The typed events that follow a `Request` or a `Response`, in a table for each."""
+"""Decodes the typed events that follow a `Request` or a `Response`, with a table of methods for each."""
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
@@ -19,13 +19,13 @@ from .updates import decode_update, unknown_blocks
 from .vendors import Vendors
 
 _Fields: TypeAlias = dict[str, Any]
-# From a call, its session, and its params or its result.
+# A reader takes a call, its session, and its params or its result.
 _Reader: TypeAlias = Callable[[Request, str, _Fields, Connection, Vendors], Iterator[Event]]
 
 REQUEST_CANCELLED = -32800
 OPENERS = ("session/new", "session/load", "session/resume", "session/fork")
 
-# The events that every turn has.
+# Faster constructors for the events that almost every turn has.
 _prompt_sent, _prompt_ended = maker(ev.PromptSent), maker(ev.PromptEnded)
 _permission_requested, _permission_answered = maker(ev.PermissionRequested), maker(ev.PermissionAnswered)
 _blocks, _options = hook_for(tuple[Block, ...]), hook_for(tuple[PermissionOption, ...])
@@ -62,9 +62,8 @@ def decode_result(
     return read(call, result, connection) if read else ()
 
 
-def decode_error(call: Request, error: RpcError, connection: Connection | None = None) -> Iterator[Event]:
-    if connection:
-        yield from questions.answer(call, {}, connection)
+def decode_error(call: Request, error: RpcError, connection: Connection) -> Iterator[Event]:
+    yield from questions.answer(call, {}, connection)
     method, session, cancelled = call.method, call.session_id, error.code == REQUEST_CANCELLED
     if session is None:
         return
@@ -272,7 +271,7 @@ def _elicitation_answer(call: Request, session: str, result: _Fields, *__: objec
 
 
 def _terminal(call: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
-    """v1's terminals are the client's, so only its answers tell what they hold."""
+    """In v1 the client runs the terminals, so only its responses show their output."""
     params = call.params.value
     terminal = dig_text(result, "terminalId") or dig_text(params, "terminalId")
     if terminal is None:

@@ -1,4 +1,4 @@
-"""One `session/update` into events. The differences between v1 and v2 end here."""
+"""Decodes one `session/update` into events, which are the same for v1 and v2."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -55,7 +55,7 @@ _TOOL_KINDS = frozenset("read edit delete move search execute think fetch switch
 
 @frozen
 class _Form:
-    """How one kind is read in one version. `rewrite` mends the update first, and `finish` the draft."""
+    """How to read one kind in one version. `rewrite` adjusts the JSON first, and `finish` the draft after."""
 
     cls: type
     fill: Hook
@@ -112,7 +112,7 @@ def decode_update(
 
 
 def unknown_blocks(blocks: Iterable[Block]) -> list[Event]:
-    """v1's set of blocks is closed, so one outside it may be text that no view would show."""
+    """Report a block type that v1 does not define, since it may hold text that no view would show."""
     for block in blocks:
         if isinstance(block, UnknownContent) and not block.type.startswith("_"):
             doubt = "a block of the unknown type {!r} is kept, but only the JSON export shows what it holds"

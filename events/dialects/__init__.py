@@ -42,5 +42,5 @@ _VENDORS = (
     vibe,
 )
 BUILT_IN = combined(module.DIALECT for module in _VENDORS)
-# From a record of a log that holds no JSON-RPC, each gives the messages that it stands for.
+# For logs that are not JSON-RPC: each function turns one record into the messages that it stands for.
 RECORD_READERS = (emdash.messages_in, harbor.messages_in, t3code.messages_in)

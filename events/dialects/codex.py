@@ -1,4 +1,4 @@
-"""Codex, and those that followed it: a terminal streams in its tool's `_meta`."""
+"""Codex, and agents that copied it: a terminal's output streams in its tool's `_meta`."""
 
 from collections.abc import Callable
 
@@ -37,7 +37,7 @@ def _of_terminal(
 
 
 def _progress(event: Update, fields: Fields, _: Connection) -> Updates:
-    """An MCP tool's news, a line at a time. Its result comes as raw output."""
+    """An MCP tool's progress, a line at a time. Its result comes as raw output."""
     if not (isinstance(event, ToolUpdate) and (text := dig_text(fields, "data"))):
         return (event,)
     return event, ToolContentChunk(

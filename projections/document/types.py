@@ -80,7 +80,7 @@ MessageKind: TypeAlias = Literal["message", "thought", "user_message", "session_
 
 
 class Message(Placed):
-    """`content` and `restated` have no text to show, and their real kind in `role`."""
+    """The kinds `content` and `restated` have no text to show. Their original kind is in `role`."""
 
     kind: Literal[MessageKind, "content", "restated"]
     text: str
@@ -326,7 +326,7 @@ class Sent(TypedDict, total=False):
 
 
 class Logged(Sent, total=False):
-    """A call, an answer or an extension, as its event has it."""
+    """A request, a response or an extension, with the fields of its event."""
 
     session_id: str
     method: str

@@ -136,3 +136,9 @@ def test_geminis_reasoning_is_added_to_its_output():
     quota = {"token_count": {"input_tokens": 90, "output_tokens": 10}}
     (turn,) = turns(prompt("go"), stop(usage=usage, _meta={"quota": quota}))
     assert turn["tokens"] == {"total": 104, "input": 90, "output": 14, "cache_read": 3}
+
+
+@pytest.mark.parametrize(("first", "count"), [(tool_update("c", title="Run"), 1), (tool_call("c"), 2)])
+def test_a_call_that_is_announced_after_it_failed_is_new_only_if_it_was_announced_before(first, count):
+    found = items(prompt("go"), first, tool_update("c", status="failed"), tool_call("c", status="pending"))
+    assert [item["status"] for item in found] == ["failed", "pending"][:count]
