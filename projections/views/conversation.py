@@ -169,9 +169,10 @@ def _without_echoes(entries: list[Entry], turn_key: str) -> list[Entry]:
         else:
             kept.append(entry)
     # Both copies get the same key, so `--follow` prints only the one that comes first.
+    seen: Counter[object] = Counter()
     for each in (*messages, *(each for each in kept if isinstance(each, Words) and any(each.ends))):
-        copies[each.ends, each.text] += 1
-        each.key = key_of(turn_key, each.ends, each.text, copies[each.ends, each.text])
+        seen[each.ends, each.text] += 1
+        each.key = key_of(turn_key, each.ends, each.text, seen[each.ends, each.text])
     return kept
 
 
@@ -185,6 +186,8 @@ def _end_with_report(job: Job, session_id: str | None) -> None:
     )
     if isinstance(last, Words) and (last.role == "message" or last.ends[0] == (session_id or "")):
         return
+    if isinstance(last, Job) and _outlasts(last, job):
+        return
     results = [each for each in job.sections if each.kind in ("output", "raw output") and not each.is_detail]
     ending = last.children[-1:] if isinstance(last, Job) and last.noun == "Subagent" else []
     if results and job.status == "completed":
@@ -192,9 +195,16 @@ def _end_with_report(job: Job, session_id: str | None) -> None:
             cast(Job, last).children.pop()  # The call that started that subagent has its report.
         job.sections = [each for each in job.sections if each not in results]
         text = "\n\n".join(each.text for each in results)
-        job.children.append(Words("message", text, [], "Report", key=key_of(job.key, "report")))
+        job.children.append(Words("message", text, [], "Result of the call", key=key_of(job.key, "report")))
     elif session_id is not None or not ending:
         job.children.append(Note(_NO_REPORT, key=key_of(job.key, "report")))
+
+
+def _outlasts(step: Job, call: Job) -> bool:
+    """A call that starts a subagent in the background ends before the subagent's work does."""
+    if step.time is None or call.time is None or call.duration is None:
+        return step.is_running
+    return step.is_running or step.time > call.time + call.duration
 
 
 def _add_work(pointer: Job, child: SessionView) -> None:
@@ -226,7 +236,7 @@ def _flattened(child: SessionView) -> Iterator[Entry]:
             blocks = phrases.other_blocks(prompt["content"])
             yield Words("user_message", prompt["text"], blocks, key=key_of(run.key, "prompt"))
         yield from run.entries
-        for number, text in enumerate(phrases.doubts(run.turn)):
+        for number, text in enumerate(map(phrases.diagnostic_text, run.turn["diagnostics"])):
             yield Note(text, key=key_of(run.key, "doubt", number))
         if ending := phrases.ending(run.turn):
             troubles = phrases.ending_troubles(run.turn)

@@ -28,7 +28,7 @@ class _Line(NamedTuple):
 def file_diff(old: str, new: str) -> str:
     """Hunks without line numbers, since the protocol does not say whether a text is a whole file.
 
-    Changes that the lines do not show, such as other line endings, follow as notes.
+    Changes that the lines do not show, such as other line endings, come first as notes.
     """
     if old == new:
         return "(unchanged)" if old else "(an empty file)"
@@ -46,7 +46,7 @@ def file_diff(old: str, new: str) -> str:
     if len({line.ending for line in before} - {""}) == 1:  # Compare added lines with the file's own style.
         added = (after[place] for span in spans for place in span.b[len(span.a) :])
         pairs += [(line._replace(ending=before[0].ending), line) for line in added]
-    return "\n".join([*hunks, *(f"\\ {note}" for note in _unseen_changes(before, after, pairs))])
+    return "\n".join([*(f"\\ {note}" for note in _unseen_changes(before, after, pairs)), *hunks])
 
 
 def _lines(text: str) -> list[_Line]:

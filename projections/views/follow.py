@@ -146,19 +146,15 @@ class Screen:
         is_complete = True
         # A message can go on after another message. When redacting, that could be the rest of a secret.
         enders = (Job, Note) if self._redactor else (Job, Note, Words, Checklist)
-        later = (place for place, each in enumerate(entries) if each.line is not None and isinstance(each, enders))
+        later = (
+            place for place, each in enumerate(entries) if each.line is not None and isinstance(each, enders)
+        )
         last = max(later, default=0)
         for place, entry in enumerate(entries):
             if isinstance(entry, Job):
                 is_complete &= self._job(path, entry)
             elif isinstance(entry, Words):
-                # A message that grows after it was printed waits for the end, so that it is not repeated.
-                is_passed = place < last and entry.key not in self._printed
-                if is_passed or (is_over and not entry.late) or self._may_flush(entry.text):
-                    words = evolve(entry, text=self._guarded(entry.text))
-                    self._print(path, entry.key, self._view.entry(words), repeat=0)
-                else:
-                    is_complete = False
+                is_complete &= self._words(path, entry, place < last, is_over)
             elif entry.is_running and not self._is_final:
                 is_complete = False
             else:
@@ -166,11 +162,19 @@ class Screen:
                 self._print(path, entry.key, self._view.entry(entry), repeat)
         return is_complete
 
+    def _words(self, path: Path, words: Words, is_passed: bool, is_over: bool) -> bool:
+        lines = list(self._view.entry(evolve(words, text=self._guarded(words.text))))
+        if is_passed or (is_over and not words.late) or self._may_flush(words.text):
+            self._print(path, words.key, lines, repeat=0)
+        return not lines or self._printed.get(words.key) == lines
+
     def _job(self, path: Path, job: Job) -> bool:
         """A call gets a line when it starts, then its subagent's work, and its whole entry when it ends."""
         view, is_over = self._view, self._is_final or not job.is_running
         inside = (*path, (job.key, [view.paint(f"    ┏ {one_line(job.heading, 200)}", "dim")]))
-        whole = view.entry(evolve(job, children=[]))
+        # A subagent in the background can go on writing after its call has ended.
+        ends_now = is_over and job.status != "unfinished" and job.key not in self._printed
+        whole = list(view.entry(evolve(job, children=[])))
         if not is_over:
             start = evolve(job, title=self._guarded(job.title), command=self._guarded(job.command))
             start.status = "in_progress" if job.status == "unfinished" else job.status
@@ -179,7 +183,7 @@ class Screen:
                 self._write_under(path, [view.heading(start), *view.command(start)])
         elif (job.key, "start") not in self._printed:
             self._print(path, job.key, whole, 1 + job.late)
-        is_complete = self._entries(inside, job.children, is_over and job.status != "unfinished")
+        is_complete = self._entries(inside, job.children, ends_now)
         if is_over:
             if job.children:
                 self._print(path, (job.key, "tally"), [view.paint(f"    ┗ {tally(job.children)}", "dim")])

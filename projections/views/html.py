@@ -98,8 +98,12 @@ def templates() -> jinja2.Environment:
 def _unowned(document: Document) -> list[doc.Diagnostic]:
     """The diagnostics that belong to no turn, such as an unreadable line."""
     turns = (turn for session in document["sessions"] for turn in session["turns"])
-    owned = {(each["code"], each["line"]) for turn in turns for each in turn["diagnostics"]}
-    return [each for each in document["diagnostics"] if (each["code"], each["line"]) not in owned]
+    owned = {(each["code"], each.get("file"), each["line"]) for turn in turns for each in turn["diagnostics"]}
+    return [
+        each
+        for each in document["diagnostics"]
+        if (each["code"], each.get("file"), each["line"]) not in owned
+    ]
 
 
 def _data_uri(data: object, mime_type: str = "application/octet-stream") -> str | None:

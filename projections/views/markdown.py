@@ -38,7 +38,7 @@ def to_markdown(data: Document, *, full: bool = False) -> str:
     if faults := document["diagnostics"]:
         blocks += [
             "## Diagnostics",
-            _listed(f"Line {each['line'] or '?'}: {each['message']}" for each in faults),
+            _listed(map(phrases.diagnostic_text, faults)),
         ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from acp_timeline.events.internals import dig, dig_text
 
 from ..document.references import label
-from ..document.types import Block, Error, File, Logged, Notice, Plan, Session, Turn
+from ..document.types import Block, Diagnostic, Error, File, Logged, Notice, Plan, Session, Turn
 from ..safe_text import one_line
 from .names import short_id
 
@@ -129,9 +129,9 @@ def _error_text(error: Error) -> str:
     return error["message"] + (f"\n{detail}" if "\n" in detail else f" ({detail})")
 
 
-def doubts(turn: Turn) -> list[str]:
-    file = f"{turn['file']}, " if turn["file"] else ""
-    return [f"{file}line {each['line']}: {each['message']}" for each in turn["diagnostics"]]
+def diagnostic_text(fault: Diagnostic) -> str:
+    place = ", ".join(filter(None, (fault.get("file"), fault["line"] and f"line {fault['line']}")))
+    return f"{place}: {fault['message']}" if place else fault["message"]
 
 
 def unended(turn: Turn) -> str:

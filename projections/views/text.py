@@ -102,7 +102,7 @@ class TextView:
         return self._folded(lines, _LISTED, lead)
 
     def ending(self, turn: doc.Turn) -> Iterator[str]:
-        yield from (f"  {self.aside(doubt)}" for doubt in phrases.doubts(turn))
+        yield from (f"  {self.aside(phrases.diagnostic_text(each))}" for each in turn["diagnostics"])
         first, _, rest = printable(phrases.ending(turn)).partition("\n")
         style = "red" if "failed" in phrases.ending_troubles(turn) else "yellow"
         yield from (*self._lines(first, "  ■ ", style), *self._lines(rest, "    ", style))
@@ -166,12 +166,7 @@ class TextView:
             yield "    " + self.paint(one_line(heading), "dim underline")
         lines = text.split("\n") if (text := body(section)) else []
         limit = _DIFF_LINES if section.kind == "diff" else OUTPUT_LINES
-        # The notes that end a diff are never folded away.
-        end = len(lines)
-        while section.kind == "diff" and end and lines[end - 1].startswith("\\"):
-            end -= 1
-        drawn = [self._output_line(line, section) for line in lines]
-        yield from (*self._folded(drawn[:end], limit, OUTPUT_LEAD), *drawn[end:])
+        yield from self._folded([self._output_line(line, section) for line in lines], limit, OUTPUT_LEAD)
 
     def _output_line(self, line: str, section: Section) -> str:
         styles = {"diff": _DIFF_STYLES.get(line[:1], ""), "error": "red"}

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from attrs import evolve
-from helpers import EXAMPLES, RECORDINGS, V2, link, needs_shared, output
+from helpers import EXAMPLES, RECORDINGS, V2, as_lines, link, needs_shared, output, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from projections.hostile import MARKUP, everywhere
@@ -190,6 +190,25 @@ def test_a_message_with_no_end_is_printed_when_the_input_is_idle():
     assert "Half a" in follow(late, say("Half a"), **idle)
     assert "Half a" not in follow(late, say("Half a"), masks=[], **idle)
     assert "Done." in follow(late, say("Done."), masks=[], **idle)
+
+
+def test_a_message_that_goes_on_after_a_pause_gets_its_rest():
+    printed, start = io.StringIO(), [prompt("q"), say("one\ntw")]
+    screen = Screen(printed.write, Style(), None, None)
+    screen.show(wire.timeline(start), idle=True)
+    screen.show(wire.timeline(start, say("o"), tool_call("c")))
+    assert printed.getvalue().endswith("  one\n  tw\n  two\n  … Run (pending)\n")
+
+
+def test_the_command_takes_the_start_of_an_id_and_refuses_a_folder(tmp_path):
+    lines = as_lines(prompt("q", session="abcdef"), say("Hello", session="abcdef"), say("other"))
+    shown = run("replay", "-", "--follow", "--session", "abc", input=lines).stdout
+    assert "Hello" in shown and "other" not in shown
+    for done, reason in [
+        (run("replay", "-", "--follow", "--session", "x", input=lines), "no session x"),
+        (run("replay", tmp_path, "--follow"), "folder"),
+    ]:
+        assert (done.returncode, done.stdout, reason in done.stderr) == (2, "", True)
 
 
 def test_a_call_gets_a_line_when_it_starts_and_a_permission_when_it_waits():

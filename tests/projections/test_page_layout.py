@@ -1,5 +1,7 @@
 """The page in Chromium: wide and on a phone, light and dark."""
 
+import re
+
 import pytest
 from helpers import CHROMIUM, needs_chromium, output
 from playwright.sync_api import expect, sync_playwright
@@ -208,4 +210,66 @@ def test_a_reload_stays_at_its_turn(browser, tmp_path):
     page.evaluate(READ_UP_TO, 61)
     page.reload()
     expect(page.locator("#turn-1-61 .prompt")).to_be_in_viewport()
+    page.close()
+
+
+def long_page(turns, failures=()):
+    def turn(n):
+        call = tool_call(
+            f"c{n}", status="failed" if n in failures else "completed", content=[output("a\n" * 8)]
+        )
+        return [prompt(f"question {n}", id=n), call, stop(id=n)]
+
+    return page_of(*map(turn, range(1, turns + 1)))
+
+
+@pytest.fixture(scope="module")
+def six_hundred_turns(tmp_path_factory):
+    path = tmp_path_factory.mktemp("page") / "page.html"
+    path.write_text(long_page(600, failures=(77, 420)), encoding="utf-8")
+    return path.as_uri()
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_a_reload_stays_at_the_linked_turn_though_it_closes_the_calls(browser, six_hundred_turns, width):
+    page = browser.new_page(viewport={"width": width, "height": 700})
+    page.goto(six_hundred_turns)
+    for place in range(6):
+        page.locator(".tool > summary").nth(place).click()
+    page.locator("nav a[href='#turn-1-203']").click()
+    page.reload()
+    page.wait_for_function(
+        "() => Math.abs(document.getElementById('turn-1-203').getBoundingClientRect().top) < 5"
+    )
+    page.close()
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_every_range_link_is_visible_and_those_with_failures_are_marked(browser, six_hundred_turns, width):
+    page = browser.new_page(viewport={"width": width, "height": 700})
+    page.goto(six_hundred_turns)
+    links = page.locator(".ranges a")
+    expect(links).to_have_count(12)
+    for link in links.all():
+        expect(link).to_be_in_viewport(ratio=0.99)
+    assert page.locator(".ranges .bad").all_inner_texts() == ["51–100 ✗", "401–450 ✗"]
+    links.nth(8).click()
+    ranges, first = page.locator(".ranges").bounding_box(), page.locator("#outline-1-9").bounding_box()
+    assert ranges["y"] + ranges["height"] <= first["y"] < 200
+    page.close()
+
+
+def test_a_very_long_conversation_has_no_more_range_links():
+    links = re.findall(r'<a href="#outline-1-(\d+)">(\d+–\d+)', long_page(620))
+    assert (len(links), links[1], links[-1]) == (7, ("3", "101–200"), ("13", "601–620"))
+
+
+def test_an_embedded_file_is_one_entry_and_downloads_under_its_name(browser):
+    resource = {"uri": "file:///w/report.pdf", "mimeType": "application/pdf", "blob": "aGk="}
+    page = browser.new_page()
+    page.set_content(page_of(prompt("q"), say({"type": "resource", "resource": resource}), stop()))
+    expect(page.locator(".chip, .file")).to_have_count(1)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="report.pdf").click()
+    assert (download.value.suggested_filename, download.value.path().read_bytes()) == ("report.pdf", b"hi")
     page.close()

@@ -363,3 +363,138 @@ def test_nothing_is_shown_that_is_not_known(view):
     assert not re.search(r"UTC|\d m?s|None|USD", view(timed(NOON, *history)))
     shown = view(timed(5.0, prompt("q"), 7.0, stop()))
     assert "2.0 s" in shown and "UTC" not in shown
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note"),
+    [
+        ("a\r\nb\r\nc\r\n", "a\nB\nc\n", "Line endings changed from CRLF to LF on 3 lines"),
+        ("a\nb\r\nc\n", "A\nb\nc\n", "Line endings changed from CRLF to LF on 1 line"),
+        ("a\r\nb\r\n", "a\r\nnew\nb\r\n", "Line endings changed from CRLF to LF on 1 line"),
+        ("a\nb\n", "A\nb", "The final newline was removed"),
+        ("a\nb", "A\nb\n", "The final newline was added"),
+        ("a\n\x1b[1mb\n", "A\nb\n", "Terminal codes changed on 1 line"),
+        ("a\n" * 60, "b\n" * 59 + "b", "The final newline was removed"),
+    ],
+)
+def test_a_change_that_lines_do_not_show_is_noted_beside_another(show, old, new, note):
+    assert note in show(tool_call("c", status="completed", content=[EDIT | {"oldText": old, "newText": new}]))
+
+
+@pytest.mark.parametrize(
+    ("status", "mark"), [("failed", "not applied"), ("cancelled", "may not have been applied")]
+)
+def test_an_allowed_edit_that_did_not_complete_says_so(show, status, mark):
+    shown = show(
+        prompt("q"), tool_call("c"), asked(EDIT, answer="y"), tool_update("c", status=status), stop()
+    )
+    assert shown.rindex(f"/w/a.py ({mark})") > shown.rfind("(proposed)")
+
+
+@pytest.mark.parametrize(
+    ("kind", "given"),
+    [
+        ("execute", {"command": "rm -rf build"}),
+        ("execute", {"cmd": "rm", "args": ["-rf", "build"]}),
+        ("execute", {"command": ["/bin/bash", "-lc", "rm -rf build"]}),
+        ("execute", {"commands": ["rm -rf build"]}),
+        ("other", {"command": "rm -rf build"}),
+    ],
+)
+@pytest.mark.parametrize("title", ["Tidy up", "rm -rf…", "Run `rm -rf build`"])
+def test_a_command_is_shown_once_without_opening_its_call(kind, given, title):
+    data = export(wire.timeline(tool_call("c", title, kind=kind, rawInput=given, status="completed")))
+    summary = to_html(data).partition("<summary>")[2].partition("</summary>")[0]
+    before_input = re.sub(r"\\", "", to_markdown(data)).partition("Input:")[0]
+    assert [each.count("rm -rf build") for each in (to_text(data), summary, before_input)] == [1, 1, 1]
+
+
+def test_an_editors_action_is_not_taken_for_a_command(show):
+    assert "$ view" not in show(tool_call("c", rawInput={"command": "view"}, status="completed"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_message_that_both_sessions_report_is_shown_once(show, order):
+    copy = between("s1", "kid")
+    copy["params"]["sessionId"] = "kid"
+    messages = [between("s1", "kid"), tool_call("a"), copy, tool_call("b", session="kid")]
+    shown = show(
+        V2, prompt("q"), child("kid", "running"), (messages[2:] + messages[:2]) if order < 0 else messages
+    )
+    assert shown.count("hello") == 1
+
+
+def test_a_subagent_ends_with_its_report_or_says_that_it_has_none(show):
+    work = [
+        prompt("q"),
+        child("kid", "running"),
+        say("Looking", session="kid"),
+        tool_call("c", session="kid"),
+    ]
+    end = child("kid", "idle", stopReason="end_turn")
+    assert in_order(show(work, end), "Looking", "It ended without a report.")
+    assert "without a report" not in show(work, say("Found it", session="kid"), end) + show(work)
+    inner = tool_call("d", "Dig", status="completed", _meta={"claudeCode": {"parentToolUseId": "c"}})
+    shown = show(tool_call("c"), inner, tool_update("c", status="completed", rawOutput="Found it"))
+    assert in_order(shown, "Dig", "Found it") and shown.count("Found it") == 1
+
+
+@needs_shared
+def test_a_report_in_a_calls_input_ends_a_real_subagent():
+    shown = text(read(RECORDINGS / "wild/kiro-multi-subagent.ts-dir-msg.jsonl.gz"))
+    assert in_order(
+        shown, "From code-reviewer to main agent", "## Findings", "pr-test-analyzer", "without a report"
+    )
+
+
+def test_a_file_request_that_the_client_does_not_offer_is_no_failure(show):
+    write = wire.request("fs/write_text_file", 0, sessionId="s1", path="/w/a.py", content="")
+    refusal = {"jsonrpc": "2.0", "id": 0, "error": {"code": -32601, "message": "Method not found"}}
+    shown = show(prompt("q"), write, refusal, stop())
+    assert "/w/a.py is not offered by the client" in shown and "failed" not in shown
+
+
+def test_a_failed_load_shows_its_error_and_the_cause(show):
+    error = {"code": -32603, "message": "Internal error", "data": {"details": "the store is locked"}}
+    shown = show(
+        wire.load(wire.user("old"))[:-1], {"jsonrpc": "2.0", "id": wire.load()[0]["id"], "error": error}
+    )
+    assert "session/load failed: Internal error (the store is locked)" in shown
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"), [("undone", "Undone by a rewind"), ("inherited", "Inherited from another session")]
+)
+def test_an_undone_or_inherited_turn_is_folded_and_says_why(flag, words):
+    edit = tool_call("c", status="completed", content=[EDIT])
+    first = [prompt("A tree"), edit, say("Oak"), spent(0.25), stop()]
+    data = export(wire.timeline(wire.new_session(), first, prompt("A bird", id=2), spent(0.75), stop(id=2)))
+    data["sessions"][0]["forked_from"] = "origin"
+    data["sessions"][0]["turns"][0][flag] = True
+    for draw in (to_text, to_markdown):
+        folded, whole = draw(data), draw(data, full=True)
+        assert in_order(folded, "forked from origin", words, "A tree", "1 tool call, 1 message", "A bird")
+        assert "Oak" not in folded and in_order(whole, words, "Oak")
+        heading = folded.partition(words)[0]
+        assert ("0.75 USD" in heading, "a.py" in heading) == (flag == "undone",) * 2
+    assert re.search(
+        rf'(?s)>{flag}</small>.*<details class="set-aside" id="[^"]+">.*{words}.*Oak', to_html(data)
+    )
+
+
+@needs_shared
+def test_a_real_rewind_is_shown(view):
+    assert "Undone by a rewind" in view(list(read(RECORDINGS / "folders/back-claude-rewind/1-live.jsonl")))
+
+
+@whole_views
+def test_a_sum_that_lacks_a_turn_is_marked(show):
+    usage = {"totalTokens": 1500, "inputTokens": 1000, "outputTokens": 500}
+    first = [
+        *wire.new_session(),
+        prompt("q"),
+        spent(0.25),
+        wire.result(1, stopReason="end_turn", usage=usage),
+    ]
+    assert "· 0.25 USD · 1,500 tokens" in show(first)
+    assert "· ≥ 0.25 USD · ≥ 1,500 tokens" in show(first, prompt("more", id=2), say("a"), stop(id=2))

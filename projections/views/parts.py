@@ -1,5 +1,0 @@
-"""Moved to `phrases`."""
-
-from .phrases import count, failures
-
-__all__ = ["count", "failures"]
