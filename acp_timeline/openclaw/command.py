@@ -90,9 +90,8 @@ class AgentFiles:
         _refuse_conflicts(options)
         self._options, self._masks, self._in_groups = options, masks, in_groups
         self._ends_together = bool(options.ends_together) if stops_early else options.ends_together
-        # What the latest `recover` decided, and the one session that it was limited to.
+        # What the latest `recover` decided.
         self._decisions: tuple[Decision, ...] = ()
-        self._session_id: str | None = None
         self._printed: set[str] = set()
         self._skipped = 0
         self._has_evidence = False
@@ -123,7 +122,7 @@ class AgentFiles:
 
             self._embed_notes += embed_files(data, state, self._resolver, self._options.embed)
         if self._options.save_files:
-            self._saver.save(data, state, self._decisions, is_whole=self._session_id is None)
+            self._saver.save(data, state, self._decisions)
 
     def finish(self) -> None:
         """Print the totals. Raises `InputError` if the transcript held none of a folder's conversations."""
@@ -192,10 +191,11 @@ class AgentFiles:
     def _recovered(self, state: State, session_id: str | None) -> State:
         from acp_timeline.projections.openclaw.recovery import skipped_evidence
 
-        recovery = self._recoverer.recover(state, session_id)
+        # A file is saved under the session that ran its turn, which may be another window.
+        recovery = self._recoverer.recover(state, session_id, all_windows=bool(self._options.save_files))
         if not self._in_groups:
             self._recoverer.require_a_match()
-        self._decisions, self._session_id = recovery.decisions, session_id
+        self._decisions = recovery.decisions
         self._skipped += len(skipped_evidence(recovery.decisions))
         self._has_evidence |= bool(recovery.decisions)
         for warning in recovery.warnings:

@@ -96,13 +96,14 @@ class Recoverer:
         # The conversations that got a transcript although no key ties them to it. Only one may.
         self._assumed: list[str] = []
 
-    def recover(self, state: State, session_id: str | None = None) -> Recovery:
+    def recover(self, state: State, session_id: str | None = None, *, all_windows: bool = False) -> Recovery:
+        """`session_id` limits the work to one session or, with `all_windows`, to its conversations."""
         if session_id is not None and state.session(session_id) is None:
             raise ValueError(f"the timeline has no session {session_id!r}")
         wanted = {
-            conversation: ids
+            conversation: _prompted_ids(conversation, None if all_windows else session_id)
             for conversation in conversations(state.sessions)
-            if (ids := _prompted_ids(conversation, session_id))
+            if _prompted_ids(conversation, session_id)
         }
         decisions: list[Decision] = []
         problems: list[str] = []

@@ -66,11 +66,11 @@ class Saver:
         self._saved: set[Path] = set()
         self._failures: Counter[str] = Counter()
 
-    def save(self, data: Document, state: State, decisions: Sequence[Decision], *, is_whole: bool) -> None:
-        """Save the files of the turns in `data`. `is_whole` says that `decisions` cover every session."""
+    def save(self, data: Document, state: State, decisions: Sequence[Decision]) -> None:
+        """Save the files of the turns in `data`."""
         try:
             self._root.mkdir(0o700, parents=True, exist_ok=True)
-            for file in self._files(data, state, decisions, is_whole):
+            for file in self._files(data, state, decisions):
                 try:
                     self._save(file)
                 except Unavailable as error:
@@ -97,11 +97,9 @@ class Saver:
         self._say(f"{'saved' if is_new else 'already there'}: {path}{note}")
         self._saved.add(path)
 
-    def _files(
-        self, data: Document, state: State, decisions: Sequence[Decision], is_whole: bool
-    ) -> Iterator[_File]:
+    def _files(self, data: Document, state: State, decisions: Sequence[Decision]) -> Iterator[_File]:
         shown = {each["id"]: {turn["id"] for turn in each["turns"]} for each in data["sessions"]}
-        owners = _owners(state, with_inherited=is_whole)
+        owners = _owners(state, shown, decisions)
         workspaces = {each.evidence.workspace for each in decisions if each.evidence.workspace}
         homes: dict[str, tuple[Path, Callable[..., Found]]] = {}
         for conversation in conversations(state.sessions):
@@ -109,17 +107,17 @@ class Saver:
             home = Path("" if is_alone else self._new_folder(conversation))
             for place, part in enumerate(conversation.sessions):
                 session = state.session(part.id) or part
-                if session.id not in shown:
-                    continue
                 resolver = self._resolver_for(session)
                 within = resolver.own_folders(workspaces)
                 find: Callable[..., Found] = partial(resolver.find, state, within=within)
-                homes.setdefault(session.id, (home, find))
+                if session.id in shown:
+                    homes.setdefault(session.id, (home, find))
                 # Turns are numbered within their session, so each later window needs a folder of its own.
                 folder = home / _window_name(part) if place else home
-                for turn in (each for each in part.turns if each.id in shown[session.id]):
-                    number = (session.place_of(turn.id) or 0) + 1
-                    yield from _files_of(turn, session.cwd, folder / f"turn-{number:03}", find, owners)
+                for turn in part.turns:
+                    own = folder / f"turn-{(session.place_of(turn.id) or 0) + 1:03}"
+                    with_native = turn.id in shown.get(session.id, ()) and not turn.inherited
+                    yield from _files_of(turn, session.cwd, own, find, owners, with_native)
         placed = {each.evidence.id for each in decisions if each.supplement}
         for decision in decisions:
             session_id = next((each for each in decision.session_ids if each in homes), None)
@@ -161,31 +159,43 @@ def _slug(text: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", _UUID.sub(r"\1", text[:200].lower())))[:_MAX_SLUG].rstrip("-")
 
 
-def _owners(state: State, *, with_inherited: bool) -> dict[str, Turn]:
-    """The one turn under which each piece of evidence is saved, since several turns may show it.
+def _owners(state: State, shown: dict[str, set[str]], decisions: Sequence[Decision]) -> dict[str, Turn]:
+    """For each piece of evidence in the `shown` turns, the one turn under which it is saved.
 
-    A turn that was seen live comes first. An inherited copy comes last, and serves where the turn that it
-    repeats could not be paired with the transcript.
+    Several turns may show it. One that was seen live comes first. An inherited copy comes last, and serves
+    where the turn that it repeats could not be paired with the transcript.
     """
-    turns = (turn for each in state.sessions for turn in each.turns if with_inherited or not turn.inherited)
+    whole = {each.id for each in state.sessions if len(shown.get(each.id, ())) == len(each.turns)}
+    wanted = {
+        each.evidence.id for each in decisions if each.unplaced and not whole.isdisjoint(each.session_ids)
+    }
+    turns = [(turn, turn.id in shown.get(each.id, ())) for each in state.sessions for turn in each.turns]
     owners: dict[str, Turn] = {}
-    for turn in sorted(turns, key=lambda turn: (turn.inherited, turn.replayed)):
+    for turn, is_shown in sorted(turns, key=lambda pair: (pair[0].inherited, pair[0].replayed)):
         for supplement in turn.supplements:
             owners.setdefault(supplement.evidence_id, turn)
-    return owners
+            if is_shown:
+                wanted.add(supplement.evidence_id)
+    return {name: turn for name, turn in owners.items() if name in wanted}
 
 
 def _files_of(
-    turn: Turn, cwd: str | None, folder: Path, find: Callable[..., Found], owners: dict[str, Turn]
+    turn: Turn,
+    cwd: str | None,
+    folder: Path,
+    find: Callable[..., Found],
+    owners: dict[str, Turn],
+    with_native: bool,
 ) -> Iterator[_File]:
+    """The recovered files that the turn owns and, `with_native`, those that came through ACP."""
     inline = set()
-    for block in () if turn.inherited else agent_blocks(turn):
+    for block in agent_blocks(turn) if with_native else ():
         if (content := _content(block)) is not None:
             uri = named.uri if (named := attachment_in(block)) else ""
             inline.add(uri)
             yield _File(folder, _inline_name(block, uri), uri, content)
     for file in attachments(turn, cwd):
-        is_ours = owners.get(file.evidence_id) is turn if file.evidence_id else not turn.inherited
+        is_ours = owners.get(file.evidence_id) is turn if file.evidence_id else with_native
         if is_ours and file.uri not in inline:
             name = original_name(file.name) if file.evidence_id else file.name
             yield _File(folder, name, file.uri, partial(find, file.uri, turn_id=turn.id))

@@ -15,8 +15,7 @@ _ABSENT = object()
 
 
 def patches(old: State, new: State) -> list[Data]:
-    """The operations are JSON Patch's `add`, `remove` and `replace`, plus `append`, which extends a string.
-    """
+    """Uses JSON Patch's `add`, `remove` and `replace`, plus `append`, which extends a string."""
     operations: list[Data] = []
     _compare(document(old), document(new), "", operations)
     return operations

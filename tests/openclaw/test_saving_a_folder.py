@@ -163,6 +163,16 @@ def test_a_real_week_gives_each_file_once_in_its_prompts_folder(week, tmp_path, 
 
 
 @needs_shared
+def test_a_session_that_was_loaded_by_key_saves_under_the_windows_that_ran_its_turns(week, tmp_path):
+    def saved(*flags):
+        main(["replay", str(WEEK / "recordings"), *week[1], "--save-files", str(tmp_path), *flags])
+        return {path for path in tmp_path.glob("*(main)/**/*") if path.is_file()}
+
+    by_key = saved("--session", "agent:main:main")
+    assert len(by_key) == 13 and saved() == by_key
+
+
+@needs_shared
 @pytest.mark.parametrize("allowed", ["workspace", "workspace/in"])
 def test_a_tools_copy_is_embedded_if_its_original_is_in_the_folder(week, tmp_path, allowed):
     folder, flags = week
