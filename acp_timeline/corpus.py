@@ -17,10 +17,8 @@ from acp_timeline.projections.metrics.stats import SessionStats
 from acp_timeline.reducer import replay
 
 from .files import StrPath
-from .reading.folder import Folder, find_recordings
+from .reading.folder import Folder
 from .reading.groups import Group
-
-__all__ = ["find_recordings"]
 
 By = Literal["session", "turn", "tool", "file", "day"]
 
@@ -62,7 +60,7 @@ class StatsTask:
             state = replay(group.events)
             if first_file in part.errors:
                 return
-            diagnostics.update(getattr(each, "file", None) or first_file for each in state.diagnostics)
+            diagnostics.update(each.file or first_file for each in state.diagnostics)
             for stats, row in session_rows(state, self.since):
                 sessions[row["file"]].append(stats)
                 rows[row["file"]] += [row] if self.by == "session" else []

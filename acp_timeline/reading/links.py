@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from attrs import Factory, define
 
+from acp_timeline.events.dialects.openclaw import KEY_FIELD, full_key
 from acp_timeline.events.framing.scan import scan_line
 from acp_timeline.events.tape_format import MAX_LINE
 from acp_timeline.projections import redaction
@@ -22,7 +23,7 @@ from .recording import files_of
 _PLAIN = r"[-\w:.]*+"
 _VALUE = rf"""\\*+["']\s*+:\s*+\\*+["']({_PLAIN})"""
 _SESSION = re.compile(rf"ession(?:Id|_id){_VALUE}", re.ASCII)
-_CONVERSATION = re.compile(rf"sessionKey{_VALUE}", re.ASCII)
+_CONVERSATION = re.compile(rf"{KEY_FIELD}{_VALUE}", re.ASCII)
 _ITEM = re.compile(rf"Id(?:(?<=toolCallId)|(?<=messageId)){_VALUE}", re.ASCII)
 _LIST = re.compile(r'"sessions"\s*:\s*(?=\[)')
 _PLAIN_START = re.compile(_PLAIN, re.ASCII)
@@ -103,7 +104,7 @@ class Links:
 
     def _note_ids(self, session: str, text: str) -> None:
         for key in set(_CONVERSATION.findall(text)):
-            self._link(session, key)
+            self._link(session, full_key(key))
         for item in set(_ITEM.findall(text)):
             owners = self._owners.get(item, ())
             if session not in owners and len(owners) <= _MAX_FORKS:

@@ -101,7 +101,7 @@ COLUMNS = {
 def session_rows(state: State, since: float | None) -> Iterator[tuple[SessionStats, Data]]:
     """With `since`, a row counts only the turns that began at that time or later."""
     listed = {each.session_id: each.updated_at for each in listed_sessions(state)}
-    diagnostics = Counter(getattr(each, "file", None) for each in state.diagnostics)
+    diagnostics = Counter(each.file for each in state.diagnostics)
     for session in state.sessions:
         if (stats := session_stats(session, since=since)).turns or since is None:
             files = {turn.file for turn in session.turns} | {session._origin.file}

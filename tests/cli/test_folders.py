@@ -480,3 +480,20 @@ def test_a_recorded_exit_waits_for_the_turn_that_waited(tmp_path):
     save(tmp_path / "a.jsonl", timed(NOON, handshake(), prompt("slow")), timed(NOON + 99, stop()))
     save(tmp_path / "b.jsonl", timed(NOON + 9, handshake(), prompt("killed"), gone))
     assert [each.cut_off for each in replay(read(tmp_path)).sessions[0].turns] == [False, True]
+
+
+def test_sessions_on_one_conversation_key_are_one_group(tmp_path):
+    for name, key in (("a", "Main"), ("b", "agent:main:main"), ("c", "agent:main:other")):
+        save(
+            tmp_path / f"{name}.jsonl",
+            wire.update("session_info_update", session=name, _meta={"sessionKey": key}),
+        )
+    assert groups(tmp_path) == [["a", "b"], ["c"]]
+
+
+def test_a_warning_names_the_file_of_its_line(history, capsys):
+    with (history / "b.jsonl").open("a") as file:
+        file.write('{"jsonrpc": "2.0", "method": "sess\n')
+    for command in ("replay", "stats"):
+        assert main([command, str(history)]) == 0
+        assert re.findall(r"\w+\.jsonl", capsys.readouterr().err) == ["b.jsonl"]
