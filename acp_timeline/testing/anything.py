@@ -178,7 +178,7 @@ _RARE: list[_Maker] = [
     ),
     lambda d: wire.request("_x.ai/session/prompt_complete", sessionId=d.session, stopReason="end_turn"),
     lambda d: d.update("user_message_chunk", content=wire.text("[Request interrupted by user]")),
-    lambda d: d.update("agent_message_chunk", content=wire.text("A"), _meta={"reset": True}),
+    lambda d: d.update("agent_message_chunk", content=wire.text(""), _meta={"reset": True}),
     lambda d: d.update("agent_message_chunk", content=wire.text(""), _meta={"usage": {"totalTokens": 5}}),
     lambda d: d.update("usage_update", _meta={"lastTurnTotalTokens": 1, "totalTokens": d.pick([1, 5, 9])}),
     lambda d: d.exchange(d.call("cursor/ask_question", questions=[{"prompt": "Which?"}]), outcome="answered"),

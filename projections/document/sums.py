@@ -9,7 +9,7 @@ from typing import Literal
 
 from attrs import evolve, frozen
 
-from acp_timeline.reducer.spending import money
+from acp_timeline.reducer.running_totals import money
 
 from .types import Turn
 

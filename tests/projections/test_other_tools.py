@@ -200,7 +200,9 @@ def test_a_turn_that_ends_after_a_reload_keeps_its_start_and_its_tokens(recorded
 
 def test_a_turns_cost_leaves_out_what_came_before(recorded):
     again = [prompt("two", id=2), spent(3), stop(id=2)]
-    path = recorded(*new_session(), prompt("one"), spent(1), stop(), *load(user("one"), say("a")), *again)
+    path = recorded(
+        *new_session(), prompt("one"), say("a"), spent(1), stop(), *load(user("one"), say("a")), *again
+    )
     (session,) = replay(read(path)).sessions
     assert [cost(session, turn).amount for turn in session.turns] == [1, 2]
     assert '"cost_usd": 2' in run("replay", path, "--last", 1, "--format", "atif").stdout
