@@ -310,6 +310,7 @@ def test_what_acp_leaves_open_is_a_choice(change, version):
 
 def test_what_an_adapter_never_gives_is_left_out_and_named():
     def only_text_and_titles(turns):
+        turns = [turn for turn in turns if not turn.get("undone")]
         items = [item for turn in turns for item in turn["items"] if item["kind"] != "thought"]
         return [
             {"items": [{key: item[key] for key in item.keys() & {"kind", "text", "title"}} for item in items]}
@@ -408,7 +409,10 @@ def ignores_permissions_subjects(messages):
         (ignores_plan_removals, {"removed-plan"}),
         (removes_any_plan, {"unknown-plan-removed"}),
         (takes_other_states_for_idle, {"unknown-state", "custom-state"}),
-        (ignores_permissions_subjects, {"call-in-permission", "title-in-permission"}),
+        (
+            ignores_permissions_subjects,
+            {"call-in-permission", "title-in-permission", "permission-with-own-id"},
+        ),
     ],
 )
 def test_a_breach_of_v2_is_a_protocol_finding(fault, codes):
@@ -431,3 +435,13 @@ def test_dying_on_a_rewind_or_a_fork_is_a_choice(version):
         return messages
 
     assert set(found(subject(knows_only_stable_acp), version).values()) == {"choice"}
+
+
+def test_a_rewound_turn_may_be_removed_or_marked_and_keeping_it_is_a_choice():
+    def removed(turns):
+        return [turn for turn in turns if not turn.get("undone")]
+
+    def kept(turns):
+        return [turn | {"undone": False} for turn in turns]
+
+    assert (found(subject(then=removed)), found(subject(then=kept))) == ({}, {"rewind": "choice"})

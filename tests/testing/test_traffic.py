@@ -163,6 +163,7 @@ RIGHT = {
     (2, "null-title"): ["go> unfinished end_turn"],
     (2, "null-output"): ["go> Run:unfinished end_turn"],
     (2, "output-chunks"): ["go> Run:unfinished:ab end_turn"],
+    (2, "permission-with-own-id"): ["go> Run:unfinished Run?:unfinished end_turn"],
     (2, "two-plans"): ["go> Test Write end_turn"],
     (2, "removed-plan"): ["go> end_turn"],
     (2, "unknown-plan-removed"): ["go> Read end_turn"],
@@ -180,3 +181,29 @@ def test_scenes_expect_the_right_values():
         if (version, scene.code) in RIGHT
     }
     assert due == RIGHT
+
+
+def outline_of(version, code):
+    (scene,) = (each for each in scenes(version) if each.code == code)
+    return traffic.our_outline(written(scene.moves, version))
+
+
+@versions
+@pytest.mark.parametrize(("code", "undone"), [("rewind", True), ("refused-rewind", None)])
+def test_only_a_rewind_that_succeeds_undoes_a_turn(version, code, undone):
+    assert [turn.get("undone") for turn in outline_of(version, code)["s1"]] == [None, undone]
+
+
+@versions
+@pytest.mark.parametrize(
+    ("code", "own"), [("fork", ["more> Bye end_turn"]), ("history-before-fork-answer", [])]
+)
+def test_a_fork_shows_its_parents_turn(version, code, own):
+    shown = {session: list(map(brief, turns)) for session, turns in outline_of(version, code).items()}
+    assert shown == {"s1": ["go> Hi end_turn"], "s2": ["go> Hi -", *own]}
+
+
+def test_a_v2_reload_keeps_the_ids_of_its_messages():
+    messages = written([("say", "one", "new"), ("say", "two", "new"), ("reload",)], 2)
+    ids = [id for each in messages if (id := each.get("params", {}).get("update", {}).get("messageId"))]
+    assert len(set(ids)) == 3 and ids[:3] == ids[3:]

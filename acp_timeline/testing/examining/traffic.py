@@ -105,6 +105,9 @@ def recut(messages: list[Any], cut: Callable[[str], Iterable[str]]) -> list[Any]
         if not text or update.get("sessionUpdate") not in ("agent_message_chunk", "agent_thought_chunk"):
             return [message]
         updates = [{**update, "content": {**update["content"], "text": piece}} for piece in cut(text)]
+        for later in updates[1:] if dig(update, "_meta", "reset") else ():
+            # Gemini's `reset` voids the text before it, so only the first piece may have it.
+            later["_meta"] = {key: value for key, value in later["_meta"].items() if key != "reset"}
         return [{**message, "params": {**message["params"], "update": each}} for each in updates]
 
     return [piece for message in messages for piece in pieces(message)]
