@@ -135,6 +135,8 @@ def updates(seen: Seen, event: ev.Update | ev.SettingsChanged | ev.PermissionReq
 
 
 def _feature(event: ev.Event) -> str | None:
+    if isinstance(event, ev.Update) and event.sent is None and not isinstance(event, ev.ToolUpdate):
+        return None  # A dialect made this from a vendor's own message, which needs no capability of ACP's.
     if isinstance(event, ev.MessageChunk | ev.MessageUpdate):
         return "a subagent" if event.role == "session" else None
     if isinstance(event, ev.PlanRemoved) or (isinstance(event, ev.PlanUpdate) and event.keyed):
@@ -148,5 +150,5 @@ def _feature(event: ev.Event) -> str | None:
             "a boolean option" if any(each.type == "boolean" for each in event.config_options or ()) else None
         )
     if isinstance(event, ev.SubagentUpdate):
-        return "a subagent" if event.sent else None  # A vendor's own kind needs no capability of ACP's.
+        return "a subagent"
     return "a subagent" if any(isinstance(each, ev.SessionReference) for each in contents(event)) else None

@@ -92,7 +92,7 @@ def replays(
     key = ("resume", seen.connection, event.session_id)
     resume: _Resume | None = seen.note(*key)
     if isinstance(event, ev.Notice):
-        if seen.is_loading(event.session_id):
+        if event.sent and seen.is_loading(event.session_id):
             yield Breach("notice-in-replay", "a notice was replayed")
     elif isinstance(event, ev.ReplayComplete):
         if resume and resume.replays and not resume.is_marked:

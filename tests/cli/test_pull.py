@@ -106,7 +106,7 @@ def test_a_pull_only_adds_and_only_when_the_session_has_changed(folder, pull):
         pull("--session", "abc", sessions={"abc": history, "other": ["x"]}, date=str(len(saved)))
         saved.append(contents(folder))
     assert saved[0] == saved[1] != saved[2] == saved[3] and saved[2].startswith(saved[1])
-    assert sorted(prompts(folder)["abc"]) == ["one", "summary", "three", "two"]
+    assert prompts(folder) == {"abc": ["one", "two", "summary", "three"]}
 
 
 def test_a_session_is_loaded_again_if_its_date_changed_or_its_pull_was_cut_off(folder, pull):

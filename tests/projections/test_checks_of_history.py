@@ -66,7 +66,18 @@ def test_two_windows_of_a_folder_keep_their_request_ids_apart(tmp_path):
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["claude-fork", "codex-fork-v2", "codex-subagent", "opencode-fork"])
+@pytest.mark.parametrize(
+    "name", ["claude-failure", "claude-fork", "codex-fork-v2", "codex-subagent", "opencode-fork"]
+)
 def test_real_reads_and_forks_pass(name):
     paths = list((RECORDINGS / f"folders/back-{name}").iterdir())
     assert paths and [each for path in paths for each in check(read(path), ignore=["custom-name"])] == []
+
+
+def test_flawed_history_has_the_same_findings_in_a_load_a_read_and_a_fork():
+    start, load = handshake(agent={"loadSession": True}), {**READ, "method": "session/load"}
+    load["params"] = {**READ["params"], "mcpServers": []}
+    history = [*HISTORY, tool_call("c"), update("notice", severity="info", title="x")]
+    found = codes(*start, load, *history, result(7))
+    assert "notice-in-replay" in found and codes(*start, READ, *history, result(7)) == found
+    assert codes(*start, *new_session(), FORK, *in_fork(*history), FORKED) == found
