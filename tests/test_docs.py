@@ -11,7 +11,7 @@ from helpers import EXAMPLES, ROOT, run
 from acp_timeline import export, read, recover, replay
 from acp_timeline.projections.checks import RULES
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def page(name):
@@ -50,5 +50,5 @@ def test_every_key_of_the_export_is_listed():
         key
         for each in (data, *data["sessions"], *parts)
         for key in each
-        if f"`{key}`" not in page("exports.md")
+        if f"`{key}`" not in page("reference/json.md")
     } == set()
