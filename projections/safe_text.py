@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-# The forms of ECMA-48 and ECMA-35. None passes a line's end, so a lost terminator hides no later text.
+# The forms of ECMA-48 and ECMA-35. None spans lines, so a missing terminator cannot hide text.
 ESCAPE = re.compile(
     r"""(?:\x1b\[|\x9b) [0-?]*+ [ -/]*+ [@-~]  # A control sequence, such as a colour.
     | \x1b[\]PX^_] [^\x07\x1b\x9c\n]*+ (?:\x07|\x1b\\|\x9c)  # A control string, such as a title.
@@ -24,7 +24,7 @@ def without_escapes(text: str) -> str:
 
 
 def printable(text: object) -> str:
-    """Whole escape sequences are dropped. Any other control character is spelled out."""
+    """Drop complete escape sequences, and spell out any other control character, as in `\\x07`."""
     plain = without_escapes(str(text)).replace("\r\n", "\n")
     return _UNSAFE.sub(lambda found: "\n" if found[0] == "\r" else ascii(found[0])[1:-1], plain)
 
@@ -35,7 +35,7 @@ def one_line(text: object, width: int | None = None) -> str:
 
 
 def json_text(value: Any, *, compact: bool = False) -> str:
-    """JSON for strict readers and terminals, indented or on one line. Half a surrogate pair is U+FFFD."""
+    """JSON that is safe for strict parsers and for terminals. A lone surrogate becomes U+FFFD."""
     text = (_COMPACT if compact else _INDENTED).encode(value)
     return _UNSAFE_IN_JSON.sub(_safe_in_json, text)
 

@@ -1,4 +1,4 @@
-"""A file that is still being written."""
+"""Read a file that is still being written, as `tail -f` does."""
 
 import io
 import os
@@ -23,7 +23,7 @@ def growing(path: StrPath, before_waiting: Callable[[], None]) -> Iterator[IO[by
 
 
 class _Tail(io.RawIOBase):
-    """A file's end is only a pause. A pipe ends when its writer closes it."""
+    """Waits for more data at the end of a file. A pipe ends when its writer closes it."""
 
     def __init__(self, descriptor: int, path: StrPath | None, before_waiting: Callable[[], None]) -> None:
         self._descriptor, self._path, self._before_waiting = descriptor, path, before_waiting
@@ -50,7 +50,7 @@ class _Tail(io.RawIOBase):
         again = "start again to follow the new recording"
         os.lseek(self._descriptor, -len(self._latest), os.SEEK_CUR)
         if os.read(self._descriptor, len(self._latest)) != self._latest:
-            raise OSError(f"the file was truncated or written anew; {again}")
+            raise OSError(f"the file was truncated or overwritten; {again}")
         path = None if self._path is None else Path(self._path).expanduser()
         if path and not (path.exists() and os.path.samestat(path.stat(), os.fstat(self._descriptor))):
             raise OSError(f"the file was replaced or removed; {again}")

@@ -1,10 +1,8 @@
 """The document in reading order: a subagent's work under its call, and each failure in its turn."""
 
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import cast
 
 from attrs import define, evolve
 
@@ -17,15 +15,14 @@ from . import facts, phrases
 from .entries import Entry, Files, Job, Note, Surroundings, Words, entry_of, terminal_step
 from .names import Names, key_of, subagent_name
 from .sections import Section
-
-_STEPS_IN_BRIEF = 3
-_REPORTING_ROLES = ("message", "session_message")
-_NO_REPORT = "It ended without a report."
-_NOT_DONE = (*phrases.TROUBLES, "unfinished")
+from .subagent_messages import end_with_report, without_echoes
+from .summaries import changes, trouble, walk
 
 
 @define
 class TurnView:
+    """A turn that is ready to draw. `facts` are the parts of its heading, such as its time and cost."""
+
     turn: doc.Turn
     key: str
     number: int
@@ -53,6 +50,8 @@ class TurnView:
 
 @define
 class SessionView:
+    """A session that is ready to draw. `asides` are the notices and failures shown above its turns."""
+
     session: doc.Session
     asides: list[str]
     turns: list[TurnView]
@@ -67,14 +66,14 @@ class SessionView:
 
 
 def conversation(document: doc.Document) -> list[SessionView]:
-    """The sessions that stand under no other. Those with nothing to show are left out, unless all are so."""
+    """The top-level sessions. Empty ones are left out, unless every session is empty."""
     family = Family(document)
     sessions = [_session(each, family, _names(each), 0) for each in family.roots]
     return [each for each in sessions if each.turns or each.asides] or sessions
 
 
 def general_asides(document: doc.Document) -> list[str]:
-    """What belongs to no session."""
+    """The failed requests that belong to no session, and a warning if there are no turns."""
     failed = phrases.counted(failure.text for failure in phrases.failures(document["activity"]))
     return (
         failed if any(session["turns"] for session in document["sessions"]) else [*failed, phrases.NO_TURNS]
@@ -90,7 +89,7 @@ def _names(top: doc.Session) -> Names:
 
 
 def _session(session: doc.Session, family: Family, names: Names, depth: int) -> SessionView:
-    # The session's own heading has what the first turn began with.
+    # The first turn is compared with itself, since the session's heading has its date, agent and model.
     pairs = pairwise([*session["turns"][:1], *session["turns"]])
     turns = []
     for before, turn in pairs:
@@ -111,7 +110,7 @@ def asides_of(session: doc.Session) -> list[str]:
 
 
 def _add_failure(view: TurnView, failure: phrases.Failure) -> None:
-    """A file request names no call. It goes in the one just before it, if that failed on no other file."""
+    """A file request names no tool call. Show it inside the preceding call if that failed on the same file."""
     entries, key = view.entries, key_of(view.key, failure.line, failure.text)
     place = bisect_right(entries, failure.line, key=lambda entry: entry.line or failure.line + 1)
     call = entries[place - 1] if place else None
@@ -132,7 +131,7 @@ def _turn(turn: doc.Turn, key: str, family: Family, names: Names, depth: int) ->
     around = Surroundings(names, key, turn["attachments"], terminals)
     for item in turn["items"]:
         around.add(item)
-    entries = _without_echoes(_entries(nested(turn, depth), around, family, depth), key)
+    entries = without_echoes(_entries(nested(turn, depth), around, family, depth), key)
     for name, terminal in around.terminals.items():
         entries.append(evolve(terminal_step(terminal), key=key_of(key, "terminal", name)))
     # A file that a message carries is shown in that message, so it needs no card.
@@ -152,59 +151,10 @@ def _entries(nodes: list[Node], around: Surroundings, family: Family, depth: int
             child = family.child(node.item) if node.item["kind"] == "subagent" else None
             if child:
                 _add_work(entry, _session(child, family, around.names, depth + 1))
-            _end_with_report(entry, child and child["id"])
+            end_with_report(entry, child and child["id"])
         if entry:
             entries.append(entry)
     return entries
-
-
-def _without_echoes(entries: list[Entry], turn_key: str) -> list[Entry]:
-    """A message to or from a subagent may be reported in both sessions. Keep the subagent's copy."""
-    inner = (each for job in entries if isinstance(job, Job) for each in walk(job.children))
-    messages = [each for each in inner if isinstance(each, Words) and any(each.ends)]
-    copies, kept = Counter((each.ends, each.text) for each in messages), []
-    for entry in entries:
-        if isinstance(entry, Words) and copies[entry.ends, entry.text]:
-            copies[entry.ends, entry.text] -= 1
-        else:
-            kept.append(entry)
-    # Both copies get the same key, so `--follow` prints only the one that comes first.
-    seen: Counter[object] = Counter()
-    for each in (*messages, *(each for each in kept if isinstance(each, Words) and any(each.ends))):
-        seen[each.ends, each.text] += 1
-        each.key = key_of(turn_key, each.ends, each.text, seen[each.ends, each.text])
-    return kept
-
-
-def _end_with_report(job: Job, session_id: str | None) -> None:
-    """End a subagent's work with its last message, the result of its call, or a note that it has neither."""
-    work = [each for each in job.children if isinstance(each, Job | Words)]
-    if not work or job.is_running or job.status == "unfinished":
-        return
-    last = next(
-        (each for each in reversed(work) if not (isinstance(each, Words) and each.role == "thought")), None
-    )
-    if isinstance(last, Words) and (last.role == "message" or last.ends[0] == (session_id or "")):
-        return
-    if isinstance(last, Job) and _outlasts(last, job):
-        return
-    results = [each for each in job.sections if each.kind in ("output", "raw output") and not each.is_detail]
-    ending = last.children[-1:] if isinstance(last, Job) and last.noun == "Subagent" else []
-    if results and job.status == "completed":
-        if ending and isinstance(ending[0], Note) and ending[0].text == _NO_REPORT:
-            cast(Job, last).children.pop()  # The call that started that subagent has its report.
-        job.sections = [each for each in job.sections if each not in results]
-        text = "\n\n".join(each.text for each in results)
-        job.children.append(Words("message", text, [], "Result of the call", key=key_of(job.key, "report")))
-    elif session_id is not None or not ending:
-        job.children.append(Note(_NO_REPORT, key=key_of(job.key, "report")))
-
-
-def _outlasts(step: Job, call: Job) -> bool:
-    """A call that starts a subagent in the background ends before the subagent's work does."""
-    if step.time is None or call.time is None or call.duration is None:
-        return step.is_running
-    return step.is_running or step.time > call.time + call.duration
 
 
 def _add_work(pointer: Job, child: SessionView) -> None:
@@ -218,7 +168,7 @@ def _add_work(pointer: Job, child: SessionView) -> None:
 
 
 def _status(reported: str, child: doc.Session) -> str:
-    """A close or a restart ends a subagent's work with no report."""
+    """Closing the session or restarting the agent ends a subagent without any status update."""
     last = child["turns"][-1] if child["turns"] else None
     if reported not in WORKING or not last or not last["ended"] or last["stop_reason"]:
         return reported
@@ -237,63 +187,8 @@ def _flattened(child: SessionView) -> Iterator[Entry]:
             yield Words("user_message", prompt["text"], blocks, key=key_of(run.key, "prompt"))
         yield from run.entries
         for number, text in enumerate(map(phrases.diagnostic_text, run.turn["diagnostics"])):
-            yield Note(text, key=key_of(run.key, "doubt", number))
+            yield Note(text, key=key_of(run.key, "diagnostic", number))
         if ending := phrases.ending(run.turn):
             troubles = phrases.ending_troubles(run.turn)
             worst = next((each for each in phrases.TROUBLES if each in troubles), "")
             yield Note(ending, worst, key=key_of(run.key, "ending"), is_running=not run.turn["ended"])
-
-
-def walk(entries: Iterable[Entry]) -> Iterator[Entry]:
-    for entry in entries:
-        yield entry
-        if isinstance(entry, Job):
-            yield from walk(entry.children)
-
-
-def trouble(entry: Entry) -> str:
-    word = entry.status if isinstance(entry, Job) else entry.trouble if isinstance(entry, Note) else ""
-    return word if word in phrases.TROUBLES else ""
-
-
-def changes(entries: Iterable[Entry]) -> dict[str, list[Job]]:
-    """Each changed file, with the steps that changed it."""
-    found: dict[str, list[Job]] = {}
-    for step in walk(entries):
-        if isinstance(step, Job):
-            for path in dict.fromkeys(step.changed):
-                found.setdefault(path, []).append(step)
-    return found
-
-
-def tally(entries: list[Entry]) -> str:
-    """A subagent's work in figures, such as `14 tool calls (2 failed), 1 message`."""
-    every = list(walk(entries))
-    steps = [each for each in every if isinstance(each, Job)]
-    figures = []
-    for noun, number in Counter(step.noun for step in steps).items():
-        statuses = Counter(step.status for step in steps if step.noun == noun)
-        short = ", ".join(f"{statuses[word]} {word}" for word in _NOT_DONE if statuses[word])
-        name = "tool call" if noun == "Tool" else noun.lower()
-        figures.append(phrases.count(number, name) + (f" ({short})" if short else ""))
-    said = Counter(
-        "thought" if each.role == "thought" else "message" for each in every if isinstance(each, Words)
-    )
-    figures += [phrases.count(number, noun) for noun, number in said.items()]
-    return ", ".join(figures) or "no calls or messages"
-
-
-def in_brief(entries: list[Entry]) -> list[Entry]:
-    """Of a subagent's work: its start, its changes, what it handed on, what went wrong, its last word."""
-    first = [each for each in entries if isinstance(each, Job)][:_STEPS_IN_BRIEF]
-    last = [each for each in entries if isinstance(each, Words) and each.role in _REPORTING_ROLES][-1:]
-    kept = set(map(id, (*first, *last)))
-    return [
-        each
-        for each in entries
-        if id(each) in kept
-        or trouble(each)
-        or isinstance(each, Files)
-        or (isinstance(each, Note) and (each.text == _NO_REPORT or each.open_request is not None))
-        or (isinstance(each, Job) and (each.children or each.changed or each.status in _NOT_DONE))
-    ]

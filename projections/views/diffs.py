@@ -1,4 +1,4 @@
-"""A change to a file as lines to read."""
+"""Format the old and new text of a file as a diff."""
 
 import re
 from collections import Counter
@@ -76,7 +76,7 @@ def _context(equal: list[str], head: int, tail: int) -> list[str]:
 
 
 def with_blanks_shown(diff: str) -> str:
-    """Where a removed and an added line differ only in white space, that is drawn."""
+    """Make white space visible where a removed and an added line differ in nothing else."""
     lines = diff.split("\n")
     sides: dict[str, dict[str, set[str]]] = {}
     for line in lines:

@@ -1,4 +1,4 @@
-"""Each kind of item as one of the five shapes that a view draws."""
+"""Entries: the five shapes that views draw, and how each kind of item becomes one of them."""
 
 import re
 from collections.abc import Callable
@@ -56,7 +56,7 @@ class Words(_Placed):
 
 @define
 class Job(_Placed):
-    """A piece of work. `children` are a subagent's, and `changed` the files it surely changed."""
+    """A tool call, subagent, background task or terminal. `children` are the entries of a subagent."""
 
     noun: str
     title: str
@@ -114,7 +114,7 @@ Entry: TypeAlias = Words | Job | Note | Checklist | Files
 
 @define
 class Surroundings:
-    """What else of its turn bears on how an item is drawn. A tool takes its terminals out."""
+    """The rest of the turn, as far as it affects an item. Drawing a tool removes its terminals from here."""
 
     names: Names
     key: str = ""
@@ -133,7 +133,7 @@ class Surroundings:
 
 
 def entry_of(item: doc.Item, around: Surroundings) -> Entry | None:
-    """None for an item with nothing to show."""
+    """Returns None for an item with nothing to show."""
     entry = DRAWINGS[item["kind"]](item, around)
     if entry:
         entry.key = key_of(around.key, item["id"])
@@ -143,7 +143,7 @@ def entry_of(item: doc.Item, around: Surroundings) -> Entry | None:
 
 
 def terminal_step(terminal: doc.Terminal) -> Job:
-    """For a terminal that no tool names."""
+    """The entry of a terminal that belongs to no tool call."""
     title = terminal["command"] or short_id(terminal["terminal_id"])
     output = [Section("output", terminal["output"])] if terminal["output"] else []
     status, facts = terminal_status(terminal), terminal_facts(terminal)
@@ -155,7 +155,7 @@ def terminal_step(terminal: doc.Terminal) -> Job:
 
 def _words(message: doc.Message, around: Surroundings) -> Words | None:
     role, blocks = message.get("role", message["kind"]), phrases.other_blocks(message.get("content", ()))
-    if role == "message":  # The files that the agent names stand among the turn's cards.
+    if role == "message":  # A file that the agent only links to gets a card at the end of the turn.
         blocks = [each for each in blocks if not phrases.block_uri(each) or phrases.has_content(each)]
     sender, recipient = (dig_text(message, "route", key) for key in ("senderSessionId", "recipientSessionId"))
     name = around.names.session
@@ -171,7 +171,7 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Job:
     # Agents end a refused call as failed, as cancelled, and even as completed.
     status = "refused" if tool["permission"] == "rejected" else tool["status"]
     permission = around.permissions.get(tool["tool_call_id"])
-    # The reason for asking stands with the permission, and so does a change that was refused.
+    # The permission shows the reason for asking, and a change that was refused or is still proposed.
     asked = permission["content"] if permission else []
     elsewhere = [each for each in asked if status == "refused" or "content" in each]
     if permission and _is_waiting(permission, tool):
@@ -214,7 +214,7 @@ def _unless_in(title: str, command: str) -> str:
 
 
 def _title(title: str, tool: doc.Tool | None, names: Names) -> str:
-    """A command stays as it was run, which may have been in another folder."""
+    """Make paths relative, except in a command, which may have run in another folder."""
     return title if tool is None or tool["tool_kind"] == "execute" else names.relative(title)
 
 
@@ -310,7 +310,7 @@ def _task(task: doc.Task, _: Surroundings) -> Job:
 
 
 def _supplement(supplement: doc.Supplement, around: Surroundings) -> Files | None:
-    """Its other files stand among the turn's cards."""
+    """Only images are shown in place. Other files get a card at the end of the turn."""
     images = [
         file for file in around.files if file["inline"] and file["evidence_id"] == supplement["evidence_id"]
     ]

@@ -1,4 +1,4 @@
-"""When a session or turn ran, on which agent and model, and what it cost. What is unknown is left out."""
+"""The facts in the heading of a session or turn: time, agent, model and cost. Unknown ones are left out."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -14,7 +14,7 @@ _DATE, _TIME = "%Y-%m-%d %H:%M UTC", "%H:%M UTC"
 
 
 def of_session(session: Session) -> list[str]:
-    """The date, agent and model are those that it began with. A turn tells of a change."""
+    """The date, agent and model are those of the first turn. A later turn's heading shows any change."""
     turns = session["turns"]
     began = _first(map(_start, turns))
     return _known(
@@ -45,7 +45,7 @@ def start(turn: Turn, before: Turn | None) -> list[str]:
 
 
 def outcome(turn: Turn, before: Turn | None) -> list[str]:
-    """What is sure only at a turn's end. An agent may name its real model once it has used it."""
+    """The facts that are only final at a turn's end. An agent may name its model only after using it."""
     return _known(
         phrases.seconds(turn["duration"]),
         price(turn["cost"]),

@@ -6,7 +6,7 @@ are printed. Nothing on the screen is ever rewritten, so the output also suits a
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 from attrs import evolve, fields
 
@@ -20,14 +20,15 @@ from ..formats.table import Style
 from ..redaction import Redactor
 from ..safe_text import one_line
 from . import facts, phrases
-from .conversation import TurnView, asides_of, conversation, tally
+from .conversation import TurnView, asides_of, conversation
 from .entries import Checklist, Entry, Job, Note, Words
+from .summaries import tally
 from .text import CHILD_LEAD, TextView
 from .updates import changed_sessions, changed_work, excerpt, has_new_asides
 
 T = TypeVar("T")
 # The headings above a line, each with a key: its session, its turn, and then any subagents.
-Path = tuple[tuple[Hashable, list[str]], ...]
+Path: TypeAlias = tuple[tuple[Hashable, list[str]], ...]
 _SENTENCE_END = re.compile(r"(?:^|\s)[^\W\d_]+[.!?。]\s*\Z")
 
 
@@ -62,7 +63,7 @@ class Screen:
         old, self._state = self._state, state
         self._is_idle, self._is_final = idle, final
         if self.session_id is None and (final or state.activity is not old.activity):
-            self._asides((), [], state.activity)
+            self._asides((), (), state.activity)
         due: dict[tuple[str, str], None] = {}
         for work in changed_work(old, state):
             wanted = [ids for ids in work if self.session_id in (None, ids[0])]

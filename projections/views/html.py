@@ -15,10 +15,11 @@ from ..document.export import exported
 from ..document.types import Document
 from ..safe_text import json_text, one_line, printable
 from . import facts, phrases, safe_html
-from .conversation import TurnView, conversation, general_asides, tally, trouble, walk
+from .conversation import TurnView, conversation, general_asides
 from .entries import Job
 from .names import elided
 from .sections import fenced_parts, numbered
+from .summaries import tally, trouble, walk
 from .updates import excerpt
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")

@@ -1,4 +1,4 @@
-"""The conversation as Markdown. Recorded text can neither load anything nor leave its quote or fence."""
+"""The conversation as Markdown. Recorded text cannot load anything or break out of its quote or fence."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,18 +11,19 @@ from ..document.export import exported
 from ..document.types import Document
 from ..safe_text import one_line, printable
 from . import facts, phrases
-from .conversation import SessionView, TurnView, conversation, general_asides, in_brief, tally, trouble
+from .conversation import SessionView, TurnView, conversation, general_asides
 from .entries import Checklist, Entry, Files, Job, Note, Words
 from .sections import Section, body
+from .summaries import in_brief, tally, trouble
 
 _FOLD_LINES, _PROMPT_WIDTH = 40, 200
-# Four columns wide, so that tabs stop where they did when the text was inspected.
+# Four columns wide, so that tab stops are the same as when `_is_inert` parsed the text.
 _CHILD_LEAD = "  > "
 
 
 class _Inspector(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return True  # To see the links that a laxer renderer would make.
+        return True  # Find every link that a more permissive renderer would make.
 
 
 # Renderers differ on tables, whose cells can split a code span.
@@ -54,7 +55,7 @@ def _fenced(text: str, language: str = "text") -> str:
 
 
 def _quoted(text: str) -> str:
-    """A quote bounds whatever is inside. Text with HTML, an image or an odd link is fenced instead."""
+    """Quote the text, which ends any unclosed construct. Fence it if it has HTML, images or odd links."""
     quote = "\n".join(f"> {line}".rstrip() for line in printable(text).strip("\n").split("\n"))
     return "" if not text.strip() else quote if _is_inert(quote) else _fenced(text)
 
@@ -71,7 +72,7 @@ def _is_inert(markdown: str) -> bool:
             odd_link = re.match(r"[^/?#]*:", href) and not href.startswith(
                 ("http:", "https:", "mailto:", "file:")
             )
-            # The parser stops looking at some depth.
+            # The parser ignores text that is nested too deeply, so that could hide anything.
             if token.type in ("html_block", "html_inline", "image") or odd_link or token.level > 15:
                 return False
         if found.get("references"):
@@ -127,8 +128,8 @@ def _entry(entry: Entry, full: bool, *, briefly: bool = False) -> Iterator[str]:
             yield from _blocks(entry.blocks, full)
         case Job():
             mark = f"{phrases.STATUS_MARKS[entry.status]} " if trouble(entry) else ""
-            view = " · ".join([f"{entry.title} ({entry.status})", *entry.facts, *entry.locations])
-            yield f"{mark}**{entry.noun}:** {_inline(view)}{late}"
+            heading = " · ".join([f"{entry.title} ({entry.status})", *entry.facts, *entry.locations])
+            yield f"{mark}**{entry.noun}:** {_inline(heading)}{late}"
             yield entry.command and _fenced(entry.command if full else _cut(entry.command), "sh")
             if not briefly or trouble(entry):
                 yield from _sections(entry.sections, full)

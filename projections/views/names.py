@@ -1,4 +1,4 @@
-"""Short names for sessions and paths."""
+"""Short names for sessions and paths, and stable keys for turns and entries."""
 
 import hashlib
 import re
@@ -11,14 +11,14 @@ from ..safe_text import one_line
 _MAX_ID, _ID_END = 40, 8
 _MAX_PATH = 32
 _SHELL_OR_PATTERN = frozenset("|;&<>^")
-# What may stand before a path in a title.
+# A path in a title follows a space, a quote or one of `(=,`.
 _PATH_START = r"""(?<![^\s"'`(=,])"""
 _PATH = re.compile(_PATH_START + r"""(?:[A-Za-z]:)?[^\s"'`(=,:]++""")
 
 
 @define
 class Names:
-    """What things are called in the session `main`. `subagents` has a name for each session under it."""
+    """The names to show within the session `main`. `subagents` maps session ids to names."""
 
     main: str = ""
     cwd: str | None = None
@@ -31,11 +31,11 @@ class Names:
         return known or f"session {short_id(session_id)}"
 
     def relative(self, text: str) -> str:
-        """With each path under the cwd relative to it. Some agents leave out a path's first slash."""
+        """Make each path under the cwd relative to it. Some agents omit a path's leading slash."""
         folder = (self.cwd or "").strip("/\\")
         if not folder or folder not in text:
             return text
-        # A folder of one name, with no slash before it, may well be another folder.
+        # If the cwd is `/app`, then `app/a.py` is more likely a relative path already.
         slash = "/?" if "/" in folder or "\\" in folder else "/"
         return re.sub(rf"""{_PATH_START}{slash}{re.escape(folder)}[/\\](?=[^\s"'`])""", "", text)
 
@@ -46,7 +46,7 @@ def key_of(*ids: object) -> str:
 
 
 def short_id(name: str) -> str:
-    """A long id is known by its end, since related ids begin alike."""
+    """Shorten a long id to its end, since related ids often share a prefix."""
     return name if len(name) <= _MAX_ID else "…" + name[-_ID_END:]
 
 
@@ -56,7 +56,7 @@ def subagent_name(pointer: Subagent) -> str:
 
 
 def elided(title: str) -> str:
-    """With each long path cut from the front, so that the file's name shows where there is little room."""
+    """Cut each long path from the front, so that the file's name stays visible in a narrow heading."""
     return _PATH.sub(lambda found: _path_end(found[0]), title)
 
 

@@ -1,4 +1,4 @@
-"""A state, session or turn as a notebook draws it: an excerpt of the page, in a frame of its own."""
+"""A state, session or turn in a notebook: the newest part of the page, in a sandboxed frame."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
@@ -19,7 +19,7 @@ from .phrases import count
 from .updates import UNDRAWN
 
 _MAX_TURNS = 20
-# In characters: of all that is drawn, as JSON, and of one text.
+# Limits in characters: for all the data that is drawn, measured as JSON, and for a single text.
 _MAX_SIZE, _MAX_TEXT = 200_000, 5000
 # The frame keeps the page's style and ids apart from the notebook's, and its sandbox lets nothing run.
 _FRAME = Markup(
@@ -42,7 +42,7 @@ def draw(part: State | Session | Turn) -> str:
         html = render_page("layout.html", body=Markup(body))
     else:
         html = page(cast(Document, data))
-    # Or else a link within the page would load the notebook's own address into the frame.
+    # Without a base, a link within the page would load the notebook's own address into the frame.
     frame = _FRAME.format(html.replace("<head>", '<head><base href="about:srcdoc">', 1))
     missing = excerpt.left_out()
     if not isinstance(part, State) and _delegates(data):
@@ -67,12 +67,12 @@ def _chosen(state: State, sessions: list[Session]) -> Mapping[str, Sequence[Turn
 
 
 def _is_indivisible(holder: Data, key: str) -> bool:
-    """Cut short, it would give a false diff or a broken image."""
+    """Clipping such a value would give a false diff or a broken image."""
     return key in ("old_text", "new_text", "blob") or (key == "data" and "mime_type" in holder)
 
 
 class _Excerpt:
-    """Takes the newest of everything while there is room, and counts the rest."""
+    """Takes the newest turns and items until the size limit is reached, and counts what it leaves out."""
 
     def __init__(self) -> None:
         self._room = _MAX_SIZE

@@ -1,4 +1,4 @@
-"""The phrases that the readable views share."""
+"""The wording that the text view, Markdown and the page share."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,10 +12,11 @@ from ..safe_text import one_line
 from .names import short_id
 
 NO_TURNS = "The recording holds no turns."
+NO_REPORT = "It ended without a report."
 CUT_LOAD = "the recording ends during a load"
 STATUS_MARKS = {"completed": "✓", "failed": "✗", "cancelled": "⊘", "refused": "⊘", "unfinished": "?"}
 TROUBLES = ("failed", "refused", "cancelled")
-_FOLD_CHARACTERS = 100  # For each line that is kept.
+_FOLD_CHARACTERS = 100  # The length that counts as one line when a long text is folded.
 _METHOD_NOT_FOUND = -32601
 _UNENDED = {
     "cut off": "Cut off: the connection was lost during this turn",
@@ -64,7 +65,7 @@ def seconds(duration: float | None) -> str:
 
 
 def split_long(text: str, lines: int) -> tuple[str, str]:
-    """About so many lines of a text, and the rest if that is worth folding away."""
+    """Split a text after about this many lines. A rest that is too short to fold stays in the first part."""
     room = lines * _FOLD_CHARACTERS
     head = "\n".join(text[:room].split("\n")[:lines])
     if len(head) == room:
@@ -84,7 +85,7 @@ def times(text: str, number: int) -> str:
 
 
 def counted(texts: Iterable[str]) -> list[str]:
-    """Each text once."""
+    """Merge equal texts into one, with a count."""
     return [times(text, number) for text, number in Counter(texts).items()]
 
 
@@ -135,12 +136,12 @@ def diagnostic_text(fault: Diagnostic) -> str:
 
 
 def unended(turn: Turn) -> str:
-    """A word for a turn whose end was not seen."""
+    """`cut off` or `unfinished` if the recording lacks the turn's end, or else an empty string."""
     return "cut off" if turn["cut_off"] else "" if turn["ended"] else "unfinished"
 
 
 def ending(turn: Turn) -> str:
-    """How the turn ended, unless it simply did."""
+    """How the turn ended, or an empty string if it ended normally."""
     return ". ".join(filter(None, (_stop(turn), _UNENDED.get(unended(turn)))))
 
 
@@ -164,7 +165,7 @@ def ending_troubles(turn: Turn) -> set[str]:
 
 
 def other_blocks(blocks: Iterable[Block]) -> list[Block]:
-    """What a prompt or message holds besides text."""
+    """The visible blocks that are not text."""
     return [block for block in blocks if block["type"] != "text" and not block.get("hidden")]
 
 

@@ -1,4 +1,4 @@
-"""A call's raw input or output as lines to read, and what in it says why the call failed."""
+"""A call's raw input and output: formatting them, and finding a command or the reason for a failure."""
 
 import re
 import shlex
@@ -11,16 +11,16 @@ from acp_timeline.events.internals import parse_json
 from ..safe_text import json_text, printable
 
 _LONG_LINE = 200
-# A string that would pass for another value, or whose ends could not be seen.
+# Quote a string that looks like another type of value, or that begins or ends with white space.
 _NEEDS_QUOTES = re.compile(r"""\A(?:true|false|null|-?[\d.]+|\{\}|\[\]|)\Z|\A[\s"]|\s\Z""")
-# The usual names of fields that tell of a failure, the most telling first, and those of any output.
+# The usual names of fields that explain a failure, most useful first, and of fields with any output.
 _REASONS = (r"(?:error_?)?(?:message|reason)|error", "stderr", "stdout")
 _OUTPUT = r"(?:\w+_)?output|text"
 _EXIT = re.compile(r"exit_?(?:code|status)", re.IGNORECASE)
 
 
 def readable(value: Any) -> str:
-    """A field on each line, and a string with its own line breaks, which JSON would escape."""
+    """Format a value with one field on each line. Unlike in JSON, a string keeps its line breaks."""
     return value if isinstance(value, str) else "\n".join(_lines(value))
 
 
@@ -46,7 +46,7 @@ def _lines(value: Any) -> list[str]:
 
 
 def packed_in(text: str) -> Any:
-    """The value, if the text is one long line of JSON that has lines of text inside."""
+    """Parse the text if it is one long line of JSON with multi-line strings inside. Otherwise return None."""
     if len(text) < _LONG_LINE or text[0] not in "{[" or "\\n" not in text or "\n" in text.strip():
         return None
     try:
@@ -78,7 +78,7 @@ def _are_words(value: Any) -> TypeGuard[list[str]]:
 
 
 def reasons_in(raw_output: Any) -> list[tuple[str, str]]:
-    """Each with the name of its field."""
+    """The texts that may explain a failure, each with the name of its field."""
     if isinstance(raw_output, str):
         return [("", raw_output)] if raw_output.strip() else []
     texts = [(name, each) for name, each in _fields(raw_output) if isinstance(each, str) and each.strip()]
@@ -95,7 +95,7 @@ def exit_in(raw_output: Any) -> str:
 
 
 def _fields(value: Any) -> Iterator[tuple[str, Any]]:
-    """At any depth."""
+    """The keys and values at every depth."""
     if isinstance(value, dict):
         yield from value.items()
     for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():

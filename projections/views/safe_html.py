@@ -28,7 +28,7 @@ def is_link(uri: str) -> bool:
 
 
 def diff(text: str) -> Markup:
-    """Coloured by each line's first character, which is quick at any length."""
+    """Colour each line by its first character. Unlike a lexer, this is fast at any length."""
     lines = [
         f'<span class="{name}">{escape(line)}</span>'
         if (name := _DIFF_CLASSES.get(line[:1]))
@@ -66,7 +66,7 @@ def _image_as_link(_: Any, tokens: Sequence[Token], place: int, *__: Any) -> str
 
 
 def _bare_tag(_: Any, tokens: Sequence[Token], place: int, *__: Any) -> str:
-    """A cell with a class for its inline style, which the policy forbids; a heading below the page's own."""
+    """Replace a cell's inline style, which the policy forbids, and demote headings below the page's own."""
     token = tokens[place]
     tag = f"h{min(int(token.tag[1]) + 2, 6)}" if token.type.startswith("heading") else token.tag
     side = str(token.attrGet("style") or "").removeprefix("text-align:")
@@ -90,6 +90,8 @@ for _rule in ("th_open", "td_open", "heading_open", "heading_close"):
 def markdown(text: str) -> Markup:
     found: dict[str, Any] = {}
     tokens = _PROSE.parse(printable(text), found)
-    if any(token.level >= _MAX_NESTING - 1 for token in tokens):  # The parser has dropped what lies deeper.
+    if any(
+        token.level >= _MAX_NESTING - 1 for token in tokens
+    ):  # The parser drops text that is nested more deeply.
         return Markup('<pre tabindex="0">{}</pre>').format(printable(text))
     return Markup(_PROSE.renderer.render(tokens, _PROSE.options, found))

@@ -1,4 +1,4 @@
-"""The pieces that stand inside a call: its input, output and diffs."""
+"""Sections: the labelled parts inside a call or a permission, such as its input, output and diffs."""
 
 import re
 from collections import Counter
@@ -23,7 +23,7 @@ _FENCE = re.compile(r"(`{3,}+|~{3,}+) *+([^`\s]*+)[^`]*+")
 class Section:
     """A `brief` is prose about a job. `paths` are a diff's files, and `block` is content that is not text.
 
-    A detail is folded on the page, and is in the other views only in full.
+    A detail is folded on the page. The other views show it only with `--full`.
     """
 
     kind: Literal["command", "input", "progress", "output", "raw output", "diff", "block", "error", "brief"]
@@ -81,7 +81,7 @@ def _diff(text: str, title: str, paths: tuple[str, ...]) -> Section:
 
 
 def marked(sections: Iterable[Section], word: str) -> list[Section]:
-    """With the word after the title of each diff."""
+    """Add a word such as `refused` to the title of each diff."""
     return [
         evolve(each, title=f"{each.title} ({word})") if each.kind == "diff" else each for each in sections
     ]
@@ -108,7 +108,7 @@ def terminal_section(terminal: Terminal, shown_command: str) -> Section:
 
 
 def fenced_parts(text: str) -> list[tuple[str, str]]:
-    """Output as runs of lines, each with its fence's language. The rest is not read as Markdown."""
+    """Split output at its code fences, into pairs of a language and text. No other Markdown is parsed."""
     runs: list[tuple[str, list[str]]] = [("", [])]
     fence = ""
     for line in printable(text).split("\n"):
@@ -120,13 +120,13 @@ def fenced_parts(text: str) -> list[tuple[str, str]]:
             runs.append((opening[2], []))
         else:
             runs[-1][1].append(line)
-    if fence:  # It may be the underline of a heading, or a pointer in a traceback.
+    if fence:  # An unclosed fence may be the underline of a heading, or a pointer in a traceback.
         return [("", printable(text))]
     return [(language, "\n".join(lines)) for language, lines in runs if any(map(str.strip, lines))]
 
 
 def body(section: Section) -> str:
-    """A section's text, less a fence around all of it."""
+    """A section's text, without a code fence that surrounds all of it."""
     if section.kind == "output" and len(parts := fenced_parts(section.text)) == 1:
         return parts[0][1].rstrip()
     return printable(section.text).rstrip()

@@ -11,11 +11,12 @@ from ..document.export import exported
 from ..document.types import Document
 from ..safe_text import one_line, printable
 from . import facts, phrases
-from .conversation import SessionView, TurnView, conversation, general_asides, in_brief, tally, trouble
+from .conversation import SessionView, TurnView, conversation, general_asides
 from .entries import Checklist, Entry, Files, Job, Note, Words
 from .sections import Section, body
+from .summaries import in_brief, tally, trouble
 
-_PROMPT_LINES, _DIFF_LINES, OUTPUT_LINES, _LISTED = 30, 30, 6, 10
+_PROMPT_LINES, _DIFF_LINES, _OUTPUT_LINES, _LISTED = 30, 30, 6, 10
 _COMMAND_LINES = 10
 _FOLD_WIDTH, _RULE_WIDTH = 200, 45
 _STATUS_STYLES = {
@@ -26,17 +27,17 @@ _STATUS_STYLES = {
     "unfinished": "yellow",
 }
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "cyan"}
-LEADS = {
+_LEADS = {
     "message": ("  ", ""),
     "thought": ("  ┊ ", "dim italic"),
     "user_message": ("  > ", "bold"),
     "session_message": ("  ⇄ ", ""),
 }
-OUTPUT_LEAD, CHILD_LEAD = "    │ ", "    ┃"
+_OUTPUT_LEAD, CHILD_LEAD = "    │ ", "    ┃"
 
 
 def to_text(data: Document, *, colour: bool = False, full: bool = False) -> str:
-    """Exported data as text. Unless `full`, output and subagents' work are folded, and input left out."""
+    """Draw exported data as text. Unless `full`, long parts are folded and the input of calls is left out."""
     document, view = exported(data), TextView(colour=colour, full=full)
     lines = [view.aside(aside) for aside in general_asides(document)]
     for session in conversation(document):
@@ -45,6 +46,8 @@ def to_text(data: Document, *, colour: bool = False, full: bool = False) -> str:
 
 
 class TextView:
+    """Turns each part of a conversation into lines. `to_text` and `--follow` both use it."""
+
     def __init__(self, *, colour: bool, full: bool) -> None:
         self._colours = ColorSystem.STANDARD if colour else None
         self._full = full
@@ -61,8 +64,8 @@ class TextView:
         return self.paint(self._short(text), "bold underline")
 
     def rule(self, number: int, known: list[str]) -> str:
-        shown = f" {one_line(' · '.join(known))} " if known else ""
-        return self.paint(f"── {number} ──{shown}".ljust(_RULE_WIDTH, "─").rstrip(), "dim")
+        heading = f" {one_line(' · '.join(known))} " if known else ""
+        return self.paint(f"── {number} ──{heading}".ljust(_RULE_WIDTH, "─").rstrip(), "dim")
 
     def session(self, shown: SessionView) -> Iterator[str]:
         yield self.title(phrases.session_title(shown.session))
@@ -95,7 +98,7 @@ class TextView:
     def prompt(self, prompt: doc.Prompt | None) -> Iterator[str]:
         if prompt:
             yield from self._prose(prompt["text"], "> ", "bold")
-            yield from self.blocks(phrases.other_blocks(prompt["content"]), "> ")
+            yield from self._blocks(phrases.other_blocks(prompt["content"]), "> ")
 
     def changed(self, paths: Iterable[str], lead: str = "  ") -> list[str]:
         lines = [self.paint(f"{lead}± {one_line(path)}", "cyan") for path in paths]
@@ -109,16 +112,16 @@ class TextView:
 
     def entry(self, entry: Entry) -> Iterator[str]:
         if entry.late:
-            yield self.late()
+            yield self.paint("  (after the turn ended)", "dim")
         match entry:
             case Words():
                 draw = self._prose if entry.role == "user_message" else self._lines
-                yield from (*self.route(entry), *draw(entry.text, *LEADS[entry.role]))
-                yield from self.blocks(entry.blocks, "  ")
+                yield from (*self._route(entry), *draw(entry.text, *_LEADS[entry.role]))
+                yield from self._blocks(entry.blocks, "  ")
             case Job():
-                yield from (self.heading(entry), *self.inside(entry), *self._children(entry))
+                yield from (self.heading(entry), *self._inside(entry), *self._children(entry))
             case Note():
-                yield from (self.heading(entry), *self.inside(entry))
+                yield from (self.heading(entry), *self._inside(entry))
             case Checklist():
                 yield self.paint("  Plan", "magenta")
                 yield from (f"    {one_line(line)}" for line in phrases.plan_lines(entry.plan))
@@ -129,11 +132,8 @@ class TextView:
             case _:
                 assert_never(entry)
 
-    def route(self, words: Words) -> list[str]:
+    def _route(self, words: Words) -> list[str]:
         return [self.paint(f"  ⇄ {one_line(words.route)}:", "dim")] if words.route else []
-
-    def late(self) -> str:
-        return self.paint("  (after the turn ended)", "dim")
 
     def heading(self, entry: Job | Note) -> str:
         if isinstance(entry, Note):
@@ -149,7 +149,7 @@ class TextView:
         marked = [f"    {' ' if place else '$'} {line}".rstrip() for place, line in enumerate(lines)]
         return self._folded(marked, _COMMAND_LINES, "      ")
 
-    def inside(self, entry: Job | Note) -> Iterator[str]:
+    def _inside(self, entry: Job | Note) -> Iterator[str]:
         sections = entry.sections
         if isinstance(entry, Job):
             yield from self.command(entry)
@@ -165,12 +165,12 @@ class TextView:
         if heading := section.title or (section.kind if self._full and section.kind != "block" else ""):
             yield "    " + self.paint(one_line(heading), "dim underline")
         lines = text.split("\n") if (text := body(section)) else []
-        limit = _DIFF_LINES if section.kind == "diff" else OUTPUT_LINES
-        yield from self._folded([self._output_line(line, section) for line in lines], limit, OUTPUT_LEAD)
+        limit = _DIFF_LINES if section.kind == "diff" else _OUTPUT_LINES
+        yield from self._folded([self._output_line(line, section) for line in lines], limit, _OUTPUT_LEAD)
 
     def _output_line(self, line: str, section: Section) -> str:
         styles = {"diff": _DIFF_STYLES.get(line[:1], ""), "error": "red"}
-        return self.paint((OUTPUT_LEAD + self._cut(line)).rstrip(), styles.get(section.kind, "dim"))
+        return self.paint((_OUTPUT_LEAD + self._cut(line)).rstrip(), styles.get(section.kind, "dim"))
 
     def _children(self, step: Job) -> Iterator[str]:
         if not step.children:
@@ -183,14 +183,14 @@ class TextView:
     def _briefly(self, entry: Entry) -> Iterable[str]:
         if isinstance(entry, Job):
             summary = [*self.command(entry), *self.changed(entry.changed, "    ")]
-            inside = self.inside(entry) if trouble(entry) else summary
+            inside = self._inside(entry) if trouble(entry) else summary
             return [self.heading(entry), *inside, *self._children(entry)]
         if isinstance(entry, Words):
             lines = [self._short(line) for line in printable(entry.text).split("\n") if line.strip()]
-            return [*self.route(entry), *self._folded([f"  {line}" for line in lines], OUTPUT_LINES, "  ")]
+            return [*self._route(entry), *self._folded([f"  {line}" for line in lines], _OUTPUT_LINES, "  ")]
         return self.entry(entry)
 
-    def blocks(self, blocks: list[doc.Block], lead: str) -> Iterator[str]:
+    def _blocks(self, blocks: list[doc.Block], lead: str) -> Iterator[str]:
         for block in blocks:
             yield self.paint(f"{lead}+ {one_line(phrases.describe_block(block))}", "cyan")
             if text := phrases.embedded_text(block):
@@ -214,7 +214,7 @@ class TextView:
         )
 
     def _prose(self, text: str, lead: str, style: str) -> list[str]:
-        """What the user wrote, which may have whole files pasted in."""
+        """Fold what the user wrote, since it may have whole files pasted in."""
         head, rest = (text, "") if self._full else phrases.split_long(printable(text), _PROMPT_LINES)
         more = (
             [self.paint(f"{lead}… {phrases.how_much_more(rest)} (--full shows all)", "dim")] if rest else []
@@ -224,7 +224,7 @@ class TextView:
     def _folded(self, lines: list[str], limit: int, lead: str) -> list[str]:
         if self._full or len(lines) <= limit + 1:
             return lines
-        return [*lines[:limit], self.more(len(lines) - limit, lead)]
+        return [*lines[:limit], self._more(len(lines) - limit, lead)]
 
-    def more(self, number: int, lead: str) -> str:
+    def _more(self, number: int, lead: str) -> str:
         return self.paint(f"{lead}… {phrases.count(number, 'more line')} (--full shows all)", "dim")

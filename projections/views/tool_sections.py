@@ -1,4 +1,4 @@
-"""What stands inside a tool call, and in which order. A failed call begins with the reason."""
+"""The sections of a tool call, in reading order. A failed call begins with the reason."""
 
 from attrs import evolve
 
@@ -9,7 +9,7 @@ from .raw_values import exit_in, readable, reasons_in
 from .sections import Section, body, content_sections, marked, terminal_section
 
 # The reason for a failure is at the start of a long output or, more often, at its end.
-_FIRST_LINES, LAST_LINES = 2, 4
+_FIRST_LINES, _LAST_LINES = 2, 4
 _UNSURE = "may not have been applied"
 DIFF_MARKS = {"failed": "not applied", "refused": "refused", "cancelled": _UNSURE, "unfinished": _UNSURE}
 
@@ -17,27 +17,35 @@ DIFF_MARKS = {"failed": "not applied", "refused": "refused", "cancelled": _UNSUR
 def call_sections(
     tool: doc.Tool, status: str, content: list[doc.ToolContent], terminals: list[doc.Terminal], command: str
 ) -> list[Section]:
-    given = [] if tool["raw_input"] in (None, {}) else [Section("input", readable(tool["raw_input"]))]
-    news = "".join(block_text(each["content"]) for each in content if "content" in each and is_progress(each))
-    progress = [Section("progress", news, "progress")] if news else []
+    inputs = [] if tool["raw_input"] in (None, {}) else [Section("input", readable(tool["raw_input"]))]
+    progress_text = "".join(
+        block_text(each["content"]) for each in content if "content" in each and is_progress(each)
+    )
+    progress = [Section("progress", progress_text, "progress")] if progress_text else []
     results = [*content_sections(each for each in content if not is_progress(each))]
     results += (terminal_section(each, command) for each in terminals)
     if status in DIFF_MARKS:
         results = marked(results, DIFF_MARKS[status])
     raw = tool["raw_output"]
-    rest = [] if raw in (None, {}, "") else [Section("raw output", readable(raw))]
+    raw_sections = [] if raw in (None, {}, "") else [Section("raw output", readable(raw))]
     if status != "failed":
         has_result = any(each.text for each in results)
-        return [*given, *progress, *results, *(evolve(each, is_detail=has_result) for each in rest)]
-    said = [each for each in results if each.kind == "output"]
+        return [*inputs, *progress, *results, *(evolve(each, is_detail=has_result) for each in raw_sections)]
+    outputs = [each for each in results if each.kind == "output"]
     others = [each for each in results if each.kind != "output"]
     if not _has_output(content, terminals) and (found := reasons_in(raw)):
-        said = [
+        outputs = [
             Section("output", text, ", ".join(filter(None, (name, exit_in(raw))))) for name, text in found
         ]
-    if not any(each.text for each in said):
-        return [*said, *rest, *others, *given, *progress]
-    return [*as_reason(said), *others, *given, *progress, *(evolve(each, is_detail=True) for each in rest)]
+    if not any(each.text for each in outputs):
+        return [*outputs, *raw_sections, *others, *inputs, *progress]
+    return [
+        *as_reason(outputs),
+        *others,
+        *inputs,
+        *progress,
+        *(evolve(each, is_detail=True) for each in raw_sections),
+    ]
 
 
 def _has_output(content: list[doc.ToolContent], terminals: list[doc.Terminal]) -> bool:
@@ -46,13 +54,13 @@ def _has_output(content: list[doc.ToolContent], terminals: list[doc.Terminal]) -
 
 
 def as_reason(outputs: list[Section]) -> list[Section]:
-    """Of a long output the two ends, and then all of it as a detail."""
+    """Shorten a long output to its first and last lines, and add all of it as a detail."""
     sections = []
     for output in outputs:
         lines = body(output).split("\n")
-        skipped = len(lines) - _FIRST_LINES - LAST_LINES
+        skipped = len(lines) - _FIRST_LINES - _LAST_LINES
         if skipped > 1:
-            ends = [*lines[:_FIRST_LINES], f"… {count(skipped, 'line')} …", *lines[-LAST_LINES:]]
+            ends = [*lines[:_FIRST_LINES], f"… {count(skipped, 'line')} …", *lines[-_LAST_LINES:]]
             whole = evolve(output, title="all of the output", is_detail=True)
             sections += [evolve(output, text="\n".join(ends)), whole]
         else:

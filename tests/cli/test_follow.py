@@ -16,9 +16,10 @@ from acp_timeline import Attachment, MediaSupplement, State, export, read, reduc
 from acp_timeline.projections import redact
 from acp_timeline.projections.formats.table import Style
 from acp_timeline.projections.views import to_text, updates
-from acp_timeline.projections.views.conversation import conversation, walk
+from acp_timeline.projections.views.conversation import conversation
 from acp_timeline.projections.views.entries import Job
 from acp_timeline.projections.views.follow import Screen
+from acp_timeline.projections.views.summaries import walk
 from acp_timeline.projections.views.text import TextView
 from acp_timeline.testing import wire
 from acp_timeline.testing.strategies import damaged_conversations, event_lists

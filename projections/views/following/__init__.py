@@ -1,1 +1,0 @@
-"""What `--follow` prints as a timeline grows."""

@@ -1,5 +1,0 @@
-"""Moved to `views.follow`."""
-
-from ..follow import Screen
-
-__all__ = ["Screen"]
