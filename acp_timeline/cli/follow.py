@@ -48,7 +48,7 @@ def follow(
     files.open_transcript()  # Report a wrong path now, and not at the first file.
     inbox: _Inbox = queue.Queue(10_000)
     threading.Thread(target=_read, args=(recording, inbox), daemon=True).start()
-    screen = style and Screen(sys.stdout.write, style, masks, None)
+    screen = Screen(sys.stdout.write, style, masks, None) if style else None
     asyncio.run(_Follower(recording, screen, files, session).take(inbox))
 
 

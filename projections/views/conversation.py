@@ -110,7 +110,7 @@ def asides_of(session: doc.Session) -> list[str]:
 
 
 def _add_failure(view: TurnView, failure: phrases.Failure) -> None:
-    """A file request names no tool call. Show it inside the preceding call if that failed on the same file."""
+    """A file request names no tool call. Show it in the preceding call if that failed on the same file."""
     entries, key = view.entries, key_of(view.key, failure.line, failure.text)
     place = bisect_right(entries, failure.line, key=lambda entry: entry.line or failure.line + 1)
     call = entries[place - 1] if place else None

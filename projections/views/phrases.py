@@ -131,7 +131,7 @@ def _error_text(error: Error) -> str:
 
 
 def diagnostic_text(fault: Diagnostic) -> str:
-    place = ", ".join(filter(None, (fault.get("file"), fault["line"] and f"line {fault['line']}")))
+    place = ", ".join(filter(None, (fault.get("file"), f"line {fault['line']}" if fault["line"] else None)))
     return f"{place}: {fault['message']}" if place else fault["message"]
 
 

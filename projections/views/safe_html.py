@@ -90,8 +90,6 @@ for _rule in ("th_open", "td_open", "heading_open", "heading_close"):
 def markdown(text: str) -> Markup:
     found: dict[str, Any] = {}
     tokens = _PROSE.parse(printable(text), found)
-    if any(
-        token.level >= _MAX_NESTING - 1 for token in tokens
-    ):  # The parser drops text that is nested more deeply.
+    if any(token.level >= _MAX_NESTING - 1 for token in tokens):  # The parser drops deeper text.
         return Markup('<pre tabindex="0">{}</pre>').format(printable(text))
     return Markup(_PROSE.renderer.render(tokens, _PROSE.options, found))
