@@ -73,6 +73,8 @@ class History(Struct, frozen=True):
     # True if the session's first turn is among our turns, False if it is not, and None if we cannot tell.
     has_start: bool | None = None
     # The kinds of id that the agent has kept the same in a reload.
-    stable_ids: tuple[str, ...] = ()
+    stable_ids: tuple[tuple[str, bool], ...] = ()
+    # By an existing turn's id, the kind and value of an id under which a reload matched it.
+    aliases: Index[str, tuple[str, str]] = Index()
     # For each turn of the last reload that matched an existing turn, the id of that existing turn.
     originals: Index[str, str] = Index()

@@ -29,6 +29,7 @@ from .examining.adapters import InProcess
 from .examining.asking import Asker
 from .examining.engine import compare
 from .examining.traffic import random_moves, recut
+from .history_traffic import HistoryCase, histories
 from .openclaw import OpenClawCase, openclaw_cases
 from .strategies import conversations, damaged_conversations, event_lists, moves, opening, restarts
 from .subject import Subject
@@ -44,6 +45,7 @@ __all__ = [
     "folds_compose",
     "history_stands",
     "ids_are_unique",
+    "merges_lose_nothing",
     "never_raises",
     "patches_lead_anywhere",
     "sessions_are_independent",
@@ -330,6 +332,7 @@ def patches_lead_anywhere(subject: Subject) -> None:
     """Law 12: applying `patches(a, b)` to `export(a)` gives `export(b)`, for any two states."""
     export, patches = _needed(subject.export, "export"), _needed(subject.patches, "patches")
     inputs = any_traffic() if subject.takes_messages else event_lists(any_order=True)
+    inputs |= histories().map(lambda case: list(subject.inputs(case.messages)))
 
     @_for_all(inputs, inputs, st.integers(0, 40))
     def _(first: list[Any], second: list[Any], fork: int) -> None:
@@ -379,4 +382,22 @@ def history_stands(subject: Subject) -> None:
             subject.view(subject.run(writer.messages)) == seen,
             "a replay changed what was seen",
             writer.messages,
+        )
+
+
+def merges_lose_nothing(subject: Subject) -> None:
+    """Law 16: each resent reply and call shows once, under its own prompt. A second merge adds nothing."""
+
+    @_for_all(histories())
+    def _(case: HistoryCase) -> None:
+        turns = subject.view(subject.run(case.messages)).get(wire.SESSION, [])
+        for work, prompt in case.work.items():
+            prompts = [turn["prompt"] or "" for turn in turns for item in turn["items"] if work in str(item)]
+            _require(len(prompts) == 1, f"{work!r} shows {len(prompts)} times", case.messages)
+            _require(prompts[0].endswith(prompt), f"{work!r} is under {prompts[0]!r}", case.messages)
+        twice = [*case.messages, *case.again]
+        _require(
+            subject.view(subject.run(twice)).get(wire.SESSION, []) == turns,
+            "a second merge changed the turns",
+            twice,
         )

@@ -1,11 +1,13 @@
 """A turn that was cut off gets from its replay what came after. It keeps its id and all that we saw."""
 
+from typing import cast
+
 from acp_timeline.events import Event, TextBlock
 from acp_timeline.events.internals import changed
 
 from ..containers.vector import appended, vector
 from ..cursors import Key
-from ..items import OPEN_STATUSES, Compaction, Item, Message, Plan, Subagent, Task, ToolCall
+from ..items import OPEN_STATUSES, Compaction, Item, Message, Plan, Subagent, Task, ToolCall, is_blank
 from ..messages import filled, message_key
 from ..placing import add_item, note_place, put_item
 from ..state import Session, Turn
@@ -67,9 +69,12 @@ class _Completion:
         self._unnamed: dict[str | None, list[int]] = {}
         # For each voice: the place of its last message, all that it said, and how much of that was retold.
         self._last: dict[object, int] = {}
+        self._blanks: dict[Key, int] = {}
         pieces: dict[object, list[str]] = {}
         for index, item in enumerate(items):
-            if isinstance(item, Message):
+            if isinstance(item, Message) and is_blank(item):
+                self._blanks[message_key(item)] = index
+            elif isinstance(item, Message):
                 self._last[_voice(item)] = index
                 pieces.setdefault(_voice(item), []).append(letters(item.text))
             elif isinstance(item, ToolCall):
@@ -113,7 +118,9 @@ class _Completion:
                     if message.message_id is not None:
                         self.session = note_place(self.session, message_key(message), self._place, index)
                     return
-        if message.content:
+        if (index := self._blanks.pop(message_key(message), None)) is not None:
+            self._put(index, filled(cast(Message, self._old(index)), message.content))
+        elif message.content:
             self._append(message, None if message.message_id is None else message_key(message))
 
     def _old(self, index: int) -> Item:

@@ -7,7 +7,7 @@ that the existing turn lacks contradicts it, and so do new ids from an agent tha
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from acp_timeline.events import ResourceBlock, TextBlock
 
@@ -23,11 +23,17 @@ _LONG_REPLY = 80
 _ADDED_NOTES = re.compile(r"\[.*\]|[A-Z]+_[A-Z_]+.*|[A-Z]{3,}:.*(/|\.[a-z]).*|[a-z]+:/.*")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 
+# Each is a kind of id, and whether it holds for turns from an earlier reload or for live ones.
+# Some agents keep an id from one reload to the next, but gave the live turn another.
+StableIds: TypeAlias = tuple[tuple[str, bool], ...]
+
 
 class Call(NamedTuple):
     id: str
     title: str | None
     input: str | None
+    # How much of the reply came before it.
+    offset: int
 
 
 class Marks(NamedTuple):
@@ -42,12 +48,14 @@ class Marks(NamedTuple):
     calls: tuple[Call, ...]
     # Each is a kind of id (`prompt`, `message` or `call`) and the id.
     ids: tuple[tuple[str, str], ...]
+    # The first id of the resent turn that last matched this one.
+    alias: tuple[str, str] | None = None
 
 
 class Habits(NamedTuple):
     """What a whole reload shows about its agent."""
 
-    stable_ids: tuple[str, ...] = ()
+    stable_ids: StableIds = ()
     resends_calls: bool = True
 
 
@@ -55,24 +63,34 @@ def letters(text: str) -> str:
     return "".join(text.split())
 
 
-def marks_of(turn: Turn) -> Marks:
+def marks_of(turn: Turn, alias: tuple[str, str] | None = None) -> Marks:
     ids = [("prompt", turn.prompt.message_id)] if turn.prompt and turn.prompt.message_id else []
     lines: list[str] = []
-    steering, calls = [], []
+    steering, calls, size = [], [], 0
     for item in turn.items:
         if type(item) is ToolCall:
             ids.append(("call", item.tool_call_id))
             given = item.raw_input.text if item.raw_input else "{}"
-            calls.append(Call(item.tool_call_id, item.title, None if given == "{}" else given))
+            calls.append(Call(item.tool_call_id, item.title, None if given == "{}" else given, size))
         elif type(item) is Message and item.role != "thought":
             ids += [("message", item.message_id)] if item.message_id else []
             if item.parent_tool_call_id is None and item.role == "agent":
-                lines += filter(None, map(letters, item.text.splitlines()))
+                more = [line for line in map(letters, item.text.splitlines()) if line]
+                lines += more
+                size += sum(map(len, more))
             elif item.parent_tool_call_id is None and item.role == "user":
                 steering.append(letters(item.text))
     blocks = _texts_of(turn.prompt) if turn.prompt else ()
     return Marks(
-        turn, blocks, "".join(blocks), tuple(lines), "".join(lines), tuple(steering), tuple(calls), tuple(ids)
+        turn,
+        blocks,
+        "".join(blocks),
+        tuple(lines),
+        "".join(lines),
+        tuple(steering),
+        tuple(calls),
+        tuple(ids),
+        alias,
     )
 
 
@@ -98,7 +116,9 @@ def may_grow(turn: Turn) -> bool:
 def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
     """How sure it is that `new` is `old`. `is_open` says that `old` may have gone on unseen."""
     shares_id = not set(old.ids).isdisjoint(new.ids)
-    if not shares_id and (old.turn.undone > new.turn.undone or _has_new_ids(old, new, habits)):
+    if not shares_id and old.turn.undone > new.turn.undone:
+        return NONE
+    if not shares_id and old.alias not in new.ids and _has_new_ids(old, new, habits):
         return NONE
     is_equal = old.reply == new.reply and not unknown_calls(old, new)
     if not _prompts_agree(old, new, shares_id):
@@ -108,15 +128,20 @@ def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
         agrees = _share_a_line(old, new) or is_open or (_was_stopped(old) and not unknown_calls(old, new))
         return BY_ID + is_equal * EXACT if agrees else NONE
     if is_equal and (old.reply or new.calls):
-        return EXACT + 1
+        return EXACT + 1 + (len(old.calls) == len(new.calls)) * (1 + len(new.calls))
     if old.reply and not unknown_calls(old, new) and _adds_only_notes(old, new):
         return EXACT
-    return WEAK if (_goes_on(old, new) if is_open else adds_nothing(old, new, habits)) else NONE
+    if not is_open:
+        return WEAK if adds_nothing(old, new, habits) else NONE
+    has_same_calls = old.calls and not unknown_calls(new, old)
+    return (EXACT if has_same_calls else WEAK) if _goes_on(old, new, habits) else NONE
 
 
 def _has_new_ids(old: Marks, new: Marks, habits: Habits) -> bool:
     kinds = {kind for kind, _ in old.ids} & {kind for kind, _ in new.ids}
-    return not kinds.isdisjoint(habits.stable_ids)
+    if kinds and old.turn.replayed and old.calls and not new.calls:
+        return True  # The agent resent the calls before, so this is not a lossy copy.
+    return any((kind, old.turn.replayed) in habits.stable_ids for kind in kinds)
 
 
 def _prompts_agree(old: Marks, new: Marks, shares_id: bool) -> bool:
@@ -139,14 +164,20 @@ def _is_edit(short: Marks, long: Marks) -> bool:
     """A user adds words after a space. An agent adds them in brackets, on a new line, or with no gap."""
     if not (short.prompt and short.turn.prompt and long.turn.prompt):
         return False
-    before, found, after = long.turn.prompt.text.partition(short.turn.prompt.text.strip() or "\0")
-    return bool(found and (re.fullmatch(r"[\w,.] ", before[-2:]) or re.match(r"[,.]? \w", after)))
+    whole, part = long.turn.prompt.text, short.turn.prompt.text.strip() or "\0"
+    return all(
+        found and (re.fullmatch(r"[\w,.] ", before[-2:]) or re.match(r"[,.]? \w", after))
+        for before, found, after in (whole.partition(part), whole.rpartition(part))
+    )
 
 
 def unknown_calls(old: Marks, new: Marks) -> list[Call]:
     """The calls of `new` that `old` does not have, under the same id or another."""
     ids, inputs = {each.id for each in old.calls}, {each.input for each in old.calls}
-    titles, bare_titles = {each.title for each in old.calls}, {t for _, t, given in old.calls if not given}
+    titles, bare_titles = (
+        {each.title for each in old.calls},
+        {each.title for each in old.calls if not each.input},
+    )
 
     def is_known(call: Call) -> bool:
         return call.input in inputs or call.title in bare_titles if call.input else call.title in titles
@@ -179,9 +210,12 @@ def _adds_only_notes(old: Marks, new: Marks) -> bool:
     return added is not None and all(text in old.reply or _ADDED_NOTES.fullmatch(text) for text in added)
 
 
-def _goes_on(old: Marks, new: Marks) -> bool:
+def _goes_on(old: Marks, new: Marks, habits: Habits) -> bool:
     """Whether one of the two is the beginning of the other."""
-    if unknown_calls(old, new) and unknown_calls(new, old):
+    more = unknown_calls(old, new)
+    if more and (unknown_calls(new, old) or more[0].offset < len(old.reply)):
+        return False
+    if habits.resends_calls and len(new.reply) > len(old.reply) and unknown_calls(new, old):
         return False
     return _gaps(old.reply_lines, new.reply) is not None or all(each in old.reply for each in new.reply_lines)
 

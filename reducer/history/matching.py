@@ -7,22 +7,24 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..containers.text_diff import compare, likeness
-from .evidence import Habits, Marks, adds_nothing, may_grow, strength, unknown_calls
+from ..containers.text_diff import compare
+from .evidence import WEAK, Habits, Marks, StableIds, adds_nothing, may_grow, strength, unknown_calls
 
 _CONTEXT = re.compile(r"(\[[^\]]*\])*")
 # How far from its expected place a resent turn is looked for: past a landmark, and between two landmarks.
 _SLACK, _REACH = 2, 50
+# Landmarks are unreliable among repeated turns, so a short reload gets more slack, up to this many pairs.
+_BUDGET = 1000
 
 
 class Match(NamedTuple):
     """`pairs` maps the index of a resent turn to that of the existing turn that it repeats, or a part of."""
 
     pairs: dict[int, int]
-    stable_ids: tuple[str, ...]
+    stable_ids: StableIds
 
 
-def match(existing: Sequence[Marks], resent: Sequence[Marks], stable_ids: tuple[str, ...] = ()) -> Match:
+def match(existing: Sequence[Marks], resent: Sequence[Marks], stable_ids: StableIds = ()) -> Match:
     habits = Habits(_stable_ids(existing, resent, stable_ids), any(turn.calls for turn in resent))
 
     def judge(a: int, b: int) -> int:
@@ -35,7 +37,16 @@ def match(existing: Sequence[Marks], resent: Sequence[Marks], stable_ids: tuple[
         [(a, b, weight) for a in places if (weight := judge(a, b))]
         for b, places in _candidates(existing, resent, habits)
     )
-    return Match(_with_parts(existing, resent, _strongest_chain(rows), habits), habits.stable_ids)
+    pairs = _strongest_chain(rows)
+    # A cut-off turn fits almost any turn with its prompt, so the match also needs a neighbour that matches.
+    worked = [a for a, each in enumerate(existing) if each.turn.items and not (each.turn.undone or each.turn.cut_off)]
+    matched = set(pairs.values())
+    for b, a in list(pairs.items()):
+        if existing[a].turn.cut_off and b - 1 not in pairs and judge(a, b) == WEAK:
+            following = worked[bisect_right(worked, a) :][:1]
+            if not (matched.issuperset(following) or adds_nothing(existing[a], resent[b], habits)):
+                del pairs[b]
+    return Match(_with_parts(existing, resent, pairs, habits), habits.stable_ids)
 
 
 def opening(turn: Marks) -> tuple[str, str]:
@@ -44,21 +55,20 @@ def opening(turn: Marks) -> tuple[str, str]:
     return turn.prompt[context.end() if context else 0 :][-64:], "".join(turn.reply_lines[:1])[:32]
 
 
-def _stable_ids(
-    existing: Sequence[Marks], resent: Sequence[Marks], known: tuple[str, ...]
-) -> tuple[str, ...]:
+def _stable_ids(existing: Sequence[Marks], resent: Sequence[Marks], known: StableIds) -> StableIds:
     """The kinds of id that stayed the same at least as often as they changed, in turns with the same text."""
-    ids: dict[Hashable, set[tuple[str, str]]] = {}
+    ids: dict[Hashable, dict[tuple[str, str], bool]] = {}
     for turn in existing:
-        ids.setdefault((turn.prompt, turn.reply), set()).update(turn.ids)
-    kinds = {text: {kind for kind, _ in each} for text, each in ids.items()}
-    kept, lost = Counter(known), Counter[str]()
+        ids.setdefault((opening(turn), turn.reply), {}).update(dict.fromkeys(turn.ids, turn.turn.replayed))
+    kinds = {text: {(kind, replayed) for (kind, _), replayed in each.items()} for text, each in ids.items()}
+    kept, lost = Counter(known), Counter[tuple[str, bool]]()
     for turn in resent:
-        text = turn.prompt, turn.reply
-        shared = {each[0] for each in turn.ids if each in ids.get(text, ())}
+        text = opening(turn), turn.reply
+        shared = {(each[0], ids[text][each]) for each in turn.ids if each in ids.get(text, ())}
+        changed = {kind for kind, _ in turn.ids} - {kind for kind, _ in shared}
         kept.update(shared)
-        lost.update(({kind for kind, _ in turn.ids} & kinds.get(text, set())) - shared)
-    return tuple(sorted(kind for kind in kept if kept[kind] >= lost[kind]))
+        lost.update(each for each in kinds.get(text, ()) if each[0] in changed)
+    return tuple(sorted(each for each in kept if kept[each] >= lost[each]))
 
 
 def _candidates(
@@ -66,14 +76,16 @@ def _candidates(
 ) -> Iterator[tuple[int, list[int]]]:
     """The existing turns to try for each resent one. A quick diff gives landmarks that keep these few."""
     shared = {each for turn in existing for each in turn.ids} & {each for turn in resent for each in turn.ids}
-    stable = {each for each in shared if each[0] in habits.stable_ids}
+    kinds = {kind for kind, _ in habits.stable_ids}
+    stable = {each for each in shared if each[0] in kinds}
+    slack = max(_SLACK, _BUDGET // max(len(resent), 1) // 2)
     keys = (
         [min(stable.intersection(turn.ids), default=None) or opening(turn) for turn in side]
         for side in (existing, resent)
     )
     landmarks = [pair for span in compare(*keys) if span.equal for pair in zip(span.a, span.b, strict=True)]
     for (a0, b0), (a1, b1) in pairwise([(-1, -1), *landmarks, (len(existing), len(resent))]):
-        low, high = max(a0 - _SLACK, 0), min(a1 + _SLACK + 1, len(existing))
+        low, high = max(a0 - slack, 0), min(a1 + slack + 1, len(existing))
         for b in range(b0 + 1, min(b1 + 1, len(resent))):
             expected = (a0 + b - b0, a1 + b - b1)
             near = {a for at in expected for a in range(max(at - _REACH, low), min(at + _REACH, high))}
@@ -140,37 +152,3 @@ def _is_next_part(old: Marks, new: Marks, unsent: set[str], habits: Habits) -> b
     if new.prompt in unsent and new.prompt in old.steering:
         return may_grow(old.turn) or adds_nothing(old, new, habits) or not set(old.ids).isdisjoint(new.ids)
     return bool(new.reply) and unsent.issuperset(new.reply_lines) and not unknown_calls(old, new)
-
-
-def variants(existing: Sequence[Marks], resent: Sequence[Marks], pairs: dict[int, int]) -> set[int]:
-    """The unmatched resent turns that stand in the place of a similar existing turn: retries and edits.
-
-    This only decides their ids. Journals name later turns by numbers that do not count them.
-    """
-    found: set[int] = set()
-    matched = set(pairs.values())
-    bounds = [(-1, -1), *sorted(pairs.items()), (len(resent), len(existing))]
-    for (b0, a0), (b1, a1) in pairwise(bounds):
-        start = a0 + 1
-        for b in range(b0 + 1, b1):
-            spare = (a for a in range(start, min(a1, start + _REACH)) if a not in matched)
-            if (a := next((a for a in spare if _is_similar(existing[a], resent[b])), None)) is not None:
-                found.add(b)
-                start = a + 1
-    return found
-
-
-def _is_similar(old: Marks, new: Marks) -> bool:
-    def overlap(one: str, other: str, least: float) -> bool:
-        short, long = sorted((one, other), key=len)
-        return bool(short) and (short in long or (least < 1 and likeness(short[:200], long[:2000]) >= least))
-
-    if (old.prompt == new.prompt and old.turn.prompt) or not set(old.ids).isdisjoint(new.ids):
-        return True
-    if len(old.reply) >= 24 and old.reply == new.reply:
-        return True
-    if len(old.prompt) >= 8 and new.prompt.endswith(old.prompt):
-        return True
-    if not (old.reply and new.reply):
-        return overlap(old.prompt, new.prompt, 1)
-    return overlap(old.prompt, new.prompt, 0.75) and overlap(old.reply, new.reply, 0.75)

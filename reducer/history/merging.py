@@ -56,9 +56,20 @@ def merged(state: State, reload: Reload) -> State:
             (names[index], turn.id) for index, turn in standing.items() if turn.id != names[index]
         )
         state = index_again(state, session, min(plan.new.values(), default=len(session.turns)))
-        session = with_history(session, originals=originals, stable_ids=plan.stable_ids)
+        session = with_history(
+            session, originals=originals, stable_ids=plan.stable_ids, aliases=_aliases(session, plan)
+        )
         state = put_session(state, _merged(changed(session, loading=False), resent, plan, reload))
     return state
+
+
+def _aliases(session: Session, plan: MergePlan) -> Index[str, tuple[str, str]]:
+    """A match must hold in the next reload too, even if that shows that the agent keeps its ids."""
+    aliases = session._history.aliases
+    for index, place in sorted(plan.repeats.items(), reverse=True):
+        for first in plan.marks[index].ids[:1] if index < len(plan.marks) else ():
+            aliases = aliases.set(session.turns[place].id, first)
+    return aliases
 
 
 def carried_over(state: State, resent: Session) -> Session:

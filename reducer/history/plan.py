@@ -6,9 +6,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ..state import Session, State, Turn
-from .evidence import Marks, marks_of
+from .evidence import Marks, StableIds, marks_of
 from .lookup import places_to_compare
-from .matching import match, variants
+from .matching import match
+from .variants import variants
 
 
 class MergePlan(NamedTuple):
@@ -18,7 +19,7 @@ class MergePlan(NamedTuple):
     repeats: dict[int, int]
     new: dict[int, int]
     variants: set[int]
-    stable_ids: tuple[str, ...]
+    stable_ids: StableIds
 
 
 def plan_for(
@@ -36,7 +37,10 @@ def plan_for(
         new = {index: 0 for index in range(len(resent)) if index not in never_new}
         return MergePlan(marks, {}, new, set(), session._history.stable_ids)
     places = places_to_compare(state, session, marks)
-    existing = [marks_of(session.turns[place]) for place in places]
+    existing = [
+        marks_of(turn, session._history.aliases.find(turn.id))
+        for turn in map(session.turns.__getitem__, places)
+    ]
     pairs, stable_ids = match(existing, marks, session._history.stable_ids)
     repeats, running = {index: places[at] for index, at in pairs.items()}, session._cursors.running
     if running is not None and not repeats and len(resent) == 1 and resent[0].prompt is None:

@@ -18,6 +18,7 @@ from ..sessions import forget_message_ids
 from ..state import NO_RELOADS, Reload, Session, State
 from ..subagents import cycle
 from ..turns import change_turn, close_the_past, next_number, with_cursors, with_history
+from .evidence import marks_of
 from .lookup import indexed
 from .merging import merged
 from .one_sided import as_history, at_rest, looks_resent
@@ -187,8 +188,14 @@ def _stops_short(state: State, session: Session, reload: Reload) -> bool:
     reached = plan.repeats.get(len(resent.turns) - 1)
     if plan.new or reached is None or session.running_turn:
         return False
-    later = (session.turns[place] for place in range(reached + 1, len(session.turns)))
-    return resent._cursors.joining or any(turn.items for turn in later)
+    if resent._cursors.joining and not plan.marks[-1].prompt.endswith(
+        marks_of(session.turns[reached]).prompt
+    ):
+        return True
+    if any(session.turns[place].cut_off for place in plan.repeats.values()):
+        return False  # Nothing shows the rest of a cut-off turn until the merge.
+    first = reached + (not resent._cursors.joining)
+    return any(session.turns[place].items for place in range(first, len(session.turns)))
 
 
 def on_end_marker(state: State, event: ev.ReplayComplete) -> State:
