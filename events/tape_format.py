@@ -15,6 +15,8 @@ LEFT_OUT, DISCONNECTED, OWN_EVENT = (
 )
 # In a cut from several windows: the messages that follow passed on the connection with this number.
 CONNECTION = f"{NOTE_PREFIX}connection"
+# In a cut: the current turn was later undone, by a rewind that the cut cannot include.
+UNDONE = f"{NOTE_PREFIX}undone"
 
 
 def note(method: str, **params: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from .numbering import generation_and_number
 from .placing import find_item, is_over
 from .prompts import turn_of_request
 from .questions import owed_answers
-from .spending import money, total_so_far
+from .running_totals import money
 from .state import WORKING
 from .stepping import changed_turns, step
 from .supplements import is_current
@@ -70,7 +70,6 @@ __all__ = [
     "step",
     "taking",
     "terminal_text",
-    "total_so_far",
     "turn_of_request",
     "vector",
     "with_subagents",

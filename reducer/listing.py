@@ -13,11 +13,14 @@ def note_listed(state: State, event: SessionsListed) -> State:
     return changed(state, _listed=tuple(by_id.values()))
 
 
-def with_listed_title(state: State, session_id: str) -> State:
-    """Most agents do not tell the title again in a load."""
-    held = state.session(session_id)
-    title = next((each.title for each in state._listed if each.session_id == session_id), None)
-    return put_session(state, changed(held, title=title)) if held and title and not held.title else state
+def with_listed_details(state: State, session_id: str) -> State:
+    """Most agents send neither the title nor the date again in a load."""
+    session = state.session(session_id)
+    listed = next((each for each in state._listed if each.session_id == session_id), None)
+    if session is None or listed is None:
+        return state
+    title, date = session.title or listed.title, session.updated_at or listed.updated_at
+    return put_session(state, changed(session, title=title, updated_at=date))
 
 
 def unlisted(state: State, session_id: str) -> State:

@@ -155,6 +155,16 @@ def _call(state: State, call: ev.Request | ev.Response) -> State:
     return logs.log_sessionless_call(state, call) if call.session_id is None else _log_in_session(state, call)
 
 
+_date_resent_turn, _update_info = _to_turn(sessions.update_date), _to_session(sessions.update_info)
+
+
+def _info(state: State, event: ev.SessionInfoUpdate) -> State:
+    """A date between two resent turns is also the only clue to when they ran."""
+    if isinstance(event.updated_at, str) and reloads.reload_of(state, event.session_id):
+        state = _date_resent_turn(state, event)
+    return _update_info(state, event)
+
+
 def _subagent(state: State, event: ev.SubagentUpdate) -> State:
     if reload := reloads.reload_of(state, event.session_id):
         return reloads.feed(state, reload, _subagent, event)
@@ -169,7 +179,7 @@ def _opened(state: State, event: ev.SessionOpened) -> State:
     if event.forked_from is not None and (fork := state.session(event.session_id)):
         state = family.put_session(state, changed(fork, forked_from=event.forked_from))  # The merge reads it.
     state = _open(reloads.on_answer(state, event.session_id), event)
-    return listing.with_listed_title(state, event.session_id)
+    return listing.with_listed_details(state, event.session_id)
 
 
 def _close(state: State, event: ev.SessionClosed) -> State:
@@ -225,7 +235,7 @@ ROUTES: dict[type, Route] = {
     ev.ConfigOptionsUpdate: _to_session(sessions.change_settings),
     ev.ModeUpdate: _to_session(sessions.change_settings),
     ev.SettingsChanged: _to_session(sessions.change_settings),
-    ev.SessionInfoUpdate: _to_session(sessions.update_info),
+    ev.SessionInfoUpdate: _info,
     ev.UsageUpdate: _to_session(spending.update_usage),
     ev.Notice: _to_session(logs.log_event),
     ev.ExtensionUpdate: _to_session(logs.log_event),

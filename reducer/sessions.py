@@ -1,6 +1,7 @@
 """What a session holds outside its turns."""
 
 from acp_timeline.events import (
+    KEEP,
     CommandsUpdate,
     ConfigOptionsUpdate,
     ConversationNamed,
@@ -79,13 +80,17 @@ def change_settings(
 
 
 def update_info(session: Session, event: SessionInfoUpdate) -> Session:
+    title, meta = kept(session.title, event.title), patched_meta(session.meta, event)
+    return changed(update_date(session, event), title=title, meta=meta)
+
+
+def update_date(session: Session, event: SessionInfoUpdate) -> Session:
+    if event.updated_at is KEEP:
+        return session
     place, turns = latest_place(session), session.turns
-    if place is not None and isinstance(event.updated_at, str):
+    if place is not None and event.updated_at is not None:
         turns = turns.set(place, changed(turns[place], updated_during=event.updated_at))
-    title, updated_at = kept(session.title, event.title), kept(session.updated_at, event.updated_at)
-    return changed(
-        session, turns=turns, title=title, updated_at=updated_at, meta=patched_meta(session.meta, event)
-    )
+    return changed(session, turns=turns, updated_at=event.updated_at)
 
 
 def name_conversation(session: Session, event: ConversationNamed) -> Session:

@@ -7,7 +7,6 @@ from acp_timeline.events.internals import changed, copier, maker
 
 from .containers.vector import Vector
 from .running_totals import ZERO, Meter, Spending, after_exit, measure, rise, set_total
-from .running_totals import money as money
 from .state import Context, Session, Turn
 from .token_counts import counts_in, take_total
 from .turns import change_turn, latest_place
@@ -122,11 +121,3 @@ def totals_before(turn: Turn) -> tuple[Cost | None, Json | None]:
         return cost, None
     own = turn.counting.better
     return cost, (own and turn.usage and rise(own, Json.of(counts_in(turn.usage)))) or Json("{}")
-
-
-def total_so_far(session: Session) -> Cost | None:
-    """What the next total will be measured from."""
-    latest = session._spending.cost.latest
-    if latest is None:
-        return None
-    return next((Cost(amount, name) for name, amount in latest.value.items()), Cost(0.0, ""))

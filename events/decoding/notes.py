@@ -9,8 +9,9 @@ from ..base import Event
 from ..content import Cost
 from ..json_values import dig, optional
 from ..own_values import from_data, to_data
+from ..requests import RewindPoint, Rewound
 from ..synthetic import ConnectionChanged, Disconnected, TurnsLeftOut
-from ..tape_format import CONNECTION, DISCONNECTED, LEFT_OUT, OWN_EVENT, note
+from ..tape_format import CONNECTION, DISCONNECTED, LEFT_OUT, OWN_EVENT, UNDONE, note
 from .structure import structure
 
 _COMMON_FIELDS = attrs.fields_dict(Event)
@@ -34,6 +35,9 @@ def decode_note(method: str, params: Any, place: Event, classes: Mapping[str, ty
         session, cost = structure(params["sessionId"], str), params.get("cost")
         tokens = optional(params.get("tokens"))
         return [TurnsLeftOut(session, None if cost is None else structure(cost, Cost), tokens)]
+    if method == UNDONE:
+        session = structure(params["sessionId"], str)
+        return [RewindPoint(session, UNDONE), Rewound(session, UNDONE)]
     if method == CONNECTION:
         return [ConnectionChanged(structure(params["connection"], int))]
     if method == DISCONNECTED:

@@ -97,6 +97,7 @@ _SESSION = Shape(
     mode=Derived(lambda session: session.mode, "config_options current_mode_id"),
     **_as_they_are(
         """model loading generation title updated_at cwd state background closed parent_id forked_from
+        conversation
         available_modes config_options available_commands context meta request_meta notices activity
         extensions"""
     ),

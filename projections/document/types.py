@@ -381,6 +381,7 @@ class Session(TypedDict):
     closed: bool
     parent_id: str | None
     forked_from: str | None
+    conversation: str | None
     mode: str | None
     model: str | None
     available_modes: Any

@@ -50,6 +50,8 @@ class Marks(NamedTuple):
     ids: tuple[tuple[str, str], ...]
     # The first id of the resent turn that last matched this one.
     alias: tuple[str, str] | None = None
+    # A reload may leave out the next prompt, such as `/compact`, and join its reply to this one.
+    next_reply: str = ""
 
 
 class Habits(NamedTuple):
@@ -207,7 +209,9 @@ def adds_nothing(old: Marks, new: Marks, habits: Habits) -> bool:
 
 def _adds_only_notes(old: Marks, new: Marks) -> bool:
     added = _gaps(old.reply_lines, new.reply)
-    return added is not None and all(text in old.reply or _ADDED_NOTES.fullmatch(text) for text in added)
+    return added is not None and all(
+        text in old.reply or text == old.next_reply or _ADDED_NOTES.fullmatch(text) for text in added
+    )
 
 
 def _goes_on(old: Marks, new: Marks, habits: Habits) -> bool:

@@ -9,9 +9,9 @@ from .lookup import places_to_compare, sessions_that_share
 from .matching import match
 
 
-def origins(state: State, session: Session, resent: Sequence[Marks]) -> dict[int, tuple[Session, int]]:
+def origins_of(state: State, session: Session, resent: Sequence[Marks]) -> dict[int, tuple[Session, int]]:
     """By a resent turn's index, the other session that has it as its own, and its place there."""
-    relatives = _relatives(state, session, resent)
+    relatives = _relatives(state, session, resent) if resent and session.parent_id is None else []
     if not relatives:
         return {}
     # One sequence in order of time, so that equal turns from two windows are told apart by their order.
@@ -19,12 +19,20 @@ def origins(state: State, session: Session, resent: Sequence[Marks]) -> dict[int
         (entry for each in (*relatives, session) for entry in _own_turns(state, each, resent)),
         key=lambda entry: entry[0],
     )
-    pairs = match([marks_of(owner.turns[place]) for _, owner, place in pool], resent).pairs
-    return {
-        index: pool[at][1:]
-        for index, at in pairs.items()
-        if pool[at][1] is not session and resent[index].turn.replayed
+    marks = [marks_of(owner.turns[place]) for _, owner, place in pool]
+    own = {at for at, (_, owner, _) in enumerate(pool) if owner is session}
+    pairs = match(marks, resent, favoured=own).pairs
+    # A turn that only a reload showed has no time, so it may stand at the wrong place in that sequence.
+    matched = set(pairs.values())
+    spare = {
+        (each.prompt, each.reply): at
+        for at, each in enumerate(marks)
+        if at not in matched and each.turn.replayed and each.turn.conversation
     }
+    for index, turn in enumerate(resent):
+        if index not in pairs and (turn.prompt, turn.reply) in spare:
+            pairs[index] = spare.pop((turn.prompt, turn.reply))
+    return {index: pool[at][1:] for index, at in pairs.items() if at not in own}
 
 
 def ancestors(state: State, session: Session) -> list[Session]:

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..containers.text_diff import compare
-from .evidence import WEAK, Habits, Marks, StableIds, adds_nothing, may_grow, strength, unknown_calls
+from .evidence import NONE, WEAK, Habits, Marks, StableIds, adds_nothing, may_grow, strength, unknown_calls
 
 _CONTEXT = re.compile(r"(\[[^\]]*\])*")
 # How far from its expected place a resent turn is looked for: past a landmark, and between two landmarks.
@@ -24,22 +24,43 @@ class Match(NamedTuple):
     stable_ids: StableIds
 
 
-def match(existing: Sequence[Marks], resent: Sequence[Marks], stable_ids: StableIds = ()) -> Match:
+def match(
+    existing: Sequence[Marks],
+    resent: Sequence[Marks],
+    stable_ids: StableIds = (),
+    foreign: Container[int] = (),
+    favoured: Container[int] = (),
+) -> Match:
+    """Another session ran the `foreign` resent turns, so they match no live turn of this one.
+
+    Between existing turns that fit equally well, a `favoured` one wins.
+    """
+    existing = [*(one._replace(next_reply=other.reply) for one, other in pairwise(existing)), *existing[-1:]]
     habits = Habits(_stable_ids(existing, resent, stable_ids), any(turn.calls for turn in resent))
 
     def judge(a: int, b: int) -> int:
         turn = existing[a].turn
+        if b in foreign and not turn.replayed:
+            return NONE
         # A turn from an earlier reload may have been running then, but only if it was the last.
         is_open = may_grow(turn) and (turn.cut_off or not turn.ended or a == len(existing) - 1)
         return strength(existing[a], resent[b], habits, is_open=is_open)
 
     rows = (
-        [(a, b, weight) for a in places if (weight := judge(a, b))]
+        [
+            (a, b, weight + _has_context(resent[b]) + (a in favoured))
+            for a in places
+            if (weight := judge(a, b))
+        ]
         for b, places in _candidates(existing, resent, habits)
     )
     pairs = _strongest_chain(rows)
     # A cut-off turn fits almost any turn with its prompt, so the match also needs a neighbour that matches.
-    worked = [a for a, each in enumerate(existing) if each.turn.items and not (each.turn.undone or each.turn.cut_off)]
+    worked = [
+        a
+        for a, each in enumerate(existing)
+        if each.turn.items and not (each.turn.undone or each.turn.cut_off)
+    ]
     matched = set(pairs.values())
     for b, a in list(pairs.items()):
         if existing[a].turn.cut_off and b - 1 not in pairs and judge(a, b) == WEAK:
@@ -53,6 +74,11 @@ def opening(turn: Marks) -> tuple[str, str]:
     """The end of the prompt and the start of the reply, which survive most of what a reload does."""
     context = _CONTEXT.match(turn.prompt)
     return turn.prompt[context.end() if context else 0 :][-64:], "".join(turn.reply_lines[:1])[:32]
+
+
+def _has_context(turn: Marks) -> bool:
+    """An agent that adds context to a client's prompts adds none to those from other channels."""
+    return turn.prompt.startswith("[")
 
 
 def _stable_ids(existing: Sequence[Marks], resent: Sequence[Marks], known: StableIds) -> StableIds:

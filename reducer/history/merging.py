@@ -19,7 +19,7 @@ from ..state import WORKING, Reload, Session, State, Turn
 from ..turns import change_turn, close_the_past, end_turn, reopen_turn, start_turn, with_history
 from .completing import completed
 from .evidence import may_grow
-from .inheriting import ancestors, origins
+from .inheriting import ancestors
 from .inserting import with_new_turns
 from .lookup import index_again, indexed
 from .plan import MergePlan, plan_for
@@ -33,8 +33,8 @@ def merged(state: State, reload: Reload) -> State:
     """The reload holds its session first, and then the subagents that it named."""
     state, homes = indexed(state), dict[tuple[str | None, str | None], Turn]()
     for resent in reload.state.sessions:
-        is_root, closed = resent is reload.state.sessions[0], set[int]()
-        if not is_root:
+        closed: set[int] = set()
+        if resent is not reload.state.sessions[0]:
             parent = None if resent.parent_id is None else state.session(resent.parent_id)
             if not (state.session(resent.id) or (parent and find_item(parent, Subagent, resent.id))):
                 continue  # We saw the whole turn that it is said to have worked for, and it was not there.
@@ -47,8 +47,7 @@ def merged(state: State, reload: Reload) -> State:
         for index in plan.new:
             name = variant_id(names[index]) if index in plan.variants and not reload.is_read else names[index]
             resent = change_turn(resent, index, id=name, conversation=session.conversation)
-        if is_root and plan.new:
-            state, session, resent = _with_inherited(state, session, resent, plan)
+        state, session, resent = _with_inherited(state, session, resent, plan)
         standing = {index: resent.turns[index] for index in plan.new}
         standing |= {index: session.turns[place] for index, place in plan.repeats.items()}
         homes |= {(resent.id, names[index]): turn for index, turn in standing.items()}
@@ -110,8 +109,7 @@ def _with_inherited(
 ) -> tuple[State, Session, Session]:
     """Mark the new turns that another session ran. The last of those shows where a fork came from."""
     source = None
-    marks = [each._replace(turn=turn) for each, turn in zip(plan.marks, resent.turns, strict=False)]
-    for index, (owner, place) in sorted(origins(state, session, marks).items()):
+    for index, (owner, place) in sorted(plan.origins.items()):
         if index not in plan.new:
             continue
         original = owner.turns[place]
@@ -120,9 +118,7 @@ def _with_inherited(
             state = put_session(state, change_turn(state.session(owner.id) or owner, place, inherited=True))
             continue
         resent = change_turn(resent, index, inherited=True)
-        if not is_own_fork and (
-            original.conversation is None or original.conversation != session.conversation
-        ):
+        if not is_own_fork and original.conversation is None:
             source = owner.id
     return state, changed(session, forked_from=session.forked_from or source), resent
 

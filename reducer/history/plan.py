@@ -5,8 +5,11 @@ from collections.abc import Container, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from acp_timeline.events.copying import changed
+
 from ..state import Session, State, Turn
 from .evidence import Marks, StableIds, marks_of
+from .inheriting import origins_of
 from .lookup import places_to_compare
 from .matching import match
 from .variants import variants
@@ -20,6 +23,8 @@ class MergePlan(NamedTuple):
     new: dict[int, int]
     variants: set[int]
     stable_ids: StableIds
+    # The other session that ran the turn, and the turn's place there.
+    origins: dict[int, tuple[Session, int]]
 
 
 def plan_for(
@@ -30,18 +35,21 @@ def plan_for(
     *,
     is_partial: bool = False,
 ) -> MergePlan:
+    history = takewhile(lambda turn: turn.replayed, resent)  # Live work may follow it.
     marks = [
-        marks_of(turn) for turn in takewhile(lambda turn: turn.replayed, resent)
-    ]  # Live work may follow.
+        marks_of(changed(turn, conversation=session.conversation) if session.conversation else turn)
+        for turn in history
+    ]
+    origins = origins_of(state, session, marks)
     if not (session.turns and resent):
         new = {index: 0 for index in range(len(resent)) if index not in never_new}
-        return MergePlan(marks, {}, new, set(), session._history.stable_ids)
+        return MergePlan(marks, {}, new, set(), session._history.stable_ids, origins)
     places = places_to_compare(state, session, marks)
     existing = [
         marks_of(turn, session._history.aliases.find(turn.id))
         for turn in map(session.turns.__getitem__, places)
     ]
-    pairs, stable_ids = match(existing, marks, session._history.stable_ids)
+    pairs, stable_ids = match(existing, marks, session._history.stable_ids, origins)
     repeats, running = {index: places[at] for index, at in pairs.items()}, session._cursors.running
     if running is not None and not repeats and len(resent) == 1 and resent[0].prompt is None:
         repeats[0] = running  # No history came, only more of the running turn.
@@ -58,7 +66,7 @@ def plan_for(
         if turn.items or turn.terminals or (turn.prompt and None in (before, after)):
             is_older = before is None and turn.replayed and not session._history.has_start
             new[index] = 0 if is_older and (repeats or not is_partial) else _place(session, before, after)
-    return MergePlan(marks, repeats, new, variants(existing, marks, pairs) & new.keys(), stable_ids)
+    return MergePlan(marks, repeats, new, variants(existing, marks, pairs) & new.keys(), stable_ids, origins)
 
 
 def _place(session: Session, before: int | None, after: int | None) -> int:

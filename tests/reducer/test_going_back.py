@@ -25,7 +25,10 @@ def point(name):
 
 
 def rewind(name, rewound=True):
-    return [request("_session/rewind", "r", sessionId="s1", cursorId=f"before:{name}"), result("r", rewound=rewound)]
+    return [
+        request("_session/rewind", "r", sessionId="s1", cursorId=f"before:{name}"),
+        result("r", rewound=rewound),
+    ]
 
 
 def by_index(index, **params):
@@ -37,7 +40,11 @@ def undone(*traffic):
     return [turn["undone"] for turn in turns(*traffic)]
 
 
-THREE = [*new_session(), *live(A), *(each for q, a in (B, C) for each in (prompt(q), point(q), say(a), stop()))]
+THREE = [
+    *new_session(),
+    *live(A),
+    *(each for q, a in (B, C) for each in (prompt(q), point(q), say(a), stop())),
+]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +72,10 @@ def test_a_cursor_from_a_reload_leads_to_the_existing_turn():
 @pytest.mark.parametrize("going_back", [rewind("lost"), by_index(0)])
 def test_a_rewind_whose_target_is_not_known_changes_no_turn_and_says_so(going_back):
     state = timeline(request("session/resume", 5, sessionId="s1"), result(5), live(A), going_back)
-    assert ([each.code for each in state.diagnostics], state.sessions[0].turns[0].undone) == (["unknown-rewind"], False)
+    assert ([each.code for each in state.diagnostics], state.sessions[0].turns[0].undone) == (
+        ["unknown-rewind"],
+        False,
+    )
 
 
 def test_a_turn_that_is_run_again_elsewhere_after_a_rewind_is_new():
@@ -74,7 +84,11 @@ def test_a_turn_that_is_run_again_elsewhere_after_a_rewind_is_new():
 
 
 def history(name, *pairs, ids=""):
-    return [each for q, a in pairs for each in (user(q, session=name), say(a, ids and ids + q or None, session=name))]
+    return [
+        each
+        for q, a in pairs
+        for each in (user(q, session=name), say(a, (ids and ids + q) or None, session=name))
+    ]
 
 
 def fork(*early):
@@ -102,6 +116,11 @@ def test_one_shared_id_shows_a_fork_and_its_other_copies():
     copy = load(*history("s2", A), *edit, *history("s2", B, C), session="s2")
     assert inherited(parent, copy)["s2"] == [True, True, True, False]
     assert timeline(parent, copy).session("s2").forked_from == "s1"
+
+
+def test_a_copy_may_include_the_reply_to_a_prompt_that_the_agent_left_out():
+    parent = live(A, ("/compact", "A summary."), B)
+    assert inherited(parent, fork(*history("s2", ("one", "First.A summary."), B)))["s2"] == [True, True]
 
 
 def test_equal_text_alone_makes_no_fork():
@@ -164,12 +183,19 @@ SYSTEM_ERROR = update("session_info_update", _meta={"codex": {"threadStatus": {"
     "traffic",
     [
         [prompt("go"), stop(_meta=failure("error", "Quota"))],
-        [*V2, prompt("go"), state_update("running"), update("state_update", state="idle", stopReason="end_turn", _meta=failure("error", "Quota"))],
+        [
+            *V2,
+            prompt("go"),
+            state_update("running"),
+            update("state_update", state="idle", stopReason="end_turn", _meta=failure("error", "Quota")),
+        ],
         [prompt("go"), SYSTEM_ERROR, say("Quo"), say("ta\n"), stop()],
     ],
 )
 def test_a_turn_that_ends_normally_may_have_failed(traffic):
-    assert [(turn["stop_reason"], turn["error"]["message"]) for turn in turns(traffic)] == [("end_turn", "Quota")]
+    assert [(turn["stop_reason"], turn["error"]["message"]) for turn in turns(traffic)] == [
+        ("end_turn", "Quota")
+    ]
 
 
 def test_a_retry_warning_is_a_notice():

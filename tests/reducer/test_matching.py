@@ -95,5 +95,7 @@ def test_a_turn_far_from_the_end_is_found():
 
 def test_a_retry_uses_up_no_number_so_later_turns_keep_the_ids_in_stored_journals():
     history = [*resent("plan|A plan."), *resent("continue|Deleted it.")]
-    found = turns(new_session(), seen("plan|A plan."), seen("continue|Renamed it."), load(*history), seen("on|Ok."))
+    found = turns(
+        new_session(), seen("plan|A plan."), seen("continue|Renamed it."), load(*history), seen("on|Ok.")
+    )
     assert [turn["id"] for turn in found] == ["g0-t0", "g0-t1", "g1-t1b", "g1-t2"]
