@@ -177,6 +177,8 @@ class Screen:
         ends_now = is_over and job.status != "unfinished" and job.key not in self._printed
         whole = list(view.entry(evolve(job, children=[])))
         if not is_over:
+            if self._printed.pop(job.key, None):  # A subagent can be started again.
+                self._printed.pop((job.key, "start"), None)
             start = evolve(job, title=self._guarded(job.title), command=self._guarded(job.command))
             start.status = "in_progress" if job.status == "unfinished" else job.status
             if self._printed.get((job.key, "start")) != [start.title, start.command]:

@@ -186,6 +186,15 @@ def test_a_subagents_last_message_is_printed_when_its_call_returns():
     assert "Done." in follow(messages, masks=[], final=False)
 
 
+def test_each_run_of_a_subagent_is_printed_when_it_ends():
+    running, idle = (
+        update("subagent_update", sessionId="c", state={"state": s}) for s in ("running", "idle")
+    )
+    runs = [[running, say(words, session="c"), idle] for words in ("first", "second")]
+    shown = follow(prompt("q"), *runs, final=False)
+    assert [shown.count(each) for each in ("first", "second", "(running)", "(completed)")] == [1, 1, 2, 2]
+
+
 def test_a_message_with_no_end_is_printed_when_the_input_is_idle():
     late, idle = [prompt("q"), stop()], {"final": False, "idle": True}
     assert "Half a" in follow(late, say("Half a"), **idle)
