@@ -6,7 +6,7 @@ from acp_timeline.events import KEEP, Cost, Counting, Json, SessionOpened, Turns
 from acp_timeline.events.internals import changed, copier, maker
 
 from .containers.vector import Vector
-from .running_totals import ZERO, Meter, Spending, after_exit, measure, rise, set_total
+from .running_totals import ZERO, Meter, Spending, after_exit, measure, money, rise, set_total
 from .state import Context, Session, Turn
 from .token_counts import counts_in, take_total
 from .turns import change_turn, latest_place
