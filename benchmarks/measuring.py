@@ -42,7 +42,7 @@ class Bench:
     def bounded(
         self, title: str, jobs: Sequence[Job], bounds: Sequence[float], rounds: int | None = None
     ) -> Result:
-        """Run the jobs and note any ratio over its bound. A busy machine can spoil a run, so try again first."""
+        """Note any ratio that is over its bound. A busy machine can spoil a run, so try again first."""
         for _ in range(1 + RETRIES):
             result = self.run(*jobs, rounds=rounds)
             over = [

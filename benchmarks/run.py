@@ -58,7 +58,8 @@ SHAPES = [
     ("`find`, events", "exporting.finding", w.timed, 20_000),
     ("Patches for one turn, tool calls", "streaming.patching", w.one_turn, 2_000),
     ("Patches after a recovered file, chunks", "streaming.patching_after_a_file", w.one_message, 10_000),
-    ("`--follow --redact` on one turn, tool calls", "following.redacted", w.one_turn, 600),
+    ("`--follow --redact`, drawn after each event, events", "following.each_event", w.usual, 5_000),
+    ("The `--follow --redact` command on one turn, tool calls", "following.command", w.one_turn, 2_000),
     ("`diff` of one turn, differing lines", "comparing.differing_lines", w.nothing, 10_000),
     ("`diff` of equal turns", "comparing.equal_turns", w.nothing, 2_000),
 ]

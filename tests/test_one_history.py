@@ -79,7 +79,7 @@ def under(heading, text):
 
 
 @given(recordings())
-def test_every_output_tells_one_history(messages):
+def test_every_output_agrees_on_one_history(messages):
     events = [event for _, each in messages for event in each]
     state = replay(events)
     data, session = export(state), state.sessions[0]
@@ -105,10 +105,7 @@ def test_every_output_tells_one_history(messages):
     screen = Screen(printed.write, Style(full=True), None, None)
     for event in events:
         screen.show(shown := reduce(shown, event))
-    followed = under(
-        r"── (\d+) ─", re.sub(r"(?s)\n[^\n]*subagent of s1.*?(?=\nSession s1|\Z)", "", printed.getvalue())
-    )
-    assert followed == {number: each for number, each in own.items() if each}
+    assert under(r"── (\d+) ─", printed.getvalue()) == said
 
     hits = {
         (hit.turn, word)

@@ -1,36 +1,34 @@
-"""The wire messages of some sessions or turns, with the set-up that they need and nothing else."""
+"""Chooses the messages of some sessions or turns, with the set-up that they need and nothing else."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from attrs import asdict, evolve
+from attrs import evolve
 from msgspec.structs import replace
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import LEFT_OUT, Frame, dig, dig_text, note
-from acp_timeline.reducer import Session, Turn, replay
+from acp_timeline.events.internals import Frame, dig, dig_text
+from acp_timeline.reducer import Session, Turn
 from acp_timeline.reducer.internals import family, with_subagents
-from acp_timeline.reducer.spending import totals_before
 
-from ..document.tokens import tokens_of
+from .notes import with_notes
 from .owners import Owned, Ownership, Unit
 from .secrets import replaced
 
 
 def of_sessions(recording: Ownership, sessions: Iterable[Session]) -> list[Owned]:
-    """All of the sessions and their subagents."""
+    """All messages of the sessions and of their subagents."""
     runs = {each.id: each.turns for session in sessions for each in family(recording.state, session)}
-    names = set(runs)
     units = {
         unit
         for unit in (message.unit for message in recording.messages)
-        if unit.session_id in names or any(name in names for name, _ in unit.owners)
+        if unit.session_id in runs or any(name in runs for name, _ in unit.owners)
     }
-    return list(_with_totals(_with_setup(recording, units, names, keeps_titles=True), runs))
+    return with_notes(_with_setup(recording, units, set(runs), keeps_titles=True), runs)
 
 
 def of_turns(recording: Ownership, session: Session, turns: Iterable[Turn]) -> list[Owned]:
-    """The turns, and what their subagents did for them."""
+    """The messages of the turns, and of what subagents did for them."""
     runs = with_subagents(recording.state, session, turns)
     chosen = {(name, turn.id) for name in runs for turn in runs[name]}
     # A reload is needed only if it added to these turns. Its copies of the others then show the order.
@@ -39,43 +37,13 @@ def of_turns(recording: Ownership, session: Session, turns: Iterable[Turn]) -> l
         for unit in (message.unit for message in recording.messages)
         if chosen & unit.owners and (unit.reload_added is None or chosen & unit.reload_added)
     }
-    return list(_with_totals(_with_setup(recording, units, set(runs), keeps_titles=False), runs))
-
-
-def _with_totals(cut: list[Owned], runs: Mapping[str, Sequence[Turn]]) -> Iterator[Owned]:
-    """Figures come from running totals. If the cut alone gives others, note the totals before each turn."""
-    alone = replay(
-        e for owned in cut for e in (ev.ConnectionChanged(owned.unit.connection[0]), *owned.events)
-    )
-    waiting = {
-        (name, turn.id): turn
-        for name, turns in runs.items()
-        if _figures(turns) != _figures(session.turns if (session := alone.session(name)) else ())
-        for turn in turns
-    }
-    for owned in cut:
-        for name in sorted(owned.unit.owners & waiting.keys()) if any(map(_has_total, owned.events)) else ():
-            cost, tokens = totals_before(waiting.pop(name))
-            totals = {"cost": cost and asdict(cost), **({"tokens": tokens.value} if tokens else {})}
-            frame = Frame(note(LEFT_OUT, sessionId=name[0], **totals), None, None, owned.frame.time)
-            yield Owned(frame, [], owned.unit)
-        yield owned
-
-
-def _figures(turns: Iterable[Turn]) -> list[object]:
-    return [(turn.cost, tokens_of(turn)) for turn in turns]
-
-
-def _has_total(event: ev.Event) -> bool:
-    if isinstance(event, ev.UsageUpdate):
-        return bool(event.cost or event.tokens)
-    return isinstance(event, ev.PromptEnded | ev.StateUpdate) and event.usage is not None
+    return with_notes(_with_setup(recording, units, set(runs), keeps_titles=False), runs)
 
 
 def _with_setup(
     recording: Ownership, units: set[Unit], names: set[str], *, keeps_titles: bool
 ) -> list[Owned]:
-    """Set-up counts on the connections that are used, up to the last message that is chosen."""
+    """The units' messages, and each of their connections' set-up that came before the last of them."""
     ends = {
         each.unit.connection: place for place, each in enumerate(recording.messages) if each.unit in units
     }
@@ -84,7 +52,7 @@ def _with_setup(
         if session.id in opened:
             opened.add(session.forked_from)
     others = {session.id for session in recording.state.sessions} - opened
-    others -= {  # A child that never got to work is still its turn's.
+    others -= {  # A subagent that never ran still belongs to the turn that started it.
         event.child_id
         for each in recording.messages
         if each.unit in units and each.unit.session_id is not None
@@ -100,7 +68,7 @@ def _with_setup(
 
 
 def _narrowed(owned: Owned, others: set[str], keeps_titles: bool) -> Owned:
-    """A title may quote any turn, and a vendor's call may list every session."""
+    """Remove what may reveal other turns: a title can quote any, and a vendor's call can list all sessions."""
     message = owned.frame.message
     if any(getattr(each, "extension", False) for each in owned.events):
         message = _without(message, others)

@@ -137,13 +137,17 @@ class Ownership:
             return
         name = event.session_id
         if isinstance(event, ev.LoadStarted):
-            self._loads[name] = unit
+            if any(isinstance(each, ev.Request) for each in message.events):
+                self._loads[name] = unit
         elif isinstance(event, ev.SessionOpened):
             unit.session_id = name
         elif isinstance(event, ev.ReplayComplete):
             unit.is_setup |= name not in self._loads
         elif isinstance(event, _SETTINGS):
-            unit.is_setup = True
+            # Some agents name the model in a turn's usage or result, which stays that turn's.
+            unit.is_setup |= not unit.turns and not any(
+                isinstance(each, ev.UsageUpdate) for each in message.events
+            )
         elif isinstance(event, ev.SubagentUpdate):
             self._assign_subagent_update(event, before, unit)
         elif not unit.is_setup:

@@ -1,4 +1,4 @@
-"""Masking the messages of a cut. A secret may be split over chunks, so each stream is read whole first."""
+"""Redacts the messages of a cut. A secret may be split over chunks, so each stream is joined first."""
 
 import base64
 import codecs
@@ -11,19 +11,20 @@ from acp_timeline.events.internals import dig, dig_text
 from ..redaction.redactor import Redactor
 from .owners import Owned
 
-# A chunk's place among the messages, and what it adds.
+# A chunk's position among the messages, and its content.
 _Text: TypeAlias = tuple[int, str]
 _Bytes: TypeAlias = tuple[int, bytes]
 
 _TEXT_CHUNKS = (ev.MessageChunk, ev.ToolContentChunk, ev.CompactionSummaryChunk)
-# Each of these may replace all so far, and chunks then go on from it.
+# Each of these may replace the content so far, and later chunks continue from it.
 _TEXT_SNAPSHOTS = (ev.MessageUpdate, ev.ToolUpdate, ev.CompactionUpdate)
 
 
 def redacted(cut: Sequence[Owned], redactor: Redactor) -> list[Any]:
     messages = [each.frame.message for each in cut]
     redactor.keep_ids(messages)  # A text may name an id before the message that assigns it.
-    # First all that one voice said in a turn, then each message alone, where a secret may begin it.
+    # Join all of a speaker's text in a turn, for a secret that a call interrupts. Then join each message
+    # alone, for a secret that is only recognized at the start of a text.
     for by_item in (False, True):
         for stream in (each for each in _text_streams(cut, messages, by_item) if len(each) > 1):
             pieces = redactor.pieces([text for _, text in stream])
@@ -51,8 +52,8 @@ def _text_streams(cut: Sequence[Owned], messages: list[Any], by_item: bool) -> I
         ]
         if event and texts:
             names = (getattr(event, key, None) for key in ("role", "tool_call_id", "parent_tool_call_id"))
-            voice = (event.session_id, frozenset(owned.unit.owners), *names)
-            key = (voice, owned.item if by_item else None)
+            speaker = (event.session_id, frozenset(owned.unit.owners), *names)
+            key = (speaker, owned.item if by_item else None)
             if isinstance(event, _TEXT_SNAPSHOTS):
                 yield streams.pop(key, [])
             streams.setdefault(key, []).extend((place, text) for text in texts)
@@ -88,6 +89,7 @@ def _with_output(message: Any, old: bytes, new: bytes) -> Any:
 
 
 def replaced(value: Any, key: str, old: str, new: str) -> Any:
+    """A copy with `new` wherever `key` has the value `old`, at any depth."""
     if old == new or not isinstance(value, dict | list):
         return value
     if isinstance(value, list):

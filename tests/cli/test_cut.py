@@ -88,7 +88,7 @@ def test_a_session_is_kept_whole_and_credentials_are_masked(cut):
 
 
 def test_turns_of_a_load_and_after_it(cut):
-    before = [new_session(), prompt("private"), stop()]
+    before = [new_session(), prompt("private"), say("private"), stop()]
     history = load(user("private"), say("private"), user("two"), say("2"), user("private"), say("private"))
     written, (session,) = cut([*before, history, prompt("four"), say("4"), stop()], "--turns", "2,4-")
     assert "private" not in written and said(session) == [["2"], ["4"]]
