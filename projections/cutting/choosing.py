@@ -68,7 +68,7 @@ def _with_setup(
 
 
 def _narrowed(owned: Owned, others: set[str], keeps_titles: bool) -> Owned:
-    """Remove what may reveal other turns: a title can quote any, and a vendor's call can list all sessions."""
+    """A title may quote a turn that is left out, and a vendor's call may list the other sessions."""
     message = owned.frame.message
     if any(getattr(each, "extension", False) for each in owned.events):
         message = _without(message, others)
