@@ -64,15 +64,17 @@ def _in_turn(turn: Turn, pattern: re.Pattern[str]) -> Iterator[_Found]:
     if turn["prompt"]:
         yield turn["line"], "prompt", _matches(pattern, said(turn["prompt"]))
     for item in turn["items"]:
+        # An item without a time in a timed turn was added by a reload, which may be in another file.
+        line = turn["line"] if turn["started_at"] and not dig(item, "time") else dig(item, "line")
         if item["kind"] == "tool":
-            yield from _in_tool(item, pattern)
+            yield from _in_tool(item, line, pattern)
         elif item["kind"] == "permission":
-            yield item["line"], "permission", _matches(pattern, *_contents(item["content"]))
+            yield line, "permission", _matches(pattern, *_contents(item["content"]))
         elif item["kind"] == "supplement":
             yield turn["line"], "caption", _matches(pattern, item.get("caption"))
         elif "text" in item and item["kind"] != "restated":
             kind = str(item.get("role", item["kind"])).replace("_", " ")
-            yield dig(item, "line"), kind, _matches(pattern, said(item))  # type: ignore[arg-type]
+            yield line, kind, _matches(pattern, said(item))  # type: ignore[arg-type]
     for terminal in turn["terminals"]:
         yield terminal["line"], "terminal", _matches(pattern, terminal["command"], terminal["output"])
     for file in turn["attachments"]:
@@ -84,14 +86,14 @@ def _in_turn(turn: Turn, pattern: re.Pattern[str]) -> Iterator[_Found]:
         yield turn["line"], "error", _matches(pattern, turn["error"]["message"], turn["error"].get("data"))
 
 
-def _in_tool(tool: Tool, pattern: re.Pattern[str]) -> Iterator[_Found]:
+def _in_tool(tool: Tool, line: int | None, pattern: re.Pattern[str]) -> Iterator[_Found]:
     """The title sums up the input, and the raw output mostly repeats the rest. Neither doubles a hit."""
     inputs = _matches(pattern, tool["raw_input"]) or _matches(pattern, tool["title"])
     outputs = _matches(pattern, *_contents(tool["content"]))
     shown = "\n".join((*inputs, *outputs))
     raw = [words for words in _matches(pattern, tool["raw_output"], seen=outputs) if words not in shown]
-    yield tool["line"], "tool input", inputs
-    yield tool["line"], "tool output", outputs + raw
+    yield line, "tool input", inputs
+    yield line, "tool output", outputs + raw
 
 
 def _contents(contents: list[ToolContent]) -> Iterator[str]:

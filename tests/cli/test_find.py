@@ -120,3 +120,12 @@ def test_a_calls_title_and_raw_output_add_only_what_is_new(tmp_path):
         "tool output: a.log is locked",
         "tool input: Remove a.log",
     ]
+
+
+def test_the_rest_of_a_cut_off_turn_is_found_at_that_turns_line(tmp_path):
+    record(tmp_path / "a.jsonl", new_session(), prompt("one"), say("Looking."))
+    rest = [think("a"), tool_call("c"), say("walrus")]
+    record(tmp_path / "b.jsonl", load(user("one"), say("Looking."), *rest), day=1)
+    assert hits("walrus", ".", cwd=tmp_path)[1] == [
+        "a.jsonl:5: 2026-09-21, session s1, turn 1, message: walrus"
+    ]
