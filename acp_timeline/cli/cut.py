@@ -16,7 +16,8 @@ from acp_timeline.projections.cutting.owners import Owned, Ownership
 from acp_timeline.projections.cutting.secrets import redacted
 from acp_timeline.projections.redaction.redactor import Redactor
 
-from ..reading.folder import Folder, Group, is_folder, with_messages
+from ..reading.folder import Folder, is_folder, with_messages
+from ..reading.groups import Group
 from ..reading.recording import read_messages
 from ..tape import tape_line
 from . import flags

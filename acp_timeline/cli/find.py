@@ -75,7 +75,7 @@ def _compiled(options: Options) -> re.Pattern[str]:
 
 def _line(hit: Hit, is_alone: bool) -> str:
     """The date and the session tell conversations apart, so a conversation that `is_alone` needs neither."""
-    conversation = [] if is_alone else [hit.day and str(hit.day), f"session {one_line(hit.session_id)}"]
+    conversation = [] if is_alone else [str(hit.day or ""), f"session {one_line(hit.session_id)}"]
     place = ", ".join(filter(None, (*conversation, f"turn {hit.turn}", hit.where)))
     file = printable(hit.file).replace("\n", "\\n")
     return f"{file}:{hit.line or 0}: {place}: {hit.words}"

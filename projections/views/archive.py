@@ -72,7 +72,7 @@ def row_of(document: Document, page: str) -> Row:
     """The row of one of `conversations`. Inherited turns count only in the session that ran them."""
     session = document["sessions"][0]
     own = [turn for turn in session["turns"] if not turn["inherited"]]
-    agents = (each["agent"] for each in own or [session])
+    agents = [turn["agent"] for turn in own] or [session["agent"]]
     first_prompt = one_line(_first_prompt(own or session["turns"]), _TITLE_LENGTH)
     return Row(
         page=page,
@@ -108,7 +108,9 @@ def _turns(sessions: Iterable[Session]) -> Iterator[Turn]:
 
 
 def _first_prompt(turns: list[Turn]) -> str:
-    return next((turn["prompt"]["text"] for turn in turns if turn["prompt"] and turn["prompt"]["text"]), "")
+    """A prompt that the user sent wins over one from a reload, which may be the agent's own summary."""
+    prompts = [turn["prompt"] for turn in turns if turn["prompt"] and turn["prompt"]["text"]]
+    return min(prompts, key=lambda prompt: not prompt["sent"])["text"] if prompts else ""
 
 
 def _last_active(session: Session, turns: list[Turn]) -> datetime | None:
