@@ -17,7 +17,6 @@ class Destination:
     def __init__(self, output: str | None, recording: str, others: Iterable[StrPath] = ()) -> None:
         self._output = output
         self.path = Path(output or "").expanduser()
-        self.is_folder = bool(output) and (str(output).endswith(("/", os.sep)) or self.path.is_dir())
         self._sources: list[os.stat_result] = []
         if not output:
             return
@@ -35,7 +34,7 @@ class Destination:
             sys.stdout.writelines(parts)
             sys.stdout.flush()
             return
-        if self.is_folder:
+        if names_folder(self._output):
             raise InputError(f"{self._output}: this names a folder, and the result is one file")
         data = (part.encode(errors="replace") for part in parts)
         whole = [gzip.compress(b"".join(data), mtime=0)] if zipped else data
@@ -47,6 +46,11 @@ class Destination:
             write_whole(path, parts, private=private, sources=self._sources)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}; any earlier file is as it was") from error
+
+
+def names_folder(output: str | None) -> bool:
+    path = os.path.expanduser(output or "")
+    return path.endswith(("/", os.sep)) or os.path.isdir(path)
 
 
 def _recording_stats(recording: str) -> list[os.stat_result]:
