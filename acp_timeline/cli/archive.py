@@ -32,8 +32,8 @@ def write_archive(destination: Destination, documents: Iterable[Document], *, pr
     try:
         earlier = _earlier_files(destination.path)
         rows: dict[str, Row] = {}
-        for conversation in (each for document in documents for each in conversations(document)):
-            name = _page_name(conversation["sessions"][0]["id"], rows)
+        for key, conversation in (each for document in documents for each in conversations(document)):
+            name = _page_name(key, rows)
             destination.path.mkdir(parents=True, exist_ok=True)
             write(name, page(conversation, index=_INDEX))
             rows[name] = row_of(conversation, name)
@@ -72,9 +72,9 @@ def _checksum(content: bytes) -> bytes:
     return f"\n<!-- acp-timeline archive {hashlib.sha256(content).hexdigest()} -->\n".encode()
 
 
-def _page_name(session_id: str, taken: dict[str, Row]) -> str:
-    """The name is the same in each run, so bookmarks last. Redaction can give two sessions one id."""
-    digest = hashlib.sha256(ascii(session_id).encode())
+def _page_name(key: str, taken: dict[str, Row]) -> str:
+    """The name is the same in each run, so bookmarks last. Redaction can give two conversations one id."""
+    digest = hashlib.sha256(ascii(key).encode())
     while (name := f"conversation-{digest.hexdigest()[:16]}.html") in taken:
         digest.update(b"+")
     return name

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from itertools import groupby
 from typing import NamedTuple
 
 from attrs import frozen
+
+from acp_timeline.events.framing.stamps import epoch_seconds
 
 from ..document.derived import date_of
 from ..document.sums import cost_sum
@@ -47,42 +49,50 @@ class Row:
     marks: list[Mark]
 
 
-def conversations(document: Document) -> Iterator[Document]:
-    """Split a document into one for each top-level session, with its subagents.
+def conversations(document: Document) -> Iterator[tuple[str, Document]]:
+    """Split a document into its conversations, and give each with its id.
 
+    A conversation is a top-level session with its subagents, or all such sessions that share a key.
     A session is left out if it has no turns, or only copies of turns that another one here ran.
     """
     by_id = {session["id"]: session for session in document["sessions"]}
-    families: dict[str, list[Session]] = {}
-    for session in document["sessions"]:
-        families.setdefault(_top_id(session, by_id), []).append(session)
-    # A diagnostic of no turn, such as an unreadable line, could concern any of the conversations.
-    of_turns = {
-        (each["code"], each["line"]) for turn in _turns(by_id.values()) for each in turn["diagnostics"]
+    tops = {name: _top(session, by_id) for name, session in by_id.items()}
+    with_turns = [session for session in by_id.values() if session["turns"]]
+    shown = {
+        tops[session["id"]]["id"] for session in [each for each in with_turns if _own(each)] or with_turns
     }
-    general = [each for each in document["diagnostics"] if (each["code"], each["line"]) not in of_turns]
-    all_inherited = all(turn["inherited"] for turn in _turns(by_id.values()))
-    for top_id, family in families.items():
-        if any(all_inherited or not turn["inherited"] for turn in _turns(family)):
-            family.sort(key=lambda session: session["id"] != top_id)
-            yield {**document, "sessions": family, "activity": [], "extensions": [], "diagnostics": general}
+    parts: dict[str, list[Session]] = {}
+    for name, top in tops.items():
+        if top["id"] in shown:
+            parts.setdefault(top["conversation"] or top["id"], []).append(by_id[name])
+    # A diagnostic of no turn, such as an unreadable line, could concern any of the conversations.
+    of_turns = [each for session in with_turns for turn in session["turns"] for each in turn["diagnostics"]]
+    places = {(each["code"], each["line"]) for each in of_turns}
+    general = [each for each in document["diagnostics"] if (each["code"], each["line"]) not in places]
+    for name, sessions in parts.items():
+        yield (
+            name,
+            {**document, "sessions": sessions, "activity": [], "extensions": [], "diagnostics": general},
+        )
 
 
 def row_of(document: Document, page: str) -> Row:
     """The row of one of `conversations`. Inherited turns count only in the session that ran them."""
-    session = document["sessions"][0]
-    own = [turn for turn in session["turns"] if not turn["inherited"]]
-    agents = [turn["agent"] for turn in own] or [session["agent"]]
-    first_prompt = one_line(_first_prompt(own or session["turns"]), _TITLE_LENGTH)
+    by_id = {session["id"]: session for session in document["sessions"]}
+    tops = [session for session in by_id.values() if session["parent_id"] not in by_id]
+    turns, own = [turn for each in tops for turn in each["turns"]], [t for each in tops for t in _own(each)]
+    first_prompt = one_line(_first_prompt(own or turns), _TITLE_LENGTH)
+    title = next((each["title"] for each in reversed(tops) if each["title"]), first_prompt)
+    agents = [turn["agent"] for turn in own] or [tops[0]["agent"]]
     return Row(
         page=page,
-        title=one_line(session["title"] or first_prompt, _TITLE_LENGTH) or phrases.session_title(session),
+        title=one_line(title, _TITLE_LENGTH) or phrases.session_title(tops[0]),
         first_prompt=first_prompt,
-        last_active=_last_active(session, own),
-        project=session["cwd"],
+        last_active=max(filter(None, map(_last_active, tops)), default=None),
+        project=tops[0]["cwd"],
         agents=list(dict.fromkeys(filter(None, agents))),
         turns=len(own),
-        inherited=len(session["turns"]) - len(own),
+        inherited=len(turns) - len(own),
         cost=facts.total_cost(cost_sum(own)),
         marks=_marks(document),
     )
@@ -95,16 +105,15 @@ def index_page(rows: Iterable[Row]) -> str:
     return render_page("archive.html", "archive.css", rows=newest_first, days=days)
 
 
-def _top_id(session: Session, by_id: dict[str, Session]) -> str:
-    seen = set()
-    while session["id"] not in seen and (parent := session["parent_id"]) is not None and parent in by_id:
-        seen.add(session["id"])
+def _top(session: Session, by_id: dict[str, Session]) -> Session:
+    """The reducer refuses a cycle of subagents, so this ends."""
+    while (parent := session["parent_id"]) is not None and parent in by_id:
         session = by_id[parent]
-    return session["id"]
+    return session
 
 
-def _turns(sessions: Iterable[Session]) -> Iterator[Turn]:
-    return (turn for session in sessions for turn in session["turns"])
+def _own(session: Session) -> list[Turn]:
+    return [turn for turn in session["turns"] if not turn["inherited"]]
 
 
 def _first_prompt(turns: list[Turn]) -> str:
@@ -113,20 +122,12 @@ def _first_prompt(turns: list[Turn]) -> str:
     return min(prompts, key=lambda prompt: not prompt["sent"])["text"] if prompts else ""
 
 
-def _last_active(session: Session, turns: list[Turn]) -> datetime | None:
-    """Reloaded turns have no times, so a conversation that ends with one is dated by the agent's report."""
-    times = [turn["ended_at"] or turn["started_at"] for turn in turns]
+def _last_active(session: Session) -> datetime | None:
+    """Reloaded turns have no times, so a session that ends with one is dated by the agent's report."""
+    times = [turn["ended_at"] or turn["started_at"] for turn in _own(session)]
     if not times or times[-1] is None:
-        times.append(_seconds(session["updated_at"]))
+        times.append(epoch_seconds(session["updated_at"]))
     return max(filter(None, map(date_of, times)), default=None)
-
-
-def _seconds(iso_date: str | None) -> float | None:
-    try:
-        moment = datetime.fromisoformat(iso_date or "")
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _day(row: Row) -> date | None:

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from projections.hostile import MARKUP
 
 from acp_timeline import export
+from acp_timeline.projections.views import to_html
 from acp_timeline.projections.views.archive import conversations, index_page, row_of
 from acp_timeline.testing.wire import error, load, new_session, prompt, say, timeline, update, user
 
@@ -40,7 +41,7 @@ def words(page):
 
 
 def rows(data):
-    return [row_of(each, "page.html") for each in conversations(data)]
+    return [row_of(each, "page.html") for _, each in conversations(data)]
 
 
 def test_the_index_lists_conversations_by_day_and_each_page_holds_one(folder):
@@ -113,14 +114,22 @@ def test_inherited_turns_count_only_in_the_session_that_ran_them():
 def test_a_session_that_only_repeats_another_gets_no_page():
     data = export(timeline(turn("one"), turn("one", session="copy")))
     data["sessions"][1]["turns"][0]["inherited"] = True
-    assert [part["sessions"][0]["id"] for part in conversations(data)] == ["s1"]
+    assert list(dict(conversations(data))) == ["s1"]
     assert len(rows(data | {"sessions": data["sessions"][1:]})) == 1
+
+
+def test_sessions_on_one_key_share_a_page_and_a_row():
+    opened = [new_session(name, _meta={"sessionKey": "main"}) for name in ("s1", "s2")]
+    data = export(timeline(*opened, turn("one"), turn("two", *refused("rm", "s2"), session="s2")))
+    ((_, document),), (row,) = conversations(data), rows(data)
+    assert (row.title, row.turns, [mark.word for mark in row.marks]) == ("one", 2, ["refused"])
+    assert f'id="{row.marks[0].anchor}"' in to_html(document)
 
 
 def test_a_subagent_is_part_of_its_parents_conversation():
     work = [update("subagent_update", sessionId="kid"), say("helping", session="kid")]
     data = export(timeline(new_session("empty"), turn("one", *work), turn("two", session="s2")))
-    assert [[each["id"] for each in part["sessions"]] for part in conversations(data)] == [
+    assert [[each["id"] for each in part["sessions"]] for _, part in conversations(data)] == [
         ["s1", "kid"],
         ["s2"],
     ]
