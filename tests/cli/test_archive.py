@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from projections.hostile import MARKUP
 
 from acp_timeline import export
+from acp_timeline.projections import redact
 from acp_timeline.projections.views import to_html
 from acp_timeline.projections.views.archive import conversations, index_page, row_of
 from acp_timeline.testing.wire import error, load, new_session, prompt, say, timeline, update, user
@@ -119,11 +120,22 @@ def test_a_session_that_only_repeats_another_gets_no_page():
 
 
 def test_sessions_on_one_key_share_a_page_and_a_row():
-    opened = [new_session(name, _meta={"sessionKey": "main"}) for name in ("s1", "s2")]
+    opened = [
+        update("session_info_update", session=name, _meta={"sessionKey": "main"}) for name in ("s1", "s2")
+    ]
     data = export(timeline(*opened, turn("one"), turn("two", *refused("rm", "s2"), session="s2")))
     ((_, document),), (row,) = conversations(data), rows(data)
     assert (row.title, row.turns, [mark.word for mark in row.marks]) == ("one", 2, ["refused"])
     assert f'id="{row.marks[0].anchor}"' in to_html(document)
+
+
+def test_subagents_stay_with_their_parent_when_their_ids_are_masked():
+    work = [
+        update("subagent_update", sessionId="k1"),
+        update("subagent_update", session="k1", sessionId="k2"),
+    ]
+    data = redact(export(timeline(turn("one", *work, say("deep", session="k2")))), [r"k\d"])
+    assert [len(part["sessions"]) for _, part in conversations(data)] == [3]
 
 
 def test_a_subagent_is_part_of_its_parents_conversation():

@@ -58,8 +58,8 @@ def test_a_file_request_that_failed_is_found_in_its_turn(tmp_path):
     assert hits("no such", "a.jsonl", cwd=tmp_path) == (0, [found])
 
 
-def test_turns_that_a_load_replaced_are_searched(tmp_path):
-    save(tmp_path / "a.jsonl", prompt("q"), think("lost"), stop(), load(user("q"), say("a")))
+def test_what_a_reload_leaves_out_is_still_searched(tmp_path):
+    save(tmp_path / "a.jsonl", prompt("q"), think("lost"), say("a"), stop(), load(user("q"), say("a")))
     assert hits("lost", "a.jsonl", cwd=tmp_path) == (0, ["a.jsonl:2: turn 1, thought: lost"])
 
 
