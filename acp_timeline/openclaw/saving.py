@@ -165,10 +165,10 @@ def _owners(state: State, shown: dict[str, set[str]], decisions: Sequence[Decisi
     Several turns may show it. One that was seen live comes first. An inherited copy comes last, and serves
     where the turn that it repeats could not be paired with the transcript.
     """
-    whole = {each.id for each in state.sessions if len(shown.get(each.id, ())) == len(each.turns)}
-    wanted = {
-        each.evidence.id for each in decisions if each.unplaced and not whole.isdisjoint(each.session_ids)
-    }
+    # A session that repeats other windows' turns also brings the files that only those windows could pair.
+    whole = (each for each in state.sessions if len(shown.get(each.id, ())) == len(each.turns))
+    heirs = {each.id for each in whole if any(turn.inherited for turn in each.turns)}
+    wanted = {each.evidence.id for each in decisions if not heirs.isdisjoint(each.session_ids)}
     turns = [(turn, turn.id in shown.get(each.id, ())) for each in state.sessions for turn in each.turns]
     owners: dict[str, Turn] = {}
     for turn, is_shown in sorted(turns, key=lambda pair: (pair[0].inherited, pair[0].replayed)):
