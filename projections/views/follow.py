@@ -13,6 +13,7 @@ from attrs import evolve, fields
 from acp_timeline.reducer import Message, Session, State, Turn
 from acp_timeline.reducer.containers.vector import changed_places
 from acp_timeline.reducer.family import lineage
+from acp_timeline.reducer.history.reloads import reload_of
 
 from ..document import types as doc
 from ..document.lazy import built
@@ -51,6 +52,7 @@ class Screen:
         self._headings: list[Hashable] = []
         # By session id and turn id, the turns that have something left to print.
         self._waiting: dict[tuple[str, str], None] = {}
+        self._previewed: dict[tuple[str, str], None] = {}
         # By session id and turn number. A turn's heading omits the date and model of the turn before it.
         self._earlier: dict[tuple[str, int], doc.Turn] = {}
         self._titles: dict[str, str | None] = {}
@@ -64,7 +66,7 @@ class Screen:
         self._is_idle, self._is_final = idle, final
         if self.session_id is None and (final or state.activity is not old.activity):
             self._asides((), (), state.activity)
-        due: dict[tuple[str, str], None] = {}
+        due, self._previewed = self._previewed, {}
         for work in changed_work(old, state):
             wanted = [ids for ids in work if self.session_id in (None, ids[0])]
             # Most events only add to a message, and that finishes no entry.
@@ -74,7 +76,9 @@ class Screen:
         due |= self._waiting if idle or final else {}
         turns: dict[str, list[Turn]] = {}
         for session_id, turn_id in due:
-            if (session := state.session(session_id)) and (turn := session.turn(turn_id)):
+            if not (idle or final) and _is_previewed(state, session_id, turn_id):
+                self._previewed[session_id, turn_id] = None
+            elif (session := state.session(session_id)) and (turn := session.turn(turn_id)):
                 turns.setdefault(session_id, []).append(turn)
         for session in state.sessions if idle or final else changed_sessions(old, state, turns):
             if self._is_wanted(session):
@@ -225,6 +229,13 @@ class Screen:
         if len(keys) > 1 or keys != self._headings[: len(keys)]:  # A notice does not interrupt a turn.
             self._headings = keys
         self._write("".join(f"{lead * (len(path) - 2)}{line}".rstrip() + "\n" for line in lines))
+
+
+def _is_previewed(state: State, session_id: str, turn_id: str) -> bool:
+    """A turn of a reload that is still open may yet turn out to repeat an existing turn."""
+    reload = reload_of(state, session_id)
+    resent = reload.state.session(session_id) if reload and not reload.is_first else None
+    return resent is not None and resent.turn(turn_id) is not None
 
 
 def _only_text_grew(old: State, new: State, session_id: str, turn_id: str) -> bool:

@@ -285,3 +285,12 @@ def test_a_new_title_cuts_no_sentence():
         prompt("q"), say("Hel"), update("session_info_update", title="Greeting"), say("lo"), stop()
     )
     assert shown.endswith("! The session is now called: Greeting\n  Hello\n")
+
+
+def test_a_turn_of_a_reload_that_is_still_open_is_not_printed_early():
+    first = [*wire.new_session(), prompt("q"), say("answer"), stop(), *wire.handshake(), *wire.load()]
+    late_history = [wire.user("elsewhere"), say("new"), tool_call("c", status="completed")]
+    assert len(wire.timeline(first, late_history).sessions[0].turns) == 2
+    assert "elsewhere" not in follow(first, late_history, final=False)
+    shown = follow(first, late_history, prompt("next", id=2), final=False)
+    assert shown.index("> elsewhere") < shown.index("> next")
