@@ -106,7 +106,7 @@ def test_a_fragment_runs_nothing_and_its_style_leaves_the_rest_of_the_page_alone
     fragments = "".join(turn_html(state, *ids) for ids in changed_turns(State(), state))
     look = """[...document.querySelectorAll('html, body, #own, #own *')]
         .map(getComputedStyle).map(style => [...style].map(name => style.getPropertyValue(name)))"""
-    own = '<div id="own"><a href="#">a</a><pre>b</pre><details class="note"><summary>c</summary></details></div>'
+    own = '<div id="own"><a href="#">a</a><pre>b</pre><details class="note">c</details></div>'
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
         page.set_content(f"<!doctype html>{own}<main hidden>{fragments}</main>")
