@@ -1,4 +1,4 @@
-"""Compactions of the agent's context. The history before one stays."""
+"""Compactions of the agent's context. The timeline keeps the turns that came before a compaction."""
 
 from acp_timeline.events import CompactionSummaryChunk, CompactionUpdate
 from acp_timeline.events.internals import changed

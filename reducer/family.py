@@ -1,4 +1,4 @@
-"""The sessions of a state, and which works for which."""
+"""Stores sessions in the state, and follows the links between parents and subagents."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,21 +16,21 @@ def put_session(state: State, session: Session) -> State:
 
 
 def lineage(state: State, session_id: str | None) -> Iterator[Session]:
-    """The session, then the one that it works for, and so on up."""
+    """The session, then its parent, and so on up to the main session."""
     while session_id is not None and (session := state.session(session_id)):
         yield session
         session_id = session.parent_id
 
 
 def children(state: State, session: Session) -> list[Session]:
-    """The sessions that work for this one, in the order that they began."""
+    """The session's direct subagents, in the order that they began."""
     named = filter(None, map(state.session, session._children))
     own = (child for child in named if child.parent_id == session.id)
     return sorted(own, key=lambda child: state._places[child.id])
 
 
 def family(state: State, session: Session) -> list[Session]:
-    """The session, and all that work for it at any depth."""
+    """The session and its subagents at every depth."""
     found = [session]
     for parent in found:
         found += children(state, parent)
@@ -38,7 +38,7 @@ def family(state: State, session: Session) -> list[Session]:
 
 
 def with_subagents(state: State, session: Session, turns: Iterable[Turn]) -> dict[str, list[Turn]]:
-    """The turns, and all that subagents did for them, by session."""
+    """The given turns and the subagents' turns that ran for them, by session id."""
     found = {session.id: list(turns)}
     ids = {session.id: {turn.id for turn in found[session.id]}}
     for child in family(state, session)[1:]:

@@ -1,4 +1,4 @@
-"""The things that stand in a turn."""
+"""The contents of a turn: its prompt, messages, tool calls and other items."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -37,7 +37,7 @@ def text_of(blocks: Iterable[Block], between: str = "") -> str:
 
 
 def joined_chunks(chunks: Iterable[Block]) -> tuple[Block, ...]:
-    """Each run of plain text chunks as one block."""
+    """Join each run of plain text chunks into one block."""
     blocks: list[Block] = []
     for is_plain, run in groupby(chunks, lambda block: isinstance(block, TextBlock) and block.extra is None):
         group = list(run)
@@ -47,7 +47,11 @@ def joined_chunks(chunks: Iterable[Block]) -> tuple[Block, ...]:
 
 @frozen(eq=False)
 class Prompt:
-    """`sent` if the client's request was seen; its `echo` is kept apart. `streamed` if made of chunks."""
+    """The user's input.
+
+    It is `sent` if we saw the client's request. The agent's `echo` of it is then kept separately. It is
+    `streamed` if it arrived in chunks.
+    """
 
     content: Vector[Block]
     sent: bool = False
@@ -60,7 +64,7 @@ class Prompt:
         return joined_chunks(self.content) if self.streamed else tuple(self.content)
 
     def _compared(self) -> tuple[object, ...]:
-        """How it was cut into chunks makes it no other prompt."""
+        """Prompts that differ only in how they were cut into chunks are equal."""
         return self._blocks(), self.text, joined_chunks(self.echo), self.sent, self.message_id, self.meta
 
     def __eq__(self, other: object) -> bool:
@@ -76,9 +80,10 @@ class Prompt:
 
 @frozen(kw_only=True)
 class Placed:
-    """An item's `id` names it in its turn for good. It is `late` if its turn had ended when it began.
+    """The fields that all items share. `id` is unique in the turn, and never changes.
 
-    A subagent's item has the `parent_tool_call_id` of the call that started that subagent.
+    An item is `late` if it began after its turn had ended. A subagent's item has the `parent_tool_call_id` of
+    the call that started that subagent.
     """
 
     id: str = ""
@@ -90,7 +95,7 @@ class Placed:
 
 @frozen
 class Message(Placed):
-    """A message, a thought, or a segment of one. Read `text` and `content`; the rest is how it grows."""
+    """A message, a thought, or a segment of one. Read `text` and `content`; the other fields are storage."""
 
     role: Role
     message_id: str | None = None
@@ -110,13 +115,13 @@ class Message(Placed):
 
 
 def is_blank(message: Message) -> bool:
-    """Whether the message only keeps its place: it was announced, or emptied."""
+    """Whether the message has no content, because it was only announced or was emptied."""
     return not (message.tail or message.blocks or message.meta or message.route)
 
 
 @frozen
 class Wait:
-    """A call's wait for a permission. `verdict` is as a `Permission` has it."""
+    """The time that a call waited for a permission, and the permission's `verdict`."""
 
     request_id: RequestId | None
     verdict: str
@@ -131,7 +136,7 @@ class ToolCall(Placed):
     name: str | None = None
     kind: str = "other"
     status: str = "pending"
-    # The tuple that was sent or, once chunks have added to it, a vector.
+    # A tuple as it was sent, or a vector once chunks have been appended.
     content: Sequence[ToolContent] = field(default=(), eq=tuple)
     locations: tuple[Location, ...] = ()
     raw_input: Json | None = None
@@ -139,7 +144,7 @@ class ToolCall(Placed):
     capabilities: Json | None = None
     meta: Json | None = None
     ended_at: float | None = None
-    # Set if the call starts a subagent, and empty if its type is not known.
+    # Set if the call starts a subagent. It is an empty string if the subagent's type is unknown.
     subagent_type: str | None = None
     _announced: bool = field(default=False, eq=False, repr=False, alias="_announced")
     # The turn's own `Permission` items that are about this call.
@@ -168,7 +173,7 @@ def terminal_text(raw: Text) -> str:
 
 @frozen
 class Terminal(Placed):
-    """`raw` holds one character a byte, since a chunk may end inside a character."""
+    """A terminal and its output. `raw` has one character per byte, because a chunk may split a character."""
 
     terminal_id: str
     command: str | None = None
@@ -243,7 +248,7 @@ class Compaction(Placed):
 
 @frozen
 class Subagent(Placed):
-    """Points to the session that does the work."""
+    """A reference from the parent's turn to the subagent's own session."""
 
     session_id: str
     title: str | None = None
@@ -273,7 +278,7 @@ Item: TypeAlias = Message | ToolCall | Plan | Permission | Elicitation | Compact
 
 @frozen
 class Supplement:
-    """Recovered files. Never sent by the agent, so kept apart from a turn's native items."""
+    """Recovered files. The agent never sent them, so they are kept apart from the turn's items."""
 
     evidence_id: str
     position: int

@@ -1,4 +1,4 @@
-"""The sessions that the agent says it has."""
+"""The results of `session/list`."""
 
 from acp_timeline.events import ListedSession, SessionsListed
 from acp_timeline.events.internals import changed
@@ -28,12 +28,16 @@ def unlisted(state: State, session_id: str) -> State:
 
 
 def listed_sessions(state: State) -> list[ListedSession]:
-    """What `session/list` gave, in the agent's order. One that we hold has its latest title and date."""
-    return [_with_news(state, each) for each in state._listed]
+    """The listed sessions in the agent's order. One that the timeline has gets its latest title and date."""
+    return [_updated(state, each) for each in state._listed]
 
 
-def _with_news(state: State, listed: ListedSession) -> ListedSession:
-    held = state.session(listed.session_id)
-    if held is None or (held.updated_at and listed.updated_at and held.updated_at < listed.updated_at):
+def _updated(state: State, listed: ListedSession) -> ListedSession:
+    session = state.session(listed.session_id)
+    if session is None or (
+        session.updated_at and listed.updated_at and session.updated_at < listed.updated_at
+    ):
         return listed
-    return changed(listed, title=held.title or listed.title, updated_at=held.updated_at or listed.updated_at)
+    return changed(
+        listed, title=session.title or listed.title, updated_at=session.updated_at or listed.updated_at
+    )

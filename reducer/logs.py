@@ -1,4 +1,4 @@
-"""What is only kept: notices, file requests, failures and vendors' traffic, each with the turn it came in."""
+"""Logs of notices, file requests, failed calls and vendors' traffic. Each entry names the running turn."""
 
 from collections.abc import Callable, Sequence
 
@@ -32,7 +32,7 @@ def log_event(session: Session, event: Notice | ExtensionUpdate | ExtraFields) -
         return changed(session, notices=appended(session.notices, changed(event, turn_id=turn_id, sent=None)))
     if isinstance(event, ExtraFields):
         return _with_extensions(session, appended(session.extensions, _in_turn(event, turn_id)))
-    # A user's own class may be mutable, and the payload says the same.
+    # Drop `value`: the user's class may be mutable, and the payload has the same data.
     return _with_extensions(
         session, appended(session.extensions, changed(event, value=None, sent=None, turn_id=turn_id))
     )
@@ -50,7 +50,7 @@ def log_call(session: Session, call: Request | Response) -> Session:
 
 
 def _turn_of(request: Request, log: Sequence[Extension]) -> str | None:
-    """It is most often the last entry."""
+    """Search backwards, because the request is usually the last entry."""
     for place in reversed(range(max(len(log) - _LOOKBACK, 0), len(log))):
         each = log[place]
         if type(each) is Request and each.request_id == request.request_id and each.sender == request.sender:
@@ -65,7 +65,7 @@ def log_sessionless_call(state: State, call: Request | Response) -> State:
 
 
 def _as_kept(call: Request | Response) -> Request | Response:
-    """Only a failed file request is kept with its answer. Another may hold credentials."""
+    """Keep a request with its response only for a failed file request. Others may contain credentials."""
     if isinstance(call, Request) or (call.error and call.method in _FILE_METHODS):
         return call
     return changed(call, request=None)

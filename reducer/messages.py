@@ -40,13 +40,14 @@ def append_chunk(session: Session, event: MessageChunk) -> Session:
 
 
 def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
-    """The chunk does not go on from its stream's last item, so its id tells where it belongs."""
+    """Handle a chunk that does not continue the last item. Its id decides which message it belongs to."""
     parent, key = event.parent_tool_call_id, None if event.message_id is None else message_key(event)
     new = _extended(_new_message(event.role, event.message_id), event.content)
     found = find_message(session, key) if key else None
     if key is None or found is None:
         return add_item(*target(session, event, parent), new, event, key, parent)
-    # `found` holds the turn's place, then those of the first and of any later, last segment.
+    # `found` is the turn's place, the index of the first segment, and that of the last one if there are
+    # several.
     place, first, index = found[0], found[1], found[-1]
     items, (_, sealed) = session.turns[place].items, session._positions.streams[place, parent]
     known = items[index]
@@ -91,7 +92,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
 
 
 def _is_new_task(session: Session, event: MessageUpdate) -> bool:
-    """A subagent at rest gets its next message before it says that it runs again."""
+    """Whether this is a new task for an idle subagent. The task arrives before the subagent reports `running`."""
     if session.parent_id is None or session._cursors.running is not None:
         return False
     sender, recipient = (dig(event.route, key) for key in ("senderSessionId", "recipientSessionId"))
@@ -109,7 +110,7 @@ def message_key(message: Message | MessageChunk | MessageUpdate) -> Key:
 
 
 def _extended(message: Message, block: Block) -> Message:
-    """Adjacent text with equal annotations is one block, so how it was cut leaves no trace."""
+    """Append a block. Adjacent text with equal annotations is joined, so chunk boundaries disappear."""
     if type(block) is not TextBlock:
         message = _closed(message)
         return changed(message, blocks=appended(message.blocks, block))

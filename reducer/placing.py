@@ -1,4 +1,8 @@
-"""Which turn an item joins, and finding it there again."""
+"""Decides which turn an item joins, and finds the item again by its id.
+
+A turn has one *stream* of items for the main agent, and one for each subagent that works inside a tool call.
+Items of one stream never split a message of another.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, get_args
@@ -24,19 +28,19 @@ _with_item: Callable[[Session, Vector[Turn], Positions], Session] = copier(Sessi
 
 
 def current_place(session: Session, parent: str | None) -> int | None:
-    """The turn that a stream writes to now. A subagent's is that of its call, even once it has ended."""
+    """The turn that a stream writes to. A subagent writes to the turn of its call, even after that ended."""
     home = None if parent is None else session._positions.items.find((ToolCall, parent))
     return session._cursors.running if home is None else home[0]
 
 
 def target(session: Session, event: Event, parent: str | None = None) -> tuple[Session, int]:
-    """The turn that a new item joins, opened if there is none."""
+    """The turn that a new item joins. Opens a turn if there is none."""
     place = session._cursors.running if parent is None else current_place(session, parent)
     if place is not None:
         return session, place
     if session.turns:
         last = session.turns[-1]
-        # With the agent's side alone, nothing but a response parts one turn from the next.
+        # In a recording of the agent's side alone, a response is the only boundary between turns.
         one_sided = session.state is None and not (last.prompt and last.prompt.sent)
         if not (one_sided and (last.stop_reason or last.error)) and not session._cursors.unprompted:
             return session, len(session.turns) - 1
@@ -53,11 +57,11 @@ def add_item(
     *,
     seals: bool = False,
 ) -> Session:
-    """Append `item` to its stream, to be found again under `key`. With `seals`, earlier messages are over."""
+    """Append `item` to its stream, and index it under `key`. With `seals`, earlier messages stop growing."""
     turn, positions = session.turns[place], session._positions
     index, streams = len(turn.items), positions.streams
     item = _PLACED[type(item)](item, f"i{index}", event.line, event.time, turn.ended, parent)
-    if type(item) is not Task:  # It is announced whenever it starts, which may be in mid-word.
+    if type(item) is not Task:  # A task may be announced in the middle of a message, which must not be split.
         sealed = index if seals else (streams.find((place, parent)) or (0, 0))[1]
         streams = streams.set((place, parent), (index, sealed))
     positions = replace(positions, streams=streams)
@@ -78,7 +82,7 @@ def put_item(session: Session, place: int, index: int, item: Item) -> Session:
 
 
 def find_item(session: Session, cls: type[AnyItem], *ids: object) -> tuple[int, int, AnyItem] | None:
-    """The turn's place, the item's place in it, and the item."""
+    """The turn's place, the item's index in that turn, and the item."""
     found = session._positions.items.find((cls, *ids))
     if found is None:
         return None
@@ -89,7 +93,7 @@ def find_item(session: Session, cls: type[AnyItem], *ids: object) -> tuple[int, 
 def ensure_item(
     session: Session, name: str, blank: AnyItem, event: Event, parent: str | None
 ) -> tuple[Session, int, int, AnyItem]:
-    """As `find_item`, after adding `blank` if the name is new."""
+    """Like `find_item`, but first adds `blank` if the name is new."""
     while (found := find_item(session, type(blank), name)) is None:
         session = add_item(*target(session, event, parent), blank, event, (type(blank), name), parent)
     return session, *found
@@ -111,12 +115,12 @@ def find_message(session: Session, key: Key) -> tuple[int, ...] | None:
 
 
 def parent_of(session: Session, tool_call_id: str | None) -> str | None:
-    """What is said about a tool stands in that tool's stream."""
+    """The parent of a tool call. A question about a call goes in the same stream as the call."""
     found = find_item(session, ToolCall, tool_call_id)
     return found[2].parent_tool_call_id if found else None
 
 
 def is_over(session: Session, turn: Turn, index: int) -> bool:
-    """Whether a call or a plan has come after a message, so that it will grow no more."""
+    """Whether a message has stopped growing, because a tool call or a plan came after it."""
     stream = (session.place_of(turn.id) or 0, turn.items[index].parent_tool_call_id)
     return index < (session._positions.streams.find(stream) or (0, 0))[1]

@@ -1,4 +1,4 @@
-"""Plans. The session holds each as it stands now, and a turn holds it as it stood there."""
+"""Plans. The session has the latest version of each, and a turn keeps the version that it ended with."""
 
 from acp_timeline.events import PlanRemoved, PlanUpdate
 from acp_timeline.events.internals import changed

@@ -1,4 +1,4 @@
-"""A turn's life: its prompt, its cancel and its end."""
+"""Starts, cancels and ends turns in response to prompts, answers and state updates."""
 
 from acp_timeline.events import (
     CancelRequested,
@@ -32,7 +32,7 @@ from .turns import (
     with_prompts,
 )
 
-# Only so many open prompts wait to take updates. An older one still gets its response.
+# The limit on prompts that queue for updates. An older prompt leaves the queue, but still gets its response.
 _MAX_QUEUED = 64
 _new_prompt = maker(Prompt)
 
@@ -41,7 +41,7 @@ def send_prompt(session: Session, event: PromptSent) -> Session:
     key = event.idempotency_key
     if key is not None and (first := session._prompts.keys.find(key)):
         turn = session.turn(first)
-        if not (turn and turn.error):  # A prompt that was refused left no trace with the agent.
+        if not (turn and turn.error):  # The agent does not remember the key of a prompt that it refused.
             return _retry(session, session.place_of(first), event)
     return _submit(session, event)
 
@@ -63,7 +63,7 @@ def _submit(session: Session, event: PromptSent) -> Session:
     if not (running and running.prompt and running.prompt.sent):
         return start_turn(session, prompt, event)
     if cursors.stalled_at == len(running.items):
-        # The prompts that wait got no update, so the new one goes first. They may yet be answered.
+        # The waiting prompts got no updates, so the new one takes over. They may still be answered.
         session = start_turn(with_cursors(session, running=None, queued=()), prompt, event)
     else:
         session = add_turn(
@@ -77,7 +77,7 @@ def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
     cursors, turn = session._cursors, None if place is None else session.turns[place]
     if place is None or turn is None or (turn.prompt and turn.prompt.message_id is not None):
         return with_prompts(session, retries=session._prompts.retries.set(event.request_id, event))
-    # The first attempt was never answered, so this one stands in for it.
+    # The first attempt was never answered, so this request replaces it.
     if turn.ended and cursors.running is None and not (turn.stop_reason or turn.cancelled):
         session = reopen_turn(session, place)
     return with_prompts(session, requests=session._prompts.requests.set(event.request_id, turn.id))
@@ -103,7 +103,7 @@ def accept_prompt(session: Session, event: PromptAccepted) -> Session:
 
 
 def take_in(session: Session, place: int, message_id: str | None) -> Session:
-    """The agent has put a sent prompt into the conversation, so what follows answers that one."""
+    """The agent has accepted a sent prompt, so the following updates belong to that prompt's turn."""
     if message_id is not None:
         prompt = changed(session.turns[place].prompt or Prompt(EMPTY), message_id=message_id)
         session = note_place(change_turn(session, place, prompt=prompt), (Prompt, message_id), place)
@@ -157,7 +157,7 @@ def _reported_failure(turn: Turn) -> RpcError | None:
 
 
 def end_work(session: Session, event: WorkEnded) -> Session:
-    """The prompt stays open, so an answer that still comes finds its turn."""
+    """End a turn on a vendor's signal. Its request stays open, so a later response still finds the turn."""
     place, running = latest_place(session), session.running_turn
     if place is None:
         return session
@@ -166,18 +166,19 @@ def end_work(session: Session, event: WorkEnded) -> Session:
             running, ended=True, stop_reason=event.stop_reason, usage=event.usage, ended_at=event.time
         )
         session = end_turn(session, place, turn)
-    else:  # It comes after the answer, and maybe after the next prompt too.
+    else:  # The signal came after the response, and possibly after the next prompt too.
         place -= running is not None
         if event.usage and not session.turns[place].usage:
             session = change_turn(session, place, usage=event.usage)
-    # The answer may have had the same counts. Others are for work that a background task led to.
+    # Skip counts that the response already gave. Different counts are for work that followed a background
+    # task.
     known = session.turns[place].counting
     is_new = event.counts != (known and known.better)
     return add_counts(session, place, event.counts) if event.counts and is_new else session
 
 
 def interrupt(session: Session, event: Interrupted) -> Session:
-    """It counts only where we did not see the prompt, whose response would tell how the turn ended."""
+    """Mark the turn as cancelled, unless we saw its prompt. In that case the response says how it ended."""
     turn, place = session.running_turn, session._cursors.running
     if turn is None or place is None or event.parent_tool_call_id or (turn.prompt and turn.prompt.sent):
         return session
@@ -203,7 +204,7 @@ def update_state(session: Session, event: StateUpdate) -> Session:
         return _resume_work(session, event, was)
     if event.state != "idle" or running is None:
         return session
-    # A repeated idle completes nothing, unless work went on unannounced.
+    # A second `idle` in a row ends no turn, unless the agent worked without reporting `running`.
     turn = session.turns[running]
     if was in (None, "idle") and not (
         (was is None or turn.items) if event.stop_reason else (was is None and turn.items and not turn.prompt)
@@ -223,11 +224,11 @@ def update_state(session: Session, event: StateUpdate) -> Session:
 
 
 def _resume_work(session: Session, event: StateUpdate, was: str | None) -> Session:
-    """Work with no open prompt. It is a new turn, unless the last one was ended too early."""
+    """The agent works although no prompt is open. Start a turn, or reopen one that was ended too early."""
     last = session.turns[-1] if session.turns else None
     if last is None or last.cancelled or last.error:
         return start_turn(session, None, event)
-    # The idle of an earlier prompt may have ended it before its work began.
+    # An `idle` that was meant for an earlier prompt may have ended this turn before its work began.
     never_began = not last.items and not (session.parent_id and last.stop_reason)
     was_interrupted = (last.replayed or last.cut_off) and not last.stop_reason and was != "idle"
     return (

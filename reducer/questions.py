@@ -63,7 +63,7 @@ def request_permission(session: Session, event: PermissionRequested) -> Session:
 
 
 def _without_reasons(tool: ToolUpdate) -> ToolUpdate:
-    """A request's text says why it asks, and is not the call's output. A proposed change is the call's."""
+    """Remove a request's text, which explains the question and is not output. Keep any proposed diff."""
     if not isinstance(tool.content, tuple):
         return tool
     return changed(
@@ -72,7 +72,7 @@ def _without_reasons(tool: ToolUpdate) -> ToolUpdate:
 
 
 def _turn_with_an_open_call(session: Session) -> int | None:
-    """The running turn, if its latest call is open and nobody has asked about that one."""
+    """The running turn's place, if its latest call is open and has had no permission request."""
     place = session._cursors.running
     stream = None if place is None else session._positions.streams.find((place, None))
     if place is None or stream is None or stream[1] >= len(items := session.turns[place].items):

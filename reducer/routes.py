@@ -78,10 +78,8 @@ def _to_session(handle: Handler, *, builds_turn: bool = False) -> Route:
         if state._reloading is not NO_RELOADS and (reload := reloads.reload_of(state, name)):
             if builds_turn or name not in state._places:
                 return reloads.feed(state, reload, route, event)
-            if reload.state.sessions[
-                reload.state._places[name]
-            ]._cursors.joining and user_messages.ends_prompt(event):
-                state = reloads.feed(state, reload, _part_prompts, event)
+            if reloads.taking(state, name)._cursors.joining and user_messages.ends_prompt(event):
+                state = reloads.feed(state, reload, _end_resent_prompt, event)
         if (place := state._places.find(name)) is None:
             return route(
                 family.put_session(state, connections.take_over(state, changed(_BLANK, id=name))), event
@@ -102,11 +100,12 @@ def _to_session(handle: Handler, *, builds_turn: bool = False) -> Route:
 
 
 _to_turn = functools.partial(_to_session, builds_turn=True)
-_touch, _part_prompts = _to_session(lambda session, _: session), _to_turn(lambda session, _: session)
+# These apply only what every route does: take the session over, and end a streamed prompt.
+_touch, _end_resent_prompt = _to_session(lambda session, _: session), _to_turn(lambda session, _: session)
 
 
 def _to_known_session(handle: Handler) -> Route:
-    """For an event that no agent sent."""
+    """For a local event, which must not create a session."""
 
     def route(state: State, event: ev.SessionEvent) -> State:
         old = state.session(event.session_id)

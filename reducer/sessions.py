@@ -1,4 +1,4 @@
-"""What a session holds outside its turns."""
+"""A session's own fields: opening and closing it, its settings and its title."""
 
 from acp_timeline.events import (
     KEEP,
@@ -38,7 +38,7 @@ def open_session(session: Session, event: SessionOpened) -> Session:
 
 
 def forget_message_ids(session: Session) -> Session:
-    """A restarted agent may issue them again."""
+    """Forget the ids of earlier messages, because a restarted agent may use them again."""
     return session if session.running_turn else with_positions(session, messages=Index())
 
 
@@ -65,7 +65,7 @@ def change_settings(
         session = log_event(session, ExtraFields(session.id, "result", event.extra, line=event.line))
     settings = {name: value for name in _SETTINGS if (value := getattr(event, name, None)) is not None}
     option = chosen(settings.get("config_options", ()), "model")
-    # An option may only say that the agent chooses.
+    # The value `default` means that the agent chooses, so it names no model.
     model = (None if option == "default" else option) or getattr(event, "model", None) or session.model
     is_in_use = isinstance(event, SettingsChanged) and event.is_in_use
     place = latest_place(session) if is_in_use else session._cursors.running

@@ -60,7 +60,7 @@ class _Drawn:
     __slots__ = ()
 
     def _repr_html_(self) -> str:
-        """A notebook looks for this on the object, so here alone the reducer names a view."""
+        """Notebooks look for this method on the object, so this is the reducer's only import of a view."""
         from acp_timeline.projections.views.notebook import draw
 
         return draw(cast("State | Session | Turn", self))
@@ -68,9 +68,14 @@ class _Drawn:
 
 @frozen
 class Turn(_Drawn):
-    """It is `replayed` if only a replay told of it, and `cut_off` if its connection was lost while it ran.
+    """A prompt and everything that the agent did for it.
 
-    A subagent's turn works for the `parent_turn_id` of its parent session. `cost` is the turn's own, or None.
+    - `replayed`: the turn is known only from a reload, so it has no times.
+    - `cut_off`: the connection was lost while it ran.
+    - `undone`: the user went back to before it. Its cost and edits were still real.
+    - `inherited`: it is a copy of a turn that another session ran, as in a fork.
+    - `parent_turn_id`: for a subagent's turn, the turn of the parent session that it ran for.
+    - `conversation`: the key under which the agent stored it, if sessions can share a history.
     """
 
     id: str
@@ -158,7 +163,7 @@ class Session(_Drawn):
     _children: Index[str, bool] = field(default=Index(), eq=False, alias="_children")
     # The latest attempt of each transcript read.
     _attempts: Index[str, int] = field(default=Index(), eq=False, alias="_attempts")
-    # All turns' recovered files, by turn and evidence id, and their diagnostics: to spare a walk over them.
+    # Copies of all turns' recovered files and diagnostics, so that readers need not walk the turns.
     _recovered: Index[tuple[str, str], tuple[Attachment, ...]] = field(
         default=Index(), eq=False, alias="_recovered"
     )
@@ -175,7 +180,7 @@ class Session(_Drawn):
 
     @property
     def mode(self) -> str | None:
-        """The current mode. A config option outranks v1's modes."""
+        """The current mode. A config option takes precedence over v1's modes."""
         return chosen(self.config_options, "mode") or self.current_mode_id
 
     def place_of(self, turn_id: str) -> int | None:
@@ -228,7 +233,7 @@ class State(_Drawn):
     extensions: Vector[Extension] = EMPTY
     _faults: Vector[Diagnostic] = field(default=EMPTY, alias="_faults")
     _more_faults: int = field(default=0, alias="_more_faults")
-    # Each session's place, and the sessions as the last `initialize` left them.
+    # Each session's index, and the sessions as they were after the last `initialize`.
     _places: Index[str, int] = field(default=Index(), eq=False, alias="_places")
     _at_restart: Vector[Session] = field(default=EMPTY, eq=False, alias="_at_restart")
     _agent: Agent = field(default=Agent(), eq=False, alias="_agent")

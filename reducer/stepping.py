@@ -29,7 +29,7 @@ class Step:
 
     @functools.cached_property
     def changed(self) -> dict[str, tuple[str, ...]]:
-        """The same for every session: a parent's event may change its subagent's turn."""
+        """The changed turn ids of every session. A parent's event may change a subagent's turn."""
         return changed_turns(self._before, self.state)
 
     @property
@@ -60,7 +60,7 @@ def steps(events: Iterable[Event], state: State = State()) -> Iterator[Step]:
 
 
 def state_at(events: Iterable[Event], line: int) -> State:
-    """The state once `line` has been read. What `read` gives can then be read on from there."""
+    """The state after `line`. You can go on reading the same `read()` iterator from there."""
     state = State()
     for event in events:
         if (event.line or 0) > line:

@@ -1,4 +1,4 @@
-"""Work that is handed off: a subagent, whose work is a session of its own, and a background task."""
+"""Subagents that have a session of their own, and background tasks."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ _TASK_FIELDS = ("name", "task_type", "description", "tool_call_id", "state", "su
 
 
 def update_subagent(state: State, event: SubagentUpdate) -> State:
-    """Point to the child, tell it of its state, and then patch the pointer of its latest run."""
+    """Link the subagent to its parent, update its state, and update the parent's `Subagent` item."""
     parent = state.session(event.session_id) or Session(
         event.session_id, agent=state._agent, _origin=state._origin
     )
@@ -30,14 +30,14 @@ def update_subagent(state: State, event: SubagentUpdate) -> State:
     state = put_session(state, parent)
     if child.parent_id is None and any(each.id == child.id for each in lineage(state, parent.id)):
         state = note_fault(state, cycle(event))
-    elif child.parent_id in (None, parent.id):  # The first link stands.
+    elif child.parent_id in (None, parent.id):  # A subagent keeps its first parent.
         start = 0 if child.parent_id is None else len(child.turns)
         state = adopt_turns(put_session(state, _linked(child, parent, event)), child.id, start, event)
     parent = state.session(parent.id) or parent
     parent, place, index, pointer = ensure_item(parent, child.id, Subagent(child.id), event, None)
     fields = patch_of(event, pointer.meta, *_POINTER_FIELDS)
     if dig(pointer.state, "stopReason") and dig(event.state, "state") not in WORKING:
-        fields.pop("state", None)  # Its outcome is known, and only new work can bring another.
+        fields.pop("state", None)  # Keep a known outcome until the subagent runs again.
     patched = changed(pointer, **fields)
     return state if patched == pointer else put_session(state, put_item(parent, place, index, patched))
 
@@ -56,9 +56,9 @@ def _linked(child: Session, parent: Session, event: SubagentUpdate) -> Session:
 
 
 def adopt_turns(state: State, child_id: str, start: int, event: Event) -> State:
-    """Say which of its parent's turns a child's new turns work for. That turn gets a pointer, if it has none.
+    """Set `parent_turn_id` on a subagent's new turns, and give that parent turn a `Subagent` item.
 
-    The first run is for the turn that named the child, and a later one for the turn that is running.
+    The first run belongs to the turn that announced the subagent. A later run belongs to the running turn.
     """
     child = state.session(child_id)
     parent = state.session(child.parent_id) if child and child.parent_id is not None else None
@@ -98,7 +98,7 @@ def update_task(session: Session, event: TaskUpdate) -> Session:
     }
     if found := find_item(session, Task, event.task_id):
         return put_item(session, found[0], found[1], changed(found[2], **fields))
-    # It stands in the turn of the call that started it.
+    # A task goes in the turn of the call that started it.
     call = find_item(session, ToolCall, event.tool_call_id)
     session, place = (session, call[0]) if call else target(session, event)
     task, parent = changed(Task(event.task_id), **fields), parent_of(session, event.tool_call_id)

@@ -1,4 +1,4 @@
-"""Synthetic upserts: recovered files and answers about them. Staleness is decided here."""
+"""Adds recovered files and the results of looking them up, and ignores results that are out of date."""
 
 from acp_timeline.events import AccessResolved, MediaSupplement, ReadStarted, ReadToken
 from acp_timeline.events.internals import changed

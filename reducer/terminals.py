@@ -1,4 +1,4 @@
-"""Terminals. Each stands in the turn where it was first heard of, which may be before any tool names it."""
+"""Terminals. Each belongs to the turn that first mentioned it, which may be before a tool refers to it."""
 
 from typing import Any
 

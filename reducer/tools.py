@@ -32,7 +32,7 @@ def update_tool(session: Session, event: ToolUpdate) -> Session:
 
 
 def _is_reissued(session: Session, place: int, tool: ToolCall) -> bool:
-    """An agent that has restarted may count its calls from the start again."""
+    """Whether this is a new call with an old id. A restarted agent may number its calls from the start."""
     cursors = session._cursors
     return place < cursors.past and cursors.running is not None and tool.status in ("completed", "failed")
 
@@ -52,7 +52,7 @@ def _starts_again(tool: ToolCall, event: ToolUpdate) -> bool:
 
 
 def _new_call(session: Session, tool_call_id: str, place: int) -> ToolCall:
-    """A permission may come before its call, and be all that ever tells what the call is."""
+    """The starting point of a new call. An earlier permission request may be its only description."""
     early = find_item(session, Permission, tool_call_id)
     if (
         early is None
@@ -82,14 +82,14 @@ def append_content(session: Session, event: ToolContentChunk) -> Session:
 
 
 def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) -> ToolCall:
-    """A field that was left out stays, and one that was cleared is as in a new call."""
+    """Apply an update. A field that is left out keeps its value, and one that is null gets its default."""
     status = tool.status if event.status is KEEP else "pending" if event.status is None else event.status
     content = tool.content if event.content is KEEP else event.content or ()
     name = tool.name if event.name is KEEP else event.name
     ended_at = event.time if tool.ended_at is None and event.status is not KEEP else tool.ended_at
     if status in OPEN_STATUSES:
         turn, ended_at = session.turns[place], None
-        # Progress does not reopen what a cancel or the turn's end has settled.
+        # A progress update must not reopen a call in a turn that was cancelled or has ended.
         if (turn.cancelled or turn.ended) and not is_in_background(session, changed(tool, content=content)):
             status, ended_at = (
                 settled_status(turn) if tool.status in OPEN_STATUSES else tool.status,

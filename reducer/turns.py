@@ -56,7 +56,7 @@ def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: A
         started_at=event.time,
         updated_before=session.updated_at,
         replayed=session.loading,
-        model=None if session.loading else session.model,  # A replay does not tell which model wrote it.
+        model=None if session.loading else session.model,  # A reload does not say which model wrote the turn.
         agent=session.agent,
         file=session._origin.file,
         conversation=session.conversation,
@@ -70,7 +70,7 @@ def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: A
 
 
 def start_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: Any) -> Session:
-    """Open a turn that takes the updates from now on. The one that took them is over."""
+    """End the running turn, if there is one, and open a turn that takes the updates from now on."""
     if session._cursors.running is not None:
         session = end_turn(session, session._cursors.running)
     return add_turn(
@@ -86,7 +86,7 @@ def start_turn(session: Session, prompt: Prompt | None, event: Event, **cursors:
 
 
 def end_turn(session: Session, place: int, turn: Turn | None = None) -> Session:
-    """`turn` is the turn with its ending, if it has one."""
+    """End the turn at `place`. Pass `turn` to replace it with a version that has a stop reason."""
     turn = settle(session, turn or changed(session.turns[place], ended=True))
     cursors = session._cursors
     running, stalled_at = cursors.running, cursors.stalled_at
@@ -113,7 +113,7 @@ def settled_status(turn: Turn) -> str:
 
 
 def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
-    """Leave nothing in the turn looking as if it still ran, but for work in the background."""
+    """Close the turn's open tool calls and questions, except for work that goes on in the background."""
     status, items, spared = settled_status(turn), turn.items, set()
     answer = "unanswered" if disconnected else "cancelled" if status == "cancelled" else None
     for place, item in enumerate(turn.items):
@@ -124,7 +124,8 @@ def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
                 items = items.set(place, changed(item, status=status))
                 spared.discard(item.tool_call_id)
             elif item.status in ("completed", "failed") and not disconnected:
-                spared.add(item.tool_call_id)  # It went on, so it had an answer that the recording lacks.
+                # The call went on, so its question had an answer that the recording lacks.
+                spared.add(item.tool_call_id)
         elif answer and type(item) is Permission and item.outcome is None and item.tool_call_id not in spared:
             item = changed(item, outcome=answer)
             items = items.set(place, item)
@@ -137,7 +138,7 @@ def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
 
 
 def is_in_background(session: Session, tool: ToolCall) -> bool:
-    """Whether the latest list names the call, or a terminal or subagent that does its work."""
+    """Whether the session's `background` list names the call, or a terminal or subagent of that call."""
     if session.background is None:
         return False
     names = [("toolCallId", tool.tool_call_id)]
@@ -150,7 +151,7 @@ def is_in_background(session: Session, tool: ToolCall) -> bool:
 
 
 def latest_place(session: Session) -> int | None:
-    """The running turn, or else the last, unless the session has been opened again since."""
+    """The running turn, or else the last one. None if the session was reopened after that turn ended."""
     cursors = session._cursors
     if cursors.running is not None:
         return cursors.running
@@ -164,7 +165,7 @@ def close_the_past(session: Session) -> Session:
 
 
 def flag_turn(session: Session, place: int, code: str, message: str, event: Event) -> Session:
-    """Note a doubt on a turn, once for each code."""
+    """Add a diagnostic to a turn, at most once for each code."""
     noted, doubt = (
         session.turns[place].diagnostics,
         Diagnostic(code, message, line=event.line, file=session._origin.file),

@@ -1,4 +1,4 @@
-"""What the user said, as the agent tells it: an echo, a prompt in a load, or steering."""
+"""User messages that come from the agent: the echo of a prompt, a prompt in a reload, or steering."""
 
 from acp_timeline.events import (
     KEEP,
@@ -26,7 +26,7 @@ from .turns import change_turn, flag_turn, start_turn, with_cursors
 
 
 def ends_prompt(event: Event) -> bool:
-    """Any other update between two user chunks parts them."""
+    """Whether the event ends a streamed prompt. Any update other than a user chunk does."""
     return isinstance(event, Update) and not (isinstance(event, MessageChunk) and event.role == "user")
 
 
@@ -126,7 +126,7 @@ def _open_sent_prompts(session: Session) -> list[tuple[int, Prompt]]:
 
 
 def _echoes(block: Block, prompt: Prompt) -> bool:
-    """Agents cut an echo anywhere, and some turn a file into text that names it."""
+    """Whether the block echoes the prompt. Agents split an echo anywhere, and may replace a file by its URI."""
     others = [each for each in prompt.content if not isinstance(each, TextBlock)]
     if not isinstance(block, TextBlock):
         return bool(others)

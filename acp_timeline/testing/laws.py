@@ -369,7 +369,7 @@ def stores_go_on(subject: Subject) -> None:
 
 
 def history_stands(subject: Subject) -> None:
-    """Law 14: a restart and a replay, even one that is lossy or cut off, change no turn that had ended."""
+    """Law 14: a restart and a reload, even one that is lossy or cut off, change no turn that had ended."""
 
     @_for_all(st.sampled_from([1, 2]), st.lists(moves(quirks=True, delegation=True), max_size=12), restarts())
     def _(version: int, before: list[Any], restart: Any) -> None:
@@ -380,7 +380,7 @@ def history_stands(subject: Subject) -> None:
         writer.restart(*restart[1:])
         _require(
             subject.view(subject.run(writer.messages)) == seen,
-            "a replay changed what was seen",
+            "a reload changed what was seen",
             writer.messages,
         )
 

@@ -177,12 +177,12 @@ class Writer:
 
     def reload(self, succeeds: bool = True) -> None:
         self.end("end_turn")
-        self._replay(self._history, "answered" if succeeds else "failed")
+        self._reload(self._history, "answered" if succeeds else "failed")
 
     def restart(self, losses: list[str], ending: str) -> None:
         """The agent dies, maybe in mid-turn, and a new one loads the session.
 
-        `losses` says how each turn is replayed: `whole`, `missing`, with `no reply` or with `half` of it.
+        `losses` says how each turn is resent: `whole`, `missing`, with `no reply` or with `half` of it.
         The list repeats. `ending` says how the load ends: `answered`, answered `early`, `failed`, or
         `cut off` by one more restart.
         """
@@ -191,7 +191,7 @@ class Writer:
         self._prompt_id = None
         self.messages += self.opening()
         turns = zip(self._history, cycle(losses or ["whole"]))
-        self._replay([_shortened(turn, loss) for turn, loss in turns if loss != "missing"], ending)
+        self._reload([_shortened(turn, loss) for turn, loss in turns if loss != "missing"], ending)
         if ending == "cut off":
             self.restart([], "answered")
 
@@ -200,7 +200,7 @@ class Writer:
             return wire.handshake(2)
         return wire.handshake(1, client={"subagents": {}}, agent={"loadSession": True})
 
-    def _replay(self, history: list[dict[str, str]], ending: str) -> None:
+    def _reload(self, history: list[dict[str, str]], ending: str) -> None:
         id, params = self._unique("l"), {"sessionId": self._session, "cwd": "/w", "mcpServers": []}
         replays = {"replayFrom": {"type": "start"}} if self._v2 else {}
         self.messages.append(

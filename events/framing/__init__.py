@@ -1,1 +1,1 @@
-"""Lines of any recording into frames: a message, with its sender, time and line."""
+"""Turns the lines of any recording into frames. A frame is a message with its sender, time and line."""

@@ -1,4 +1,4 @@
-"""Tells when a log holds each frame more than once, as proxies and debug buffers do."""
+"""Detects a log that has each frame more than once, as proxies and debug buffers write it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from ..message import Message, given
 from ..rpc import SENDERS
 from .frame import Fault, Frame
 
-# Doubling is the habit of a log, so its start is enough to tell.
+# A log that doubles frames does so throughout, so only its start is checked.
 _SAMPLE = 200
 _encode = msgspec.json.Encoder(order="sorted").encode
 
@@ -52,12 +52,12 @@ def _seen(message: Message) -> _Seen | None:
 
 
 def _of_agent(sample: list[_Seen]) -> list[_Seen]:
-    """Some logs double only what comes in."""
+    """The agent's frames. Some logs double only those."""
     return [each for each in sample if SENDERS.get(each.method or "") != "client"]
 
 
 def _each_in_a_run(sample: list[_Seen]) -> bool:
-    """Each frame is followed by its copy. An agent may well repeat a chunk or two, so more is needed."""
+    """Whether each frame is followed by its copy. One or two repeated chunks are normal."""
     runs = [list(run) for _, run in groupby(_of_agent(sample), lambda each: each.content)]
     runs = runs[:-1] if runs and len(runs[-1]) == 1 else runs
     needed = 4 if all(run[0].is_chunk for run in runs) else 2
@@ -65,7 +65,7 @@ def _each_in_a_run(sample: list[_Seen]) -> bool:
 
 
 def _all_again(sample: list[_Seen]) -> bool:
-    """Copies come in batches: nearly each frame stands twice, and so does the answer to one request."""
+    """Whether copies come in batches: nearly every frame appears twice, and so does a response."""
     counts = Counter(each.content for each in _of_agent(sample))
     calls = [each for each in sample if each.id is not None]
     answered_twice = any(first == second and first.method is None for first, second in pairwise(calls))

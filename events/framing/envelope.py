@@ -1,6 +1,7 @@
-"""A recording keeps its shape from line to line. Once a search has found it, a typed parser reads it.
+"""Fast parsers for the wrapper, or *envelope*, that a recorder puts around each message.
 
-From a line and its number, an envelope gives the frame that a search would give, or None if it does not fit.
+Lines of a recording have the same shape. Once `search` has found it, a typed parser reads later lines.
+The parser returns the frame that `search` would, or None if the line has another shape.
 """
 
 import functools
@@ -35,7 +36,7 @@ _parse_message = msgspec.json.Decoder(Message).decode
 
 
 class _Shape(NamedTuple):
-    """A wrapper's keys by their role. `unit` is what its time counts in a second, if that is a number."""
+    """A wrapper's keys by their role. For a numeric time, `unit` is the number of ticks per second."""
 
     keys: tuple[tuple[str, str], ...]
     unit: float | None

@@ -1,4 +1,4 @@
-"""What framing gives."""
+"""The results of framing: frames, and faults in place of unreadable lines."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from ..base import Side
 class Frame(Struct, gc=False):
     """A `Message` or a batch, or a `Fault` in its place.
 
-    The rest is what the recorder said of it: its `label` for the direction, the `hop` of a proxy, and
-    whether it is `listed` in an array. If it `may_be_large`, no more are read while it is held.
+    The other fields come from the recorder: its `label` for the direction, the `hop` of a proxy, and
+    whether the message was `listed` in an array. Readers do not read ahead of a frame that `may_be_large`.
     """
 
     message: Any
@@ -34,7 +34,7 @@ class Fault(Struct):
 
 
 class Unread(Struct):
-    """A record that holds no message, though it names a session. It never leaves framing."""
+    """A record that names a session but has no message. Framing only counts these."""
 
     session_id: str
 

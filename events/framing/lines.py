@@ -1,4 +1,4 @@
-"""The one way from lines to frames."""
+"""Reads lines into frames, with a learnt envelope where one fits and with a search otherwise."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from ..tape_format import MAX_LINE
 from .doubles import flag_doubles
 from .envelope import Envelope, bare, learn
 from .frame import Fault, Frame, Unread
-from .pretty import Held, TooLarge
+from .pretty import LineBuffer, TooLarge
 from .stamps import Directions
 
 _SMALL_LINE = 2**16
@@ -23,14 +23,14 @@ def frames_of(lines: Iterable[str], sessions: Container[str] = (), first: int = 
 
 
 def _fits_nothing(_text: str, _line: int) -> None:
-    """While a pretty-printed value is open, a line is a part of that."""
+    """Used while a pretty-printed value is open, since each line is then a part of that value."""
 
 
 class Framer:
     def __init__(self, sessions: Container[str] = ()) -> None:
         self._sessions = sessions
         self._envelopes: list[Envelope] = [bare]
-        self._held = Held()
+        self._buffer = LineBuffer()
         self._directions = Directions()
         # For each session that an unread record names, how many did, and the first one's line.
         self._unread: Counter[str] = Counter()
@@ -43,21 +43,21 @@ class Framer:
                 frame = envelope(text, number) if len(text) < _SMALL_LINE else None
                 if frame is None:
                     yield from self._settled(self._search(text, number))
-                    envelope = _fits_nothing if self._held.lines else self._envelopes[0]
+                    envelope = _fits_nothing if self._buffer.lines else self._envelopes[0]
                 elif frame.label is None or settle(frame):
                     yield frame
-            yield from self._settled(self._held.release())
+            yield from self._settled(self._buffer.release())
         except TooLarge as refusal:
             yield refusal.frame
         yield from self._report_unread()
 
     def _search(self, text: str, number: int) -> Iterator[Frame]:
         if len(text) - text.endswith("\n") > MAX_LINE:
-            yield from self._held.release()
+            yield from self._buffer.release()
             cause = f"the line is longer than {MAX_LINE // 2**20} Mi characters, and was left out"
             yield Frame(Fault("line-too-long", cause, text[:2000]), number)
             return
-        for envelope in () if self._held.lines else self._envelopes:
+        for envelope in () if self._buffer.lines else self._envelopes:
             if frame := envelope(text, number):
                 self._prefer(envelope)
                 yield frame
@@ -68,7 +68,7 @@ class Framer:
                 yield Frame(
                     Fault("bad-encoding", "bytes that are not UTF-8 were replaced with U+FFFD"), number
                 )
-        for count, frame in enumerate(self._held.take(text, number)):
+        for count, frame in enumerate(self._buffer.take(text, number)):
             if count == 0 and frame.line == number and isinstance(frame.message, dict):
                 self._prefer(learn(text))
             yield frame

@@ -1,4 +1,4 @@
-"""Pretty-printed values, which are held until they close."""
+"""Collects the lines of a pretty-printed JSON value until the value closes."""
 
 import json
 import re
@@ -25,8 +25,8 @@ class TooLarge(Exception):
         self.frame = Frame(Fault("document-too-long", f"{cause}, so the rest was not read"), line)
 
 
-class Held:
-    """Takes each line that fits no envelope. It holds those that may be part of a value of many lines."""
+class LineBuffer:
+    """Takes each line that fits no envelope, and buffers those that may be part of a multi-line value."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []

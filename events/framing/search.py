@@ -22,7 +22,7 @@ _CONTENT_KEYS = ("params", "result", "error", "update")
 
 
 def search(record: Any) -> list[Frame]:
-    """The frames in one record, which as yet have no line."""
+    """The frames in one record. Their line is not set yet."""
     if isinstance(record, dict) and is_own(record):
         message = record["msg"]
         if isinstance(message, str) and '"jsonrpc"' in message:

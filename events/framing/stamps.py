@@ -57,7 +57,7 @@ def stamp_from_prefix(frame: Frame, prefix: str) -> None:
 
 
 def unit_of(key: str, value: Any) -> float | None:
-    """How many of a number's unit make a second. Its key may say, and else the size of a date does."""
+    """Ticks per second of a numeric time, from its key's name or else from the size that a date would have."""
     named = _TIME_KEY.fullmatch(key[:40].lstrip("_@"))
     if type(value) not in (int, float) or not named:
         return None
@@ -91,7 +91,7 @@ def epoch_seconds(value: Any) -> float | None:
 
 
 class Directions:
-    """Labels differ in every tool, so known methods teach us what they mean."""
+    """Learns which side each of a tool's direction labels stands for, from methods whose sender is known."""
 
     def __init__(self) -> None:
         self._sides: dict[str | None, Side | None] = {}
@@ -99,19 +99,19 @@ class Directions:
         self._hop: str | None = None
 
     def settle(self, frame: Frame) -> bool:
-        """Give a labelled frame its sender. False for a proxy's copy: any one hop has each frame once."""
+        """Set a labelled frame's sender. Return False for a proxy's copy, since only the first hop is read."""
         if frame.hop is not None:
             self._hop = self._hop or frame.hop
             if frame.hop != self._hop:
                 return False
         message, side = frame.message, self._sides.get(frame.label)
         method = message.method if type(message) is Message else None
-        told = SENDERS.get(method) if type(method) is str else None
-        if told is None and frame.label not in self._sides:
-            told = OTHER_SIDE[SENDERS.get(method_by_shape(getattr(message, "result", None)) or "")]
-        if told is not None and told != side and len(self._sides) < _MAX_LABELS:
-            # A label that both sides carry is no direction.
-            side = self._sides[frame.label] = None if frame.label in self._sides else told
+        known = SENDERS.get(method) if type(method) is str else None
+        if known is None and frame.label not in self._sides:
+            known = OTHER_SIDE[SENDERS.get(method_by_shape(getattr(message, "result", None)) or "")]
+        if known is not None and known != side and len(self._sides) < _MAX_LABELS:
+            # A label that appears on both sides is not a direction.
+            side = self._sides[frame.label] = None if frame.label in self._sides else known
             self._trusted = {"client", "agent"} <= set(self._sides.values())
         frame.sender = side if self._trusted else None
         return True

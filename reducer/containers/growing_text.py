@@ -11,12 +11,12 @@ _SECOND_HALF = re.compile("[\udc00-\udfff]")
 
 
 class LongText:
-    """It compares, hashes and pickles as the joined string, however it was cut."""
+    """Text stored as pieces. It compares, hashes and pickles as the joined string."""
 
     __slots__ = ("_pieces", "_searched", "_tail")
 
     def __init__(self, pieces: Vector[str], tail: str, searched: tuple[str, int, int] = ("", 0, -1)) -> None:
-        # A longer text has the same pieces first, so it takes over what `_last_piece_with` has found.
+        # A longer text starts with the same pieces, so it reuses the search results of `_last_piece_with`.
         self._pieces, self._tail, self._searched = pieces, tail, searched
 
     def __str__(self) -> str:
@@ -60,7 +60,7 @@ def extend(text: Text, chunk: str) -> Text:
 
 
 def growth(old: Text, new: Text) -> str | None:
-    """What `new` has past `old`, if it begins with it. The pieces that they share are not read."""
+    """The text that `new` adds to `old`, if it starts with `old`. Shared pieces are not read."""
     if isinstance(old, LongText) and isinstance(new, LongText):
         if old._pieces is new._pieces:
             return growth(old._tail, new._tail)
@@ -76,14 +76,14 @@ def last_character(text: Text) -> str:
 
 
 def ending(text: Text) -> str:
-    """Its last thousand characters or more, or all of it."""
+    """At least the last thousand characters, or the whole text if it is shorter."""
     return text if isinstance(text, str) else text._pieces[-1] + text._tail
 
 
 def start_through(text: Text, word: str) -> Text:
-    """A start that holds each `word`, in any case, and the rest of its line. Empty if there is none.
+    """A prefix of `text` that covers every line containing `word`, in any case. Empty if there is none.
 
-    It is `text` itself unless a whole `ending` follows it.
+    The result is `text` itself, unless at least an `ending`'s worth of text follows the prefix.
     """
     if word in ending(text).lower():
         return text

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-# The shortest script needs a bit for each pair. Past this many, a near one is found in linear space.
+# The shortest diff needs one bit of memory per pair. Above this many pairs, use an approximate diff.
 _MAX_PAIRS = 2**29
 
 
 class Span(NamedTuple):
-    """Places on each side that are `equal`, or that differ. One side of a difference may be empty."""
+    """A range on each side, which are `equal` or not. In a difference, one range may be empty."""
 
     equal: bool
     a: range
@@ -16,7 +16,7 @@ class Span(NamedTuple):
 
 
 def compare(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Span]:
-    """Spans that cover both sides in order, equal and differing by turns."""
+    """Spans that cover both sequences in order, alternating between equal and different."""
     spans: list[Span] = []
     i = j = 0
     for x, y in (*_matches(a, b), (len(a), len(b))):
@@ -30,7 +30,7 @@ def compare(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Span]:
 
 
 def _matches(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
-    """What only one side holds can match nothing, so it is set aside first."""
+    """The pairs of equal indexes. Elements that occur on only one side are removed first, for speed."""
     from rapidfuzz.distance import Indel, Levenshtein  # Loaded on use: most commands compare nothing.
 
     in_b = set(b)

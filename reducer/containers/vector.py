@@ -1,7 +1,7 @@
-"""Sequences in state: a pyrsistent vector, or past 256 elements a vector of them.
+"""Sequences in state: a pyrsistent vector, or a vector of such pages once there are over 256 elements.
 
-Pages let a patch skip what two states share, and a checkpoint open without its old turns. They also spare
-the garbage collector, which walks all of each version of a vector.
+With pages, a patch can skip what two states share, and a checkpoint can open without loading old turns. Pages
+also save time in the garbage collector, which walks every element of each version of a vector.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ PAGE = 256
 
 
 class Vector(Sequence[T]):
-    """The paged form. As a type it also stands for a `PVector`, which can do all that this can."""
+    """A paged vector. In annotations it also stands for a plain `PVector`, which has the same methods."""
 
     __slots__ = ("_pages", "_start", "_tail")
 
@@ -151,7 +151,7 @@ def appended(elements: Vector[T], element: T) -> Vector[T]:
 
 
 def changed_places(old: Sequence[Any], new: Sequence[Any]) -> list[int]:
-    """The places of `new` that hold another object than in `old`, or are past its end."""
+    """The indexes at which `new` has a different object from `old`, including those past the end of `old`."""
     if old is new:
         return []
     if type(old) is not Vector or type(new) is not Vector:

@@ -1,4 +1,4 @@
-"""A turn that was cut off gets from its replay what came after. It keeps its id and all that we saw."""
+"""Completes a cut-off turn with the rest of it from a reload. The turn keeps its id and its items."""
 
 from typing import cast
 
@@ -18,13 +18,13 @@ _UNDECIDED = (*OPEN_STATUSES, "unfinished")
 
 
 def completed(session: Session, place: int, parts: list[Turn]) -> Session:
-    """`parts` are the replayed turns that repeat the one at `place`."""
+    """Complete the turn at `place`. `parts` are the resent turns that matched it."""
     old = session.turns[place]
     if old.replayed and not old.cut_off and len(parts) == 1 and not _has_gone_on(old, parts[0]):
         return session
     work = _Completion(change_turn(session, place, ended=False), place)
     for part in parts:
-        if part is not parts[0] and part.prompt:  # Steering is replayed as a prompt.
+        if part is not parts[0] and part.prompt:  # A reload sends steering as a prompt.
             work.add(filled(Message("user", line=part.line), part.prompt.content))
         for item in part.items:
             work.add(item)
@@ -45,7 +45,7 @@ def completed(session: Session, place: int, parts: list[Turn]) -> Session:
         )
         return end_turn(session, place, changed(turn, ended=True))
     turn = settle(session, changed(turn, ended=True)) if old.ended else turn
-    # A turn that the replay adds nothing to stays the same object.
+    # If the reload adds nothing, the turn stays the same object.
     return changed(session, turns=session.turns.set(place, old if turn == old else turn))
 
 
@@ -65,9 +65,9 @@ class _Completion:
         self.session, self._place = session, place
         items = session.turns[place].items
         self._places = {key: index for index, item in enumerate(items) if (key := _key(item))}
-        # Our calls that the replay has not named. It may know them under other ids.
+        # By title, the existing calls that the reload has not named yet. It may give them other ids.
         self._unnamed: dict[str | None, list[int]] = {}
-        # For each voice: the place of its last message, all that it said, and how much of that was retold.
+        # For each speaker: the index of their last message, all of their text, and how much of it was resent.
         self._last: dict[object, int] = {}
         self._blanks: dict[Key, int] = {}
         pieces: dict[object, list[str]] = {}
@@ -75,11 +75,11 @@ class _Completion:
             if isinstance(item, Message) and is_blank(item):
                 self._blanks[message_key(item)] = index
             elif isinstance(item, Message):
-                self._last[_voice(item)] = index
-                pieces.setdefault(_voice(item), []).append(letters(item.text))
+                self._last[_speaker(item)] = index
+                pieces.setdefault(_speaker(item), []).append(letters(item.text))
             elif isinstance(item, ToolCall):
                 self._unnamed.setdefault(item.title, []).append(index)
-        self._said = {voice: "".join(each) for voice, each in pieces.items()}
+        self._said = {speaker: "".join(each) for speaker, each in pieces.items()}
         self._resent: dict[object, int] = {}
 
     def add(self, item: Item) -> None:
@@ -103,14 +103,14 @@ class _Completion:
         return index
 
     def _add_message(self, message: Message) -> None:
-        voice, text = _voice(message), letters(message.text)
-        said, start = self._said.get(voice, ""), self._resent.get(voice, 0)
-        if (found := said.find(text, start)) >= 0 and (text or voice in self._last):
-            self._resent[voice] = found + len(text)
+        speaker, text = _speaker(message), letters(message.text)
+        said, start = self._said.get(speaker, ""), self._resent.get(speaker, 0)
+        if (found := said.find(text, start)) >= 0 and (text or speaker in self._last):
+            self._resent[speaker] = found + len(text)
             return
-        index = self._last.get(voice)
+        index = self._last.get(speaker)
         last = None if index is None or start == len(said) else self._old(index)
-        self._resent[voice] = len(said)
+        self._resent[speaker] = len(said)
         if index is not None and isinstance(last, Message):
             for seen in (said[start:], letters(last.text)):
                 if seen and text.startswith(seen):
@@ -136,7 +136,7 @@ class _Completion:
         )
 
 
-def _voice(message: Message) -> object:
+def _speaker(message: Message) -> object:
     return message.role, message.parent_tool_call_id
 
 
@@ -155,7 +155,7 @@ def _key(item: Item) -> Key | None:
 
 
 def _updated(old: Item, resent: Item) -> Item:
-    """What was still open takes its outcome from the replay. A refused call never ran, whatever that says."""
+    """Give an open item its outcome from the reload. A refused call stays failed, whatever the reload says."""
     match old, resent:
         case ToolCall(), ToolCall() if old.status in _UNDECIDED and resent.status not in _UNDECIDED:
             status = "failed" if old.permission == "rejected" else resent.status
@@ -173,7 +173,7 @@ def _updated(old: Item, resent: Item) -> Item:
 
 
 def _after(text: str, count: int, old: str) -> str:
-    """`text` past its first `count` letters, less the white space that `old` already ends with."""
+    """The rest of `text` after `count` letters, without the white space that `old` already ends with."""
     places = (place for place, character in enumerate(text, 1) if not character.isspace())
     end = next(place for number, place in enumerate(places, 1) if number == count)
     return text[end:].removeprefix(old[len(old.rstrip()) :])

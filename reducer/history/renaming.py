@@ -1,4 +1,4 @@
-"""Some agents give a subagent a new session id in a replay. It is still one child."""
+"""Recognises an existing subagent that a reload gives a new session id."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from ..state import Session, State, Turn
 def with_existing_names(
     state: State, resent: Session, pairs: list[tuple[Turn, Turn]]
 ) -> tuple[State, Session]:
-    """From now on a new id leads to the old session. `pairs` are the replayed turns and their originals."""
+    """Make each new id lead to the existing subagent. `pairs` are resent turns and the turns they matched."""
     if not resent._children:
         return state, resent
     named = {each.id for name in resent._children if (each := state.session(name))}

@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import V2, items, output, state_update, turns
-from replaying import RESTART, child, run_of
+from reloading import RESTART, child, run_of
 
 from acp_timeline.testing.wire import load, prompt, result, say, stop, text, timeline, tool_call, update, user
 

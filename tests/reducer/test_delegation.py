@@ -404,9 +404,9 @@ def test_a_parents_load_keeps_its_childs_history_at_any_depth(reloads):
     assert [len(each.turns) for each in state.sessions] == [1] * 3
 
 
-@pytest.mark.parametrize("told", [[], [child()], [child(RUNNING), child(DONE)]])
-def test_a_child_keeps_the_history_that_a_load_does_not_tell(told):
-    state = timeline(FIRST_RUN, load(user("q"), *told), prompt("more", id=2), work("again"))
+@pytest.mark.parametrize("resent", [[], [child()], [child(RUNNING), child(DONE)]])
+def test_a_child_keeps_the_history_that_a_load_does_not_tell(resent):
+    state = timeline(FIRST_RUN, load(user("q"), *resent), prompt("more", id=2), work("again"))
     assert history_of(state) == [(["found it"], False, "end_turn"), (["again"], False, "end_turn")]
 
 

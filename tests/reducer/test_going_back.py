@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import V2, session, state_update, turns
-from replaying import RESTART, A, B, C, live, run_of, story, told
+from reloading import RESTART, A, B, C, live, resent, run_of, story
 
 from acp_timeline.testing.wire import (
     error,
@@ -65,7 +65,7 @@ def test_a_rewind_marks_the_turns_from_its_target_on(going_back, expected):
 
 
 def test_a_cursor_from_a_reload_leads_to_the_existing_turn():
-    history = load(*told(A), user("two"), point("x"), say("Second."))
+    history = load(*resent(A), user("two"), point("x"), say("Second."))
     assert undone(live(A, B), RESTART, history, rewind("x")) == [False, True]
 
 
@@ -79,7 +79,7 @@ def test_a_rewind_whose_target_is_not_known_changes_no_turn_and_says_so(going_ba
 
 
 def test_a_turn_that_is_run_again_elsewhere_after_a_rewind_is_new():
-    traffic = [THREE, rewind("three"), RESTART, load(*told(A, B, C))]
+    traffic = [THREE, rewind("three"), RESTART, load(*resent(A, B, C))]
     assert (story(*traffic), undone(*traffic)) == ([A, B, C, C], [False, False, True, False])
 
 
@@ -162,7 +162,7 @@ def read(*resent, **params):
 
 
 def test_a_read_of_the_newest_turns_goes_last():
-    assert story(live(A), read(*told(B), replayFrom={"type": "cursor"})) == [A, B]
+    assert story(live(A), read(*resent(B), replayFrom={"type": "cursor"})) == [A, B]
 
 
 def test_a_later_read_completes_a_turn_that_was_running_at_an_earlier_one():

@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import RECORDINGS, V2, allow, brief, needs_shared, permission, state_update, turns
-from replaying import RESTART, A, B, C, child, live, resume, spent, story, told
+from reloading import RESTART, A, B, C, child, live, resent, resume, spent, story
 
 from acp_timeline import Decoder, export, patches, read, recover, replay
 from acp_timeline.events import Cost
@@ -50,7 +50,7 @@ def test_held_turns_stay_the_same_objects_and_a_front_end_hears_next_to_nothing(
         return replay([event for each in messages for event in decoder.feed(each)], *state)
 
     before = fold([*RESTART, *new_session(), *refused, *live(A), *RESTART])
-    after = fold(way([user("tidy"), tool_call("c", status="completed"), *told(A)]), before)
+    after = fold(way([user("tidy"), tool_call("c", status="completed"), *resent(A)]), before)
     assert list(map(id, after.sessions[0].turns)) == list(map(id, before.sessions[0].turns))
     assert [each["path"] for each in patches(before, after)] == ["/sessions/0/generation"]
 
@@ -58,26 +58,30 @@ def test_held_turns_stay_the_same_objects_and_a_front_end_hears_next_to_nothing(
 @pytest.mark.parametrize("way", WAYS.values(), ids=list(WAYS))
 @pytest.mark.parametrize("then", [[], [prompt("on")]], ids=["at the end", "before a prompt"])
 def test_another_clients_turn_joins(way, then):
-    got = story(new_session(), live(A), RESTART, way(told(A, B)), then)
+    got = story(new_session(), live(A), RESTART, way(resent(A, B)), then)
     assert got == [A, B, *[("on",)] * len(then)]
 
 
 @pytest.mark.parametrize(
-    ("held", "history", "due"),
+    ("existing", "history", "due"),
     [
-        (live(B), told(A, B), [A, B]),
-        (live(A, C), told(A, B, C), [A, B, C]),
-        (live(A, B, C), told(A, C), [A, B, C]),
-        (live(A, C), [*told(A), user("[a mark]"), update("plan_removed", planId="x"), *told(C)], [A, C]),
-        (live(A, B), told(("onetwo", "Second.")), [A, B]),
-        (live(A, A), told(("<context/>one", "First."), A), [A, A]),
+        (live(B), resent(A, B), [A, B]),
+        (live(A, C), resent(A, B, C), [A, B, C]),
+        (live(A, B, C), resent(A, C), [A, B, C]),
+        (live(A, C), [*resent(A), user("[a mark]"), update("plan_removed", planId="x"), *resent(C)], [A, C]),
+        (live(A, B), resent(("onetwo", "Second.")), [A, B]),
+        (live(A, A), resent(("<context/>one", "First."), A), [A, A]),
         (
             live(("go", "c")),
-            told(("go", "a"), ("go", "b"), ("go", "c")),
+            resent(("go", "a"), ("go", "b"), ("go", "c")),
             [("go", "a"), ("go", "b"), ("go", "c")],
         ),
-        (live(("go", "ok")), told(("go", "ok"), ("go", "ok")), [("go", "ok")] * 2),
-        (live(("/compact", "Done.")), told(("other", "Done.")), [("other", "Done."), ("/compact", "Done.")]),
+        (live(("go", "ok")), resent(("go", "ok"), ("go", "ok")), [("go", "ok")] * 2),
+        (
+            live(("/compact", "Done.")),
+            resent(("other", "Done.")),
+            [("other", "Done."), ("/compact", "Done.")],
+        ),
     ],
     ids=[
         "older",
@@ -91,13 +95,13 @@ def test_another_clients_turn_joins(way, then):
         "short reply",
     ],
 )
-def test_a_new_turn_stands_at_its_place(held, history, due):
-    assert story(held, RESTART, load(*history)) == due
+def test_a_new_turn_stands_at_its_place(existing, history, due):
+    assert story(existing, RESTART, load(*history)) == due
 
 
 def test_a_turn_that_comes_in_between_is_one_patch_and_later_news_finds_its_turn():
     start = [*live(A), prompt("two"), tool_call("c"), stop(), *RESTART]
-    reload = load(*told(A, C), user("two"), tool_call("c"))
+    reload = load(*resent(A, C), user("two"), tool_call("c"))
     added = [
         each["path"] for each in patches(timeline(start), timeline(start, reload)) if "/turns" in each["path"]
     ]
@@ -113,7 +117,7 @@ def test_steering_that_is_replayed_as_a_prompt_is_no_turn():
         result(9, outcome="injected"),
     ]
     start = [prompt("count"), say("One"), *steer, say("Deux"), stop()]
-    assert turns(start, load(*told(("count", "One"), ("In French", "Deux")))) == turns(start)
+    assert turns(start, load(*resent(("count", "One"), ("In French", "Deux")))) == turns(start)
 
 
 def test_a_replay_completes_a_turn_that_was_cut_off_and_keeps_what_only_we_saw():
@@ -153,12 +157,20 @@ def test_work_that_outlived_its_connection_goes_on_in_its_turn():
 @pytest.mark.parametrize("ending", [[error("load")], RESTART, load(id=2), []])
 def test_a_load_that_fails_or_is_cut_off_changes_no_turn(ending):
     start = live(A, B)
-    assert turns(start, load(*told(C, A), user("tw"))[:-1], ending) == turns(start)
+    assert turns(start, load(*resent(C, A), user("tw"))[:-1], ending) == turns(start)
 
 
 def test_a_replay_seen_from_the_agents_side_doubles_nothing():
     first = [RESTART[1], result(1, sessionId="s1"), say("First.", "m"), stop(id=2)]
-    again = [RESTART[1], user("one"), say("First.", "m"), *told(B), result(1), say("Third.", "n"), stop(id=2)]
+    again = [
+        RESTART[1],
+        user("one"),
+        say("First.", "m"),
+        *resent(B),
+        result(1),
+        say("Third.", "n"),
+        stop(id=2),
+    ]
     assert story(first, again) == story(first, again[1:]) == [(None, "First."), B, (None, "Third.")]
 
 
@@ -213,7 +225,7 @@ def test_each_turn_names_its_agent():
     def agent(name):
         return [RESTART[0], result("init", protocolVersion=1, agentInfo={"name": name, "version": "1"})]
 
-    got = turns(agent("old"), live(A), agent("new"), load(*told(A)), live(B))
+    got = turns(agent("old"), live(A), agent("new"), load(*resent(A)), live(B))
     assert [turn["agent"] for turn in got] == ["old", "new"]
 
 
@@ -222,15 +234,26 @@ def test_each_turn_names_its_agent():
     [
         (new_session(), 0.3),
         ([], None),
-        (load(*told(A)), None),
+        (load(*resent(A)), None),
         ([*resume(), spent(0.1)], 0.2),
-        ([*new_session(), prompt("one"), say("First."), spent(0.1), stop(), *RESTART, *load(*told(A))], 0.2),
         (
-            [*new_session(), prompt("one"), say("First."), spent(0.1), stop(), *RESTART, *load(*told(A, B))],
+            [*new_session(), prompt("one"), say("First."), spent(0.1), stop(), *RESTART, *load(*resent(A))],
+            0.2,
+        ),
+        (
+            [
+                *new_session(),
+                prompt("one"),
+                say("First."),
+                spent(0.1),
+                stop(),
+                *RESTART,
+                *load(*resent(A, B)),
+            ],
             None,
         ),
     ],
-    ids=["new", "unknown", "loaded", "told", "reloaded", "used elsewhere"],
+    ids=["new", "unknown", "loaded", "resent", "reloaded", "used elsewhere"],
 )
 def test_a_turns_cost_is_its_own_or_null(opening, first):
     paid = [
@@ -264,8 +287,8 @@ def test_ten_thousand_equal_turns_are_matched_without_trying_all_pairs(monkeypat
     monkeypatch.setattr(
         matching, "strength", lambda *pair, **more: tried.append(0) or strength(*pair, **more)
     )
-    held = [("continue", "ok")] * 10_000
-    state = replay(events(live(*held), load(*told(A, *held[1:], B))))
+    existing = [("continue", "ok")] * 10_000
+    state = replay(events(live(*existing), load(*resent(A, *existing[1:], B))))
     assert len(state.sessions[0].turns) == 10_002 and len(tried) < 200_000
 
 
@@ -304,12 +327,12 @@ def test_a_reload_costs_no_recovered_file(tmp_path):
 def test_wrapped_prompts_with_equal_replies_stay_in_step_past_a_reply_that_was_added_to():
     asked = [("next", "Here."), ("next", "Here."), ("delegate it", ""), ("next", "Here.")]
     live = [each for words, reply in asked for each in (prompt(words), say(reply), stop())]
-    told = [
+    resent = [
         ("next", "Here."),
         ("next", "Here.\n[Function Call: report]"),
         ("delegate it", "NO_REPLY"),
         *[("next", "Here.")] * 2,
     ]
-    history = [each for words, reply in told for each in (user(f"[in /w] {words}"), say(reply))]
+    history = [each for words, reply in resent for each in (user(f"[in /w] {words}"), say(reply))]
     turns = timeline(live, load(*history)).sessions[0].turns
     assert [turn.prompt.text for turn in turns if turn.replayed] == ["[in /w] next"] and len(turns) == 5

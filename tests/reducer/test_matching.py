@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import turns
-from replaying import RESTART
+from reloading import RESTART
 
 from acp_timeline.testing.wire import cancel, error, load, new_session, prompt, say, stop, tool_call, user
 

@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import V2, allow, permission, session, state_update, turns
-from replaying import RESTART, A, B, C, child, live, run_of, spent, story, timed, told
+from reloading import RESTART, A, B, C, child, live, resent, run_of, spent, story, timed
 
 from acp_timeline import Attachment, MediaSupplement, export, replay
 from acp_timeline.projections import session_children
@@ -27,7 +27,7 @@ from acp_timeline.testing.wire import (
 )
 
 ASK, ANSWER = load()
-OLDER = load(*told(A))
+OLDER = load(*resent(A))
 COMPLETE = update("replay_complete")
 
 
@@ -55,7 +55,7 @@ def test_a_turn_that_steering_started_still_awaits_no_answer():
 
 
 def test_a_new_turn_takes_the_next_id_that_the_replay_did_not_use():
-    history = [*told(A), user("a mark"), update("plan_removed", planId="x"), *told(B, C)]
+    history = [*resent(A), user("a mark"), update("plan_removed", planId="x"), *resent(B, C)]
     assert ids(live(A, B), load(*history), prompt("go")) == ["g0-t0", "g0-t1", "g1-t3", "g1-t4"]
 
 
@@ -63,19 +63,26 @@ def test_a_new_turn_takes_the_next_id_that_the_replay_did_not_use():
     ("named", "expected"), [("m", [("go", "a!"), ("next",)]), ("x", [("go", "a"), ("next", "!")])]
 )
 def test_a_messages_id_lasts_only_if_the_replay_used_it(named, expected):
-    held = [V2, prompt("go"), result(1, messageId="p"), say("a", "m"), state_update("idle", "end_turn")]
+    existing = [V2, prompt("go"), result(1, messageId="p"), say("a", "m"), state_update("idle", "end_turn")]
     again = [
         load(user("go", "p"), say("a", named), COMPLETE),
         prompt("next", id=2),
         result(2, messageId="q"),
     ]
-    assert story(*held, *again, say("!", "m")) == expected
+    assert story(*existing, *again, say("!", "m")) == expected
 
 
 def test_the_ids_of_calls_and_of_a_running_turns_messages_last():
-    held = [prompt("one"), tool_call("c"), stop(), prompt("go"), say("a", "m"), update("plan", entries=[])]
+    existing = [
+        prompt("one"),
+        tool_call("c"),
+        stop(),
+        prompt("go"),
+        say("a", "m"),
+        update("plan", entries=[]),
+    ]
     found = turns(
-        *held,
+        *existing,
         load(user("one"), COMPLETE),
         tool_update("c", status="failed"),
         update("agent_message", messageId="m", content=[text("b")]),
@@ -99,20 +106,20 @@ def test_everything_but_turns_goes_straight_to_the_session(ending):
         update("_x"),
         update("session_info_update", title="T"),
     ]
-    found = session(live(A), RESTART, ASK, told(A), news, told(B), ending)
+    found = session(live(A), RESTART, ASK, resent(A), news, resent(B), ending)
     firsts = [found[log][0] for log in ("notices", "activity", "extensions")]
     assert (found["title"], [each.get("turn_id") for each in firsts]) == ("T", [None] * 3)
 
 
 def test_a_resent_turns_id_leads_to_the_turn_that_it_matched():
-    state = timeline(live(A), load(*told(A, B))).sessions[0]
+    state = timeline(live(A), load(*resent(A, B))).sessions[0]
     assert [original_of(state, name) for name in ("g1-t0", "g1-t1")] == ["g0-t0", "g1-t1"]
 
 
 def test_what_the_loads_answer_said_outlasts_a_replay_that_goes_on():
     closed = [request("session/close", 5, sessionId="s1"), result(5)]
     ask = request("session/load", "load", sessionId="s1", cwd="/new", _meta={"a": 1})
-    found = session(new_session(), live(A, B), closed, ask, told(A), ANSWER, told(B), prompt("go"))
+    found = session(new_session(), live(A, B), closed, ask, resent(A), ANSWER, resent(B), prompt("go"))
     assert (found["cwd"], found["request_meta"], found["closed"], len(found["turns"])) == (
         "/new",
         {"a": 1},
@@ -123,7 +130,7 @@ def test_what_the_loads_answer_said_outlasts_a_replay_that_goes_on():
 
 def test_a_file_that_is_recovered_during_a_load_still_hides_its_directive():
     reply = ("go", "Here.\nMEDIA:/w/a.pdf")
-    *begun, _ = stream = events(live(reply), ASK, told(reply), ANSWER)
+    *begun, _ = stream = events(live(reply), ASK, resent(reply), ANSWER)
     stream.insert(len(begun) - 3, MediaSupplement("s1", "g0-t0", "e", 0, [Attachment("/w/a.pdf")]))
     assert export(replay(stream))["sessions"][0]["turns"][0]["items"][0]["text"] == "Here."
 
@@ -132,13 +139,13 @@ AT_WORK = [*V2, prompt("go"), result(1, messageId="p"), state_update("running"),
 REST = state_update("idle", "end_turn")
 
 
-@pytest.mark.parametrize(("held", "state"), [(AT_WORK, "running"), ([*AT_WORK, REST], None)])
-def test_a_replay_that_tells_no_state_leaves_only_that_of_running_work(held, state):
-    assert session(held, load(COMPLETE))["state"] == state
+@pytest.mark.parametrize(("existing", "state"), [(AT_WORK, "running"), ([*AT_WORK, REST], None)])
+def test_a_replay_that_tells_no_state_leaves_only_that_of_running_work(existing, state):
+    assert session(existing, load(COMPLETE))["state"] == state
 
 
 @pytest.mark.parametrize(
-    ("held", "history", "expected"),
+    ("existing", "history", "expected"),
     [
         (AT_WORK, [user("go", "p"), say("a", "m")], [("go", False)]),
         (
@@ -153,40 +160,40 @@ def test_a_replay_that_tells_no_state_leaves_only_that_of_running_work(held, sta
         (V2, [], [(None, False)]),
     ],
 )
-def test_an_agent_that_is_at_work_after_its_replay_has_one_running_turn(held, history, expected):
-    found = turns(held, load(*history, state_update("running"), COMPLETE))
+def test_an_agent_that_is_at_work_after_its_replay_has_one_running_turn(existing, history, expected):
+    found = turns(existing, load(*history, state_update("running"), COMPLETE))
     assert [(turn["prompt"] and turn["prompt"]["text"], turn["ended"]) for turn in found] == expected
 
 
 @pytest.mark.parametrize(
-    ("held", "history", "expected"),
+    ("existing", "history", "expected"),
     [
         ([prompt("go"), say("a")], [say("b")], [("go", "a", "b")]),
-        ([*new_session(), prompt("go")], [say("b"), *told(A)], [(None, "b"), A, ("go",)]),
-        ([*live(A), prompt("go")], told(A, B), [A, B, ("go",)]),
-        ([*live(A), prompt("go")], [*told(A), user("go"), say("a"), *told(B)], [A, ("go", "a"), B]),
-        (live(A), [*told(A), user("two")], [A, ("two",)]),
+        ([*new_session(), prompt("go")], [say("b"), *resent(A)], [(None, "b"), A, ("go",)]),
+        ([*live(A), prompt("go")], resent(A, B), [A, B, ("go",)]),
+        ([*live(A), prompt("go")], [*resent(A), user("go"), say("a"), *resent(B)], [A, ("go", "a"), B]),
+        (live(A), [*resent(A), user("two")], [A, ("two",)]),
         (live(A), [say("b")], [(None, "b"), A]),
     ],
 )
-def test_where_new_turns_stand_beside_a_running_one(held, history, expected):
-    assert story(held, load(*history, COMPLETE)) == expected
+def test_where_new_turns_stand_beside_a_running_one(existing, history, expected):
+    assert story(existing, load(*history, COMPLETE)) == expected
 
 
 def test_a_late_reload_shows_a_new_turn_as_it_grows():
-    held = [*live(A), *load()]
-    assert story(held, told(A, ("mark", "")), told(B), say(" More.")) == [A, ("two", "Second. More.")]
-    assert story(held, told(("one", "Other work."))) == [A, ("one", "Other work.")]
+    existing = [*live(A), *load()]
+    assert story(existing, resent(A, ("mark", "")), resent(B), say(" More.")) == [A, ("two", "Second. More.")]
+    assert story(existing, resent(("one", "Other work."))) == [A, ("one", "Other work.")]
 
 
 def test_a_late_reload_takes_back_a_turn_that_proves_to_be_an_existing_one():
-    held = [prompt("one"), say("First.", "m"), stop(), *load(), user("ONE?"), think("Hm.")]
-    assert [len(story(held, rest)) for rest in ([], say("First.", "m"))] == [2, 1]
+    existing = [prompt("one"), say("First.", "m"), stop(), *load(), user("ONE?"), think("Hm.")]
+    assert [len(story(existing, rest)) for rest in ([], say("First.", "m"))] == [2, 1]
 
 
 def test_a_load_that_has_resent_all_but_the_last_turn_may_go_on():
-    begun = told(("one", "Fir"))
-    assert story(live(A, B), ASK, begun, ANSWER, say("st."), told(B), prompt("go")) == [A, B, ("go",)]
+    begun = resent(("one", "Fir"))
+    assert story(live(A, B), ASK, begun, ANSWER, say("st."), resent(B), prompt("go")) == [A, B, ("go",)]
 
 
 def test_subagents_show_while_a_first_load_runs_and_join_in_a_later_one():
@@ -194,7 +201,7 @@ def test_subagents_show_while_a_first_load_runs_and_join_in_a_later_one():
         return [each.id for each in session_children(timeline(*traffic), "s1")]
 
     history = [user("two"), *run_of("kid", "hm")]
-    assert children(ASK, history) == children(live(A), load(*told(A), *history)) == ["kid"]
+    assert children(ASK, history) == children(live(A), load(*resent(A), *history)) == ["kid"]
 
 
 def test_renamed_subagents_are_paired_by_title_and_never_with_anothers_child():
@@ -254,15 +261,15 @@ def test_what_follows_the_end_of_a_replay_is_live_though_the_load_is_not_answere
 @pytest.mark.parametrize(
     ("traffic", "expected"),
     [
-        (load(*told(A)), True),
+        (load(*resent(A)), True),
         ([ASK], True),
-        ([*load(*told(A)), COMPLETE], False),
+        ([*load(*resent(A)), COMPLETE], False),
         ([ASK, error("load")], False),
         ([request("session/resume", "r", sessionId="s1"), error("r")], False),
         ([request("session/resume", "r", sessionId="s1"), *load(COMPLETE)], False),
-        ([ASK, *told(A), permission()], True),
-        ([ASK, *told(A), COMPLETE, permission()], False),
-        ([*load(), *told(A), permission()], True),
+        ([ASK, *resent(A), permission()], True),
+        ([ASK, *resent(A), COMPLETE, permission()], False),
+        ([*load(), *resent(A), permission()], True),
         ([*load(), *RESTART], False),
     ],
 )
@@ -273,9 +280,9 @@ def test_when_more_history_may_come(traffic, expected):
 @pytest.mark.parametrize(
     ("traffic", "expected"),
     [
-        ([ASK, *told(A, B), *RESTART], [False, True]),
-        ([ASK, *told(A, B), COMPLETE, *RESTART], [False, False]),
-        ([*load(), *told(A, B), *RESTART], [False, False]),
+        ([ASK, *resent(A, B), *RESTART], [False, True]),
+        ([ASK, *resent(A, B), COMPLETE, *RESTART], [False, False]),
+        ([*load(), *resent(A, B), *RESTART], [False, False]),
     ],
 )
 def test_only_a_first_load_that_was_not_over_leaves_its_last_turn_cut_off(traffic, expected):
@@ -288,7 +295,7 @@ def test_a_failed_load_is_over():
 
 
 def test_a_second_late_replay_has_a_generation_of_its_own():
-    assert ids(live(A), load(*told(A, B)), told(A, B, C), prompt("go")) == [
+    assert ids(live(A), load(*resent(A, B)), resent(A, B, C), prompt("go")) == [
         "g0-t0",
         "g1-t1",
         "g2-t2",
@@ -301,9 +308,9 @@ def test_an_answer_to_a_prompt_that_we_did_not_see_makes_the_last_turn_live():
         return [turn["replayed"] for turn in turns(*traffic)]
 
     hello = RESTART[1]
-    assert replayed(hello, say(A[1]), stop(), hello, told(A, B, C), stop(id=2)) == [False, True, False]
-    assert replayed(ASK, told(A), stop(id=2))[0] is True
-    assert story(prompt("go"), say("a"), ASK, told(A), stop()) == [("go", "a")]
+    assert replayed(hello, say(A[1]), stop(), hello, resent(A, B, C), stop(id=2)) == [False, True, False]
+    assert replayed(ASK, resent(A), stop(id=2))[0] is True
+    assert story(prompt("go"), say("a"), ASK, resent(A), stop()) == [("go", "a")]
 
 
 def test_with_the_agents_side_alone_a_prompt_that_is_echoed_again_begins_a_replay():
@@ -317,7 +324,7 @@ def test_a_recording_of_the_agents_side_that_begins_with_a_replay():
     history = [
         update("config_option_update", configOptions=[option]),
         say("hi"),
-        *told(A),
+        *resent(A),
         tool_call("c", status="completed"),
         spent(1),
     ]
@@ -331,10 +338,10 @@ def test_a_recording_of_the_agents_side_that_begins_with_a_replay():
     "before",
     [
         [say("a")],
-        [result(0, sessionId="s1"), *told(A)],
-        [*told(A), state_update("running")],
-        [*told(A), stop(), *told(B)],
-        [*told(A), error(1), *told(B)],
+        [result(0, sessionId="s1"), *resent(A)],
+        [*resent(A), state_update("running")],
+        [*resent(A), stop(), *resent(B)],
+        [*resent(A), error(1), *resent(B)],
     ],
     ids=["no prompt", "a new session", "at work", "after an end", "after an error"],
 )
@@ -345,13 +352,13 @@ def test_what_shows_that_such_a_recording_began_live(before):
 
 def test_prompts_that_wait_take_updates_in_their_order_after_a_move():
     waiting = [prompt("go"), say("a"), prompt("next", id=2)]
-    found = story(waiting, load(*told(A, B)), stop(), say("b"))
+    found = story(waiting, load(*resent(A, B)), stop(), say("b"))
     assert found == [A, B, ("go", "a"), ("next", "b")]
 
 
 def test_one_load_may_end_while_another_goes_on():
     other = load(user("x", session="s2"), session="s2", id="other")
-    assert story(live(A), ASK, other, told(A), ANSWER) == [A]
+    assert story(live(A), ASK, other, resent(A), ANSWER) == [A]
 
 
 def test_a_replay_cannot_name_the_session_that_its_subagent_works_for():

@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import V2, session
-from replaying import child, run_of, spent
+from reloading import child, run_of, spent
 
 from acp_timeline import reduce, replay
 from acp_timeline.events import Cost, TurnsLeftOut

@@ -133,9 +133,9 @@ def test_a_plan_outlives_a_replay_that_lacks_it():
     assert session(start, load(user("q"), say("a")))["plans"] == session(start)["plans"] != []
 
 
-@pytest.mark.parametrize("told", [[], [state_update("idle")]])
-def test_a_replay_that_does_not_say_that_work_goes_on_ends_its_last_turn(told):
-    (turn,) = turns(V2, REPLAY, told, user("q", "u"), say("a", "m"), result("r"))
+@pytest.mark.parametrize("resent", [[], [state_update("idle")]])
+def test_a_replay_that_does_not_say_that_work_goes_on_ends_its_last_turn(resent):
+    (turn,) = turns(V2, REPLAY, resent, user("q", "u"), say("a", "m"), result("r"))
     assert turn["ended"]
 
 

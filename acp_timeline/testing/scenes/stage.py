@@ -37,7 +37,7 @@ class Stage(Writer):
     def load_first(self, *history: Message) -> None:
         """Load the session in place of `session/new`. It must be the first move."""
         del self.messages[-2:]
-        self._replay([], "answered")
+        self._reload([], "answered")
         after_request = len(self.opening()) + 1
         self.messages[after_request:after_request] = history
 

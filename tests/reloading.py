@@ -13,7 +13,7 @@ def live(*pairs):
     return [each for asked, reply in pairs for each in (prompt(asked), say(reply), stop())]
 
 
-def told(*pairs):
+def resent(*pairs):
     return [each for asked, reply in pairs for each in (user(asked), say(reply))]
 
 
