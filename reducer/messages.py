@@ -92,7 +92,7 @@ def update_message(session: Session, event: MessageUpdate) -> Session:
 
 
 def _is_new_task(session: Session, event: MessageUpdate) -> bool:
-    """Whether this is a new task for an idle subagent. The task arrives before the subagent reports `running`."""
+    """Whether this is a new task for an idle subagent. It arrives before the subagent reports `running`."""
     if session.parent_id is None or session._cursors.running is not None:
         return False
     sender, recipient = (dig(event.route, key) for key in ("senderSessionId", "recipientSessionId"))

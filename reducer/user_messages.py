@@ -126,7 +126,7 @@ def _open_sent_prompts(session: Session) -> list[tuple[int, Prompt]]:
 
 
 def _echoes(block: Block, prompt: Prompt) -> bool:
-    """Whether the block echoes the prompt. Agents split an echo anywhere, and may replace a file by its URI."""
+    """Whether the block echoes the prompt. Agents split echoes anywhere, or replace a file by its URI."""
     others = [each for each in prompt.content if not isinstance(each, TextBlock)]
     if not isinstance(block, TextBlock):
         return bool(others)

@@ -27,12 +27,12 @@ def too_deep(line: int | None = None) -> Frame:
 def scan_line(text: str) -> Iterator[Frame]:
     """The frames on one line. A log line gives nothing."""
     if len(text) > _MAX_WITHOUT_TRACE and not (TRACE_OF_ACP.search(text) or "'jsonrpc'" in text):
-        return  # Parsing it could take gigabytes, to no end.
+        return  # Parsing it could take gigabytes, for no result.
     try:
         frames = search(parse_json(text))
     except (ValueError, RecursionError):
         prefix, brace, rest = text.partition("{")
-        # A printed dict that is not a whole message is a program's own talk of one that it has logged.
+        # Skip a printed dict that is not a whole message: it is debug output about a logged one.
         is_literal = rest.startswith("'") and "'jsonrpc'" in rest
         yield from _in_literal(prefix, brace + rest) if is_literal else _in_text(text)
     else:

@@ -57,7 +57,7 @@ def stamp_from_prefix(frame: Frame, prefix: str) -> None:
 
 
 def unit_of(key: str, value: Any) -> float | None:
-    """Ticks per second of a numeric time, from its key's name or else from the size that a date would have."""
+    """Ticks per second of a numeric time, from its key's name or else from the size of a date."""
     named = _TIME_KEY.fullmatch(key[:40].lstrip("_@"))
     if type(value) not in (int, float) or not named:
         return None
@@ -99,7 +99,7 @@ class Directions:
         self._hop: str | None = None
 
     def settle(self, frame: Frame) -> bool:
-        """Set a labelled frame's sender. Return False for a proxy's copy, since only the first hop is read."""
+        """Set a labelled frame's sender. Return False for a proxy's copy: only the first hop is read."""
         if frame.hop is not None:
             self._hop = self._hop or frame.hop
             if frame.hop != self._hop:

@@ -155,7 +155,7 @@ def _key(item: Item) -> Key | None:
 
 
 def _updated(old: Item, resent: Item) -> Item:
-    """Give an open item its outcome from the reload. A refused call stays failed, whatever the reload says."""
+    """Give an open item its outcome from the reload. A refused call is failed, whatever that says."""
     match old, resent:
         case ToolCall(), ToolCall() if old.status in _UNDECIDED and resent.status not in _UNDECIDED:
             status = "failed" if old.permission == "rejected" else resent.status

@@ -21,6 +21,7 @@ NONE, WEAK, EXACT, BY_ID = 0, 2, 10**5, 10**10
 _LONG_REPLY = 80
 # What agents add to a stored reply: a note in brackets, a CONSTANT_NAME, or a label with a file's name.
 _ADDED_NOTES = re.compile(r"\[.*\]|[A-Z]+_[A-Z_]+.*|[A-Z]{3,}:.*(/|\.[a-z]).*|[a-z]+:/.*")
+_CONTEXT = re.compile(r"^(\[[^\]]*\])*")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 
 # Each is a kind of id, and whether it holds for turns from an earlier reload or for live ones.
@@ -63,6 +64,11 @@ class Habits(NamedTuple):
 
 def letters(text: str) -> str:
     return "".join(text.split())
+
+
+def without_context(prompt: str) -> str:
+    """Drop what an agent puts in brackets before a prompt, such as the working directory."""
+    return _CONTEXT.sub("", prompt, count=1)
 
 
 def marks_of(turn: Turn, alias: tuple[str, str] | None = None) -> Marks:
@@ -155,6 +161,9 @@ def _prompts_agree(old: Marks, new: Marks, shares_id: bool) -> bool:
     short, long = (old, new) if len(old.prompt) <= len(new.prompt) else (new, old)
     if _gaps(short.prompt_blocks, long.prompt) is None or (not shares_id and _is_edit(short, long)):
         return False
+    if short.turn.prompt and not short.prompt and not shares_id:
+        rest = without_context(long.prompt)  # A prompt of files alone is resent as nothing, or as links.
+        return not rest or "/" in rest
     has_files = short.turn.prompt and any(type(each) is not TextBlock for each in short.turn.prompt.content)
     if shares_id or has_files or not long.prompt or (short.prompt and long.prompt.endswith(short.prompt)):
         return True

@@ -14,7 +14,7 @@ def origins_of(state: State, session: Session, resent: Sequence[Marks]) -> dict[
     relatives = _relatives(state, session, resent) if resent and session.parent_id is None else []
     if not relatives:
         return {}
-    # One sequence in order of time, so that equal turns from two windows are told apart by their order.
+    # One sequence in order of time, so that their order distinguishes equal turns from two windows.
     pool = sorted(
         (entry for each in (*relatives, session) for entry in _own_turns(state, each, resent)),
         key=lambda entry: entry[0],

@@ -1,6 +1,5 @@
 """Pairs a reload's turns with the existing ones, in order, so that the evidence in total is strongest."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Container, Hashable, Iterator, Sequence
@@ -8,9 +7,19 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..containers.text_diff import compare
-from .evidence import NONE, WEAK, Habits, Marks, StableIds, adds_nothing, may_grow, strength, unknown_calls
+from .evidence import (
+    NONE,
+    WEAK,
+    Habits,
+    Marks,
+    StableIds,
+    adds_nothing,
+    may_grow,
+    strength,
+    unknown_calls,
+    without_context,
+)
 
-_CONTEXT = re.compile(r"(\[[^\]]*\])*")
 # How far from its expected place a resent turn is looked for: past a landmark, and between two landmarks.
 _SLACK, _REACH = 2, 50
 # Landmarks are unreliable among repeated turns, so a short reload gets more slack, up to this many pairs.
@@ -72,8 +81,7 @@ def match(
 
 def opening(turn: Marks) -> tuple[str, str]:
     """The end of the prompt and the start of the reply, which survive most of what a reload does."""
-    context = _CONTEXT.match(turn.prompt)
-    return turn.prompt[context.end() if context else 0 :][-64:], "".join(turn.reply_lines[:1])[:32]
+    return without_context(turn.prompt)[-64:], "".join(turn.reply_lines[:1])[:32]
 
 
 def _has_context(turn: Marks) -> bool:

@@ -79,6 +79,12 @@ def test_new_ids_make_a_new_turn_only_where_the_agent_keeps_its_ids(first_id, ex
     assert added(existing, [*resent("plan|A plan.", first_id), *resent("continue|Done.", "c")]) == expected
 
 
+@pytest.mark.parametrize(("asked", "expected"), [("[in /w]", 0), ("[Link] file:///w/a", 0), ("again", 1)])
+def test_a_prompt_of_files_alone_does_not_match_words(asked, expected):
+    link = {"type": "resource_link", "uri": "file:///w/a", "name": "a"}
+    assert added([prompt(link), say("Here."), stop()], resent(f"{asked}|Here.")) == expected
+
+
 def test_an_id_that_a_restarted_agent_uses_again_is_no_match():
     assert added(seen("go|Renamed it.", "m1"), resent("go|Deleted it.", "m1")) == 1
 
