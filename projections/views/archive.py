@@ -34,7 +34,7 @@ class Mark(NamedTuple):
 class Row:
     """What the index says about one conversation. `page` is the name of its file.
 
-    `first_prompt` tells apart conversations that have the same title.
+    `first_prompt` distinguishes conversations that have the same title.
     """
 
     page: str
