@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from acp_timeline import events as ev
 from acp_timeline.events.internals import changed
 
 from .containers.index import Index
 from .containers.vector import changed_places
+from .cursors import OpenPrompts
 from .history.reloads import advance
 from .origin import Agent, Origin, OtherConnections, Suspended
 from .spending import note_exit
 from .state import NO_RELOADS, WORKING, Session, State
-from .turns import close_the_past, end_turn, settle, with_history, with_positions, with_prompts, with_turns
-
-_NONE: Index[Any, Any] = Index()
+from .turns import close_the_past, end_turn, settle, with_turns
 
 
 def restart(state: State, *, is_one_sided: bool = False, exit_code: int | None = None) -> State:
@@ -33,10 +34,13 @@ def restart(state: State, *, is_one_sided: bool = False, exit_code: int | None =
 def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
     had_background = bool(session.background and session.background.value)
     requests, questions = session._prompts.requests, session._positions.questions
-    session = with_prompts(changed(session, background=None), requests=_NONE, retries=_NONE)
-    # With the agent's side alone, a load would not be seen.
-    session = with_history(
-        with_positions(session, questions=_NONE), phase="expecting" if is_one_sided else "idle"
+    session = changed(
+        session,
+        background=None,
+        _prompts=OpenPrompts(keys=session._prompts.keys),
+        _positions=replace(session._positions, questions=Index()),
+        # With the agent's side alone, a load would not be seen.
+        _history=replace(session._history, phase="expecting" if is_one_sided else "idle"),
     )
     while session._cursors.running is not None:
         session = _cut_off(session, session._cursors.running)

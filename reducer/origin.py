@@ -9,6 +9,9 @@ from acp_timeline.events import Handshake, ListedSession
 from .containers.index import Index
 from .containers.vector import EMPTY, Vector
 
+# For a field that only lets the reducer skip work. A checkpoint leaves it out.
+NOT_SAVED = {"saved": False}
+
 
 @frozen
 class Agent:
@@ -31,7 +34,7 @@ class Suspended:
     client: Handshake | None = None
     agent: Handshake | None = None
     listed: tuple[ListedSession, ...] = ()
-    _at_restart: Vector[Any] = field(default=EMPTY, alias="_at_restart")
+    _at_restart: Vector[Any] = field(default=EMPTY, alias="_at_restart", metadata=NOT_SAVED)
 
 
 @frozen

@@ -1,5 +1,7 @@
 """Starts, cancels and ends turns in response to prompts, answers and state updates."""
 
+from collections.abc import Callable
+
 from acp_timeline.events import (
     CancelRequested,
     Interrupted,
@@ -10,9 +12,10 @@ from acp_timeline.events import (
     StateUpdate,
     WorkEnded,
 )
-from acp_timeline.events.internals import RequestId, changed, maker
+from acp_timeline.events.internals import RequestId, changed, copier, maker
 
 from .containers.vector import EMPTY, vector
+from .cursors import OpenPrompts
 from .items import Message, Prompt
 from .numbering import turn_id
 from .placing import note_place
@@ -35,6 +38,7 @@ from .turns import (
 # The limit on prompts that queue for updates. An older prompt leaves the queue, but still gets its response.
 _MAX_QUEUED = 64
 _new_prompt = maker(Prompt)
+_with_open_prompts: Callable[[Session, OpenPrompts], Session] = copier(Session, "_prompts")
 
 
 def send_prompt(session: Session, event: PromptSent) -> Session:
@@ -50,16 +54,11 @@ def _submit(session: Session, event: PromptSent) -> Session:
     prompt = None if event.content is None else _new_prompt(vector(event.content), sent=True, meta=event.meta)
     place, cursors = len(session.turns), session._cursors
     running = None if cursors.running in (None, cursors.unawaited) else session.turns[cursors.running or 0]
-    name, key, prompts = (
-        turn_id(session.generation, next_number(session)),
-        event.idempotency_key,
-        session._prompts,
-    )
-    session = with_prompts(
-        session,
-        requests=prompts.requests if prompt is None else prompts.requests.set(event.request_id, name),
-        keys=prompts.keys if key is None else prompts.keys.set(key, name),
-    )
+    name, key = turn_id(session.generation, next_number(session)), event.idempotency_key
+    if prompt is not None:
+        session = _with_request(session, event.request_id, name)
+    if key is not None:
+        session = with_prompts(session, keys=session._prompts.keys.set(key, name))
     if not (running and running.prompt and running.prompt.sent):
         return start_turn(session, prompt, event)
     if cursors.stalled_at == len(running.items):
@@ -73,6 +72,13 @@ def _submit(session: Session, event: PromptSent) -> Session:
     return flag_turn(session, place, "overlapping-prompt", doubt, event)
 
 
+def _with_request(session: Session, request_id: RequestId | None, turn: str | None) -> Session:
+    prompts = session._prompts
+    return _with_open_prompts(
+        session, OpenPrompts(prompts.requests.set(request_id, turn), prompts.keys, prompts.retries)
+    )
+
+
 def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
     cursors, turn = session._cursors, None if place is None else session.turns[place]
     if place is None or turn is None or (turn.prompt and turn.prompt.message_id is not None):
@@ -80,7 +86,7 @@ def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
     # The first attempt was never answered, so this request replaces it.
     if turn.ended and cursors.running is None and not (turn.stop_reason or turn.cancelled):
         session = reopen_turn(session, place)
-    return with_prompts(session, requests=session._prompts.requests.set(event.request_id, turn.id))
+    return _with_request(session, event.request_id, turn.id)
 
 
 def _without_retry(session: Session, event: PromptAccepted | PromptEnded) -> Session:
@@ -97,9 +103,7 @@ def accept_prompt(session: Session, event: PromptAccepted) -> Session:
     requests = session._prompts.requests
     if (place := session.place_of(requests.find(event.request_id) or "")) is None:
         return session
-    return take_in(
-        with_prompts(session, requests=requests.set(event.request_id, None)), place, event.message_id
-    )
+    return take_in(_with_request(session, event.request_id, None), place, event.message_id)
 
 
 def take_in(session: Session, place: int, message_id: str | None) -> Session:
@@ -118,12 +122,8 @@ def take_in(session: Session, place: int, message_id: str | None) -> Session:
 def end_prompt(session: Session, event: PromptEnded) -> Session:
     if session._prompts.retries.find(event.request_id):
         return _without_retry(session, event)
-    requests = session._prompts.requests
-    if name := requests.find(event.request_id):
-        place, session = (
-            session.place_of(name),
-            with_prompts(session, requests=requests.set(event.request_id, None)),
-        )
+    if name := session._prompts.requests.find(event.request_id):
+        place, session = session.place_of(name), _with_request(session, event.request_id, None)
     else:  # The recording lacks the request.
         session = start_turn(session, None, event) if session._cursors.running is None else session
         prompt = session.turns[session._cursors.running or 0].prompt

@@ -30,7 +30,7 @@ from .cursors import Cursors, History, OpenPrompts, Positions
 from .history.phases import AWAITED, Phase
 from .items import Item, Prompt, Supplement, Terminal
 from .numbering import Numbering, generation_and_number
-from .origin import Agent, Origin, OtherConnections
+from .origin import NOT_SAVED, Agent, Origin, OtherConnections
 from .running_totals import Spending
 
 MAX_DIAGNOSTICS = 1000
@@ -220,6 +220,8 @@ class Lookup:
 
     keys: Index[Any, tuple[str, ...]] = Index()
     counts: Index[str, int] = Index()
+    # The sessions as they were indexed, to find those that have changed since.
+    sessions: Vector[Session] = field(default=EMPTY, metadata=NOT_SAVED)
 
 
 @frozen
@@ -235,7 +237,7 @@ class State(_Drawn):
     _more_faults: int = field(default=0, alias="_more_faults")
     # Each session's index, and the sessions as they were after the last `initialize`.
     _places: Index[str, int] = field(default=Index(), eq=False, alias="_places")
-    _at_restart: Vector[Session] = field(default=EMPTY, eq=False, alias="_at_restart")
+    _at_restart: Vector[Session] = field(default=EMPTY, eq=False, alias="_at_restart", metadata=NOT_SAVED)
     _agent: Agent = field(default=Agent(), eq=False, alias="_agent")
     _origin: Origin = field(default=Origin(), eq=False, alias="_origin")
     _others: OtherConnections = field(default=OtherConnections(), eq=False, alias="_others")

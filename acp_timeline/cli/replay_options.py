@@ -1,6 +1,5 @@
 """The flags of `acp-timeline replay`, what follows from them, and which cannot be combined."""
 
-import os
 import re
 from argparse import ArgumentParser
 from pathlib import Path
@@ -14,6 +13,7 @@ from ..openclaw.command import FileOptions, add_file_arguments
 from ..reading.folder import is_folder
 from . import flags
 from .choices import turn_ranges
+from .destination import names_folder
 from .output import wants_colour
 
 _LINES_OF_JSON = (".jsonl", ".ndjson")
@@ -40,18 +40,13 @@ class Options(FileOptions):
     @property
     def form(self) -> str:
         by_ending = (name for name, each in FORMATS.items() if self.ending in each.endings)
-        return self.format or ("html" if self.names_folder else next(by_ending, "text"))
-
-    @property
-    def names_folder(self) -> bool:
-        output = os.path.expanduser(self.output or "")
-        return output.endswith(("/", os.sep)) or os.path.isdir(output)
+        return self.format or ("html" if names_folder(self.output) else next(by_ending, "text"))
 
     @property
     def is_archive(self) -> bool:
         """For a folder of recordings, `-o site` means a folder too."""
         is_site = self.output is not None and not self.ending and is_folder(self.recording)
-        return self.form == "html" and (self.names_folder or is_site)
+        return self.form == "html" and (names_folder(self.output) or is_site)
 
     @property
     def is_in_parts(self) -> bool:

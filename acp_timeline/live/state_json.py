@@ -22,11 +22,10 @@ from acp_timeline.reducer import Session
 from acp_timeline.reducer.containers.growing_text import LongText
 from acp_timeline.reducer.containers.index import Index
 from acp_timeline.reducer.containers.vector import VECTOR_TYPES, Deferred, from_pages, pages_of, vector
+from acp_timeline.reducer.origin import NOT_SAVED
 
 _PACKAGE = "acp_timeline."
 _SCALARS = frozenset({str, int, float, bool, type(None)})
-# This field only lets the reducer skip work, and it would store every session a second time.
-_NOT_SAVED = {"_at_restart"}
 
 
 def dump(value: Any) -> str:
@@ -67,7 +66,8 @@ def _encoder(cls: type) -> Callable[[Any], Any]:
 
 
 def _record_encoder(cls: type) -> Callable[[Any], Any]:
-    name, fields = _name_of(cls), [each for each in _fields(cls) if each[0] not in _NOT_SAVED]
+    unsaved = {each.name for each in getattr(cls, "__attrs_attrs__", ()) if each.metadata == NOT_SAVED}
+    name, fields = _name_of(cls), [each for each in _fields(cls) if each[0] not in unsaved]
     encode = _encode_in_pages if cls is Session else _encode
 
     def encode_record(record: Any) -> Any:

@@ -310,7 +310,7 @@ class Decoder:
         events += (
             decode_error(call, error, connection)
             if error
-            else decode_result(call, raw if isinstance(raw, dict) else {}, connection, self._vendors)
+            else decode_result(call, raw if isinstance(raw, dict) else {}, connection, self._vendors, frame)
         )
 
     def _may_end_a_load(self, method: str | None, sender: Side | None) -> bool:

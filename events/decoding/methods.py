@@ -11,6 +11,7 @@ from ..content import Block, Command, ConfigOption, ListedSession, PermissionOpt
 from ..copying import maker
 from ..dialects import questions
 from ..dialects.drafts import READ
+from ..framing.frame import Frame
 from ..json_values import Json, dig, dig_list, dig_text, optional
 from ..requests import Request
 from ..updates import SessionInfoUpdate, TerminalUpdate, ToolUpdate
@@ -45,10 +46,10 @@ def decode_request(
 
 
 def decode_result(
-    call: Request, result: _Fields, connection: Connection, vendors: Vendors
+    call: Request, result: _Fields, connection: Connection, vendors: Vendors, at: Frame
 ) -> Iterable[Event]:
     if call.session_id is not None and call.method in _RESULTS:
-        return _RESULTS[call.method](call, call.session_id, result, connection, vendors)
+        return _RESULTS[call.method](call, call.session_id, result, connection, vendors, at)
     if call.method in OPENERS:
         return _opened(call, result, connection)
     if call.method == "session/list":
@@ -239,7 +240,7 @@ def _listed(params: Any, result: _Fields) -> Event:
 
 
 def _prompt_answer(
-    call: Request, session: str, result: _Fields, connection: Connection, vendors: Vendors
+    call: Request, session: str, result: _Fields, connection: Connection, vendors: Vendors, at: Frame
 ) -> Iterator[Event]:
     connection.launches.pop(session, None)
     reason, message_id = _text(result.get("stopReason")), _text(result.get("messageId"))
@@ -256,12 +257,19 @@ def _prompt_answer(
             extra,
             False,
             vendors.counting(result, connection),
+            line=at.line,
+            sender=at.sender,
+            time=at.time,
         )
 
 
-def _permission_answer(call: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
+def _permission_answer(
+    call: Request, session: str, result: _Fields, _: Connection, __: Vendors, at: Frame
+) -> Iterator[Event]:
     outcome, option = dig_text(result, "outcome", "outcome"), dig_text(result, "outcome", "optionId")
-    yield _permission_answered(session, call.request_id, outcome or "error", option)
+    yield _permission_answered(
+        session, call.request_id, outcome or "error", option, line=at.line, sender=at.sender, time=at.time
+    )
 
 
 def _elicitation_answer(call: Request, session: str, result: _Fields, *__: object) -> Iterator[Event]:
@@ -290,7 +298,7 @@ def _terminal(call: Request, session: str, result: _Fields, *__: object) -> Iter
         yield TerminalUpdate(session, terminal, released=True)
 
 
-_RESULTS: dict[str, _Reader] = {
+_RESULTS: dict[str, Callable[[Request, str, _Fields, Connection, Vendors, Frame], Iterator[Event]]] = {
     "session/prompt": _prompt_answer,
     "session/request_permission": _permission_answer,
     "elicitation/create": _elicitation_answer,

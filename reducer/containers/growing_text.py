@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 from .vector import Vector, appended, changed_places, vector
 
 _PIECE = 1024
-_SPLIT_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _SECOND_HALF = re.compile("[\udc00-\udfff]")
 
 
@@ -42,9 +41,12 @@ Text: TypeAlias = str | LongText
 
 def mend_pairs(text: str) -> str:
     """Make one character of a surrogate pair whose halves came in two chunks."""
-    if text.isascii() or not _SPLIT_PAIR.search(text):
-        return text
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+    return text
 
 
 def extend(text: Text, chunk: str) -> Text:

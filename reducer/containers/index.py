@@ -31,7 +31,10 @@ class Index(Mapping[K, V]):
     def set(self, key: K, value: V | None) -> "Index[K, V]":
         index: Index[K, V] = _new(Index)
         index._newest = newest = self._newest.copy()
-        newest[key] = value
+        if value is None and not self._older:
+            newest.pop(key, None)
+        else:
+            newest[key] = value
         index._older = self._older
         if len(newest) > _SMALLEST:
             index._newest, index._older = {}, _spilled(newest, self._older, _SMALLEST * _GROWTH)

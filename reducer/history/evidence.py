@@ -22,7 +22,6 @@ _LONG_REPLY = 80
 # What agents add to a stored reply: a note in brackets, a CONSTANT_NAME, or a label with a file's name.
 _ADDED_NOTES = re.compile(r"\[.*\]|[A-Z]+_[A-Z_]+.*|[A-Z]{3,}:.*(/|\.[a-z]).*|[a-z]+:/.*")
 _CONTEXT = re.compile(r"^(\[[^\]]*\])*")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 
 # Each is a kind of id, and whether it holds for turns from an earlier reload or for live ones.
 # Some agents keep an id from one reload to the next, but gave the live turn another.
@@ -71,22 +70,29 @@ def without_context(prompt: str) -> str:
     return _CONTEXT.sub("", prompt, count=1)
 
 
-def marks_of(turn: Turn, alias: tuple[str, str] | None = None) -> Marks:
+def ids_of(turn: Turn) -> tuple[tuple[str, str], ...]:
     ids = [("prompt", turn.prompt.message_id)] if turn.prompt and turn.prompt.message_id else []
+    for item in turn.items:
+        if type(item) is ToolCall:
+            ids.append(("call", item.tool_call_id))
+        elif type(item) is Message and item.role != "thought" and item.message_id:
+            ids.append(("message", item.message_id))
+    return tuple(ids)
+
+
+def marks_of(turn: Turn, alias: tuple[str, str] | None = None) -> Marks:
     lines: list[str] = []
     steering, calls, size = [], [], 0
     for item in turn.items:
         if type(item) is ToolCall:
-            ids.append(("call", item.tool_call_id))
             given = item.raw_input.text if item.raw_input else "{}"
             calls.append(Call(item.tool_call_id, item.title, None if given == "{}" else given, size))
-        elif type(item) is Message and item.role != "thought":
-            ids += [("message", item.message_id)] if item.message_id else []
-            if item.parent_tool_call_id is None and item.role == "agent":
+        elif type(item) is Message and item.parent_tool_call_id is None:
+            if item.role == "agent":
                 more = [line for line in map(letters, item.text.splitlines()) if line]
                 lines += more
                 size += sum(map(len, more))
-            elif item.parent_tool_call_id is None and item.role == "user":
+            elif item.role == "user":
                 steering.append(letters(item.text))
     blocks = _texts_of(turn.prompt) if turn.prompt else ()
     return Marks(
@@ -97,7 +103,7 @@ def marks_of(turn: Turn, alias: tuple[str, str] | None = None) -> Marks:
         "".join(lines),
         tuple(steering),
         tuple(calls),
-        tuple(ids),
+        ids_of(turn),
         alias,
     )
 
@@ -113,7 +119,10 @@ def _texts_of(prompt: Prompt) -> tuple[str, ...]:
 
 def _as_stored(text: str) -> str:
     """Some agents normalise a prompt's accents and take out its control characters."""
-    return unicodedata.normalize("NFC", _CONTROLS.sub("", letters(mend_pairs(text))))
+    text = letters(mend_pairs(text))
+    return unicodedata.normalize(
+        "NFC", text if text.isprintable() else "".join(filter(str.isprintable, text))
+    )
 
 
 def may_grow(turn: Turn) -> bool:

@@ -5,18 +5,21 @@ from math import inf
 
 from ..state import Session, State
 from .evidence import Marks, marks_of
-from .lookup import places_to_compare, sessions_that_share
+from .lookup import Keys, places_to_compare, sessions_that_share
 from .matching import match
 
 
-def origins_of(state: State, session: Session, resent: Sequence[Marks]) -> dict[int, tuple[Session, int]]:
-    """By a resent turn's index, the other session that has it as its own, and its place there."""
-    relatives = _relatives(state, session, resent) if resent and session.parent_id is None else []
-    if not relatives:
-        return {}
+def origins_of(
+    state: State,
+    session: Session,
+    relatives: Sequence[Session],
+    resent: Sequence[Marks],
+    keys: Sequence[Keys],
+) -> dict[int, tuple[Session, int]]:
+    """By a resent turn's index, the relative that has it as its own, and its place there."""
     # One sequence in order of time, so that their order distinguishes equal turns from two windows.
     pool = sorted(
-        (entry for each in (*relatives, session) for entry in _own_turns(state, each, resent)),
+        (entry for each in (*relatives, session) for entry in _own_turns(state, each, keys)),
         key=lambda entry: entry[0],
     )
     marks = [marks_of(owner.turns[place]) for _, owner, place in pool]
@@ -45,10 +48,10 @@ def ancestors(state: State, session: Session) -> list[Session]:
     return list(found.values())[1:]
 
 
-def _relatives(state: State, session: Session, resent: Sequence[Marks]) -> list[Session]:
-    sharing = filter(None, map(state.session, sessions_that_share(state, resent)))
-    forks = (each for each in state.sessions if each.forked_from == session.id)
-    near = [session, *forks, *(each for each in sharing if _has_same_agent(each, session))]
+def relatives_of(state: State, session: Session, resent: Sequence[Keys]) -> list[Session]:
+    """The other main sessions that may have run some of the resent turns."""
+    sharing = filter(None, map(state.session, set(sessions_that_share(state, session, resent))))
+    near = [session, *(each for each in sharing if _has_same_agent(each, session))]
     found = {each.id: each for one in near for each in (one, *ancestors(state, one))}
     others = (each for each in found.values() if each.id != session.id and each.id not in state._reloading)
     return sorted(
@@ -61,7 +64,7 @@ def _has_same_agent(one: Session, other: Session) -> bool:
 
 
 def _own_turns(
-    state: State, session: Session, resent: Sequence[Marks]
+    state: State, session: Session, resent: Sequence[Keys]
 ) -> Iterator[tuple[float, Session, int]]:
     """Each turn's time, session and place. A turn without a time has that of the turn before it."""
     time = -inf

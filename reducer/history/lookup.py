@@ -4,68 +4,83 @@ It is brought up to date when a reload needs it. Traffic without reloads never p
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from acp_timeline.events import TextBlock
 from acp_timeline.events.copying import changed
 
-from ..state import Lookup, Session, State
-from .evidence import Marks, marks_of
-from .matching import opening
+from ..containers.vector import changed_places
+from ..items import Message
+from ..state import Lookup, Session, State, Turn
+from .evidence import ids_of, letters, without_context
 
 # A reload is also compared with this many turns around each indexed match, and at the session's end.
 _AROUND, _NEWEST = 4, 16
 
 
+class Keys(NamedTuple):
+    """Short keys of a turn: those to find it by in its own session, and those that a copy would have too."""
+
+    own: list[Any]
+    shared: list[Any]
+
+
+def keys_of(turn: Turn, conversation: str | None) -> Keys:
+    def tail(text: str) -> str:
+        return without_context(letters(text[-300:]))[-64:]
+
+    blocks = turn.prompt._blocks() if turn.prompt else ()
+    prompt = tail("".join(each.text[-300:] for each in blocks if type(each) is TextBlock))
+    messages = [item for item in turn.items if type(item) is Message and item.parent_tool_call_id is None]
+    reply = next(
+        (each.text.lstrip()[:32].partition("\n")[0] for each in messages if each.role == "agent"), ""
+    )
+    steering = (tail(each.text) for each in messages if each.role == "user")
+    ids = ids_of(turn)
+    ids = ids[:3] + ids[3:][-2:]
+    shared = [(each, prompt) for each in ids]
+    return Keys([prompt, (prompt, reply), *ids, *steering], [*shared, *filter(None, [conversation])])
+
+
 def indexed(state: State) -> State:
     """The state with an index that covers all of its turns."""
     keys, counts = state._lookup.keys, state._lookup.counts
-    for session in state.sessions:
-        start, turns = counts.find(session.id) or 0, session.turns
-        if start == len(turns) or session.loading or session.id in state._reloading:
+
+    def share(key: Any, name: str) -> None:
+        nonlocal keys
+        if name not in (owners := keys.find((None, key)) or ()):
+            keys = keys.set((None, key), (*owners, name)[-64:])
+
+    for session in map(state.sessions.__getitem__, changed_places(state._lookup.sessions, state.sessions)):
+        if session.forked_from is not None:
+            share(("fork", session.forked_from), session.id)
+        start, running = counts.find(session.id) or 0, session._cursors.running
+        if start == len(session.turns) or session.id in state._reloading:
             continue
-        for place in range(start, len(turns)):
-            turn = marks_of(turns[place])
-            for key in _own_keys(session, turn):
-                keys = keys.set(key, (turn.turn.id,))
-            for key in () if turn.turn.inherited else _shared_keys(turn):
-                if session.id not in (owners := keys.find(key) or ()):
-                    keys = keys.set(key, (*owners, session.id)[-64:])
-        running = session._cursors.running
-        counts = counts.set(session.id, len(turns) if running is None else running)
-    return changed(state, _lookup=Lookup(keys, counts))
+        for turn in map(session.turns.__getitem__, range(start, len(session.turns))):
+            found = keys_of(turn, turn.conversation)
+            for key in found.own:
+                keys = keys.set((session.id, key), (turn.id,))
+            for key in () if turn.inherited else found.shared:
+                share(key, session.id)
+        counts = counts.set(session.id, len(session.turns) if running is None else running)
+    return changed(state, _lookup=Lookup(keys, counts, state.sessions))
 
 
 def index_again(state: State, session: Session, place: int) -> State:
     """The session's turns have moved or changed from this place on."""
     counts = state._lookup.counts
-    least = min(place, counts.find(session.id) or 0)
-    return changed(state, _lookup=Lookup(state._lookup.keys, counts.set(session.id, least)))
+    counts = counts.set(session.id, min(place, counts.find(session.id) or 0))
+    return changed(state, _lookup=changed(state._lookup, counts=counts))
 
 
-def _own_keys(session: Session, turn: Marks) -> Iterator[Any]:
-    prompt, reply = opening(turn)
-    for key in (prompt, (prompt, reply), *_outer_ids(turn), *(each[-64:] for each in turn.steering)):
-        yield session.id, key
-
-
-def _shared_keys(turn: Marks) -> Iterator[Any]:
-    """What a copy of the turn in another session would have too."""
-    yield from ((None, each, opening(turn)[0]) for each in _outer_ids(turn))
-    if turn.turn.conversation:
-        yield None, turn.turn.conversation
-
-
-def _outer_ids(turn: Marks) -> Iterable[tuple[str, str]]:
-    return dict.fromkeys(turn.ids[:3] + turn.ids[-2:])
-
-
-def similar_places(state: State, session: Session, resent: Iterable[Marks]) -> set[int]:
+def similar_places(state: State, session: Session, resent: Iterable[Keys]) -> set[int]:
     """The places of the latest turns that share a prompt or an id with a resent turn."""
-    found = (state._lookup.keys.find(key) for turn in resent for key in _own_keys(session, turn))
+    found = (state._lookup.keys.find((session.id, key)) for keys in resent for key in keys.own)
     return {place for ids in found if ids and (place := session.place_of(ids[0])) is not None}
 
 
-def places_to_compare(state: State, session: Session, resent: Sequence[Marks]) -> list[int]:
+def places_to_compare(state: State, session: Session, resent: Sequence[Keys]) -> list[int]:
     count = len(session.turns)
     places = set(range(max(count - 2 * len(resent) - _NEWEST, 0), count))
     for place in similar_places(state, session, resent):
@@ -73,8 +88,7 @@ def places_to_compare(state: State, session: Session, resent: Sequence[Marks]) -
     return sorted(places)
 
 
-def sessions_that_share(state: State, resent: Iterable[Marks]) -> set[str]:
-    """The sessions with a turn of the same conversation, or with the same prompt and an id in common."""
-    return {
-        name for turn in resent for key in _shared_keys(turn) for name in state._lookup.keys.find(key) or ()
-    }
+def sessions_that_share(state: State, session: Session, resent: Iterable[Keys]) -> Iterator[str]:
+    """The session's forks, and the sessions that have a turn with one of the shared keys."""
+    for key in {("fork", session.id), *(key for keys in resent for key in keys.shared)}:
+        yield from state._lookup.keys.find((None, key)) or ()

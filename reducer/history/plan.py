@@ -5,12 +5,10 @@ from collections.abc import Container, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from acp_timeline.events.copying import changed
-
 from ..state import Session, State, Turn
 from .evidence import Marks, StableIds, marks_of
-from .inheriting import origins_of
-from .lookup import places_to_compare
+from .inheriting import origins_of, relatives_of
+from .lookup import keys_of, places_to_compare
 from .matching import match
 from .variants import variants
 
@@ -35,16 +33,15 @@ def plan_for(
     *,
     is_partial: bool = False,
 ) -> MergePlan:
-    history = takewhile(lambda turn: turn.replayed, resent)  # Live work may follow it.
-    marks = [
-        marks_of(changed(turn, conversation=session.conversation) if session.conversation else turn)
-        for turn in history
-    ]
-    origins = origins_of(state, session, marks)
+    history = list(takewhile(lambda turn: turn.replayed, resent))  # Live work may follow it.
+    keys = [keys_of(turn, session.conversation) for turn in history]
+    relatives = relatives_of(state, session, keys) if history and session.parent_id is None else []
+    marks = list(map(marks_of, history)) if session.turns or relatives else []
+    origins = origins_of(state, session, relatives, marks, keys) if relatives else {}
     if not (session.turns and resent):
         new = {index: 0 for index in range(len(resent)) if index not in never_new}
         return MergePlan(marks, {}, new, set(), session._history.stable_ids, origins)
-    places = places_to_compare(state, session, marks)
+    places = places_to_compare(state, session, keys)
     existing = [
         marks_of(turn, session._history.aliases.find(turn.id))
         for turn in map(session.turns.__getitem__, places)

@@ -13,7 +13,7 @@ from ..family import put_session
 from ..state import Reload, Session, State, Turn
 from ..turns import close_the_past, with_turns
 from .evidence import Habits, adds_nothing, marks_of, may_grow
-from .lookup import similar_places
+from .lookup import keys_of, similar_places
 from .merging import carried_over
 
 # Whether a turn looks new is settled by its first few items.
@@ -69,7 +69,7 @@ def _showing(session: Session, turns: Vector[Turn]) -> Session:
 
 def _looks_new(state: State, session: Session, turn: Turn) -> bool:
     new = marks_of(turn)
-    for place in similar_places(state, session, [new]):
+    for place in similar_places(state, session, [keys_of(turn, None)]):
         old = marks_of(session.turns[place])
         goes_on = may_grow(old.turn) and new.reply.startswith(old.reply)
         if goes_on or not set(old.ids).isdisjoint(new.ids) or adds_nothing(old, new, Habits()):

@@ -56,7 +56,7 @@ def _begin(state: State, session: Session, phase: Phase, cue: Cue, is_partial: b
     resent = _scratch(session, is_read)
     scratch = put_session(State(client=state.client, _agent=state._agent, _origin=state._origin), resent)
     reload = Reload(scratch, phase, not session.turns, is_read, is_partial)
-    state = indexed(state)
+    state = state if reload.is_first else indexed(state)
     session = with_history(session, phase="idle")
     state = put_session(state, changed(session, loading=reload.is_awaited))
     return _with_reload(changed(state, _reloading=state._reloading.set(session.id, session.id)), reload)
@@ -217,7 +217,7 @@ def on_end_marker(state: State, event: ev.ReplayComplete) -> State:
 def on_prompt_answer(state: State, event: ev.PromptEnded | ev.PromptAccepted) -> State:
     """An answer to a prompt that we did not see shows that the last turn was live, and not history."""
     session = state.session(event.session_id)
-    if session is None or event.request_id in session._prompts.requests:
+    if session is None or session._prompts.requests.find(event.request_id):
         return state
     reload = reload_of(state, event.session_id)
     if reload and reload.session_id != session.id:
