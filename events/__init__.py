@@ -40,7 +40,6 @@ if TYPE_CHECKING:
     from .requests import (
         Batch,
         CancelRequested,
-        ConversationNamed,
         ElicitationAnswered,
         ElicitationCompleted,
         ElicitationRequested,
@@ -127,7 +126,6 @@ __all__ = [
     "ConfigOption",
     "ConfigOptionsUpdate",
     "ConnectionChanged",
-    "ConversationNamed",
     "Cost",
     "Counting",
     "Decoder",

@@ -61,7 +61,10 @@ class Json:
     @staticmethod
     def of(value: Any) -> "Json":
         """Freeze `value`. Raises `RecursionError` past `MAX_DEPTH` levels of nesting."""
-        data = json_bytes(value)
+        try:
+            data = _encode(value)
+        except UnicodeEncodeError:
+            data = json_bytes(value)
         if len(data) > 2 * MAX_DEPTH and _too_deep(value, data):
             raise RecursionError
         return _json(data.decode())

@@ -70,7 +70,7 @@ def flaw(message: Any) -> str | None:
 
 
 def _flaw_of_response(message: Message) -> str | None:
-    if (error := given(message.error)) is not None:
+    if (error := message.error) is not UNSET and error is not None:
         if given(message.result) is not None:
             return "a response has both result and error"
         fields = error if isinstance(error, dict) else {}

@@ -236,10 +236,3 @@ class TurnFailed(SessionEvent):
     """The running turn has failed, whatever stop reason the agent goes on to give."""
 
     error: RpcError
-
-
-@frozen(slots=False)
-class ConversationNamed(SessionEvent):
-    """The agent stores the session under this key. Sessions with the same key share their history."""
-
-    key: str

@@ -183,6 +183,8 @@ class ModeUpdate(Update):
 class SessionInfoUpdate(Upsert):
     title: str | Keep | None = KEEP
     updated_at: str | Keep | None = KEEP
+    # Set by a dialect: the key under which the agent stores the session. Sessions with one key share history.
+    conversation: str | None = field(default=None, kw_only=True, metadata=_GIVEN)
 
 
 @frozen(slots=False)

@@ -10,7 +10,7 @@ from acp_timeline.events.internals import changed
 
 from .containers.index import Index
 from .containers.vector import changed_places
-from .cursors import OpenPrompts
+from .cursors import Retries
 from .history.reloads import advance
 from .origin import Agent, Origin, OtherConnections, Suspended
 from .spending import note_exit
@@ -33,11 +33,12 @@ def restart(state: State, *, is_one_sided: bool = False, exit_code: int | None =
 
 def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
     had_background = bool(session.background and session.background.value)
-    requests, questions = session._prompts.requests, session._positions.questions
+    requests, questions = session._cursors.requests, session._positions.questions
     session = changed(
         session,
         background=None,
-        _prompts=OpenPrompts(keys=session._prompts.keys),
+        _cursors=replace(session._cursors, requests=Index()),
+        _retries=Retries(session._retries.keys),
         _positions=replace(session._positions, questions=Index()),
         # With the agent's side alone, a load would not be seen.
         _history=replace(session._history, phase="expecting" if is_one_sided else "idle"),

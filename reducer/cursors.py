@@ -19,12 +19,14 @@ from .items import ToolCall
 Key: TypeAlias = tuple[type, *tuple[Any, ...]]
 
 
-class Cursors(Struct, frozen=True):
+class Cursors(Struct, frozen=True, gc=False):
     """Which turn takes the agent's updates."""
 
     # The place of that turn, and of the open turns that wait behind it.
     running: int | None = None
     queued: tuple[int, ...] = ()
+    # The turn id of each prompt request that awaits its response.
+    requests: Index[RequestId | None, str] = Index()
     # The running turn's item count when it began to look abandoned.
     stalled_at: int | None = None
     # A turn that steering started. No response will end it.
@@ -39,7 +41,7 @@ class Cursors(Struct, frozen=True):
     past: int = 0
 
 
-class Positions(Struct, frozen=True):
+class Positions(Struct, frozen=True, gc=False):
     """Where things stand. Each position is a turn's place, followed by an index within that turn."""
 
     # Tool calls, plans and other things with an id.
@@ -55,17 +57,16 @@ class Positions(Struct, frozen=True):
     described: Index[str | None, ToolCall] = Index()
 
 
-class OpenPrompts(Struct, frozen=True):
-    """The client's prompts that await a response."""
+class Retries(Struct, frozen=True, gc=False):
+    """Prompts that a v2 client sends again under the same idempotency key."""
 
-    # The turn id of each request, and of each idempotency key.
-    requests: Index[RequestId | None, str] = Index()
+    # The turn id of each key.
     keys: Index[str, str] = Index()
-    # Prompts that were sent again. Only their response shows whether they are new turns.
-    retries: Index[RequestId | None, PromptSent] = Index()
+    # The prompts that were sent again. Only their response shows whether they are new turns.
+    open: Index[RequestId | None, PromptSent] = Index()
 
 
-class History(Struct, frozen=True):
+class History(Struct, frozen=True, gc=False):
     """What one reload leaves for the next."""
 
     # Whether a reload is due. While one is open, it has a phase of its own.

@@ -14,7 +14,7 @@ from .containers.index import Index
 _PARTS = re.compile(r"g([0-9]{1,18})-t([0-9]{1,18})b?")
 
 
-class Numbering(Struct, frozen=True):
+class Numbering(Struct, frozen=True, gc=False):
     # The next turn's number is the count of turns plus `offset`, and at least `least`.
     offset: int = 0
     least: int = 0
@@ -24,6 +24,7 @@ class Numbering(Struct, frozen=True):
     used_generation: int | None = None
 
 
+@functools.lru_cache(maxsize=1024)
 def turn_id(generation: int, number: int) -> str:
     return f"g{generation}-t{number}"
 

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from acp_timeline.events import Event
 from acp_timeline.events.internals import copier
 
-from .containers.vector import Vector, appended
+from .containers.vector import appended
 from .cursors import Key, Positions
 from .items import Item, Message, Prompt, Task, ToolCall, is_blank
 from .state import Session, Turn
-from .turns import start_turn, with_items, with_turns
+from .turns import start_turn, with_items, with_turns, with_turns_and_positions
 
 AnyItem = TypeVar("AnyItem", bound=Item)
 
@@ -24,7 +24,6 @@ AnyItem = TypeVar("AnyItem", bound=Item)
 _PLACED: dict[type, Callable[[Item, str, int | None, float | None, bool, str | None], Item]] = {
     cls: copier(cls, "id", "line", "time", "late", "parent_tool_call_id") for cls in get_args(Item)
 }
-_with_item: Callable[[Session, Vector[Turn], Positions], Session] = copier(Session, "turns", "_positions")
 
 
 def current_place(session: Session, parent: str | None) -> int | None:
@@ -64,21 +63,20 @@ def add_item(
     if type(item) is not Task:  # A task may be announced in the middle of a message, which must not be split.
         sealed = index if seals else (streams.find((place, parent)) or (0, 0))[1]
         streams = streams.set((place, parent), (index, sealed))
-    positions = replace(positions, streams=streams)
     blanks = turn._blanks + (type(item) is Message and is_blank(item))
     turns = session.turns.set(place, with_items(turn, appended(turn.items, item), blanks))
-    return _with_item(session, turns, _noted(positions, key, (place, index)) if key else positions)
+    positions = _noted(positions, key, (place, index)) if key else positions
+    return with_turns_and_positions(session, turns, replace(positions, streams=streams))
 
 
 def put_item(session: Session, place: int, index: int, item: Item) -> Session:
     """Replace an item. Only this and `add_item` change a turn's messages, so they count the blank ones."""
-    turn = session.turns[place]
+    turns = session.turns
+    turn = turns[place]
     blanks = turn._blanks
     if type(item) is Message and (blanks or not item.tail):
         blanks += is_blank(item) - is_blank(cast(Message, turn.items[index]))
-    return with_turns(
-        session, session.turns.set(place, with_items(turn, turn.items.set(index, item), blanks))
-    )
+    return with_turns(session, turns.set(place, with_items(turn, turn.items.set(index, item), blanks)))
 
 
 def find_item(session: Session, cls: type[AnyItem], *ids: object) -> tuple[int, int, AnyItem] | None:
@@ -100,7 +98,7 @@ def ensure_item(
 
 
 def note_place(session: Session, key: Key, *place: int) -> Session:
-    return _with_item(session, session.turns, _noted(session._positions, key, place))
+    return with_turns_and_positions(session, session.turns, _noted(session._positions, key, place))
 
 
 def _noted(positions: Positions, key: Key, position: tuple[int, ...]) -> Positions:

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from acp_timeline.events import (
     CancelRequested,
     Interrupted,
+    Json,
     PromptAccepted,
     PromptEnded,
     PromptSent,
@@ -15,7 +18,6 @@ from acp_timeline.events import (
 from acp_timeline.events.internals import RequestId, changed, copier, maker
 
 from .containers.vector import EMPTY, vector
-from .cursors import OpenPrompts
 from .items import Message, Prompt
 from .numbering import turn_id
 from .placing import note_place
@@ -32,18 +34,20 @@ from .turns import (
     settle,
     start_turn,
     with_cursors,
-    with_prompts,
+    with_retries,
 )
 
 # The limit on prompts that queue for updates. An older prompt leaves the queue, but still gets its response.
 _MAX_QUEUED = 64
 _new_prompt = maker(Prompt)
-_with_open_prompts: Callable[[Session, OpenPrompts], Session] = copier(Session, "_prompts")
+_ended: Callable[
+    [Turn, bool, str | None, RpcError | None, Json | None, float | None, Json | None, bool], Turn
+] = copier(Turn, "ended", "stop_reason", "error", "usage", "ended_at", "extra", "cut_off")
 
 
 def send_prompt(session: Session, event: PromptSent) -> Session:
     key = event.idempotency_key
-    if key is not None and (first := session._prompts.keys.find(key)):
+    if key is not None and (first := session._retries.keys.find(key)):
         turn = session.turn(first)
         if not (turn and turn.error):  # The agent does not remember the key of a prompt that it refused.
             return _retry(session, session.place_of(first), event)
@@ -55,34 +59,31 @@ def _submit(session: Session, event: PromptSent) -> Session:
     place, cursors = len(session.turns), session._cursors
     running = None if cursors.running in (None, cursors.unawaited) else session.turns[cursors.running or 0]
     name, key = turn_id(session.generation, next_number(session)), event.idempotency_key
-    if prompt is not None:
-        session = _with_request(session, event.request_id, name)
+    requests = cursors.requests if prompt is None else cursors.requests.set(event.request_id, name)
     if key is not None:
-        session = with_prompts(session, keys=session._prompts.keys.set(key, name))
+        session = with_retries(session, keys=session._retries.keys.set(key, name))
     if not (running and running.prompt and running.prompt.sent):
-        return start_turn(session, prompt, event)
+        return start_turn(session, prompt, event, requests)
     if cursors.stalled_at == len(running.items):
         # The waiting prompts got no updates, so the new one takes over. They may still be answered.
-        session = start_turn(with_cursors(session, running=None, queued=()), prompt, event)
+        session = start_turn(with_cursors(session, running=None, queued=()), prompt, event, requests)
     else:
+        queued = (*cursors.queued, place)[-_MAX_QUEUED:]
         session = add_turn(
-            session, prompt, event, queued=(*cursors.queued, place)[-_MAX_QUEUED:], joining=False
+            session, prompt, event, replace(cursors, queued=queued, requests=requests, joining=False)
         )
     doubt = "this prompt was sent while another was open, so their updates may be mixed"
     return flag_turn(session, place, "overlapping-prompt", doubt, event)
 
 
 def _with_request(session: Session, request_id: RequestId | None, turn: str | None) -> Session:
-    prompts = session._prompts
-    return _with_open_prompts(
-        session, OpenPrompts(prompts.requests.set(request_id, turn), prompts.keys, prompts.retries)
-    )
+    return with_cursors(session, requests=session._cursors.requests.set(request_id, turn))
 
 
 def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
     cursors, turn = session._cursors, None if place is None else session.turns[place]
     if place is None or turn is None or (turn.prompt and turn.prompt.message_id is not None):
-        return with_prompts(session, retries=session._prompts.retries.set(event.request_id, event))
+        return with_retries(session, open=session._retries.open.set(event.request_id, event))
     # The first attempt was never answered, so this request replaces it.
     if turn.ended and cursors.running is None and not (turn.stop_reason or turn.cancelled):
         session = reopen_turn(session, place)
@@ -90,17 +91,17 @@ def _retry(session: Session, place: int | None, event: PromptSent) -> Session:
 
 
 def _without_retry(session: Session, event: PromptAccepted | PromptEnded) -> Session:
-    return with_prompts(session, retries=session._prompts.retries.set(event.request_id, None))
+    return with_retries(session, open=session._retries.open.set(event.request_id, None))
 
 
 def accept_prompt(session: Session, event: PromptAccepted) -> Session:
-    if retry := session._prompts.retries.find(event.request_id):
+    if retry := session._retries.open.find(event.request_id):
         session = _without_retry(session, event)
-        first = session.turn(session._prompts.keys.find(retry.idempotency_key or "") or "")
+        first = session.turn(session._retries.keys.find(retry.idempotency_key or "") or "")
         if first and first.prompt and first.prompt.message_id == event.message_id:
             return session
         session = _submit(session, retry)  # The agent had forgotten the key.
-    requests = session._prompts.requests
+    requests = session._cursors.requests
     if (place := session.place_of(requests.find(event.request_id) or "")) is None:
         return session
     return take_in(_with_request(session, event.request_id, None), place, event.message_id)
@@ -120,10 +121,11 @@ def take_in(session: Session, place: int, message_id: str | None) -> Session:
 
 
 def end_prompt(session: Session, event: PromptEnded) -> Session:
-    if session._prompts.retries.find(event.request_id):
+    if session._retries.open.find(event.request_id):
         return _without_retry(session, event)
-    if name := session._prompts.requests.find(event.request_id):
-        place, session = session.place_of(name), _with_request(session, event.request_id, None)
+    requests = session._cursors.requests
+    if name := requests.find(event.request_id):
+        place, requests = session.place_of(name), requests.set(event.request_id, None)
     else:  # The recording lacks the request.
         session = start_turn(session, None, event) if session._cursors.running is None else session
         prompt = session.turns[session._cursors.running or 0].prompt
@@ -133,17 +135,10 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
     running = session._cursors.running
     if running is not None and running < place and event.stop_reason:
         session = with_cursors(session, stalled_at=len(session.turns[running].items))
-    turn = changed(
-        session.turns[place],
-        ended=True,
-        stop_reason=event.stop_reason,
-        error=event.error or _reported_failure(session.turns[place]),
-        usage=event.usage or session.turns[place].usage,
-        ended_at=event.time,
-        extra=event.extra,
-        cut_off=event.lost,
-    )
-    return count_turn(end_turn(session, place, turn), place, event.counting)
+    turn = session.turns[place]
+    error, usage = event.error or (turn.error and _reported_failure(turn)), event.usage or turn.usage
+    turn = _ended(turn, True, event.stop_reason, error, usage, event.time, event.extra, event.lost)
+    return count_turn(end_turn(session, place, turn, requests), place, event.counting)
 
 
 def _reported_failure(turn: Turn) -> RpcError | None:
@@ -240,4 +235,4 @@ def _resume_work(session: Session, event: StateUpdate, was: str | None) -> Sessi
 
 def turn_of_request(session: Session, request_id: RequestId | None) -> Turn | None:
     """The turn of a prompt that awaits its answer."""
-    return session.turn(session._prompts.requests.find(request_id) or "")
+    return session.turn(session._cursors.requests.find(request_id) or "")

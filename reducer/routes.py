@@ -154,12 +154,12 @@ def _call(state: State, call: ev.Request | ev.Response) -> State:
     return logs.log_sessionless_call(state, call) if call.session_id is None else _log_in_session(state, call)
 
 
-_date_resent_turn, _update_info = _to_turn(sessions.update_date), _to_session(sessions.update_info)
+_date_resent_turn, _update_info = _to_turn(sessions.update_info), _to_session(sessions.update_info)
 
 
 def _info(state: State, event: ev.SessionInfoUpdate) -> State:
     """A date between two resent turns is also the only clue to when they ran."""
-    if isinstance(event.updated_at, str) and reloads.reload_of(state, event.session_id):
+    if state._reloading is not NO_RELOADS and event.session_id in state._reloading:
         state = _date_resent_turn(state, event)
     return _update_info(state, event)
 
@@ -209,7 +209,6 @@ ROUTES: dict[type, Route] = {
     ev.Rewound: _live_or_resent(outcomes.rewind),
     ev.RewindPoint: _to_turn(outcomes.note_rewind_point),
     ev.TurnFailed: _to_turn(outcomes.fail_turn),
-    ev.ConversationNamed: _to_session(sessions.name_conversation),
     ev.SteeringSent: _live(user_messages.await_steering),
     ev.WorkEnded: _to_turn(prompts.end_work),
     ev.RequestCounted: _to_turn(token_counts.count_request),

@@ -14,10 +14,11 @@ A total is a JSON object of numbers: `{"USD": 0.75}`, or `{"inputTokens": 900, "
 
 from typing import TYPE_CHECKING
 
-from attrs import frozen
+from msgspec import Struct
+from msgspec.structs import replace
 
 from acp_timeline.events import Json
-from acp_timeline.events.internals import EARLIEST_DATE, changed
+from acp_timeline.events.internals import EARLIEST_DATE
 
 from .containers.index import Index
 
@@ -27,8 +28,7 @@ if TYPE_CHECKING:
 ZERO = Json("{}")
 
 
-@frozen
-class Meter:
+class Meter(Struct, frozen=True, gc=False):
     """What is known about one running total of a session. None is a total that is not known."""
 
     # The latest total, and the connection that reported it, while that is open.
@@ -48,8 +48,7 @@ class Meter:
     borrower_id: str | None = None
 
 
-@frozen
-class Spending:
+class Spending(Struct, frozen=True, gc=False):
     """A session's meters, and the evidence on whether the agent's `usage` is a running total."""
 
     cost: Meter = Meter()
@@ -87,29 +86,29 @@ def measure(
         # Each total has an unknown part of the other turn. The higher one is the later one.
         figures = {other: None, place: None}
         if rise(meter.latest, total) is None:
-            return changed(meter, by_connection=meter.by_connection.set(connection, total)), figures
-        return changed(set_total(meter, session, place, total), start=None), figures
+            return replace(meter, by_connection=meter.by_connection.set(connection, total)), figures
+        return replace(set_total(meter, session, place, total), start=None), figures
     if not is_same_turn and _missed_work(meter, session, place):
-        meter = changed(meter, latest=None, by_connection=Index())
+        meter = replace(meter, latest=None, by_connection=Index())
     own = meter.by_connection.find(connection)
     if meter.connection != connection and not (counts_apart or meter.seems_apart):
         if _contradicts(meter, total, has_worked=bool(turn.items)):
             borrower = session.place_of(meter.borrower_id or "")
             if borrower is not None and own not in (None, meter.latest):
                 figures[borrower] = None
-            meter = changed(meter, seems_apart=True)
+            meter = replace(meter, seems_apart=True)
         else:
-            meter = changed(meter, borrower_id=turn.id)
+            meter = replace(meter, borrower_id=turn.id)
     previous = own if counts_apart or meter.seems_apart else meter.latest
     start = None if rise(previous, total) is None else meter.start if is_same_turn else previous
     figures[place] = rise(start, total)
-    return changed(set_total(meter, session, place, total), start=start), figures
+    return replace(set_total(meter, session, place, total), start=start), figures
 
 
 def set_total(meter: Meter, session: "Session", place: int | None, total: Json | None) -> Meter:
     """Measure from `total` from now on. `place` is that of the current turn, if there is one."""
     connection = session._origin.connection
-    return changed(
+    return replace(
         meter,
         latest=total,
         connection=connection,
@@ -126,11 +125,11 @@ def after_exit(meter: Meter, connection: int, *, is_clean: bool) -> Meter:
     """The next process resumes from the total at a clean exit. After two windows it may be either one's."""
     own = meter.by_connection.find(connection)
     if own is not None:
-        meter = changed(meter, by_connection=meter.by_connection.set(connection, None))
+        meter = replace(meter, by_connection=meter.by_connection.set(connection, None))
     if meter.connection != connection:
         return meter
     is_kept = is_clean and not (meter.had_two_windows or meter.seems_apart)
-    return changed(meter, connection=None, saved=own if is_kept else None, had_two_windows=False)
+    return replace(meter, connection=None, saved=own if is_kept else None, had_two_windows=False)
 
 
 def _ran_at_once(meter: Meter, session: "Session", place: int) -> int | None:

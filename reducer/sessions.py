@@ -1,27 +1,34 @@
 """A session's own fields: opening and closing it, its settings and its title."""
 
+from collections.abc import Callable
+
 from acp_timeline.events import (
-    KEEP,
     CommandsUpdate,
     ConfigOptionsUpdate,
-    ConversationNamed,
     ExtraFields,
+    Json,
     ModeUpdate,
     SessionClosed,
     SessionInfoUpdate,
     SessionOpened,
     SettingsChanged,
 )
-from acp_timeline.events.internals import changed
+from acp_timeline.events.internals import changed, copier
 
 from .containers.index import Index
+from .containers.vector import Vector
 from .logs import log_event
 from .patching import kept, patched_meta
 from .spending import note_opening, start_at_zero
-from .state import Session, chosen
+from .state import Session, Turn, chosen
 from .turns import change_turn, end_turn, latest_place, with_history, with_positions
 
 _SETTINGS = ("current_mode_id", "available_modes", "config_options", "available_commands")
+# Some agents send this update in every turn.
+_dated: Callable[[Turn, str], Turn] = copier(Turn, "updated_during")
+_with_info: Callable[[Session, Vector[Turn], str | None, str | None, Json | None], Session] = copier(
+    Session, "turns", "title", "updated_at", "meta"
+)
 
 
 def open_session(session: Session, event: SessionOpened) -> Session:
@@ -80,22 +87,18 @@ def change_settings(
 
 
 def update_info(session: Session, event: SessionInfoUpdate) -> Session:
-    title, meta = kept(session.title, event.title), patched_meta(session.meta, event)
-    return changed(update_date(session, event), title=title, meta=meta)
-
-
-def update_date(session: Session, event: SessionInfoUpdate) -> Session:
-    if event.updated_at is KEEP:
-        return session
+    if event.conversation is not None and event.conversation != session.conversation:
+        session = _in_conversation(session, event.conversation)
     place, turns = latest_place(session), session.turns
-    if place is not None and event.updated_at is not None:
-        turns = turns.set(place, changed(turns[place], updated_during=event.updated_at))
-    return changed(session, turns=turns, updated_at=event.updated_at)
+    if place is not None and isinstance(event.updated_at, str):
+        turns = turns.set(place, _dated(turns[place], event.updated_at))
+    title, updated_at = kept(session.title, event.title), kept(session.updated_at, event.updated_at)
+    return _with_info(session, turns, title, updated_at, patched_meta(session.meta, event))
 
 
-def name_conversation(session: Session, event: ConversationNamed) -> Session:
+def _in_conversation(session: Session, key: str) -> Session:
     """A turn keeps the conversation that its session was in while the turn ran."""
     place = session._cursors.running
-    if place is not None and session.turns[place].conversation != event.key:
-        session = change_turn(session, place, conversation=event.key)
-    return session if session.conversation == event.key else changed(session, conversation=event.key)
+    return changed(
+        session if place is None else change_turn(session, place, conversation=key), conversation=key
+    )

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection
 
+from msgspec.structs import replace
+
 from acp_timeline.events import KEEP, Cost, Counting, Json, SessionOpened, TurnsLeftOut, UsageUpdate
 from acp_timeline.events.internals import changed, copier, maker
 
@@ -41,7 +43,7 @@ def update_usage(session: Session, event: UsageUpdate) -> Session:
     for each, figure in costs.items():
         cost = Cost(figure.value[event.cost.currency], event.cost.currency) if figure else None
         session = change_turn(session, each, cost=cost)
-    return changed(session, _spending=changed(session._spending, cost=meter))
+    return changed(session, _spending=replace(session._spending, cost=meter))
 
 
 def _as_total(cost: Cost) -> Json:
@@ -51,7 +53,7 @@ def _as_total(cost: Cost) -> Json:
 def start_at_zero(session: Session) -> Session:
     """The session begins here, so it has spent nothing."""
     zero = set_total(Meter(), session, None, ZERO)
-    return changed(session, _spending=changed(session._spending, cost=zero, tokens=zero))
+    return changed(session, _spending=replace(session._spending, cost=zero, tokens=zero))
 
 
 def note_opening(session: Session, event: SessionOpened) -> Session:
@@ -59,12 +61,12 @@ def note_opening(session: Session, event: SessionOpened) -> Session:
     cost, tokens, connection = session._spending.cost, session._spending.tokens, session._origin.connection
     if event.forked_from is not None and cost.latest is None:
         # Some agents give a fork its parent's total, so the shared total stays unknown.
-        cost = changed(set_total(cost, session, None, ZERO), latest=None)
+        cost = replace(set_total(cost, session, None, ZERO), latest=None)
     elif cost.by_connection.find(connection) is None:
-        cost = changed(cost, by_connection=cost.by_connection.set(connection, cost.saved))
+        cost = replace(cost, by_connection=cost.by_connection.set(connection, cost.saved))
     if tokens.is_in_turn or tokens.connection != connection:  # The agent sent no total with this opening.
-        tokens = changed(set_total(tokens, session, None, ZERO), latest=None)
-    return changed(session, _spending=changed(session._spending, cost=cost, tokens=tokens))
+        tokens = replace(set_total(tokens, session, None, ZERO), latest=None)
+    return changed(session, _spending=replace(session._spending, cost=cost, tokens=tokens))
 
 
 def note_exit(session: Session, exit_code: int | None) -> Session:
@@ -72,7 +74,7 @@ def note_exit(session: Session, exit_code: int | None) -> Session:
     spending, connection = session._spending, session._origin.connection
     cost = after_exit(spending.cost, connection, is_clean=exit_code == 0)
     tokens = after_exit(spending.tokens, connection, is_clean=False)
-    return changed(session, _spending=changed(spending, cost=cost, tokens=tokens))
+    return changed(session, _spending=replace(spending, cost=cost, tokens=tokens))
 
 
 def note_new_turns(session: Session, places: Collection[int]) -> Session:

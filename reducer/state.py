@@ -26,7 +26,7 @@ from acp_timeline.events import (
 
 from .containers.index import Index
 from .containers.vector import EMPTY, Vector
-from .cursors import Cursors, History, OpenPrompts, Positions
+from .cursors import Cursors, History, Positions, Retries
 from .history.phases import AWAITED, Phase
 from .items import Item, Prompt, Supplement, Terminal
 from .numbering import Numbering, generation_and_number
@@ -156,7 +156,7 @@ class Session(_Drawn):
     _spending: Spending = field(default=Spending(), eq=False, alias="_spending")
     _cursors: Cursors = field(default=Cursors(), eq=False, alias="_cursors")
     _positions: Positions = field(default=Positions(), eq=False, alias="_positions")
-    _prompts: OpenPrompts = field(default=OpenPrompts(), eq=False, alias="_prompts")
+    _retries: Retries = field(default=Retries(), eq=False, alias="_retries")
     _numbering: Numbering = field(default=Numbering(), eq=False, alias="_numbering")
     _history: History = field(default=History(), eq=False, alias="_history")
     # The subagents that the session has named.

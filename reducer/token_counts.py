@@ -5,6 +5,8 @@ that it is a running total: the counts rise over five turns, or a turn of one re
 of the context. The earlier turns are then corrected.
 """
 
+from msgspec.structs import replace
+
 from acp_timeline.events import Cost, Counting, Json, RequestCounted
 from acp_timeline.events.content import UsageScope
 from acp_timeline.events.internals import as_count, changed, dig
@@ -105,7 +107,7 @@ def _measure(
         turn = session.turns[0]
         limit = most_requests(turn) * ((turn.context and turn.context.used) or 0)
         figures[0] = total if 0 < total.value.get("totalTokens", 0) <= limit else None
-    return changed(session, _spending=changed(session._spending, tokens=meter)), figures
+    return changed(session, _spending=replace(session._spending, tokens=meter)), figures
 
 
 def _look_for_signs(session: Session, place: int) -> Session:
@@ -113,7 +115,7 @@ def _look_for_signs(session: Session, place: int) -> Session:
     if not any((counts := counts_in(turn.usage)).values()):  # Some agents send zeros after a cancel.
         return session
     if spending.tokens.connection != session._origin.connection:  # Another process may count differently.
-        session = changed(session, _spending=changed(spending, tokens=changed(spending.tokens, latest=None)))
+        session = changed(session, _spending=replace(spending, tokens=replace(spending.tokens, latest=None)))
     total, previous = Json.of(counts), session._spending.tokens.latest
     session, figures = _measure(session, place, total, counts_apart=False)
     figure, has_fallen = figures[place], previous is not None and rise(previous, total) is None
@@ -122,7 +124,7 @@ def _look_for_signs(session: Session, place: int) -> Session:
         return _withdraw_figures(session) if has_fallen else session
     is_later = bool(previous and previous.value)
     if has_fallen or (is_later and is_one_request(total, turn, _CLOSELY)):
-        return changed(session, _spending=changed(session._spending, is_running_total=False, undecided=()))
+        return changed(session, _spending=replace(session._spending, is_running_total=False, undecided=()))
     undecided = (*spending.undecided, (turn.id, figure))
     rises = sum(bool(dig(each, "outputTokens")) for _, each in undecided[1:])
     keeps_rising = len(undecided) >= _RISING_TURNS and 2 * rises > len(undecided)
@@ -130,7 +132,7 @@ def _look_for_signs(session: Session, place: int) -> Session:
     # Counts that neither fall nor rise for this long are each turn's own.
     verdict = False if len(undecided) >= 4 * _RISING_TURNS else None
     session = changed(
-        session, _spending=changed(session._spending, undecided=undecided, is_running_total=verdict)
+        session, _spending=replace(session._spending, undecided=undecided, is_running_total=verdict)
     )
     if keeps_rising or (adds_one_request and not is_one_request(total, turn)):
         return _correct_earlier_turns(session, "running total")
@@ -144,7 +146,7 @@ def _correct_earlier_turns(session: Session, scope: UsageScope) -> Session:
     for turn_id, figure in spending.undecided:
         if (place := session.place_of(turn_id)) is not None:
             session = change_turn(session, place, counting=Counting(scope, figure))
-    return changed(session, _spending=changed(spending, is_running_total=True, undecided=()))
+    return changed(session, _spending=replace(spending, is_running_total=True, undecided=()))
 
 
 def _withdraw_figures(session: Session) -> Session:
@@ -152,4 +154,4 @@ def _withdraw_figures(session: Session) -> Session:
     for place, turn in enumerate(session.turns):
         if turn.counting and turn.counting.scope == "running total" and turn.counting.better:
             session = change_turn(session, place, counting=Counting("running total"))
-    return changed(session, _spending=changed(session._spending, is_running_total=None))
+    return changed(session, _spending=replace(session._spending, is_running_total=None))

@@ -1,24 +1,31 @@
 """Opening and closing turns."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
 from acp_timeline.events import Diagnostic, Event, SessionReference, TerminalReference
-from acp_timeline.events.internals import changed, copier, dig, dig_list, maker
+from acp_timeline.events.internals import RequestId, changed, copier, dig, dig_list, maker
 
+from .containers.index import Index
 from .containers.vector import Vector, appended
-from .cursors import Cursors
+from .cursors import Cursors, Positions
 from .items import OPEN_STATUSES, Elicitation, Item, Permission, Prompt, ToolCall
 from .numbering import turn_id
 from .state import Session, Turn
+
+# New `Cursors.requests`. Passing them to a function below saves copying the session once more.
+_Requests: TypeAlias = Index[RequestId | None, str]
 
 _new_turn = maker(Turn)
 # Each chunk of text goes through these.
 with_turns: Callable[[Session, Vector[Turn]], Session] = copier(Session, "turns")
 with_turns_and_cursors: Callable[[Session, Vector[Turn], Cursors], Session] = copier(
     Session, "turns", "_cursors"
+)
+with_turns_and_positions: Callable[[Session, Vector[Turn], Positions], Session] = copier(
+    Session, "turns", "_positions"
 )
 with_items: Callable[[Turn, Vector[Item], int], Turn] = copier(Turn, "items", "_blanks")
 
@@ -32,11 +39,11 @@ def change_turn(session: Session, place: int, **fields: Any) -> Session:
 
 
 def with_positions(session: Session, **positions: Any) -> Session:
-    return changed(session, _positions=replace(session._positions, **positions))
+    return with_turns_and_positions(session, session.turns, replace(session._positions, **positions))
 
 
-def with_prompts(session: Session, **prompts: Any) -> Session:
-    return changed(session, _prompts=replace(session._prompts, **prompts))
+def with_retries(session: Session, **retries: Any) -> Session:
+    return changed(session, _retries=replace(session._retries, **retries))
 
 
 def with_history(session: Session, **history: Any) -> Session:
@@ -47,7 +54,7 @@ def next_number(session: Session) -> int:
     return max(len(session.turns) + session._numbering.offset, session._numbering.least)
 
 
-def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: Any) -> Session:
+def add_turn(session: Session, prompt: Prompt | None, event: Event, cursors: Cursors) -> Session:
     place, number, numbering = len(session.turns), next_number(session), session._numbering
     turn = _new_turn(
         turn_id(session.generation, number),
@@ -64,28 +71,30 @@ def add_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: A
     if number != place or numbering.offset:
         shifted = numbering.shifted.set(turn.id, place)
         session = changed(session, _numbering=replace(numbering, least=number + 1, shifted=shifted))
-    return with_turns_and_cursors(
-        session, appended(session.turns, turn), replace(session._cursors, **cursors)
-    )
+    return with_turns_and_cursors(session, appended(session.turns, turn), cursors)
 
 
-def start_turn(session: Session, prompt: Prompt | None, event: Event, **cursors: Any) -> Session:
+def start_turn(
+    session: Session, prompt: Prompt | None, event: Event, requests: _Requests | None = None
+) -> Session:
     """End the running turn, if there is one, and open a turn that takes the updates from now on."""
     if session._cursors.running is not None:
         session = end_turn(session, session._cursors.running)
-    return add_turn(
-        session,
-        prompt,
-        event,
+    cursors = session._cursors
+    cursors = replace(
+        cursors,
         running=len(session.turns),
+        requests=cursors.requests if requests is None else requests,
         stalled_at=None,
         joining=False,
         unprompted=False,
-        **cursors,
     )
+    return add_turn(session, prompt, event, cursors)
 
 
-def end_turn(session: Session, place: int, turn: Turn | None = None) -> Session:
+def end_turn(
+    session: Session, place: int, turn: Turn | None = None, requests: _Requests | None = None
+) -> Session:
     """End the turn at `place`. Pass `turn` to replace it with a version that has a stop reason."""
     turn = settle(session, turn or changed(session.turns[place], ended=True))
     cursors = session._cursors
@@ -98,7 +107,14 @@ def end_turn(session: Session, place: int, turn: Turn | None = None) -> Session:
         stalled_at = len(session.turns[running].items)
     elif place == running:
         running = stalled_at = None
-    cursors = replace(cursors, running=running, queued=queued, stalled_at=stalled_at, joining=False)
+    cursors = replace(
+        cursors,
+        running=running,
+        queued=queued,
+        requests=cursors.requests if requests is None else requests,
+        stalled_at=stalled_at,
+        joining=False,
+    )
     return with_turns_and_cursors(session, session.turns.set(place, turn), cursors)
 
 

@@ -51,7 +51,7 @@ def steer(session: Session, event: Steered) -> Session:
         or begun != session._cursors.running
         or (early.prompt and early.prompt.sent)
     ):
-        return start_turn(session, prompt, event, unawaited=len(session.turns))
+        return with_cursors(start_turn(session, prompt, event), unawaited=len(session.turns))
     if early.prompt:
         prompt = changed(prompt, echo=early.prompt.content, message_id=early.prompt.message_id)
     return with_cursors(change_turn(session, begun, prompt=prompt), unawaited=begun, joining=False)

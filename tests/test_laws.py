@@ -51,7 +51,7 @@ def test_replay_leaves_the_cursors_where_reduce_does(messages, envelope):
     """`==` on states ignores the cursors, so law 3 would not notice a difference in them."""
     lines = in_envelope(messages, envelope)
     fast, plain = replay(ev.decode_lines(lines)), replay(list(ev.decode_lines(lines)))
-    for name in ("_cursors", "_positions", "_prompts", "_numbering", "_history"):
+    for name in ("_cursors", "_positions", "_retries", "_numbering", "_history"):
         assert [getattr(each, name) for each in fast.sessions] == [
             getattr(each, name) for each in plain.sessions
         ]

@@ -277,7 +277,9 @@ class Decoder:
 
     def _response(self, frame: Frame, events: list[Event]) -> None:
         message, connection = frame.message, self.connection
-        raw, failure, request_id = given(message.result), given(message.error), given(message.id)
+        raw = None if message.result is UNSET else message.result
+        failure = None if message.error is UNSET else message.error
+        request_id = None if message.id is UNSET else message.id
         call = request = connection.requests.answer(message, frame.sender)
         if request is None:
             events += interleaving.of_unpaired_response(request_id, connection)

@@ -23,7 +23,9 @@ class Vendors:
         self.classes = dict(classes or {})
         self._mark_starts = tuple(self.tables.marks)
         tables = {"rawInput": self.tables.inputs, "rawOutput": self.tables.outputs, "_meta": self.tables.meta}
-        self._corrections = [(name, frozenset(table), table) for name, table in tables.items()]
+        self._corrections = [
+            (name, frozenset(table), table, list(table).index) for name, table in tables.items()
+        ]
 
     def extension(self, session_id: str, update: dict[str, Any]) -> ExtensionUpdate:
         kind = update["sessionUpdate"]
@@ -34,15 +36,12 @@ class Vendors:
 
     def correct(self, events: list[Any], update: dict[str, Any], connection: Connection) -> None:
         """Replace the first event with what the dialects make of it, and append the events that they add."""
-        for name, keys, table in self._corrections:
+        for name, keys, table, rank in self._corrections:
             if name in update and isinstance(given := update[name], dict) and not keys.isdisjoint(given):
-                for key, read in table.items():
-                    if key in given:
-                        fields = (
-                            given[key] if isinstance(given[key], dict) else {**given, "value": given[key]}
-                        )
-                        events[0], *more = read(events[0], fields, connection)
-                        events += more
+                for key in sorted(keys.intersection(given), key=rank):
+                    fields = given[key] if isinstance(given[key], dict) else {**given, "value": given[key]}
+                    events[0], *more = table[key](events[0], fields, connection)
+                    events += more
 
     def as_mark(self, event: MessageChunk | MessageUpdate) -> Update:
         """The user's message as it is or, if the agent wrote it, the event that it stands for."""

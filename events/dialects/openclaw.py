@@ -1,9 +1,9 @@
 """OpenClaw: several sessions may share one stored conversation, which a session key names."""
 
 from ..connection import Connection
+from ..copying import changed
 from ..json_values import dig_text
-from ..requests import ConversationNamed
-from ..updates import Update
+from ..updates import SessionInfoUpdate, Update
 from .dialect import Dialect, Fields, Updates
 
 KEY_FIELD = "sessionKey"
@@ -16,8 +16,9 @@ def full_key(key: str) -> str:
 
 
 def _key(event: Update, fields: Fields, _: Connection) -> Updates:
-    key = dig_text(fields, "value")
-    return (event, ConversationNamed(event.session_id, full_key(key))) if key else (event,)
+    if isinstance(event, SessionInfoUpdate) and (key := dig_text(fields, "value")):
+        event = changed(event, conversation=full_key(key))
+    return (event,)
 
 
 DIALECT = Dialect(meta={KEY_FIELD: _key})

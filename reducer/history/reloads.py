@@ -217,12 +217,12 @@ def on_end_marker(state: State, event: ev.ReplayComplete) -> State:
 def on_prompt_answer(state: State, event: ev.PromptEnded | ev.PromptAccepted) -> State:
     """An answer to a prompt that we did not see shows that the last turn was live, and not history."""
     session = state.session(event.session_id)
-    if session is None or session._prompts.requests.find(event.request_id):
+    if session is None or session._cursors.requests.find(event.request_id):
         return state
     reload = reload_of(state, event.session_id)
     if reload and reload.session_id != session.id:
         return state
-    if reload and not reload.is_awaited and event.request_id not in session._prompts.retries:
+    if reload and not reload.is_awaited and event.request_id not in session._retries.open:
         state = _with_reload(state, _with_last_turn(reload, replayed=False))
     return advance(state, session.id, "prompt")
 
