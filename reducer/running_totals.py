@@ -100,8 +100,9 @@ def measure(
         else:
             meter = replace(meter, borrower_id=turn.id)
     previous = own if counts_apart or meter.seems_apart else meter.latest
-    start = None if rise(previous, total) is None else meter.start if is_same_turn else previous
-    figures[place] = rise(start, total)
+    step = rise(previous, total)
+    start = None if step is None else meter.start if is_same_turn else previous
+    figures[place] = step if start is previous else rise(start, total)
     return replace(set_total(meter, session, place, total), start=start), figures
 
 

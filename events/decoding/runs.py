@@ -11,7 +11,7 @@ from ..framing.frame import Frame
 from ..updates import ExtraFields, MessageChunk
 
 # Decoding many events and then folding them is a tenth faster, as each stage stays in the processor's cache.
-BATCH = 256
+BATCH = 96
 _MAX_RUN = 4096
 _new_text = maker(TextBlock)
 _with_content: Callable[[MessageChunk, TextBlock], MessageChunk] = copier(MessageChunk, "content")

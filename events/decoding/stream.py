@@ -35,13 +35,6 @@ class EventStream(Iterator[Event]):
                 raise StopIteration
         return ahead.popleft()
 
-    def __iter__(self) -> Iterator[Event]:
-        """A generator is resumed faster than `__next__` is called. Both take from the same queue."""
-        for first in iter(self.__next__, None):
-            yield first
-            while self._ahead:
-                yield self._ahead.popleft()
-
     def put_back(self, event: Event) -> None:
         self._ahead.appendleft(event)
 

@@ -1,6 +1,5 @@
 """Decodes one `session/update` into events, which are the same for v1 and v2."""
 
-import functools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -75,13 +74,12 @@ def decode_update(
 ) -> list[Event]:
     """The update's own event comes first, and has the line and time of `at`."""
     kind = update["sessionUpdate"]
-    if kind not in UPDATE_KINDS:
+    if (form := _FORMS[connection.v2][kind]) is None:
         extension, read = (
             changed(vendors.extension(session_id, update), sent=sent),
             vendors.tables.updates.get(kind),
         )
         return [extension, *(read(session_id, update, connection) if read else ())]
-    form = _form(kind, connection.v2)
     if form.rewrite:
         update = form.rewrite(update)
     event = form.fill(update)
@@ -120,7 +118,19 @@ def unknown_blocks(blocks: Iterable[Block]) -> list[Event]:
     return []
 
 
-@functools.cache
+class _Forms(dict[str, _Form | None]):
+    """One version's form for each kind, made when it is first needed. An unknown kind has none."""
+
+    def __init__(self, v2: bool) -> None:
+        self._v2 = v2
+
+    def __missing__(self, kind: str) -> _Form | None:
+        return self.setdefault(kind, _form(kind, self._v2)) if kind in UPDATE_KINDS else None
+
+
+_FORMS = _Forms(v2=False), _Forms(v2=True)
+
+
 def _form(kind: str, v2: bool) -> _Form:
     cls = UPDATE_KINDS[kind]
     is_v1_tool = cls is up.ToolUpdate and not v2

@@ -27,6 +27,7 @@ from .renaming import with_existing_names
 
 # By a resent turn's session and id: the turn that stands for it in the timeline.
 _Homes: TypeAlias = dict[tuple[str | None, str | None], Turn]
+_BLANK = Session("")
 
 
 def merged(state: State, reload: Reload) -> State:
@@ -74,9 +75,8 @@ def _aliases(session: Session, plan: MergePlan) -> Index[str, tuple[str, str]]:
 def carried_over(state: State, resent: Session) -> Session:
     """The session, with what follows from its resent turns: plans, subagents and the state of its work."""
     # A subagent that only the reload has named has had all of its updates in there.
-    blank = Session("")
     session = state.session(resent.id) or changed(
-        resent, turns=blank.turns, loading=False, _cursors=blank._cursors, _positions=blank._positions
+        resent, turns=_BLANK.turns, loading=False, _cursors=_BLANK._cursors, _positions=_BLANK._positions
     )
     children = session._children
     for name in resent._children.unordered() if resent._children is not children else ():
