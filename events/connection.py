@@ -22,9 +22,9 @@ class OpenRequests:
 
     def add(self, request: Request) -> None:
         self.heard_client |= request.sender == "client"
-        if others := self.by_id.get(request.request_id):
-            others[:] = [each for each in others if each.sender != request.sender]
-        self.by_id.setdefault(request.request_id, []).append(request)
+        others = self.by_id.get(request.request_id)
+        kept = [each for each in others if each.sender != request.sender] if others else ()
+        self.by_id[request.request_id] = [*kept, request]
 
     def with_id(self, request_id: Any) -> list[Request]:
         return self.by_id.get(request_id, []) if isinstance(request_id, (int, str, float)) else []
