@@ -24,12 +24,14 @@ from ..content import (
     Block,
     BlockContent,
     ChangeSet,
+    Command,
     ConfigOption,
+    PermissionOption,
     ToolContent,
     UnknownContent,
 )
 from ..copying import drafter
-from ..json_values import Json
+from ..json_values import Json, json_bytes, parse_json
 
 T = TypeVar("T")
 Hook: TypeAlias = Callable[..., Any]
@@ -132,6 +134,16 @@ def _list_hook(item_hook: Hook) -> Hook:
     return hook
 
 
+def _cached_list(cls: type) -> Hook:
+    """For a list that an agent sends unchanged again and again. The copies share one value."""
+
+    @functools.lru_cache(maxsize=32)
+    def build(data: bytes) -> Any:
+        return _list_hook(hook_for(cls))(parse_json(data.decode()))
+
+    return lambda value, _=None: build(json_bytes(value))
+
+
 def _string(value: Any, _: Any = None) -> str:
     if not isinstance(value, str):
         raise TypeError("expected a string")
@@ -198,6 +210,9 @@ _HOOKS: dict[Any, Hook] = {
     Block: _block,
     ToolContent: _tool_content,
     ConfigOption: _config_option,
+    tuple[Command, ...]: _cached_list(Command),
+    tuple[ConfigOption, ...]: _cached_list(ConfigOption),
+    tuple[PermissionOption, ...]: _cached_list(PermissionOption),
 }
 
 
