@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from attrs import frozen
 
-from acp_timeline.events.internals import dig
+from acp_timeline.events.json_values import dig
 
 from .document.derived import date_of
 from .document.export import exported

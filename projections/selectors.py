@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from acp_timeline.events import Cost
 from acp_timeline.reducer import Elicitation, Item, Message, Permission, Session, State, ToolCall, Turn
-from acp_timeline.reducer.internals import WORKING, children, family, owed_answers
+from acp_timeline.reducer.family import children, family
+from acp_timeline.reducer.questions import owed_answers
+from acp_timeline.reducer.state import WORKING
 
 from .document.derived import changed_paths, with_restated
 from .document.file_context import context_of, file_context

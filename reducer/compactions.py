@@ -1,7 +1,7 @@
 """Compactions of the agent's context. The timeline keeps the turns that came before a compaction."""
 
 from acp_timeline.events import CompactionSummaryChunk, CompactionUpdate
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from .containers.vector import appended, vector
 from .items import Compaction

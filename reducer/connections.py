@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from .containers.index import Index
 from .containers.vector import changed_places

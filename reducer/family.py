@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from .containers.vector import appended
 from .state import Session, State, Turn

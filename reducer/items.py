@@ -16,8 +16,11 @@ from acp_timeline.events import (
     TextBlock,
     ToolContent,
 )
-from acp_timeline.events.base import SUPPLEMENT_PREFIX
-from acp_timeline.events.internals import RequestId, Role, Source, changed, dig
+from acp_timeline.events.base import SUPPLEMENT_PREFIX, RequestId
+from acp_timeline.events.copying import changed
+from acp_timeline.events.json_values import dig
+from acp_timeline.events.synthetic import Source
+from acp_timeline.events.updates import Role
 
 from .containers.growing_text import Text, mend_pairs
 from .containers.vector import EMPTY, Vector

@@ -1,7 +1,7 @@
 """The results of `session/list`."""
 
 from acp_timeline.events import ListedSession, SessionsListed
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from .family import put_session
 from .state import State

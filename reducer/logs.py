@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from acp_timeline.events import Diagnostic, ExtensionUpdate, ExtraFields, Notice, Request, Response
-from acp_timeline.events.internals import changed, copier
+from acp_timeline.events.copying import changed, copier
 
 from .containers.vector import Vector, appended
 from .state import MAX_DIAGNOSTICS, Extension, Session, State

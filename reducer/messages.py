@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from acp_timeline.events import KEEP, Block, Json, MessageChunk, MessageUpdate, Retried, TextBlock
-from acp_timeline.events.internals import changed, copier, dig, maker
+from acp_timeline.events.copying import changed, copier, maker
+from acp_timeline.events.json_values import dig
 
 from .containers.growing_text import Text, extend
 from .containers.vector import EMPTY, appended

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast, get_args
 from msgspec.structs import replace
 
 from acp_timeline.events import Event
-from acp_timeline.events.internals import copier
+from acp_timeline.events.copying import copier
 
 from .containers.vector import appended
 from .cursors import Key, Positions

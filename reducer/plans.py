@@ -1,7 +1,7 @@
 """Plans. The session has the latest version of each, and a turn keeps the version that it ended with."""
 
 from acp_timeline.events import PlanRemoved, PlanUpdate
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from .items import Plan
 from .placing import add_item, find_item, put_item, target

@@ -15,7 +15,8 @@ from acp_timeline.events import (
     StateUpdate,
     WorkEnded,
 )
-from acp_timeline.events.internals import RequestId, changed, copier, maker
+from acp_timeline.events.base import RequestId
+from acp_timeline.events.copying import changed, copier, maker
 
 from .containers.vector import EMPTY, vector
 from .items import Message, Prompt

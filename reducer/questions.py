@@ -13,7 +13,9 @@ from acp_timeline.events import (
     PermissionRequested,
     ToolUpdate,
 )
-from acp_timeline.events.internals import RequestId, changed, dig_text, maker
+from acp_timeline.events.base import RequestId
+from acp_timeline.events.copying import changed, maker
+from acp_timeline.events.json_values import dig_text
 
 from .cursors import Key
 from .items import OPEN_STATUSES, Elicitation, Permission, ToolCall

@@ -8,7 +8,8 @@ import attrs
 
 from acp_timeline import events as ev
 from acp_timeline.events import Event
-from acp_timeline.events.internals import EventStream, changed, copier
+from acp_timeline.events.copying import changed, copier
+from acp_timeline.events.decoding.stream import EventStream
 
 from . import (
     compactions,

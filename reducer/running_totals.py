@@ -18,7 +18,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from acp_timeline.events import Json
-from acp_timeline.events.internals import EARLIEST_DATE
+from acp_timeline.events.framing.stamps import EARLIEST_DATE
 
 from .containers.index import Index
 

@@ -13,7 +13,7 @@ from acp_timeline.events import (
     SessionOpened,
     SettingsChanged,
 )
-from acp_timeline.events.internals import changed, copier
+from acp_timeline.events.copying import changed, copier
 
 from .containers.index import Index
 from .containers.vector import Vector

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from msgspec.structs import replace
 
 from acp_timeline.events import KEEP, Cost, Counting, Json, SessionOpened, TurnsLeftOut, UsageUpdate
-from acp_timeline.events.internals import changed, copier, maker
+from acp_timeline.events.copying import changed, copier, maker
 
 from .containers.vector import Vector
 from .running_totals import ZERO, Meter, Spending, after_exit, measure, money, rise, set_total

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from attrs import field, frozen
 
 from acp_timeline.events import Event
-from acp_timeline.events.internals import EventStream
+from acp_timeline.events.decoding.stream import EventStream
 
 from .containers.vector import changed_places
 from .routes import reduce

@@ -3,7 +3,8 @@
 from typing import Any
 
 from acp_timeline.events import Diagnostic, Event, Json, RpcError, StateUpdate, SubagentUpdate, TaskUpdate
-from acp_timeline.events.internals import changed, dig, dig_text, optional
+from acp_timeline.events.copying import changed
+from acp_timeline.events.json_values import dig, dig_text, optional
 
 from .family import lineage, put_session
 from .items import Subagent, Task, ToolCall

@@ -1,7 +1,7 @@
 """Adds recovered files and the results of looking them up, and ignores results that are out of date."""
 
 from acp_timeline.events import AccessResolved, MediaSupplement, ReadStarted, ReadToken
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from .containers.index import Index
 from .items import Supplement

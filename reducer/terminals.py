@@ -3,7 +3,7 @@
 from typing import Any
 
 from acp_timeline.events import KEEP, TerminalOutputChunk, TerminalUpdate
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from .containers.growing_text import extend
 from .containers.vector import appended

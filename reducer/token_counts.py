@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from acp_timeline.events import Cost, Counting, Json, RequestCounted
 from acp_timeline.events.content import UsageScope
-from acp_timeline.events.internals import as_count, changed, dig
+from acp_timeline.events.copying import changed
+from acp_timeline.events.json_values import as_count, dig
 
 from .items import Compaction, Message, Plan, Subagent, Task, ToolCall
 from .placing import current_place

@@ -1,7 +1,7 @@
 """Tool calls."""
 
 from acp_timeline.events import KEEP, ToolContentChunk, ToolUpdate
-from acp_timeline.events.internals import changed, maker
+from acp_timeline.events.copying import changed, maker
 
 from .containers.vector import appended, vector
 from .items import OPEN_STATUSES, Permission, ToolCall

@@ -6,7 +6,9 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from acp_timeline.events import Diagnostic, Event, SessionReference, TerminalReference
-from acp_timeline.events.internals import RequestId, changed, copier, dig, dig_list, maker
+from acp_timeline.events.base import RequestId
+from acp_timeline.events.copying import changed, copier, maker
+from acp_timeline.events.json_values import dig, dig_list
 
 from .containers.index import Index
 from .containers.vector import Vector, appended

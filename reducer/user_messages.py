@@ -13,7 +13,7 @@ from acp_timeline.events import (
     TextBlock,
     Update,
 )
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from . import messages
 from .containers.vector import EMPTY, appended, vector

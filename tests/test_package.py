@@ -3,7 +3,6 @@
 import ast
 import importlib
 import inspect
-import re
 import subprocess
 import sys
 
@@ -32,7 +31,7 @@ def loaded(code):
 def test_folding_loads_only_what_the_reducer_needs():
     modules = loaded("from acp_timeline import read, replay")
     assert not modules & {
-        "acp_timeline.projections.folding",
+        "acp_timeline.projections.timeline",
         "acp_timeline.live",
         "jinja2",
         "rich",
@@ -73,15 +72,3 @@ def test_an_export_loads_nothing_of_openclaw():
     modules = loaded("from acp_timeline import export")
     assert "acp_timeline.projections.document.export" in modules
     assert [name for name in modules if "openclaw" in name] == []
-
-
-@pytest.mark.parametrize("room", ["events", "reducer"])
-def test_other_folders_come_in_by_the_public_names_or_the_shared_internals(room):
-    others = {"acp_timeline", "reducer", "projections"} - {room}
-    files = [path for folder in others for path in (ROOT / folder).rglob("*.py")]
-    # The recorder must start quickly, so it takes the few modules that it needs.
-    files = [path for path in files if path.name not in ("tape.py", "recorder.py", "recording.py")]
-    modules = {
-        name for path in files for name in re.findall(rf"from acp_timeline\.{room}(\S*)", path.read_text())
-    }
-    assert modules == {"", ".internals"}

@@ -9,7 +9,8 @@ import attrs
 
 from acp_timeline.events import Event
 from acp_timeline.events.framing.frame import Frame
-from acp_timeline.events.internals import as_sent, dig, json_bytes
+from acp_timeline.events.json_values import dig, json_bytes
+from acp_timeline.events.message import as_sent
 from acp_timeline.events.tape_format import CONNECTION, note
 from acp_timeline.projections.cutting.choosing import of_sessions, of_turns, with_session_ids
 from acp_timeline.projections.cutting.owners import Owned, Ownership

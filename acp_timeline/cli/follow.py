@@ -11,7 +11,7 @@ from enum import Enum
 from typing import TypeAlias
 
 from acp_timeline.events import Decoder, Diagnostic, Event, PromptEnded, SessionOpened
-from acp_timeline.events.internals import EventStream
+from acp_timeline.events.decoding.stream import EventStream
 from acp_timeline.projections import export, patches
 from acp_timeline.projections.formats.table import Style
 from acp_timeline.projections.safe_text import json_text

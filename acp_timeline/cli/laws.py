@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from acp_timeline.events.internals import json_bytes
+from acp_timeline.events.json_values import json_bytes
 from acp_timeline.projections.safe_text import json_text
 
 from ..files import InputError, write_whole

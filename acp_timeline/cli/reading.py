@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from typing import IO, TypeVar
 
 from acp_timeline.events import Decoder, Event
-from acp_timeline.events.internals import MAX_LINE, EventStream
+from acp_timeline.events.decoding.stream import EventStream
+from acp_timeline.events.tape_format import MAX_LINE
 
 from ..files import StrPath, open_binary
 from ..reading import read, read_frames

@@ -12,7 +12,8 @@ from acp_timeline.projections.document.export import export
 from acp_timeline.projections.document.patches import data_patches, patches
 from acp_timeline.projections.document.types import Data
 from acp_timeline.reducer import State
-from acp_timeline.reducer.internals import changed_turns, is_loading
+from acp_timeline.reducer.history.reloads import is_loading
+from acp_timeline.reducer.stepping import changed_turns
 
 from .projecting import Projections, Snapshot, Values
 

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 
 from attrs import evolve, frozen
 
-from acp_timeline.events.internals import dig_text
+from acp_timeline.events.json_values import dig_text
 from acp_timeline.projections.document.attachments import all_files, attachments
 from acp_timeline.projections.openclaw import Decision, decide_recovery
 from acp_timeline.projections.openclaw.live import Baseline, TurnRecovery, baseline_of, recover_turns
@@ -18,7 +18,7 @@ from acp_timeline.projections.openclaw.recovery import DEDUPED, MATCHED, REJECTE
 from acp_timeline.projections.openclaw.sessions import session_key, sessions_on, turns_by_key
 from acp_timeline.projections.openclaw.turn_facts import may_be_queued
 from acp_timeline.reducer import Session, Step, Turn
-from acp_timeline.reducer.internals import is_current
+from acp_timeline.reducer.supplements import is_current
 
 from .. import events as ev
 from ..files import StrPath

@@ -4,7 +4,7 @@ from typing import Any
 
 from attrs import frozen
 
-from acp_timeline.events.internals import dig_text, parse_json
+from acp_timeline.events.json_values import dig_text, parse_json
 
 
 @frozen

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from acp_timeline.events.internals import dig, dig_list, dig_text
+from acp_timeline.events.json_values import dig, dig_list, dig_text
 
 from ..files import InputError, as_text, open_binary
 from .history import History, history_of, is_message, parsed

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from attrs import frozen
 
-from acp_timeline.events.internals import dig_text
+from acp_timeline.events.json_values import dig_text
 from acp_timeline.projections.document.references import OUTGOING, label
 from acp_timeline.projections.openclaw.copies import STORED_COPY
 

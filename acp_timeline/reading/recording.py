@@ -9,17 +9,12 @@ from pathlib import Path
 from typing import IO, TypeAlias
 
 from acp_timeline.events import Decoder, Event
-from acp_timeline.events.internals import (
-    MAX_LINE,
-    Fault,
-    Frame,
-    as_message,
-    as_plain,
-    dig_text,
-    frames_of,
-    harbor,
-    parse_json,
-)
+from acp_timeline.events.dialects import harbor
+from acp_timeline.events.framing.frame import Fault, Frame
+from acp_timeline.events.framing.lines import frames_of
+from acp_timeline.events.json_values import dig_text, parse_json
+from acp_timeline.events.message import as_message, as_plain
+from acp_timeline.events.tape_format import MAX_LINE
 
 from ..files import InputError, StrPath, as_text, open_binary
 

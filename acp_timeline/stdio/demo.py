@@ -5,7 +5,7 @@ import re
 
 from attrs import evolve
 
-from acp_timeline.events.internals import dig, dig_list
+from acp_timeline.events.json_values import dig, dig_list
 
 from .script import Exchange, Move
 

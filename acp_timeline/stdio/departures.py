@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.events.json_values import dig, dig_text
 from acp_timeline.projections.diffing.words import rows
 
 from .script import Exchange, Move

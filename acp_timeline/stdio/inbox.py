@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from acp_timeline.events.internals import parse_json
+from acp_timeline.events.json_values import parse_json
 
 
 class Inbox:

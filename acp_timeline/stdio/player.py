@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from acp_timeline.events.internals import REQUEST_CANCELLED, as_message, dig, dig_text, flaw
+from acp_timeline.events.decoding.methods import REQUEST_CANCELLED
+from acp_timeline.events.json_values import dig, dig_text
+from acp_timeline.events.message import as_message, flaw
 
 from .demo import for_a_demo
 from .departures import Departure, check_answer, check_request, place, plain

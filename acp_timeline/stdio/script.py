@@ -6,11 +6,18 @@ from typing import Any, Literal, NamedTuple
 from attrs import Factory, define
 
 from acp_timeline.events import Event, PromptAccepted, Request, Response, StateUpdate
+from acp_timeline.events.base import Side
+from acp_timeline.events.decoding.methods import OPENERS
+from acp_timeline.events.dialects.dialect import REBUILT
 from acp_timeline.events.dialects.drafts import READ
-from acp_timeline.events.internals import OPENERS, REBUILT, SENDERS, Frame, Side, dig, dig_text
+from acp_timeline.events.framing.frame import Frame
+from acp_timeline.events.json_values import dig, dig_text
+from acp_timeline.events.rpc import SENDERS
 from acp_timeline.projections.cutting.owners import session_of
 from acp_timeline.reducer import State, replay
-from acp_timeline.reducer.internals import lineage, reload_of, turn_of_request
+from acp_timeline.reducer.family import lineage
+from acp_timeline.reducer.history.reloads import reload_of
+from acp_timeline.reducer.prompts import turn_of_request
 
 _NOTIFICATIONS = ("session/update", "elicitation/complete", "auth/status_update")
 # The agent sends updates while one of these requests is open.

@@ -1,5 +1,4 @@
-"""Generates OpenClaw conversations: one true history, of which a recording and a transcript each have part.
-"""
+"""Generates OpenClaw conversations: one true history, of which a recording and a transcript each have part."""
 
 from datetime import UTC, datetime
 from itertools import pairwise

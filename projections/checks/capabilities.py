@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import dig, dig_list, dig_text
+from acp_timeline.events.json_values import dig, dig_list, dig_text
 from acp_timeline.reducer import reduce
 
 from .seen import Breach, Note, Seen, Verdicts, contents, is_rebuilt

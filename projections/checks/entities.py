@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import dig_text
+from acp_timeline.events.json_values import dig_text
 from acp_timeline.reducer import Compaction, ToolCall
-from acp_timeline.reducer.internals import find_item
+from acp_timeline.reducer.placing import find_item
 
 from ..document.derived import with_restated
 from .seen import Breach, Note, Seen, Verdicts

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import dig, dig_text, parse_json
+from acp_timeline.events.json_values import dig, dig_text, parse_json
 
 from .required import REQUIRED, Required
 from .seen import Breach, Note, Seen, Verdicts, is_rebuilt

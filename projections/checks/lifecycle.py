@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from acp_timeline import events as ev
 from acp_timeline.reducer import Permission, ToolCall
-from acp_timeline.reducer.internals import WORKING, expects_history, find_item, turn_of_request
+from acp_timeline.reducer.history.reloads import expects_history
+from acp_timeline.reducer.placing import find_item
+from acp_timeline.reducer.prompts import turn_of_request
+from acp_timeline.reducer.state import WORKING
 
 from .seen import Breach, Note, Seen, Verdicts
 

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from attrs import frozen
 
-from acp_timeline.events.internals import Side
+from acp_timeline.events.base import Side
 
 Level: TypeAlias = Literal["MUST", "SHOULD", "warning"]
 

@@ -11,7 +11,8 @@ from acp_timeline.events.dialects.dialect import MADE_UP_IDS, REBUILT
 from acp_timeline.events.json_values import dig, dig_list
 from acp_timeline.events.rpc import OTHER_SIDE, method_by_shape
 from acp_timeline.reducer import Session, State, Turn, reduce
-from acp_timeline.reducer.internals import is_loading, latest_place, taking
+from acp_timeline.reducer.history.reloads import is_loading, taking
+from acp_timeline.reducer.turns import latest_place
 
 
 @frozen

@@ -3,9 +3,10 @@
 from attrs import evolve, frozen
 
 from acp_timeline import events as ev
+from acp_timeline.events.base import RequestId
 from acp_timeline.events.dialects.drafts import READ
-from acp_timeline.events.internals import RequestId, dig, dig_text
-from acp_timeline.reducer.internals import WORKING
+from acp_timeline.events.json_values import dig, dig_text
+from acp_timeline.reducer.state import WORKING
 
 from .seen import Breach, Note, Seen, Verdicts
 

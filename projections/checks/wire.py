@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import OTHER_SIDE, dig, parse_json
+from acp_timeline.events.json_values import dig, parse_json
+from acp_timeline.events.rpc import OTHER_SIDE
 
 from .required import REQUIRED
 from .seen import Breach, Note, OpenId, Seen, Verdicts, contents, is_rebuilt

@@ -7,9 +7,10 @@ from attrs import evolve
 from msgspec.structs import replace
 
 from acp_timeline import events as ev
-from acp_timeline.events.internals import Frame, dig, dig_text
+from acp_timeline.events.framing.frame import Frame
+from acp_timeline.events.json_values import dig, dig_text
 from acp_timeline.reducer import Session, Turn
-from acp_timeline.reducer.internals import family, with_subagents
+from acp_timeline.reducer.family import family, with_subagents
 
 from .notes import with_notes
 from .owners import Owned, Ownership, Unit

@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import frozen
 
-from acp_timeline.events.internals import dig_text
+from acp_timeline.events.json_values import dig_text
 
 from ..document.nesting import Node, nested
 from ..document.types import Block, Item, Tool, Turn

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from attrs import evolve, frozen
 
 from acp_timeline.reducer import State
-from acp_timeline.reducer.internals import compare
+from acp_timeline.reducer.containers.text_diff import compare
 
 from ..document.export import export
 from ..document.types import Session, Turn

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from acp_timeline.reducer.internals import compare
+from acp_timeline.reducer.containers.text_diff import compare
 
 from ..safe_text import printable
 

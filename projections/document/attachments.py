@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from acp_timeline.events import Attachment, Block, ImageBlock, ResourceBlock, ResourceLink
-from acp_timeline.events.internals import Source
+from acp_timeline.events.synthetic import Source
 from acp_timeline.reducer import Message, Turn
-from acp_timeline.reducer.internals import is_for_user
+from acp_timeline.reducer.items import is_for_user
 
 from .references import label, normalized, refusal
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from acp_timeline.events import ChangeSet, TextDiff
-from acp_timeline.events.internals import EARLIEST_DATE, TIME_LIMIT, dig, dig_text
+from acp_timeline.events.framing.stamps import EARLIEST_DATE
+from acp_timeline.events.json_values import dig, dig_text
+from acp_timeline.events.tape_format import TIME_LIMIT
 from acp_timeline.reducer import Item, Message, Subagent, ToolCall, Turn
 
 _OUTCOMES = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}

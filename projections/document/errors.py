@@ -1,6 +1,6 @@
 """The text of a JSON-RPC error."""
 
-from acp_timeline.events.internals import dig_text
+from acp_timeline.events.json_values import dig_text
 
 from .types import Error
 

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 from acp_timeline.reducer import Plan, Session, State, Turn
-from acp_timeline.reducer.internals import EMPTY, Index, family, vector, with_subagents
+from acp_timeline.reducer.containers.index import Index
+from acp_timeline.reducer.containers.vector import EMPTY, vector
+from acp_timeline.reducer.family import family, with_subagents
 
 from .export import outline, session_outline, turn_data
 from .lazy import built

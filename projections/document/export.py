@@ -5,14 +5,9 @@ from typing import Any
 
 from acp_timeline.events import Diagnostic
 from acp_timeline.reducer import Prompt, Session, State, Terminal, Turn
-from acp_timeline.reducer.internals import (
-    EMPTY,
-    Text,
-    changed_places,
-    joined_chunks,
-    last_character,
-    terminal_text,
-)
+from acp_timeline.reducer.containers.growing_text import Text, last_character
+from acp_timeline.reducer.containers.vector import EMPTY, changed_places
+from acp_timeline.reducer.items import joined_chunks, terminal_text
 
 from .attachments import attachments
 from .derived import duration

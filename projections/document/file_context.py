@@ -12,7 +12,7 @@ from attrs import define
 
 from acp_timeline.events import Attachment
 from acp_timeline.reducer import Item, Message, Session, Turn
-from acp_timeline.reducer.internals import Text
+from acp_timeline.reducer.containers.growing_text import Text
 
 from .lazy import Growing
 from .types import Data

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from acp_timeline.events import TextBlock
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 from acp_timeline.reducer import (
     Compaction,
     Elicitation,
@@ -20,7 +20,7 @@ from acp_timeline.reducer import (
     ToolCall,
     Turn,
 )
-from acp_timeline.reducer.internals import is_blank
+from acp_timeline.reducer.items import is_blank
 
 from .derived import changed_paths, duration, outcome_of, restates
 from .file_context import FileContext

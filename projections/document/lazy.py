@@ -13,8 +13,10 @@ import attrs
 from attrs import define
 
 from acp_timeline.events import ChangeSet, Json
-from acp_timeline.events.internals import BLOCK_TYPES, TOOL_CONTENT_TYPES
-from acp_timeline.reducer.internals import VECTOR_TYPES, Text, is_for_user
+from acp_timeline.events.content import BLOCK_TYPES, TOOL_CONTENT_TYPES
+from acp_timeline.reducer.containers.growing_text import Text
+from acp_timeline.reducer.containers.vector import VECTOR_TYPES
+from acp_timeline.reducer.items import is_for_user
 
 _TYPES = {cls: name for name, cls in (BLOCK_TYPES | TOOL_CONTENT_TYPES).items()} | {ChangeSet: "changes"}
 _BLOCKS = frozenset(BLOCK_TYPES.values())

@@ -5,7 +5,9 @@ from itertools import compress, count
 from typing import Any
 
 from acp_timeline.reducer import State
-from acp_timeline.reducer.internals import VECTOR_TYPES, Span, changed_places, compare, growth
+from acp_timeline.reducer.containers.growing_text import growth
+from acp_timeline.reducer.containers.text_diff import Span, compare
+from acp_timeline.reducer.containers.vector import VECTOR_TYPES, changed_places
 
 from .export import document
 from .lazy import Growing, Lazy, Rearranged, Rows, Shaped, built, opened

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from acp_timeline.events.internals import PROGRESS, dig_text
+from acp_timeline.events.content import PROGRESS
+from acp_timeline.events.json_values import dig_text
 
 from ..safe_text import json_text
 from .types import Block, Message, Prompt, ToolContent

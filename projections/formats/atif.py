@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from acp_timeline.events.internals import dig
+from acp_timeline.events.json_values import dig
 
 from ..document.export import exported
 from ..document.nesting import Family, Node, nested

@@ -1,6 +1,6 @@
 """What ATIF and OTLP share."""
 
-from acp_timeline.events.internals import EARLIEST_DATE
+from acp_timeline.events.framing.stamps import EARLIEST_DATE
 
 from ..document.types import Data
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
-from acp_timeline.events.internals import dig, json_bytes
+from acp_timeline.events.json_values import dig, json_bytes
 
 from ..document.errors import error_text
 from ..document.export import exported

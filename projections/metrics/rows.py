@@ -8,7 +8,7 @@ import attrs
 from attrs import frozen
 
 from acp_timeline.reducer import Session, State
-from acp_timeline.reducer.internals import listed_sessions
+from acp_timeline.reducer.listing import listed_sessions
 
 from ..document.derived import date_of
 from ..document.errors import error_text

@@ -7,7 +7,8 @@ from typing import Any
 from attrs import evolve, frozen
 
 from acp_timeline.events import Attachment
-from acp_timeline.events.internals import dig, dig_text, epoch_seconds
+from acp_timeline.events.framing.stamps import epoch_seconds
+from acp_timeline.events.json_values import dig, dig_text
 
 from ..document.references import OUTGOING, is_web, label
 from .masks import has_mask, stands_for

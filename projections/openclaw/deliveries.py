@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from attrs import evolve
 
 from acp_timeline.events import Attachment
-from acp_timeline.events.internals import dig, dig_list, dig_text
+from acp_timeline.events.json_values import dig, dig_list, dig_text
 
 from ..document.references import is_web, label, normalized
 from .directives import find_directives, reference_refusal

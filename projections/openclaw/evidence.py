@@ -10,7 +10,8 @@ from typing import Any
 from attrs import evolve, frozen
 
 from acp_timeline.events import Attachment
-from acp_timeline.events.internals import Source, dig_text
+from acp_timeline.events.json_values import dig_text
+from acp_timeline.events.synthetic import Source
 
 from ..document.references import digest, is_relative, normalized
 from .deliveries import (

@@ -6,7 +6,7 @@ from typing import Any
 
 from acp_timeline.events import Attachment
 from acp_timeline.reducer import Item, Message
-from acp_timeline.reducer.internals import Text, ending, start_through
+from acp_timeline.reducer.containers.growing_text import Text, ending, start_through
 
 from ..document.file_context import FileContext
 from ..document.lazy import Growing

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve
 
-from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.events.json_values import dig, dig_text
 
 from ..document.references import is_absolute
 from .copies import STORED_COPY

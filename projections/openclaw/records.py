@@ -7,7 +7,9 @@ from typing import Any
 from attrs import frozen
 
 from acp_timeline.events import Attachment
-from acp_timeline.events.internals import MALFORMED, dig, dig_list, dig_text, epoch_seconds, structure
+from acp_timeline.events.decoding.structure import MALFORMED, structure
+from acp_timeline.events.framing.stamps import epoch_seconds
+from acp_timeline.events.json_values import dig, dig_list, dig_text
 
 from ..document.references import OUTGOING, digest
 from .masks import stands_for

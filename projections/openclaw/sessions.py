@@ -7,10 +7,11 @@ from itertools import chain
 
 from attrs import frozen
 
+from acp_timeline.events.copying import changed
 from acp_timeline.events.dialects.openclaw import KEY_FIELD, full_key
-from acp_timeline.events.internals import changed, dig_text
+from acp_timeline.events.json_values import dig_text
 from acp_timeline.reducer import Prompt, Session, Turn
-from acp_timeline.reducer.internals import vector
+from acp_timeline.reducer.containers.vector import vector
 
 
 @frozen(eq=False)

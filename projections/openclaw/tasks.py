@@ -5,7 +5,7 @@ from collections.abc import Container
 
 from attrs import frozen
 
-from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.events.json_values import dig, dig_text
 
 from .records import Record, tool_result
 

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
-from acp_timeline.events.internals import dig, epoch_seconds
+from acp_timeline.events.framing.stamps import epoch_seconds
+from acp_timeline.events.json_values import dig
 from acp_timeline.reducer import Message, ToolCall, Turn
-from acp_timeline.reducer.internals import generation_and_number
+from acp_timeline.reducer.numbering import generation_and_number
 
 from .directives import prose, words
 from .masks import has_mask

@@ -13,8 +13,9 @@ _KEY_MARK = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _PRIVATE_KEY = re.compile(rf"""-----BEGIN {_KEY_MARK}(?!["']\)|`)(?s:.*?)(?:-----END {_KEY_MARK}|\Z)""")
 # Tokens with these prefixes are masked even where they do not look random.
 _TOKEN = re.compile(
-    r"""(?=[sgrxA]) (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))  # Also after an escape.
-    (?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | xox[a-z]-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16} )""",
+    r"""(?=[sgrxeA]) (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))  # Also after an escape.
+    (?: [sr]k[-_][\w-]{16,} | gh[pousr]_\w{20,} | xox[a-z]-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16}
+      | eyJ[\w-]{8,}+\.[\w.-]{8,} )""",
     re.VERBOSE | re.ASCII,
 )
 _ANY_ENDING = "0" * 20

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from attrs import define, evolve
 
-from acp_timeline.events.internals import dig_list
-from acp_timeline.reducer.internals import WORKING
+from acp_timeline.events.json_values import dig_list
+from acp_timeline.reducer.state import WORKING
 
 from ..document import types as doc
 from ..document.nesting import Family, Node, nested

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, define, field
 
-from acp_timeline.events.internals import dig_text
-from acp_timeline.reducer.internals import OPEN_STATUSES
+from acp_timeline.events.json_values import dig_text
+from acp_timeline.reducer.items import OPEN_STATUSES
 
 from ..document import types as doc
 from ..safe_text import json_text, one_line

@@ -6,7 +6,8 @@ from typing import Any, cast
 from markupsafe import Markup
 
 from acp_timeline.reducer import Session, State, Turn
-from acp_timeline.reducer.internals import EMPTY, with_subagents
+from acp_timeline.reducer.containers.vector import EMPTY
+from acp_timeline.reducer.family import with_subagents
 
 from ..document.excerpts import newest
 from ..document.export import outline, session_outline, turn_data

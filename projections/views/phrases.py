@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.events.json_values import dig, dig_text
 
 from ..document.references import label
 from ..document.types import Block, Diagnostic, Error, File, Logged, Notice, Plan, Session, Turn

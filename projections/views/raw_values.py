@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TypeGuard
 
 from acp_timeline.events import Json
-from acp_timeline.events.internals import parse_json
+from acp_timeline.events.json_values import parse_json
 
 from ..safe_text import json_text, printable
 

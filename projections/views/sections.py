@@ -7,7 +7,7 @@ from typing import Literal
 
 from attrs import define, evolve
 
-from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.events.json_values import dig, dig_text
 
 from ..document.types import Block, Terminal, ToolContent
 from ..safe_text import printable

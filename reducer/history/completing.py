@@ -3,7 +3,7 @@
 from typing import cast
 
 from acp_timeline.events import Event, TextBlock
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from ..containers.vector import appended, vector
 from ..cursors import Key

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from acp_timeline.events.internals import changed
+from acp_timeline.events.copying import changed
 
 from ..containers.vector import vector
 from ..items import Item, Subagent

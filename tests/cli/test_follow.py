@@ -168,7 +168,7 @@ CUT_OFF = {
 
 
 @pytest.mark.parametrize("messages", CUT_OFF.values(), ids=CUT_OFF)
-@pytest.mark.parametrize("start", [KEY[:9], "sk-ant-Zq8", "AKIAZQ8"])
+@pytest.mark.parametrize("start", [KEY[:9], "sk-ant-Zq8", "AKIAZQ8", "eyJZq8madeUp3.eyJ"])
 def test_the_start_of_a_key_that_is_cut_off_is_masked(messages, start):
     shown = follow(*messages(f"use {start}"), masks=[], final=False)
     assert "use [redacted]" in shown and start[:3] not in shown

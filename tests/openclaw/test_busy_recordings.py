@@ -10,7 +10,7 @@ from helpers import RECORDINGS, needs_shared
 
 from acp_timeline import read, recover, replay
 from acp_timeline.events import PromptSent
-from acp_timeline.events.internals import epoch_seconds
+from acp_timeline.events.framing.stamps import epoch_seconds
 from acp_timeline.live import OpenClawCoordinator, Store
 from acp_timeline.openclaw.source import open_source
 from acp_timeline.projections import attachments

@@ -6,7 +6,7 @@ from reloading import RESTART, A, B, C, child, live, resent, run_of, spent, stor
 
 from acp_timeline import Attachment, MediaSupplement, export, replay
 from acp_timeline.projections import session_children
-from acp_timeline.reducer.internals import expects_history, original_of
+from acp_timeline.reducer.history.reloads import expects_history, original_of
 from acp_timeline.testing.wire import (
     error,
     events,

@@ -6,7 +6,7 @@ from reloading import child, run_of, spent
 
 from acp_timeline import reduce, replay
 from acp_timeline.events import Cost, TurnsLeftOut
-from acp_timeline.reducer.internals import with_subagents
+from acp_timeline.reducer.family import with_subagents
 from acp_timeline.testing.wire import (
     error,
     events,

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acp_timeline import Decoder, State, replay
-from acp_timeline.events.internals import dig
-from acp_timeline.reducer.internals import mend_pairs
+from acp_timeline.events.json_values import dig
+from acp_timeline.reducer.containers.growing_text import mend_pairs
 from acp_timeline.testing import outline, wire
 from acp_timeline.testing.strategies import moves
 from acp_timeline.testing.writer import Writer

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from typing import TypeAlias
 
-from acp_timeline.events.internals import dig, dig_text
+from acp_timeline.events.json_values import dig, dig_text
 
 from ..outlines import Outline
 from ..scenes.stage import written

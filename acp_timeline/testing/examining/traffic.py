@@ -8,7 +8,9 @@ from typing import Any, TypeAlias
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
-from acp_timeline.events.internals import OTHER_SIDE, SENDERS, Side, dig, dig_text
+from acp_timeline.events.base import Side
+from acp_timeline.events.json_values import dig, dig_text
+from acp_timeline.events.rpc import OTHER_SIDE, SENDERS
 
 from .. import strategies, wire
 from ..outlines import Outline, outline
