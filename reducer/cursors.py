@@ -73,6 +73,8 @@ class History(Struct, frozen=True, gc=False):
     phase: Phase = "idle"
     # True if the session's first turn is among our turns, False if it is not, and None if we cannot tell.
     has_start: bool | None = None
+    # For a fork that we saw being made: the id of its parent's last turn at that time, or "" if it had none.
+    forked_after: str | None = None
     # The kinds of id that the agent has kept the same in a reload.
     stable_ids: tuple[tuple[str, bool], ...] = ()
     # By an existing turn's id, the kind and value of an id under which a reload matched it.

@@ -98,7 +98,10 @@ class Placed:
 
 @frozen
 class Message(Placed):
-    """A message, a thought, or a segment of one. Read `text` and `content`; the other fields are storage."""
+    """A message or a thought, or the part of one between tool calls.
+
+    Use `text` or `content`. `blocks`, `tail` and `tail_extra` are only how the content is stored.
+    """
 
     role: Role
     message_id: str | None = None

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from .containers.index import Index
 
-_PARTS = re.compile(r"g([0-9]{1,18})-t([0-9]{1,18})b?")
+_PARTS = re.compile(r"g([0-9]{1,18})-t([0-9]{1,18})b*")
 
 
 class Numbering(Struct, frozen=True, gc=False):
@@ -27,6 +27,10 @@ class Numbering(Struct, frozen=True, gc=False):
 @functools.lru_cache(maxsize=1024)
 def turn_id(generation: int, number: int) -> str:
     return f"g{generation}-t{number}"
+
+
+def is_variant(turn_id: str) -> bool:
+    return turn_id.endswith("b")
 
 
 def variant_id(turn_id: str) -> str:

@@ -13,6 +13,7 @@ from acp_timeline.events import (
     PromptSent,
     RpcError,
     StateUpdate,
+    TurnFailed,
     WorkEnded,
 )
 from acp_timeline.events.base import RequestId
@@ -140,6 +141,11 @@ def end_prompt(session: Session, event: PromptEnded) -> Session:
     error, usage = event.error or (turn.error and _reported_failure(turn)), event.usage or turn.usage
     turn = _ended(turn, True, event.stop_reason, error, usage, event.time, event.extra, event.lost)
     return count_turn(end_turn(session, place, turn, requests), place, event.counting)
+
+
+def fail_turn(session: Session, event: TurnFailed) -> Session:
+    place = session._cursors.running
+    return session if place is None else change_turn(session, place, error=event.error)
 
 
 def _reported_failure(turn: Turn) -> RpcError | None:

@@ -18,10 +18,10 @@ from . import (
     listing,
     logs,
     messages,
-    outcomes,
     plans,
     prompts,
     questions,
+    rewinds,
     sessions,
     spending,
     subagents,
@@ -32,7 +32,7 @@ from . import (
     user_messages,
 )
 from .containers.vector import Vector, vector
-from .history import reloads
+from .history import inheriting, reloads
 from .history.phases import Cue
 from .state import NO_RELOADS, Session, State
 from .turns import with_cursors
@@ -176,8 +176,8 @@ def _reopening(state: State, event: ev.LoadStarted | ev.ResumeStarted) -> State:
 
 
 def _opened(state: State, event: ev.SessionOpened) -> State:
-    if event.forked_from is not None and (fork := state.session(event.session_id)):
-        state = family.put_session(state, changed(fork, forked_from=event.forked_from))  # The merge reads it.
+    if event.forked_from is not None:
+        state = inheriting.note_fork(_touch(state, event), event.session_id, event.forked_from)
     state = _open(reloads.on_answer(state, event.session_id), event)
     return listing.with_listed_details(state, event.session_id)
 
@@ -207,9 +207,9 @@ ROUTES: dict[type, Route] = {
     ev.MessageChunk: _by_role(messages.append_chunk, user_messages.append_chunk),
     ev.MessageUpdate: _by_role(messages.update_message, user_messages.update_message),
     ev.Steered: _live_or_resent(user_messages.steer),
-    ev.Rewound: _live_or_resent(outcomes.rewind),
-    ev.RewindPoint: _to_turn(outcomes.note_rewind_point),
-    ev.TurnFailed: _to_turn(outcomes.fail_turn),
+    ev.Rewound: _live_or_resent(rewinds.rewind),
+    ev.RewindPoint: _to_turn(rewinds.note_rewind_point),
+    ev.TurnFailed: _to_turn(prompts.fail_turn),
     ev.SteeringSent: _live(user_messages.await_steering),
     ev.WorkEnded: _to_turn(prompts.end_work),
     ev.RequestCounted: _to_turn(token_counts.count_request),

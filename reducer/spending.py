@@ -82,9 +82,9 @@ def note_new_turns(session: Session, places: Collection[int]) -> Session:
 
     Turns that were added at the end need nothing, since the next total notices them.
     """
-    turns = session.turns
+    turns, added = session.turns, set(places)
     for first in places:
-        if first == 0 or turns[first - 1].replayed:
+        if first == 0 or first - 1 in added:
             continue
         has_gap = False
         for place in range(first, len(turns)):

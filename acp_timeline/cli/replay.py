@@ -120,6 +120,7 @@ def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]
     """
     write, parts, refusals = FORMATS[options.form].write, [], []
     has_turns = has_output = False
+    empty = ""  # What a part without sessions shows. It is written only if there is no other part.
     assert write is not None
     for data in documents:
         turns = [turn for session in data["sessions"] for turn in session["turns"]]
@@ -132,15 +133,19 @@ def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]
         has_output = True
         if options.style.one_line:
             yield text
-        else:
+        elif data["sessions"]:
             parts.append((min((turn["started_at"] or inf for turn in turns), default=inf), text))
+        else:
+            empty = text
     if refusals and not has_output:
         raise InputError(f"{options.recording}: {refusals[0]}")
     if refusals:
         warn(f"{options.recording}: {len(refusals)} groups of sessions were left out: {refusals[0]}")
     if (options.output or options.form != "text") and not has_turns:
         warn(f"{options.recording}: the recording holds no turns")
-    yield from (f"\n{text}" if place else text for place, (_, text) in enumerate(sorted(parts)))
+    yield from (
+        f"\n{text}" if place else text for place, (_, text) in enumerate(sorted(parts) or [(0, empty)])
+    )
 
 
 def _follow(options: Options, files: AgentFiles) -> None:

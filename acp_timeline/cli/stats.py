@@ -86,7 +86,7 @@ def run(options: Options) -> int:
         )
         csv.writer(sys.stdout, lineterminator="\n").writerows([COLUMNS[options.by], *cells])
     elif shown := for_people(options.by, rows):
-        print_table(options.by, shown)
+        print_table(options.by, shown, folder.session_ids())
     elif not folder.errors:
         warn(
             "no rows" if options.since is None else "no rows; --since leaves out turns that have no date too"

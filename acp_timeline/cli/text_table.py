@@ -64,7 +64,10 @@ def _missing(row: Data) -> Data:
     return {f"turns_without_{name}": row[name] is None for name in ("cost", "tokens") if "turn" in row}
 
 
-def print_table(by: str, rows: list[Data]) -> None:
+def print_table(by: str, rows: list[Data], session_ids: Iterable[str] = ()) -> None:
+    """Ids are shortened to a prefix that is unique among the rows and `session_ids`, as `--session` needs."""
+    short = _short_ids({*session_ids, *(row.get("session_id") or "" for row in rows)})
+    rows = [row | {"session": short[row.get("session_id") or ""]} for row in rows]
     layout = _LAYOUTS[by].split()
     columns = {name: _column(name.rstrip("?*"), rows, by) for name in layout}
     columns = {name: cells for name, cells in columns.items() if any(cells[1:])}
@@ -101,8 +104,6 @@ def _column(name: str, rows: list[Data], by: str) -> list[str]:
 
 
 def _words(name: str, rows: list[Data]) -> Iterable[object]:
-    if name == "session":
-        return map(_short_ids({row["session_id"] for row in rows}).get, (row["session_id"] for row in rows))
     if name == "file":
         files = {row["file"] for row in rows}
         folder = os.path.dirname(min(files)[: Prefix.similarity(min(files), max(files))])
@@ -113,7 +114,7 @@ def _words(name: str, rows: list[Data]) -> Iterable[object]:
 def _ending(row: Data) -> str | None:
     """An ordinary end is not shown."""
     reason: str | None = "undone" if row["undone"] else "error" if row["error"] else row["stop_reason"]
-    return None if reason == "end_turn" else reason
+    return None if reason == "end_turn" else reason or ("cut off" if row["cut_off"] else None)
 
 
 _WORDS: dict[str, Callable[[Data], object]] = {
@@ -126,7 +127,6 @@ _WORDS: dict[str, Callable[[Data], object]] = {
 
 
 def _short_ids(ids: set[str]) -> dict[str, str]:
-    """A unique prefix of each id. `--session` accepts such a prefix."""
     lengths = dict.fromkeys(ids, _SHORTEST_ID)
     for pair in pairwise(sorted(ids)):
         for name in pair:
@@ -153,7 +153,7 @@ def _total(column: str, rows: list[Data]) -> float | None:
 
 
 def _money(amount: float, currency: str) -> str:
-    digits = f"{amount:,.4f}" if 0 < amount < 0.01 else f"{amount:,.2f}"
+    digits = f"{amount:,.4f}" if 0 < round(amount, 4) < 0.01 else f"{amount:,.2f}"
     return f"${digits}" if currency == "USD" else f"{digits} {one_line(currency, 8)}"
 
 

@@ -98,6 +98,8 @@ class Store:
 
     def feed(self, message: Any, sender: Side | None = None) -> None:
         """Apply one wire message. If the journal cannot be written, raise `OSError` and change nothing."""
+        if isinstance(message, Event):
+            raise TypeError("feed takes a wire message; use dispatch for an event")
         members = message if isinstance(message, list) else [message]
         # The decoder trusts an `_acp_timeline/` notification without a sender, so a forged one gets one.
         is_forged = sender is None and any(

@@ -41,6 +41,7 @@ export interface Session {
   closed: boolean;
   parent_id: string | null;
   forked_from: string | null;
+  conversation: string | null;
   mode: string | null;
   model: string | null;
   available_modes: unknown;
@@ -127,7 +128,7 @@ export interface Resource {
   extra?: unknown;
 }
 /**
- * `content` and `restated` have no text to show, and their real kind in `role`.
+ * The kinds `content` and `restated` have no text to show. Their original kind is in `role`.
  */
 export interface Message {
   id: string;
@@ -323,6 +324,8 @@ export interface Supplement {
 }
 /**
  * `data` is the file itself, where the command has embedded it. `left_out` is why it could not.
+ *
+ * `todays_version` marks data that was read from the file as it is now, since the delivery has no copy.
  */
 export interface File {
   uri: string;
@@ -336,6 +339,7 @@ export interface File {
   inline: boolean;
   data?: string;
   left_out?: string;
+  todays_version?: boolean;
 }
 export interface Terminal {
   id: string;
@@ -368,6 +372,7 @@ export interface Diagnostic {
   code: string;
   line: number | null;
   message: string;
+  file?: string;
 }
 export interface ConfigOption {
   id: string;
@@ -401,7 +406,7 @@ export interface Notice {
   parent_tool_call_id?: string;
 }
 /**
- * A call, an answer or an extension, as its event has it.
+ * A request, a response or an extension, with the fields of its event.
  */
 export interface Logged {
   line?: number;

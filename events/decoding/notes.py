@@ -25,7 +25,17 @@ def note_of(name: str, event: Event) -> dict[str, Any]:
         }
         from_data(fields, type(event))
     except Exception as error:
-        raise TypeError(f"cattrs cannot turn a {type(event).__name__} into JSON and back: {error}") from error
+        clashes = [
+            each.name
+            for each in attrs.fields(type(event))
+            if each.name in _COMMON_FIELDS and not each.inherited
+        ]
+        cause = (
+            f"the store sets `{clashes[0]}` on every event, so give your field another name"
+            if clashes
+            else error
+        )
+        raise TypeError(f"cattrs cannot turn a {type(event).__name__} into JSON and back: {cause}") from error
     return note(OWN_EVENT, name=name, fields=fields)
 
 

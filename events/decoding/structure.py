@@ -36,7 +36,7 @@ from ..json_values import Json, json_bytes, parse_json
 T = TypeVar("T")
 Hook: TypeAlias = Callable[..., Any]
 
-MALFORMED = (KeyError, TypeError, ValueError, OverflowError)
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 
 _converter = Converter(detailed_validation=False)
 _PLACE = frozenset(attrs.fields_dict(SessionEvent))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..base import Diagnostic
 from ..connection import Connection
 from ..content import Counting, RpcError, TextBlock, UsageScope
 from ..copying import changed, maker
@@ -11,7 +12,7 @@ from ..dialects.dialect import Dialect, combined
 from ..json_values import Json
 from ..requests import Handshake
 from ..updates import ExtensionUpdate, MessageChunk, MessageUpdate, Update
-from .structure import structure_own
+from .structure import MALFORMED, structure_own
 
 _new_counting = maker(Counting)
 
@@ -40,7 +41,11 @@ class Vendors:
             if name in update and isinstance(given := update[name], dict) and not keys.isdisjoint(given):
                 for key in sorted(keys.intersection(given), key=rank):
                     fields = given[key] if isinstance(given[key], dict) else {**given, "value": given[key]}
-                    events[0], *more = table[key](events[0], fields, connection)
+                    try:
+                        events[0], *more = table[key](events[0], fields, connection)
+                    except MALFORMED as error:  # The standard part of the update is still good.
+                        cause = f"the dialect could not read {name}.{key}: {error!r:.200}"
+                        more = [Diagnostic("malformed", cause)]
                     events += more
 
     def as_mark(self, event: MessageChunk | MessageUpdate) -> Update:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ..base import Event
 from ..content import TextBlock
-from ..requests import PromptEnded, PromptSent, SessionOpened
+from ..requests import PromptEnded, PromptSent, Rewound, SessionOpened
 from ..updates import MessageChunk, StateUpdate, ToolUpdate
 from .parts import Stretch, Visit
 
@@ -16,16 +16,24 @@ def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
     """
     originals: dict[object, list[Stretch]] = {}
 
+    # By a stretch's identity. The stretch is kept too, so that no other object gets its id.
+    texts: dict[int, tuple[Stretch, str]] = {}
+
+    def words_in(stretch: Stretch) -> str:
+        if id(stretch) not in texts:
+            texts[id(stretch)] = stretch, _words(stretch)
+        return texts[id(stretch)][1]
+
     def is_copy(stretch: Stretch, start: object) -> bool:
-        words = _words(stretch) if start in originals else ""
-        others = map(_words, originals.get(start, ()))
+        words = words_in(stretch) if start in originals else ""
+        others = map(words_in, originals.get(start, ()))
         return any(other.startswith(words) or mask in words + other for other in others)
 
     for visit in sorted(visits, key=lambda each: each.run.precedence):
         starts = [(visit.session_id, visit.run.agent, _start(stretch)) for stretch in visit.stretches]
         copies = list(map(is_copy, visit.stretches, starts))
         if any(copies):
-            has_words = [bool(_words(stretch)) for stretch in visit.stretches]
+            has_words = [bool(words_in(stretch)) for stretch in visit.stretches]
             if all(copy for copy, words in zip(copies, has_words, strict=True) if words):
                 continue
         for stretch, start in zip(visit.stretches, starts, strict=True):
@@ -69,6 +77,8 @@ def _words_of(event: Event) -> str:
             return f"\0{event.tool_call_id}\0"
         case PromptEnded(lost=False) | StateUpdate(state="idle"):
             return "\0end\0"  # A turn that has ended is not the start of a longer one.
+        case Rewound():
+            return f"\0{event.point_id} {event.prompts_kept}\0"
         case PromptSent():
             return "".join(each.text for each in event.content or () if type(each) is TextBlock) + "\0"
     return ""

@@ -28,7 +28,12 @@ def joined(runs: Sequence[Run], visits: Iterable[Visit], mask: str) -> Iterator[
     kept = list(without_copies(visits, mask))
     runs = sorted(_needed(runs, kept), key=lambda run: (run.start, run.precedence))
     ranks = {run: rank for rank, run in enumerate(runs)}
-    keyed = [each for session in _sessions(kept, ranks) for each in _in_turns(session, ranks)]
+    keyed: list[_Keyed] = []
+    by_session: dict[str, list[_Keyed]] = {}
+    for session in _sessions(kept, ranks):
+        own = list(_in_turns(session, ranks, _fork_point(session[0], by_session)))
+        by_session[session[0].session_id] = own
+        keyed += own
     keyed += list(_shared(ranks, keyed))
     keyed.sort(key=itemgetter(0))  # The sort is stable, so events that waited keep their order.
     last = {run: place for place, (_, run, _) in enumerate(keyed)}
@@ -43,7 +48,7 @@ def joined(runs: Sequence[Run], visits: Iterable[Visit], mask: str) -> Iterator[
 
 
 def _shared(ranks: Mapping[Run, int], of_sessions: Iterable[_Keyed]) -> Iterator[_Keyed]:
-    """The events that belong to no session. A connection's recorded end waits for its events that waited."""
+    """The events that belong to no session. A disconnect comes after that connection's delayed events."""
     ends: dict[Run, _Key] = {}
     for key, run, _ in of_sessions:
         ends[run] = max(key, ends.get(run, key))
@@ -131,7 +136,17 @@ def _start(visit: Visit) -> float:
     return 0 if _is_new(visit) else TIME_LIMIT + (reloaded if has_reload else 0)
 
 
-def _in_turns(visits: Sequence[Visit], ranks: Mapping[Run, int]) -> Iterator[_Keyed]:
+def _fork_point(visit: Visit, by_session: Mapping[str, list[_Keyed]]) -> _Key:
+    """A fork comes after what its connection did in the parent before, even if those events were delayed."""
+    line = next((event.line or 0 for event in visit.events()), 0)
+    earlier = (each for parent in visit.forked_from for each in by_session.get(parent, ()))
+    return max(
+        (key for key, run, event in earlier if run is visit.run and (event.line or 0) <= line),
+        default=(0, 0, 0),
+    )
+
+
+def _in_turns(visits: Sequence[Visit], ranks: Mapping[Run, int], latest: _Key) -> Iterator[_Keyed]:
     """One session's stretches, in the order that they began. Each waits until the one before is over."""
     stretches = []
     earliest: dict[str, float] = {}
@@ -146,7 +161,6 @@ def _in_turns(visits: Sequence[Visit], ranks: Mapping[Run, int]) -> Iterator[_Ke
             for stretch in visit.stretches
             if stretch
         ]
-    latest: _Key = (0, 0, 0)
     for stretch in sorted(stretches, key=lambda each: each[0][0]):
         for key, run, event in stretch:
             latest = max(latest, key)

@@ -52,6 +52,7 @@ class _InTurn:
 class TurnRow(_InTurn):
     line: int | None
     stop_reason: str | None
+    cut_off: bool
     error: str | None
     tool_calls: int
     tokens: int | None
@@ -171,6 +172,7 @@ def _of_turn(turn: Turn, shared: Data, runs: Runs) -> Iterator[TurnRow]:
         **shared,
         line=turn["line"],
         stop_reason=turn["stop_reason"],
+        cut_off=turn["cut_off"],
         error=error_text(turn["error"]),
         tool_calls=len(tools_of(turn)),
         tokens=tokens.get("total"),

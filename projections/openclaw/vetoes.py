@@ -8,6 +8,7 @@ from .directives import prose, words
 from .masks import revealed, stands_for
 from .prompts import without_prefix
 from .sessions import PromptedTurn
+from .subsequences import TooMuchWork
 from .transcript import Continuation, Run, Transcript
 from .turn_facts import AcpFacts, StoredFacts, shown_text, was_interrupted
 
@@ -25,7 +26,11 @@ def run_veto(prompted: PromptedTurn, run: Run, transcript: Transcript) -> str | 
     """Uses ACP's side to check a run that the transcript ties only loosely to its turn."""
     turn = prompted.turn
     if run.continuation:
-        return None if _is_more_of_the_reply(prompted, run, run.continuation, transcript) else "after-reply"
+        try:
+            is_more = _is_more_of_the_reply(prompted, run, run.continuation, transcript)
+        except TooMuchWork:
+            return "work-bound"
+        return None if is_more else "after-reply"
     if not (run.turn and run is run.turn.runs[0] and was_interrupted(turn)):
         return None
     # The prompt's own run may have died without writing a row. The next run then looks like its reply.

@@ -132,7 +132,9 @@ def may_grow(turn: Turn) -> bool:
 
 def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
     """How sure it is that `new` is `old`. `is_open` says that `old` may have gone on unseen."""
-    shares_id = not set(old.ids).isdisjoint(new.ids)
+    shares_id = not set(old.ids).isdisjoint(new.ids) and not _reuses_an_id(old, new)
+    if shares_id and not (old.reply or old.calls or new.prompt.endswith(old.prompt)) and not _has_files(old):
+        return NONE  # An unanswered prompt is joined to the next one, and the work is that one's.
     if not shares_id and old.turn.undone > new.turn.undone:
         return NONE
     if not shares_id and old.alias not in new.ids and _has_new_ids(old, new, habits):
@@ -173,11 +175,19 @@ def _prompts_agree(old: Marks, new: Marks, shares_id: bool) -> bool:
     if short.turn.prompt and not short.prompt and not shares_id:
         rest = without_context(long.prompt)  # A prompt of files alone is resent as nothing, or as links.
         return not rest or "/" in rest
-    has_files = short.turn.prompt and any(type(each) is not TextBlock for each in short.turn.prompt.content)
-    if shares_id or has_files or not long.prompt or (short.prompt and long.prompt.endswith(short.prompt)):
+    if (
+        shares_id
+        or _has_files(short)
+        or not long.prompt
+        or (short.prompt and long.prompt.endswith(short.prompt))
+    ):
         return True
     # The rest may be the next prompt, so the reply could be that one's.
     return bool(new.reply and (old.reply or (short.prompt and old.turn.stop_reason == "end_turn")))
+
+
+def _has_files(marks: Marks) -> bool:
+    return bool(marks.turn.prompt and any(type(each) is not TextBlock for each in marks.turn.prompt.content))
 
 
 def _is_edit(short: Marks, long: Marks) -> bool:
@@ -191,9 +201,32 @@ def _is_edit(short: Marks, long: Marks) -> bool:
     )
 
 
+def is_same_call(old: Call | None, new: Call) -> bool:
+    """Whether two calls with one id are one call. A restarted agent may use an id again.
+
+    A reload often describes a call in another form, so only descriptions of the same form can disagree:
+    inputs with the same first key or, where there is no input, titles with the same first word.
+    """
+    if old is None:
+        return False
+    if old.title and new.title and (old.title in new.title or new.title in old.title):
+        return True
+    if old.input and new.input:
+        return old.input == new.input or old.input.partition(":")[0] != new.input.partition(":")[0]
+    return not (old.title and new.title) or old.title.partition(" ")[0] != new.title.partition(" ")[0]
+
+
+def _reuses_an_id(old: Marks, new: Marks) -> bool:
+    """Whether the turns share only call ids, and each of those stands for another call."""
+    calls = {each.id: each for each in old.calls}
+    if any(kind != "call" for kind, _ in set(old.ids).intersection(new.ids)):
+        return False
+    return not any(is_same_call(calls.get(each.id), each) for each in new.calls)
+
+
 def unknown_calls(old: Marks, new: Marks) -> list[Call]:
     """The calls of `new` that `old` does not have, under the same id or another."""
-    ids, inputs = {each.id for each in old.calls}, {each.input for each in old.calls}
+    by_id, inputs = {each.id: each for each in old.calls}, {each.input for each in old.calls}
     titles, bare_titles = (
         {each.title for each in old.calls},
         {each.title for each in old.calls if not each.input},
@@ -202,7 +235,7 @@ def unknown_calls(old: Marks, new: Marks) -> list[Call]:
     def is_known(call: Call) -> bool:
         return call.input in inputs or call.title in bare_titles if call.input else call.title in titles
 
-    return [call for call in new.calls if call.id not in ids and not is_known(call)]
+    return [call for call in new.calls if not (is_same_call(by_id.get(call.id), call) or is_known(call))]
 
 
 def adds_nothing(old: Marks, new: Marks, habits: Habits) -> bool:

@@ -3,10 +3,22 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
+from acp_timeline.events.copying import changed
+
+from ..family import put_session
 from ..state import Session, State
+from ..turns import with_history
 from .evidence import Marks, marks_of
 from .lookup import Keys, places_to_compare, sessions_that_share
 from .matching import match
+
+
+def note_fork(state: State, session_id: str, parent_id: str) -> State:
+    fork, parent = state.sessions[state._places[session_id]], state.session(parent_id)
+    last = parent.turns[-1].id if parent and parent.turns else ""
+    # The fork has turns that we have not seen, unless they came before this answer.
+    fork = with_history(fork, forked_after=last, has_start=fork._history.has_start or False)
+    return put_session(state, changed(fork, forked_from=parent_id))
 
 
 def origins_of(
@@ -19,10 +31,15 @@ def origins_of(
     """By a resent turn's index, the relative that has it as its own, and its place there."""
     # One sequence in order of time, so that their order distinguishes equal turns from two windows.
     pool = sorted(
-        (entry for each in (*relatives, session) for entry in _own_turns(state, each, keys)),
+        (
+            entry
+            for each in (*relatives, session)
+            for entry in _own_turns(state, each, keys, _last_copied(state, session, each))
+        ),
         key=lambda entry: entry[0],
     )
-    marks = [marks_of(owner.turns[place]) for _, owner, place in pool]
+    # A fork keeps its copy of a turn that the parent undid later.
+    marks = [marks_of(changed(owner.turns[place], undone=False)) for _, owner, place in pool]
     own = {at for at, (_, owner, _) in enumerate(pool) if owner is session}
     pairs = match(marks, resent, favoured=own).pairs
     # A turn that only a reload showed has no time, so it may stand at the wrong place in that sequence.
@@ -52,11 +69,23 @@ def relatives_of(state: State, session: Session, resent: Sequence[Keys]) -> list
     """The other main sessions that may have run some of the resent turns."""
     sharing = filter(None, map(state.session, set(sessions_that_share(state, session, resent))))
     near = [session, *(each for each in sharing if _has_same_agent(each, session))]
-    found = {each.id: each for one in near for each in (one, *ancestors(state, one))}
-    others = (each for each in found.values() if each.id != session.id and each.id not in state._reloading)
-    return sorted(
-        (each for each in others if each.parent_id is None), key=lambda each: state._places[each.id]
-    )
+    found: dict[str, Session] = {}
+    while near:
+        one = near.pop()
+        found[one.id] = one
+        if one.forked_from is not None and one.forked_from not in found:
+            near += filter(None, [state.session(one.forked_from)])
+    others = (each for each in found.values() if each.id != session.id and each.parent_id is None)
+    return sorted(others, key=lambda each: state._places[each.id])
+
+
+def _last_copied(state: State, session: Session, other: Session) -> float:
+    """The place of the last turn that `other` ran live and that `session` can have a copy of."""
+    if other.forked_from == session.id and other._history.forked_after is not None:
+        return -1  # A parent has none of its fork's turns.
+    if session.forked_from == other.id and (last := session._history.forked_after) is not None:
+        return -1 if (place := other.place_of(last)) is None else place
+    return inf
 
 
 def _has_same_agent(one: Session, other: Session) -> bool:
@@ -64,12 +93,13 @@ def _has_same_agent(one: Session, other: Session) -> bool:
 
 
 def _own_turns(
-    state: State, session: Session, resent: Sequence[Keys]
+    state: State, session: Session, resent: Sequence[Keys], last_live: float
 ) -> Iterator[tuple[float, Session, int]]:
     """Each turn's time, session and place. A turn without a time has that of the turn before it."""
-    time = -inf
+    time, reload = -inf, state._reloads.find(session.id)
     for place in places_to_compare(state, session, resent):
         turn = session.turns[place]
         time = time if turn.replayed else max(time, turn.started_at or turn.line or time)
-        if not turn.inherited:
+        is_preview = reload is not None and reload.state.sessions[0].turn(turn.id) is not None
+        if not (turn.inherited or is_preview) and (turn.replayed or place <= last_live):
             yield time, session, place

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -44,16 +45,23 @@ def with_new_turns(session: Session, resent: Session, plan: MergePlan) -> Sessio
 def _moved(session: Session, first: int, moved: Callable[[int], int]) -> Session:
     """Take off the turns from `first` on, and point every position at where its turn will stand."""
     cursors, old = session._cursors, session._positions
-    items, messages = (
-        Index((key, (moved(at[0]), *at[1:])) for key, at in each.unordered().items())
-        for each in (old.items, old.messages)
-    )
-    positions = Positions(
-        items,
-        messages,
-        Index(((moved(place), parent), at) for (place, parent), at in old.streams.unordered().items()),
-        Index((key, (moved(place), index)) for key, (place, index) in old.questions.unordered().items()),
-        old.described,
+
+    def updated(index: Index[Any, Any]) -> Index[Any, Any]:
+        for key, at in [each for each in index.unordered().items() if each[1][0] >= first]:
+            index = index.set(key, (moved(at[0]), *at[1:]))
+        return index
+
+    streams = old.streams
+    for (place, parent), at in sorted(
+        (each for each in streams.unordered().items() if each[0][0] >= first), key=lambda each: -each[0][0]
+    ):
+        streams = streams.set((place, parent), None).set((moved(place), parent), at)
+    positions = replace(
+        old,
+        items=updated(old.items),
+        messages=updated(old.messages),
+        streams=streams,
+        questions=updated(old.questions),
     )
     return with_cursors(
         changed(session, turns=session.turns[:first], _positions=positions),
@@ -76,7 +84,7 @@ def _with_positions(
     indexes = [own.items, messages]
     for number, named in enumerate((resent.items, resent.messages)):
         for key, (index, *rest) in named.unordered().items():
-            # An item's index holds only in its own turn. What names a whole turn leads to the existing one.
+            # An item's index is valid only in a new turn. A key for a whole turn also maps to a matched turn.
             place = added.get(index, None if rest else repeats.get(index))
             if place is not None:
                 indexes[number] = indexes[number].set(key, (place, *rest))

@@ -14,6 +14,7 @@ from .evidence import (
     Marks,
     StableIds,
     adds_nothing,
+    is_same_call,
     may_grow,
     strength,
     unknown_calls,
@@ -173,11 +174,7 @@ def _with_parts(
 def _is_named_part(old: Marks, new: Marks) -> bool:
     """A shared id is not enough, because a restarted agent may use it again."""
     calls = {call.id: call for call in old.calls}
-    known = (calls.get(call.id) for call in new.calls)
-    if any(
-        a is None or (a.title != b.title and a.input != b.input)
-        for a, b in zip(known, new.calls, strict=True)
-    ):
+    if not all(is_same_call(calls.get(call.id), call) for call in new.calls):
         return False
     return (any if new.reply and not new.calls else all)(line in old.reply for line in new.reply_lines)
 

@@ -46,7 +46,11 @@ def merged(state: State, reload: Reload) -> State:
         state, resent = with_existing_names(state, resent, pairs)
         names = [turn.id for turn in resent.turns]
         for index in plan.new:
-            name = variant_id(names[index]) if index in plan.variants and not reload.is_read else names[index]
+            name = names[index]
+            while (
+                index in plan.variants and not reload.is_read and (name == names[index] or session.turn(name))
+            ):
+                name = variant_id(name)
             resent = change_turn(resent, index, id=name, conversation=session.conversation)
         state, session, resent = _with_inherited(state, session, resent, plan)
         standing = {index: resent.turns[index] for index in plan.new}
@@ -112,14 +116,22 @@ def _with_inherited(
     for index, (owner, place) in sorted(plan.origins.items()):
         if index not in plan.new:
             continue
+        owner = state.session(owner.id) or owner
         original = owner.turns[place]
         is_own_fork = any(each.id == session.id for each in ancestors(state, owner))
         if is_own_fork and original.replayed:  # The fork was loaded first, and has the copy.
-            state = put_session(state, change_turn(state.session(owner.id) or owner, place, inherited=True))
+            state = put_session(state, change_turn(owner, place, inherited=True))
             continue
+        if original.cut_off:  # Outputs take the turn from its owner, so that one needs all of the work.
+            state = put_session(state, completed(owner, place, [resent.turns[index]]))
         resent = change_turn(resent, index, inherited=True)
         if not is_own_fork and original.conversation is None:
             source = owner.id
+    # A prompt with no reply between two copies is one that the agent inserted, such as a summary.
+    copies = [index for index in plan.new if resent.turns[index].inherited]
+    for index in range(min(copies, default=0), max(copies, default=0)):
+        if index in plan.new and not resent.turns[index].items:
+            resent = change_turn(resent, index, inherited=True)
     return state, changed(session, forked_from=session.forked_from or source), resent
 
 
@@ -157,7 +169,7 @@ def _numbering_after(session: Session, resent: Session, plan: MergePlan, reload:
         old,
         offset=old.offset - len(plan.variants),
         least=max(plan.new.keys() - plan.variants, default=-1) + 1,
-        used_generation=session.generation if plan.new else old.used_generation,
+        used_generation=session.generation if len(plan.new) > len(plan.variants) else old.used_generation,
     )
 
 

@@ -13,7 +13,7 @@ from ..containers.index import Index
 from ..containers.vector import vector
 from ..family import lineage, put_session
 from ..logs import note_fault
-from ..numbering import Numbering, generation_and_number
+from ..numbering import Numbering, generation_and_number, is_variant
 from ..sessions import forget_message_ids
 from ..state import NO_RELOADS, Reload, Session, State
 from ..subagents import cycle
@@ -50,7 +50,10 @@ def advance(state: State, session_id: str, cue: Cue, *, is_partial: bool = False
 
 def _begin(state: State, session: Session, phase: Phase, cue: Cue, is_partial: bool) -> State:
     is_read, generation = cue == "read", session.generation
-    last = generation_and_number(session.turns[-1].id)[0] if session.turns else None
+    last = next(
+        (generation_and_number(turn.id)[0] for turn in reversed(session.turns) if not is_variant(turn.id)),
+        None,
+    )
     if cue == "load" or (not is_read and generation in (0, last, session._numbering.used_generation)):
         session = changed(session, generation=generation + 1)
     resent = _scratch(session, is_read)
@@ -193,7 +196,7 @@ def _stops_short(state: State, session: Session, reload: Reload) -> bool:
     ):
         return True
     if any(session.turns[place].cut_off for place in plan.repeats.values()):
-        return False  # Nothing shows the rest of a cut-off turn until the merge.
+        return False  # Merge now, because the preview cannot complete a cut-off turn.
     first = reached + (not resent._cursors.joining)
     return any(session.turns[place].items for place in range(first, len(session.turns)))
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ..containers.text_diff import likeness
+from ..numbering import is_variant
 from .evidence import Marks
 
 _REACH = 50
@@ -30,7 +31,7 @@ def variants(existing: Sequence[Marks], resent: Sequence[Marks], pairs: dict[int
 
 
 def _is_similar(old: Marks, new: Marks) -> bool:
-    if old.turn.id.endswith("b"):
+    if is_variant(old.turn.id):
         return False
     if (old.turn.prompt and old.prompt == new.prompt) or not set(old.ids).isdisjoint(new.ids):
         return True

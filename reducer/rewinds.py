@@ -1,17 +1,12 @@
-"""What agents report about a turn outside its response: that it failed, or that the user took it back."""
+"""Rewinds: the user goes back to an earlier point, and the turns after it are undone."""
 
-from acp_timeline.events import Diagnostic, RewindPoint, Rewound, TurnFailed
+from acp_timeline.events import Diagnostic, RewindPoint, Rewound
 from acp_timeline.events.copying import changed
 
 from .containers.vector import appended
 from .placing import note_place
 from .state import Session
 from .turns import change_turn
-
-
-def fail_turn(session: Session, event: TurnFailed) -> Session:
-    place = session._cursors.running
-    return session if place is None else change_turn(session, place, error=event.error)
 
 
 def note_rewind_point(session: Session, event: RewindPoint) -> Session:
@@ -38,9 +33,16 @@ def _first_undone(session: Session, event: Rewound) -> int | None:
     if event.prompts_kept is None:
         found = session._positions.items.find((RewindPoint, event.point_id))
         return found[0] if found else None
-    if session._history.has_start is False:
+    # Counting needs the session's first turn. An agent's own session file has it, and has no client requests.
+    has_start = session._history.has_start
+    if not has_start and (
+        has_start is False or any(turn.prompt and turn.prompt.sent for turn in session.turns)
+    ):
         return None
     current = [place for place, turn in enumerate(session.turns) if not turn.undone]
     # A recording of the agent's side alone has no prompts.
     prompted = [place for place in current if session.turns[place].prompt] or current
-    return prompted[event.prompts_kept] if event.prompts_kept < len(prompted) else len(session.turns)
+    # One rewind may be reported twice. The second time, exactly the kept turns are left.
+    return (
+        [*prompted, len(session.turns)][event.prompts_kept] if event.prompts_kept <= len(prompted) else None
+    )
