@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import IO, Any
 
-# For each kind, the module whose `open` reads it.
+# For each format's magic bytes, the module whose `open` reads that format.
 _MODULES = {
     b"\x1f\x8b": "gzip",
     b"BZh": "bz2",

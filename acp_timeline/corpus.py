@@ -1,4 +1,4 @@
-"""Tables over many recordings, on any executor."""
+"""Computes the `stats` tables for many recordings, optionally in parallel on an `Executor`."""
 
 import functools
 import os
@@ -42,7 +42,10 @@ class FileStats:
 
 @frozen
 class StatsTask:
-    """What a worker is to count. `_run` is unique, so that Dask reuses no result after a file has changed."""
+    """The function that a worker runs to compute the rows for some parts of a folder.
+
+    `_run` makes each task unique, so that Dask does not reuse a cached result after a file has changed.
+    """
 
     by: By
     since: float | None = None

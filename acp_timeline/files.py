@@ -16,7 +16,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 
 class InputError(Exception):
-    """A file cannot be used. The message names it and the cause, in one line."""
+    """A file, option or command that the user gave cannot be used. The message says why, in one line."""
 
 
 @contextmanager
@@ -54,9 +54,9 @@ def as_text(
 def write_whole(
     path: StrPath, parts: Iterable[bytes], *, private: bool = False, sources: Iterable[os.stat_result] = ()
 ) -> None:
-    """Write a draft, and replace the file only once that is complete. A device or pipe is written directly.
+    """Write to a temporary file, and then rename it to `path`. A device or pipe is written directly.
 
-    The file's permissions let only those read it who can read all of its `sources`.
+    Only users who can read all of `sources` can read the file. With `private`, only its owner can.
     """
     given = Path(path).expanduser()
     if given.exists() and not given.is_file():
@@ -84,12 +84,15 @@ def write_whole(
 
 
 def draft_of(target: Path, *, private: bool) -> Path:
-    """A private file has one writer, so its draft has a fixed name and crashes leave no pile of drafts."""
+    """The path of the temporary file that `write_whole` uses for `target`.
+
+    A private file has only one writer, so the name is fixed, and repeated crashes leave only one such file.
+    """
     return target.with_name(f".{target.name[:200]}.{'' if private else os.getpid()}part")
 
 
 def _readers(source: os.stat_result, group: int) -> int:
-    """The permissions that a file of `group` may give to its group and to others."""
+    """The group and other permission bits that a file of `group` may have without exposing `source`."""
     if source.st_mode & stat.S_IROTH:
         return 0o077
     return 0o070 if source.st_mode & stat.S_IRGRP and source.st_gid == group else 0

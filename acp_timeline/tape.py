@@ -22,7 +22,7 @@ class Taken(OSError):
 
 
 class Tape:
-    """Appends to a file under a lock, since the lines of two writers could not be told apart.
+    """Appends to a file, and locks it so that the lines of two writers are never mixed.
 
     `logins` holds the ids of open login requests, so that their answers are masked too.
     """
@@ -48,7 +48,7 @@ class Tape:
             stack.enter_context(FileLock(name, timeout=0, mode=0o600, thread_local=False))
         except Timeout:
             raise Taken(errno.EBUSY, "another store or recorder has it open") from None
-        stack.callback(_remove, name)  # While it is still held, so that nobody else's lock is removed.
+        stack.callback(_remove, name)  # Remove the file before unlocking, while it is still ours.
 
     def _prepare(self) -> None:
         self._file.seek(0)
@@ -109,7 +109,7 @@ def tape_line(
 ) -> bytes:
     """The line that records the message `sent`. Updates `logins` in place."""
     message = _as_json(sender, sent, logins, mask)
-    # Readers infer the unit from the size, so a time too small to be a date must stay in seconds.
+    # Readers infer the unit from the magnitude, so a time too small to be a date must stay in seconds.
     stamp = round(seconds * 1000) if seconds and seconds * 1000 > TIME_LIMIT else seconds
     return b'{"ts":%b,"dir":%b,"msg":%b}\n' % (json_bytes(stamp), json_bytes(sender), message)
 
@@ -132,7 +132,7 @@ def _mask_credentials(sender: Side | None, message: dict[str, Any], logins: list
     A login's answer must be masked before any decoder sees it, so it is paired with its request here.
     """
     method, request_id = message.get("method"), message.get("id")
-    if method == "initialize":  # Nothing that was asked on the last connection will be answered.
+    if method == "initialize":  # A new connection: earlier login requests will get no response.
         logins.clear()
     if request_id in logins and (sender == "client" if method else sender != "client"):
         logins.remove(request_id)  # It is answered, or a new request has taken its id.

@@ -9,12 +9,12 @@ from acp_timeline.framework import Event as Event
 from acp_timeline.framework import Side as Side
 
 RequestId: TypeAlias = int | float | str
-# The item id of a recovered file is this prefix and its evidence id.
+# A supplement's id is this prefix followed by its `evidence_id`.
 SUPPLEMENT_PREFIX: Final = "compat:openclaw-media:"
 
 
 class Keep(Enum):
-    """In a patch, `KEEP` is a field that was left out. `None` is one that was cleared."""
+    """In a patch, `KEEP` means that a field was left out, and `None` means that it was cleared."""
 
     KEEP = "keep"
 

@@ -14,7 +14,7 @@ from .rpc import RESULT_KEYS, SENDERS, method_by_shape
 
 @define
 class OpenRequests:
-    """The unanswered requests. Each side numbers its own, so one id can be open in both directions."""
+    """The unanswered requests. Each side numbers its own requests, so two of them can have the same id."""
 
     by_id: dict[RequestId | None, list[Request]] = Factory(dict)
     heard_client: bool = False
@@ -65,7 +65,7 @@ def _fits(request: Request, response: Message, shape: str | None) -> bool:
 class Launch:
     """An open tool call that starts a subagent inside its own session.
 
-    With `is_blocking`, the parent says nothing until the call ends. `child_id` is the subagent's own id.
+    With `is_blocking`, the parent sends no text until the call ends. `child_id` is the subagent's own id.
     """
 
     description: str | None
@@ -82,13 +82,13 @@ class Connection:
     usage_scope: UsageScope = "turn"
     # MCP and LSP are JSON-RPC too, and have an `initialize` of their own.
     is_acp: bool = False
-    # Traffic that names no session belongs to the latest one.
+    # The latest session. Traffic that names no session belongs to it.
     session: str | None = None
     sessions: set[str] = Factory(set)
     requests: OpenRequests = Factory(OpenRequests)
     # Open prompts whose answer may have been on an unreadable line.
     unsure: list[Request] = Factory(list)
-    # The session of each URL elicitation, since its completion does not name one.
+    # The session of each URL elicitation, because `elicitation/complete` does not name the session.
     elicitations: dict[str, str] = Factory(dict)
     # The sessions that the client opened on this connection, and those that it opened only on earlier ones.
     opened: set[str] = Factory(set)

@@ -56,7 +56,7 @@ class ResourceBlock:
 
 @frozen(weakref_slot=False)
 class UnknownContent:
-    """A block or a tool's content whose type is newer than this library, or a vendor's own."""
+    """A block or tool content of an unknown type: one that is newer than this library, or a vendor's own."""
 
     type: str
     extra: Json | None = None
@@ -77,7 +77,7 @@ PROGRESS = Json('{"isProgress":true}')
 
 @frozen(weakref_slot=False)
 class TextDiff:
-    """A file before and after, as v1 sends it. With no `old_text` the file is new."""
+    """A file before and after an edit, as v1 sends it. If `old_text` is None, the file is new."""
 
     path: str
     new_text: str
@@ -199,7 +199,7 @@ UsageScope: TypeAlias = Literal[
 
 @frozen(weakref_slot=False)
 class Counting:
-    """What a turn's `usage` counts. `better` has the turn's own counts in that shape, where known."""
+    """What a turn's `usage` counts. If known, `better` has the turn's own counts, shaped like `usage`."""
 
     scope: UsageScope = "turn"
     better: Json | None = None

@@ -1,7 +1,7 @@
 """Making and copying frozen records quickly.
 
 attrs sets each field of a frozen record through a call. Plain assignments to a draft take less than half as
-long. A draft is of a subclass that can be assigned to, and `draft.__class__ = cls` freezes it.
+long. A draft is an instance of a mutable subclass, and `draft.__class__ = cls` freezes it.
 """
 
 import functools
@@ -37,9 +37,9 @@ def _drafter(cls: type) -> Callable[[Any], Any]:
 
 
 def copier(cls: type[T], *names: str) -> Callable[..., T]:
-    """`changed` for fixed fields, which are passed by position.
+    """Make a faster `changed` for the fields in `names`. It takes their new values by position.
 
-    It is only for the path that each chunk of text takes. Annotate it, so that its calls are checked.
+    Use it only on hot paths, such as text chunks. Annotate the result, so that its calls are type-checked.
     """
     values = {name: f"record.{name}" for name in attrs.fields_dict(cast(type, cls))}
     return _written(cls, ["record", *names], values | {name: name for name in names}, {})

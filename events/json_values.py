@@ -40,7 +40,7 @@ def json_bytes(value: Any) -> bytes:
 
 
 def _too_deep(value: Any, data: bytes) -> bool:
-    # Most values have too few brackets to be that deep. `replace` counts them ten times as fast as `count`.
+    # Most values have too few brackets to be too deep. `replace` counts them ten times as fast as `count`.
     if len(data) - len(data.replace(b"[", b"").replace(b"{", b"")) <= MAX_DEPTH:
         return False
     level = [value] if isinstance(value, dict | list) else []

@@ -28,7 +28,10 @@ def given(field: Any) -> Any:
 
 
 def as_message(value: Any) -> Any:
-    """Convert a dict to a `Message`, and leave other values alone. Recorders drop `jsonrpc` or add keys."""
+    """Convert a dict to a `Message`, and leave other values alone.
+
+    A missing `jsonrpc` and extra keys are accepted, because some recorders write messages that way.
+    """
     if not isinstance(value, dict):
         return value
     get = value.get

@@ -1,6 +1,6 @@
 """Requests, responses and notifications other than `session/update`.
 
-Each gives a `Request` or a `Response`. One that shapes the timeline is followed by a typed event.
+Each message becomes a `Request` or a `Response`. If it affects the timeline, a more specific event follows.
 """
 
 from attrs import frozen
@@ -13,7 +13,7 @@ from .updates import ToolUpdate
 
 @frozen(slots=False)
 class Request(Event):
-    """A call. A notification has no `request_id`. `extension` marks a method outside stable ACP."""
+    """A request or, with no `request_id`, a notification. `extension` marks a method outside stable ACP."""
 
     method: str
     params: Json
@@ -56,7 +56,7 @@ class Handshake(Event):
 
 @frozen(slots=False)
 class LoadStarted(SessionEvent):
-    """The agent is about to resend history. With `is_read`, it sends all of it before it answers."""
+    """The agent is about to resend history. If `is_read`, all of the history comes before the response."""
 
     is_read: bool = False
     # Only the turns after a cursor were asked for.
@@ -70,14 +70,14 @@ class ResumeStarted(SessionEvent):
 
 @frozen(slots=False)
 class LoadFailed(SessionEvent):
-    """A load, a resume or a read failed."""
+    """A `session/load`, `session/resume` or `_session/read` request failed."""
 
     error: RpcError
 
 
 @frozen(slots=False)
 class SessionOpened(SessionEvent):
-    """A new, load, resume or fork succeeded. `request_meta` is the request's `_meta`."""
+    """A session was created, loaded, resumed, forked or read. `request_meta` is the request's `_meta`."""
 
     cwd: str | None = None
     request_meta: Json | None = None
@@ -89,7 +89,7 @@ class SessionOpened(SessionEvent):
 class SettingsChanged(SessionEvent):
     """The settings that a response gave or confirmed. A setting that is None is unchanged.
 
-    A `model` that `is_in_use` is the one that the current turn really uses.
+    If `is_in_use`, `model` is the model that the current turn really uses, and not only a setting.
     """
 
     current_mode_id: str | None = None
@@ -113,7 +113,10 @@ class SessionDeleted(SessionEvent):
 
 @frozen(slots=False)
 class SessionsListed(Event):
-    """A page of the agent's sessions, of all folders or of `cwd`. A first page replaces the earlier list."""
+    """One page of a `session/list` result, for all folders or only for `cwd`.
+
+    A first page replaces the sessions that were listed earlier for the same folders.
+    """
 
     sessions: tuple[ListedSession, ...]
     is_first_page: bool = True
@@ -122,7 +125,7 @@ class SessionsListed(Event):
 
 @frozen(slots=False)
 class PromptSent(SessionEvent):
-    """`content` is None where the prompt's line was unreadable."""
+    """The client sent a prompt. `content` is None if the prompt's line was unreadable."""
 
     content: tuple[Block, ...] | None
     request_id: RequestId | None = None
@@ -132,14 +135,14 @@ class PromptSent(SessionEvent):
 
 @frozen(slots=False)
 class SteeringSent(SessionEvent):
-    """The user sent a message that is not a prompt. A `Steered` will report the outcome."""
+    """The user sent a steering message instead of a prompt. A `Steered` event will report the outcome."""
 
 
 @frozen(slots=False)
 class Steered(SessionEvent):
     """The outcome of steering. With `starts_turn`, the message became a prompt that gets no response.
 
-    `content` is empty if the agent did not take it.
+    `content` is empty if the agent did not accept the message.
     """
 
     content: tuple[Block, ...]
@@ -148,7 +151,7 @@ class Steered(SessionEvent):
 
 @frozen(slots=False)
 class PromptAccepted(SessionEvent):
-    """The agent took the prompt into the conversation; a `StateUpdate` will end the work."""
+    """The agent accepted the prompt. A later `StateUpdate` will end the turn."""
 
     request_id: RequestId | None
     message_id: str | None
@@ -156,7 +159,7 @@ class PromptAccepted(SessionEvent):
 
 @frozen(slots=False)
 class PromptEnded(SessionEvent):
-    """A prompt's response. It is `lost` if none came, or if its line was unreadable."""
+    """A prompt's response. `lost` is true if no response came, or if its line was unreadable."""
 
     request_id: RequestId | None
     stop_reason: str | None = None
@@ -218,14 +221,14 @@ class ElicitationCompleted(SessionEvent):
 
 @frozen(slots=False)
 class RewindPoint(SessionEvent):
-    """The user may later go back to the start of the current turn, by this id."""
+    """Marks the start of the current turn as a point that the user can rewind to, by `point_id`."""
 
     point_id: str
 
 
 @frozen(slots=False)
 class Rewound(SessionEvent):
-    """The agent forgot the turns from a `RewindPoint` on, or all but the first `prompts_kept`."""
+    """The agent forgot the turns from the one at `point_id` onwards, or all but the first `prompts_kept`."""
 
     point_id: str | None = None
     prompts_kept: int | None = None

@@ -19,7 +19,7 @@ SENDERS: dict[str, Side | None] = {
 }
 OTHER_SIDE: dict[Side | None, Side | None] = {"client": "agent", "agent": "client", None: None}
 
-# From a key in a result to the method that such a result answers. The first match counts.
+# Maps a key of a result to the method that returns such a result. The first matching key wins.
 RESULT_KEYS = {
     "protocolVersion": "initialize",
     "stopReason": "session/prompt",
@@ -41,7 +41,7 @@ def method_by_shape(result: Any) -> str | None:
     """The method that a result seems to answer."""
     if isinstance(result, dict):
         for key in RESULT_KEYS:
-            # A permission's outcome is an object. Extensions answer with a word.
+            # A permission's `outcome` is an object. A string `outcome` comes from an extension method.
             if key in result and not (key == "outcome" and isinstance(result[key], str)):
                 return RESULT_KEYS[key]
     return None

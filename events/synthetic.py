@@ -1,4 +1,4 @@
-"""Events that never cross the wire: recovered files, connection changes, and gaps in a cut."""
+"""Events that are not ACP traffic: recovered files, connection changes, and turns that `cut` left out."""
 
 from typing import Literal, TypeAlias
 
@@ -15,8 +15,8 @@ Source: TypeAlias = Literal["acp", "openclaw-media", "image-generation"]
 class Attachment:
     """A reference to a file, with whatever was declared about it.
 
-    A relative `uri` starts from `workspace`, where that is not the session's cwd. `stored_copy` is the
-    gateway's URL for the copy that it kept. It is `masked` if OpenClaw hid part of `uri` as a secret.
+    `workspace` is the base of a relative `uri`, if it differs from the session's cwd. `stored_copy` is the
+    URL of the copy that OpenClaw's gateway kept. `masked` is true if OpenClaw hid part of `uri` as a secret.
     If `uri` names a copy that a tool made, `copied_from` is the file that the agent gave the tool.
     """
 
@@ -41,7 +41,7 @@ class ReadToken:
 
 @frozen(slots=False)
 class ReadStarted(SessionEvent):
-    """From now on, results of the operation's earlier attempts are stale."""
+    """A transcript read has begun. Results of earlier attempts at the same operation are now stale."""
 
     token: ReadToken
 
@@ -61,7 +61,7 @@ def _as_tuple(attachments: "tuple[Attachment, ...] | list[Attachment]") -> tuple
 class MediaSupplement(SessionEvent):
     """Files recovered for a turn. Applying an `evidence_id` again replaces its item in place.
 
-    `position` orders a turn's supplements. One with a `token` counts only while that read is current.
+    `position` orders a turn's supplements. An event whose `token` is stale is ignored.
     """
 
     turn_id: str
@@ -92,9 +92,9 @@ class AccessResolved(SessionEvent):
 
 @frozen(slots=False)
 class TurnsLeftOut(SessionEvent):
-    """A cut lacks turns here. `cost` is the session's total after them, if that is known.
+    """`cut` left out turns here. `cost` is the session's total after those turns, if it is known.
 
-    `tokens` is given if the agent's tokens are a running total too. It is `{}` if that total is unknown.
+    `tokens` is set only if the agent reports tokens as a running total. It is `{}` if the total is unknown.
     """
 
     cost: Cost | None = None
@@ -103,7 +103,7 @@ class TurnsLeftOut(SessionEvent):
 
 @frozen(slots=False)
 class Disconnected(Event):
-    """The other side is gone, so nothing that is open will be answered."""
+    """The connection has closed, so no open request will be answered."""
 
     exit_code: int | None = None
 

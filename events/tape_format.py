@@ -6,16 +6,16 @@ MAX_LINE = 64 * 2**20
 # The largest time in seconds. A larger number is read as milliseconds or a smaller unit.
 TIME_LIMIT = 1e11
 
-# Our own notifications are stored among the wire's messages. Neither side sent them, so their `dir` is null.
+# This library records its own notifications among the ACP messages. They have no sender, so `dir` is null.
 NOTE_PREFIX = "_acp_timeline/"
 LEFT_OUT, DISCONNECTED, OWN_EVENT = (
     f"{NOTE_PREFIX}left_out",
     f"{NOTE_PREFIX}disconnected",
     f"{NOTE_PREFIX}event",
 )
-# In a cut from several windows: the messages that follow passed on the connection with this number.
+# Written by `cut` when it mixes connections: gives the connection number of the messages that follow.
 CONNECTION = f"{NOTE_PREFIX}connection"
-# In a cut: the current turn was later undone, by a rewind that the cut cannot include.
+# Written by `cut`: the current turn was later undone, by a rewind that the output cannot include.
 UNDONE = f"{NOTE_PREFIX}undone"
 
 

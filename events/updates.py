@@ -35,7 +35,7 @@ class Update(SessionEvent):
 
 @frozen(slots=False, kw_only=True)
 class Upsert(Update):
-    """An update that creates or patches one thing. With `merges_meta`, `meta` patches key by key."""
+    """An update that creates or patches one object. If `merges_meta`, `meta` is merged key by key."""
 
     meta: Json | Keep | None = KEEP
     merges_meta: bool = field(default=False, metadata=_GIVEN)
@@ -43,7 +43,7 @@ class Upsert(Update):
 
 @frozen(slots=False)
 class MessageChunk(Update):
-    """One more block of a message. With `splits`, a tool call or a plan splits the message in two."""
+    """One more block of a message. If `splits`, a chunk after a tool call or a plan starts a new item."""
 
     role: Role = field(metadata=_GIVEN)
     content: Block
@@ -63,7 +63,7 @@ class MessageUpdate(Upsert):
 
 @frozen(slots=False)
 class ToolUpdate(Upsert):
-    """A patch of a tool call. `announced` is v1's `tool_call`, which may reuse an earlier turn's id.
+    """A patch of a tool call. `announced` marks v1's `tool_call`, which may reuse an earlier turn's id.
 
     `known_as` is a vendor's name for the tool, which is used if it has no `name`. A call that starts a
     subagent has a `subagent_type`, which is empty if it is not known.
@@ -114,7 +114,7 @@ class TerminalOutputChunk(Update):
 
 @frozen(slots=False)
 class PlanUpdate(Update):
-    """`keyed` is false for v1's only plan, which is called `main`."""
+    """`keyed` is false for a v1 `plan` update, which has no plan id. That plan gets the id `main`."""
 
     plan: PlanContent
     keyed: bool = field(default=True, metadata=_GIVEN)
@@ -137,9 +137,9 @@ class StateUpdate(Update):
 
 @frozen(slots=False)
 class WorkEnded(Update):
-    """A vendor's own end of a turn. The prompt may or may not be answered afterwards.
+    """A vendor's own signal that a turn has ended. The prompt may or may not be answered afterwards.
 
-    `usage` is as sent. `counts` has the same in ACP's shape, and the cost under "costUsd".
+    `usage` is as the agent sent it. `counts` has the same tokens in ACP's shape, and the cost as "costUsd".
     """
 
     stop_reason: str
@@ -149,19 +149,19 @@ class WorkEnded(Update):
 
 @frozen(slots=False)
 class RequestCounted(Update):
-    """The tokens of one request to the model. They add to the turn's."""
+    """The tokens of one request to the model. They are added to the turn's total."""
 
     usage: Json
 
 
 @frozen(slots=False)
 class Retried(Update):
-    """The agent repeats a request to the model, so the text of the failed attempt is void."""
+    """The agent repeats a request to the model, so the text of the failed attempt is discarded."""
 
 
 @frozen(slots=False)
 class Interrupted(Update):
-    """In a reload, the agent's mark that the turn before was cancelled."""
+    """A marker that the agent sends in a reload to show that the preceding turn was cancelled."""
 
 
 @frozen(slots=False)
@@ -189,13 +189,16 @@ class SessionInfoUpdate(Upsert):
 
 @frozen(slots=False)
 class UsageUpdate(Update):
-    """A patch of the context. Without a `cost` the previous one is kept, unless v2's null `clears_cost`."""
+    """A patch of the context's size and cost. Without a `cost`, the old cost stays unless `clears_cost`.
+
+    `clears_cost` is set when a v2 agent sends a null cost.
+    """
 
     used: int | Keep | None = KEEP
     size: int | Keep | None = KEEP
     cost: Cost | None = None
     clears_cost: bool = field(default=False, metadata=_GIVEN)
-    # Each process keeps its own total, which leaves out what other processes spend on the session.
+    # True if each agent process keeps its own cost total, which omits what other processes have spent.
     counts_apart: bool = field(default=False, metadata=_GIVEN)
     # The session's running total of tokens, shaped like a prompt's `usage`.
     tokens: Json | None = field(default=None, metadata=_GIVEN)
@@ -203,7 +206,7 @@ class UsageUpdate(Update):
 
 @frozen(slots=False)
 class Notice(Update):
-    """A message for the user. In the state, a logged event's `turn_id` is the turn that was running."""
+    """A message for the user. The reducer sets `turn_id` to the turn that was running when it arrived."""
 
     severity: str
     title: str
@@ -253,12 +256,18 @@ class TaskUpdate(Update):
 
 @frozen(slots=False)
 class ReplayComplete(Update):
-    """A reload has ended. In a recording of the agent's side alone, any response is taken to mean this."""
+    """A reload has ended.
+
+    If only the agent's side was recorded, a response that may answer a load also produces this event.
+    """
 
 
 @frozen(slots=False)
 class ExtensionUpdate(Update):
-    """An unstable or vendor's kind. `value` is your own class, if you gave the decoder one for `kind`."""
+    """An update of an unstable or vendor-specific kind.
+
+    If you gave the decoder a class for `kind`, `value` is an instance of that class.
+    """
 
     kind: str
     payload: Json

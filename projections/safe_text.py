@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-# The forms of ECMA-48 and ECMA-35. None spans lines, so a missing terminator cannot hide text.
+# Terminal escape sequences (ECMA-48 and ECMA-35). A match never spans lines, so a missing terminator cannot
+# hide text.
 ESCAPE = re.compile(
     r"""(?:\x1b\[|\x9b) [0-?]*+ [ -/]*+ [@-~]  # A control sequence, such as a colour.
     | \x1b[\]PX^_] [^\x07\x1b\x9c\n]*+ (?:\x07|\x1b\\|\x9c)  # A control string, such as a title.
@@ -24,7 +25,10 @@ def without_escapes(text: str) -> str:
 
 
 def printable(text: object) -> str:
-    """Drop complete escape sequences, and spell out any other control character, as in `\\x07`."""
+    """Drop complete escape sequences, and spell out other control characters, as in `\\x07`.
+
+    Tabs and newlines stay, and a carriage return becomes a newline.
+    """
     plain = without_escapes(str(text)).replace("\r\n", "\n")
     return _UNSAFE.sub(lambda found: "\n" if found[0] == "\r" else ascii(found[0])[1:-1], plain)
 

@@ -87,7 +87,10 @@ def _in_turn(turn: Turn, pattern: re.Pattern[str]) -> Iterator[_Found]:
 
 
 def _in_tool(tool: Tool, line: int | None, pattern: re.Pattern[str]) -> Iterator[_Found]:
-    """The title sums up the input, and the raw output mostly repeats the rest. Neither doubles a hit."""
+    """Searches a call's input and output without reporting a match twice.
+
+    The title is searched only if the input has no match, and the raw output adds only new matches.
+    """
     inputs = _matches(pattern, tool["raw_input"]) or _matches(pattern, tool["title"])
     outputs = _matches(pattern, *_contents(tool["content"]))
     shown = "\n".join((*inputs, *outputs))
@@ -114,7 +117,7 @@ def _leaves(value: Any) -> Iterator[str]:
 
 
 def _matches(pattern: re.Pattern[str], *values: Any, seen: Iterable[str] = ()) -> list[str]:
-    """An excerpt of each matching line in these values, less those that an earlier string had too."""
+    """An excerpt of each matching line in `values`, except those in `seen` or found in an earlier string."""
     known, excerpts = set(seen), list[str]()
     for text in _leaves(list(values)):
         new = [words for words in _excerpts(without_escapes(text), pattern) if words not in known]

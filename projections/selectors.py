@@ -1,4 +1,4 @@
-"""Everyday questions about a session or a turn."""
+"""Functions that look up common values of a session or a turn."""
 
 from typing import Any, Literal
 
@@ -93,5 +93,5 @@ def usage(turn: Turn) -> dict[str, Any]:
 
 
 def cost(session: Session, turn: Turn) -> Cost | None:
-    """How much the session's total rose in a turn. None if its start or its end is not known."""
+    """The turn's cost: the rise in the session's running total. None if either total is unknown."""
     return turn.cost

@@ -40,7 +40,7 @@ def _disconnected(session: Session, *, is_one_sided: bool) -> Session:
         _cursors=replace(session._cursors, requests=Index()),
         _retries=Retries(session._retries.keys),
         _positions=replace(session._positions, questions=Index()),
-        # With the agent's side alone, a load would not be seen.
+        # If only the agent's side is recorded, a load would not be seen, so expect history.
         _history=replace(session._history, phase="expecting" if is_one_sided else "idle"),
     )
     while session._cursors.running is not None:
@@ -72,7 +72,7 @@ def take_over(state: State, session: Session) -> Session:
 def _handshake(state: State, event: ev.Handshake) -> State:
     if event.sender == "client":
         return changed(restart(state), client=event)
-    # With the agent's side alone, its answer is the only sign of a new connection.
+    # If only the agent's side is recorded, its `initialize` response is the only sign of a new connection.
     state = state if state.client else restart(state, is_one_sided=True)
     # A new origin object makes each session take the agent's name with its next event.
     return changed(

@@ -1,4 +1,4 @@
-"""The reducer's private records about a session. No output shows them, and states compare without them.
+"""The reducer's private records about a session. Outputs and state comparisons ignore them.
 
 A *place* is the index of a turn in its session. These records are msgspec structs because most events
 change one, and a struct is copied five times as fast as an attrs class.
@@ -15,7 +15,7 @@ from .containers.index import Index
 from .history.phases import Phase
 from .items import ToolCall
 
-# The class of a thing, then the ids that name it.
+# An index key: a class, such as `ToolCall`, followed by the ids that identify one instance.
 Key: TypeAlias = tuple[type, *tuple[Any, ...]]
 
 
@@ -27,7 +27,8 @@ class Cursors(Struct, frozen=True, gc=False):
     queued: tuple[int, ...] = ()
     # The turn id of each prompt request that awaits its response.
     requests: Index[RequestId | None, str] = Index()
-    # The running turn's item count when it began to look abandoned.
+    # The running turn's item count when it began to look abandoned. If the count is still the same at the
+    # next prompt, that prompt takes over.
     stalled_at: int | None = None
     # A turn that steering started. No response will end it.
     unawaited: int | None = None
@@ -42,7 +43,7 @@ class Cursors(Struct, frozen=True, gc=False):
 
 
 class Positions(Struct, frozen=True, gc=False):
-    """Where things stand. Each position is a turn's place, followed by an index within that turn."""
+    """Where to find items. Each position is a turn's place, followed by an index within that turn."""
 
     # Tool calls, plans and other things with an id.
     items: Index[Key, tuple[int, ...]] = Index()
@@ -53,7 +54,7 @@ class Positions(Struct, frozen=True, gc=False):
     streams: Index[tuple[int, str | None], tuple[int, int]] = Index()
     # Open permissions and elicitations, by their request.
     questions: Index[RequestId | None, tuple[int, int]] = Index()
-    # Calls that so far only a permission has described. They get a position if an update names them.
+    # Tool calls known only from a permission request. They become items if an update names them.
     described: Index[str | None, ToolCall] = Index()
 
 
@@ -67,17 +68,17 @@ class Retries(Struct, frozen=True, gc=False):
 
 
 class History(Struct, frozen=True, gc=False):
-    """What one reload leaves for the next."""
+    """What the reducer remembers about a session from one reload to the next."""
 
-    # Whether a reload is due. While one is open, it has a phase of its own.
+    # Whether a reload is expected. An open reload has its own phase, in `Reload.phase`.
     phase: Phase = "idle"
-    # True if the session's first turn is among our turns, False if it is not, and None if we cannot tell.
+    # Whether the timeline has the session's very first turn. None if that is unknown.
     has_start: bool | None = None
     # For a fork that we saw being made: the id of its parent's last turn at that time, or "" if it had none.
     forked_after: str | None = None
     # The kinds of id that the agent has kept the same in a reload.
     stable_ids: tuple[tuple[str, bool], ...] = ()
-    # By an existing turn's id, the kind and value of an id under which a reload matched it.
+    # By an existing turn's id: the first id (kind and value) in the resent turn that matched it.
     aliases: Index[str, tuple[str, str]] = Index()
     # For each turn of the last reload that matched an existing turn, the id of that existing turn.
     originals: Index[str, str] = Index()

@@ -52,8 +52,8 @@ def joined_chunks(chunks: Iterable[Block]) -> tuple[Block, ...]:
 class Prompt:
     """The user's input.
 
-    It is `sent` if we saw the client's request. The agent's `echo` of it is then kept separately. It is
-    `streamed` if it arrived in chunks.
+    `sent` is true if the client's request was seen. The agent's `echo` of the prompt is then kept separately.
+    `streamed` is true if the prompt arrived in chunks.
     """
 
     content: Vector[Block]
@@ -164,7 +164,7 @@ class ToolCall(Placed):
 
     @property
     def permission(self) -> str | None:
-        """The verdict on its last request for permission. None if nobody asked."""
+        """The verdict on the call's last permission request, or None if there was no request."""
         return self._permissions[-1].verdict if self._permissions else None
 
     def _with_answer(self, permission: "Permission") -> "ToolCall":

@@ -14,7 +14,7 @@ def note_listed(state: State, event: SessionsListed) -> State:
 
 
 def with_listed_details(state: State, session_id: str) -> State:
-    """Most agents send neither the title nor the date again in a load."""
+    """Fill in the title and date from `session/list`, because most agents do not resend them in a load."""
     session = state.session(session_id)
     listed = next((each for each in state._listed if each.session_id == session_id), None)
     if session is None or listed is None:

@@ -39,7 +39,7 @@ def log_event(session: Session, event: Notice | ExtensionUpdate | ExtraFields) -
 
 
 def log_call(session: Session, call: Request | Response) -> Session:
-    """An answer belongs to the turn of its request."""
+    """Log a request or a response. A response belongs to the turn of its request."""
     turn_id = _running_id(session)
     if isinstance(call, Response) and call.request and is_logged(call.request):
         turn_id = _turn_of(call.request, session.extensions if call.extension else session.activity)
@@ -50,7 +50,7 @@ def log_call(session: Session, call: Request | Response) -> Session:
 
 
 def _turn_of(request: Request, log: Sequence[Extension]) -> str | None:
-    """Search backwards, because the request is usually the last entry."""
+    """The turn id of a logged request. Searches backwards, because it is usually the last entry."""
     for place in reversed(range(max(len(log) - _LOOKBACK, 0), len(log))):
         each = log[place]
         if type(each) is Request and each.request_id == request.request_id and each.sender == request.sender:
@@ -65,7 +65,7 @@ def log_sessionless_call(state: State, call: Request | Response) -> State:
 
 
 def _as_kept(call: Request | Response) -> Request | Response:
-    """Keep a request with its response only for a failed file request. Others may contain credentials."""
+    """Drop a response's `request`, which may contain credentials, unless it is a failed file request."""
     if isinstance(call, Request) or (call.error and call.method in _FILE_METHODS):
         return call
     return changed(call, request=None)

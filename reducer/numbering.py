@@ -34,7 +34,7 @@ def is_variant(turn_id: str) -> bool:
 
 
 def variant_id(turn_id: str) -> str:
-    """The id of a retried or edited form of an existing turn. It uses up no number."""
+    """The id of a retried or edited form of an existing turn. Later turns' numbers do not count it."""
     return f"{turn_id}b"
 
 

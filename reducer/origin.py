@@ -21,7 +21,7 @@ class Agent:
 
 @frozen
 class Origin:
-    """The state has the origin of the current events, and a session has that of its latest event."""
+    """The connection and file of the current events (in a state), or of the latest event (in a session)."""
 
     connection: int = 0
     file: str | None = None

@@ -27,7 +27,7 @@ _PLACED: dict[type, Callable[[Item, str, int | None, float | None, bool, str | N
 
 
 def current_place(session: Session, parent: str | None) -> int | None:
-    """The turn that a stream writes to. A subagent writes to the turn of its call, even after that ended."""
+    """The turn that a stream writes to. For a subagent, the turn of its call, even if it has ended."""
     home = None if parent is None else session._positions.items.find((ToolCall, parent))
     return session._cursors.running if home is None else home[0]
 
@@ -70,7 +70,7 @@ def add_item(
 
 
 def put_item(session: Session, place: int, index: int, item: Item) -> Session:
-    """Replace an item. Only this and `add_item` change a turn's messages, so they count the blank ones."""
+    """Replace an item. Only this and `add_item` change messages, so both update `Turn._blanks`."""
     turns = session.turns
     turn = turns[place]
     blanks = turn._blanks
@@ -113,7 +113,7 @@ def find_message(session: Session, key: Key) -> tuple[int, ...] | None:
 
 
 def parent_of(session: Session, tool_call_id: str | None) -> str | None:
-    """The parent of a tool call. A question about a call goes in the same stream as the call."""
+    """The parent of a tool call. An elicitation or a task for that call goes in the same stream."""
     found = find_item(session, ToolCall, tool_call_id)
     return found[2].parent_tool_call_id if found else None
 

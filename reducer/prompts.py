@@ -39,7 +39,7 @@ from .turns import (
     with_retries,
 )
 
-# The limit on prompts that queue for updates. An older prompt leaves the queue, but still gets its response.
+# At most this many prompts wait for updates. The oldest then leaves the queue, but can still be answered.
 _MAX_QUEUED = 64
 _new_prompt = maker(Prompt)
 _ended: Callable[
@@ -180,7 +180,7 @@ def end_work(session: Session, event: WorkEnded) -> Session:
 
 
 def interrupt(session: Session, event: Interrupted) -> Session:
-    """Mark the turn as cancelled, unless we saw its prompt. In that case the response says how it ended."""
+    """Mark the turn as cancelled, unless its prompt was sent live and so has a response of its own."""
     turn, place = session.running_turn, session._cursors.running
     if turn is None or place is None or event.parent_tool_call_id or (turn.prompt and turn.prompt.sent):
         return session

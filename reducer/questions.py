@@ -33,7 +33,8 @@ def request_permission(session: Session, event: PermissionRequested) -> Session:
     if event.tool:
         known, tool = find_item(session, ToolCall, tool_call_id), _without_reasons(event.tool)
         if known is None and not tool.merges_meta and (place := _turn_with_an_open_call(session)) is not None:
-            # In v1 it may be about that call, under another id. If this id comes again, it is a call too.
+            # In v1, the request may be about the open call under another id. So add no new call yet: it
+            # is added only if an update names this id.
             described = described_call(session, tool, place)
             session = with_positions(
                 session, described=session._positions.described.set(tool_call_id, described)
@@ -65,7 +66,7 @@ def request_permission(session: Session, event: PermissionRequested) -> Session:
 
 
 def _without_reasons(tool: ToolUpdate) -> ToolUpdate:
-    """Remove a request's text, which explains the question and is not output. Keep any proposed diff."""
+    """Remove the content blocks, which explain the request and are not the tool's output. Keep diffs."""
     if not isinstance(tool.content, tuple):
         return tool
     return changed(

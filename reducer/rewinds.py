@@ -10,7 +10,7 @@ from .turns import change_turn
 
 
 def note_rewind_point(session: Session, event: RewindPoint) -> Session:
-    """A point belongs to the turn in which it arrives. Its anchor may be shared with another turn's."""
+    """Attach the point to the turn in which it arrives. The message that it names may be another turn's."""
     running = session._cursors.running
     place = len(session.turns) - 1 if running is None else running
     return session if place < 0 else note_place(session, (RewindPoint, event.point_id), place)

@@ -62,16 +62,16 @@ def _unrouted(state: State, event: object) -> State:
 
 
 def replay(events: Iterable[Event], state: State = State()) -> State:
-    """The same value as folding with `reduce`. From a recording, each run of text is folded at once."""
+    """Apply `reduce` to each event. For speed, a recording's consecutive text chunks are joined first."""
     for event in events.joined() if isinstance(events, EventStream) else events:
         state = ROUTES.get(type(event), _unrouted)(state, event)
     return state
 
 
 def _to_session(handle: Handler, *, builds_turn: bool = False) -> Route:
-    """Route to the event's session, which begins with its first event.
+    """Make a route that applies `handle` to the event's session, and creates the session if it is new.
 
-    An open reload takes the events that build turns, and all events of a subagent that only it knows.
+    During a reload, events that build turns go to its scratch state, as do all events of a new subagent.
     """
 
     def route(state: State, event: ev.SessionEvent) -> State:
@@ -106,7 +106,7 @@ _touch, _end_resent_prompt = _to_session(lambda session, _: session), _to_turn(l
 
 
 def _to_known_session(handle: Handler) -> Route:
-    """For a local event, which must not create a session."""
+    """Make a route for an event that is not ACP traffic. It is ignored if its session does not exist."""
 
     def route(state: State, event: ev.SessionEvent) -> State:
         old = state.session(event.session_id)
@@ -116,13 +116,13 @@ def _to_known_session(handle: Handler) -> Route:
 
 
 def _live(handle: Handler, cue: Cue = "live_work") -> Route:
-    """For an event that cannot be history, and so ends a reload."""
+    """Make a route for an event that is never part of resent history, and so ends any open reload."""
     route = _to_session(handle)
     return lambda state, event: route(reloads.advance(state, event.session_id, cue), event)
 
 
 def _live_or_resent(handle: Handler) -> Route:
-    """For an event that is history only while a request for history awaits its answer."""
+    """Make a route for an event that is resent history while a load awaits its response, else live."""
     resent, live = _to_turn(handle), _live(handle)
     return lambda state, event: (resent if reloads.is_loading(state, event.session_id) else live)(
         state, event
@@ -159,7 +159,7 @@ _date_resent_turn, _update_info = _to_turn(sessions.update_info), _to_session(se
 
 
 def _info(state: State, event: ev.SessionInfoUpdate) -> State:
-    """A date between two resent turns is also the only clue to when they ran."""
+    """Update the session's info. In a reload, also date the resent turn, which has no other time."""
     if state._reloading is not NO_RELOADS and event.session_id in state._reloading:
         state = _date_resent_turn(state, event)
     return _update_info(state, event)
@@ -183,7 +183,7 @@ def _opened(state: State, event: ev.SessionOpened) -> State:
 
 
 def _close(state: State, event: ev.SessionClosed) -> State:
-    """The subagents' work stops too, and the agent need not say so."""
+    """Close the session. Also stop its subagents' work, because the agent may not report that itself."""
     state = _live(sessions.close_session)(state, event)
     for child in family.family(state, state.sessions[state._places[event.session_id]])[1:]:
         state = _stop_work(state, changed(event, session_id=child.id))

@@ -7,7 +7,7 @@ the total at its start is unknown, or if the total falls while it runs. The tota
 - after a turn that did some work and got no total, which includes another client's turn;
 - after a turn that was cut off;
 - for turns that ran at once in two windows and share a total;
-- for an agent that counts in each process, unless the last process exited cleanly.
+- for an agent that keeps a separate total in each process, unless the last process exited cleanly.
 
 A total is a JSON object of numbers: `{"USD": 0.75}`, or `{"inputTokens": 900, "outputTokens": 7}`.
 """
@@ -29,22 +29,23 @@ ZERO = Json("{}")
 
 
 class Meter(Struct, frozen=True, gc=False):
-    """What is known about one running total of a session. None is a total that is not known."""
+    """The state of one running total of a session. A total is None if it is unknown."""
 
-    # The latest total, and the connection that reported it, while that is open.
+    # The latest total, and the connection that reported it (None once that connection has closed).
     latest: Json | None = None
     connection: int | None = None
-    # The latest turn at that time, and the total at its start. Without `is_in_turn`, the turn was over.
+    # The latest turn when `latest` was reported, and the total at that turn's start. If `is_in_turn` is
+    # false, the total was reported after that turn was over.
     turn_id: str | None = None
     start: Json | None = None
     is_in_turn: bool = False
-    # For an agent that counts in each process: each connection's total, and the one a new process starts at.
+    # For an agent with a total per process: each connection's total, and the total a new process starts at.
     by_connection: Index[int, Json] = Index()
     saved: Json | None = None
     had_two_windows: bool = False
-    # The totals of two connections did not fit together, so this is such an agent.
+    # Two connections reported inconsistent totals, so the agent seems to keep a total per process.
     seems_apart: bool = False
-    # The last turn that was measured from another connection's total. It is wrong if they count apart.
+    # The last turn measured from another connection's total. Its figure is wrong if totals are per process.
     borrower_id: str | None = None
 
 
@@ -54,7 +55,7 @@ class Spending(Struct, frozen=True, gc=False):
     cost: Meter = Meter()
     tokens: Meter = Meter()
     is_running_total: bool | None = None
-    # While that is undecided: the latest turns, each with its tokens if `usage` is a running total.
+    # While `is_running_total` is None: recent turn ids, each with the tokens that a running total implies.
     undecided: tuple[tuple[str, Json | None], ...] = ()
 
 
@@ -76,14 +77,14 @@ def rise(start: Json | None, end: Json) -> Json | None:
 def measure(
     meter: Meter, session: "Session", place: int | None, total: Json, *, counts_apart: bool = False
 ) -> tuple[Meter, dict[int, Json | None]]:
-    """Take a total that was reported in the turn at `place`. Return the figures that change, by place."""
+    """Record a total reported in the turn at `place`. Return the meter and the changed figures by place."""
     if place is None:
         return set_total(meter, session, None, total), {}
     turn, connection = session.turns[place], session._origin.connection
     is_same_turn = meter.is_in_turn and meter.turn_id == turn.id
     figures: dict[int, Json | None] = {}
     if not (counts_apart or meter.seems_apart) and (other := _ran_at_once(meter, session, place)) is not None:
-        # Each total has an unknown part of the other turn. The higher one is the later one.
+        # Each total includes an unknown share of the other turn. Keep the higher total, which is later.
         figures = {other: None, place: None}
         if rise(meter.latest, total) is None:
             return replace(meter, by_connection=meter.by_connection.set(connection, total)), figures
@@ -123,7 +124,11 @@ def set_total(meter: Meter, session: "Session", place: int | None, total: Json |
 
 
 def after_exit(meter: Meter, connection: int, *, is_clean: bool) -> Meter:
-    """The next process resumes from the total at a clean exit. After two windows it may be either one's."""
+    """Update the meter when the agent's process exits.
+
+    After a clean exit, the next process resumes from this total. If two windows were open, it could
+    resume from the total of either, so its starting total is unknown.
+    """
     own = meter.by_connection.find(connection)
     if own is not None:
         meter = replace(meter, by_connection=meter.by_connection.set(connection, None))
@@ -134,7 +139,7 @@ def after_exit(meter: Meter, connection: int, *, is_clean: bool) -> Meter:
 
 
 def _ran_at_once(meter: Meter, session: "Session", place: int) -> int | None:
-    """The place of the latest total's turn, if it still ran in another window when this turn began."""
+    """The place of the turn that reported the latest total, if it overlapped this one in another window."""
     last = session.place_of(meter.turn_id or "") if meter.is_in_turn else None
     if last is None or last == place or meter.connection == session._origin.connection:
         return None
@@ -155,7 +160,7 @@ def _missed_work(meter: Meter, session: "Session", place: int) -> bool:
 
 
 def _contradicts(meter: Meter, total: Json, *, has_worked: bool) -> bool:
-    """Whether `total` cannot have gone on from the total of the other connection."""
+    """Whether `total` is inconsistent with the latest total, which another connection reported."""
     if meter.latest is None:
         return False
     stands_still = total == meter.latest and any(total.value.values()) and meter.connection is not None

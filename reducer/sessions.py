@@ -97,7 +97,7 @@ def update_info(session: Session, event: SessionInfoUpdate) -> Session:
 
 
 def _in_conversation(session: Session, key: str) -> Session:
-    """A turn keeps the conversation that its session was in while the turn ran."""
+    """Set the conversation of the session and its running turn. Earlier turns keep their own."""
     place = session._cursors.running
     return changed(
         session if place is None else change_turn(session, place, conversation=key), conversation=key

@@ -1,4 +1,4 @@
-"""The size of the context, each turn's cost, and what a session's life does to its running totals."""
+"""Context size, each turn's cost, and how opening, exiting and reloading affect the running totals."""
 
 from collections.abc import Callable, Collection
 
@@ -57,7 +57,7 @@ def start_at_zero(session: Session) -> Session:
 
 
 def note_opening(session: Session, event: SessionOpened) -> Session:
-    """After a load, a resume or a fork, note where an agent that counts in each process starts."""
+    """After a load, a resume or a fork, record the starting totals for an agent with a total per process."""
     cost, tokens, connection = session._spending.cost, session._spending.tokens, session._origin.connection
     if event.forked_from is not None and cost.latest is None:
         # Some agents give a fork its parent's total, so the shared total stays unknown.
@@ -78,9 +78,9 @@ def note_exit(session: Session, exit_code: int | None) -> Session:
 
 
 def note_new_turns(session: Session, places: Collection[int]) -> Session:
-    """A reload has added turns at `places`. If they ran between two known turns, the later one paid for them.
+    """A reload added turns at `places`. If they lie between two live turns, clear the later one's figures.
 
-    Turns that were added at the end need nothing, since the next total notices them.
+    Those figures included the added turns. Turns added at the end need nothing: the next total detects them.
     """
     turns, added = session.turns, set(places)
     for first in places:
@@ -116,7 +116,7 @@ def skip_turns(session: Session, event: TurnsLeftOut) -> Session:
 
 
 def totals_before(turn: Turn) -> tuple[Cost | None, Json | None]:
-    """The `cost` and `tokens` of a `TurnsLeftOut` after which the turn gets the figures that it has now."""
+    """The totals at the turn's start. A `TurnsLeftOut` with these lets the turn keep its cost and tokens."""
     total = turn.context.cost if turn.context else None
     cost = Cost(money(total.amount - turn.cost.amount), total.currency) if total and turn.cost else None
     if not (turn.counting and turn.counting.scope in ("running total", "total since opening")):

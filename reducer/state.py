@@ -159,7 +159,7 @@ class Session(_Drawn):
     _retries: Retries = field(default=Retries(), eq=False, alias="_retries")
     _numbering: Numbering = field(default=Numbering(), eq=False, alias="_numbering")
     _history: History = field(default=History(), eq=False, alias="_history")
-    # The subagents that the session has named.
+    # The ids of the subagents that this session has reported.
     _children: Index[str, bool] = field(default=Index(), eq=False, alias="_children")
     # The latest attempt of each transcript read.
     _attempts: Index[str, int] = field(default=Index(), eq=False, alias="_attempts")
@@ -201,7 +201,8 @@ class Reload:
     phase: Phase
     # The session had no turns when the reload began.
     is_first: bool
-    # A read begins no generation. A partial reload may have only the newest turns.
+    # `is_read`: the history comes from `_session/read` or a fork, and begins no generation of turn ids.
+    # `is_partial`: the history may have only the newest turns.
     is_read: bool
     is_partial: bool
 
@@ -235,7 +236,7 @@ class State(_Drawn):
     extensions: Vector[Extension] = EMPTY
     _faults: Vector[Diagnostic] = field(default=EMPTY, alias="_faults")
     _more_faults: int = field(default=0, alias="_more_faults")
-    # Each session's index, and the sessions as they were after the last `initialize`.
+    # Each session's index in `sessions`, and the sessions as they were when the last connection ended.
     _places: Index[str, int] = field(default=Index(), eq=False, alias="_places")
     _at_restart: Vector[Session] = field(default=EMPTY, eq=False, alias="_at_restart", metadata=NOT_SAVED)
     _agent: Agent = field(default=Agent(), eq=False, alias="_agent")

@@ -15,7 +15,7 @@ from .state import Session, State
 
 @frozen(slots=False)
 class Step:
-    """The state after `event`. `turn_ids` are those of the event's own session that are new or different."""
+    """The state after `event`. `turn_ids` are the new or changed turns of the event's own session."""
 
     event: Event
     state: State
@@ -53,7 +53,7 @@ def changed_turns(old: State, new: State) -> dict[str, tuple[str, ...]]:
 
 
 def steps(events: Iterable[Event], state: State = State()) -> Iterator[Step]:
-    """Each successive state. The cost of a step follows what it changed."""
+    """Each successive state. The time that a step takes is proportional to what it changed."""
     for event in events:
         yield (latest := step(state, event))
         state = latest.state

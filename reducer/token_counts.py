@@ -31,7 +31,7 @@ def counts_in(usage: Json | None) -> dict[str, int]:
 
 
 def most_requests(turn: Turn) -> int:
-    """An upper limit on the turn's requests to the model. Each of these items leads to another one."""
+    """An upper limit on the turn's requests to the model: one, plus those that its items can cause."""
     count = 1
     for item in turn.items:
         if isinstance(item, ToolCall):
@@ -87,7 +87,7 @@ def _with_counting(session: Session, place: int, counting: Counting) -> Session:
 
 
 def take_total(session: Session, place: int | None, usage: Json | None, scope: UsageScope) -> Session:
-    """`usage` is known to be a running total."""
+    """Record a `usage` that is known to be a running total, and derive the turns' own tokens from it."""
     session = _correct_earlier_turns(session, scope)
     counts = counts_in(usage)
     if not counts or (scope == "total since opening" and not any(counts.values())):
@@ -104,7 +104,7 @@ def _measure(
     before = session._spending.tokens
     meter, figures = measure(before, session, place, total, counts_apart=counts_apart)
     if place == 0 and figures[0] is None and before.connection is None:
-        # The recording lacks the session's start, but the total may leave no room for an earlier turn.
+        # The recording lacks the session's start. If this turn alone can explain the total, use the total.
         turn = session.turns[0]
         limit = most_requests(turn) * ((turn.context and turn.context.used) or 0)
         figures[0] = total if 0 < total.value.get("totalTokens", 0) <= limit else None
@@ -130,7 +130,7 @@ def _look_for_signs(session: Session, place: int) -> Session:
     rises = sum(bool(dig(each, "outputTokens")) for _, each in undecided[1:])
     keeps_rising = len(undecided) >= _RISING_TURNS and 2 * rises > len(undecided)
     adds_one_request = most_requests(turn) == 1 and is_one_request(figure, turn)
-    # Counts that neither fall nor rise for this long are each turn's own.
+    # If this many turns show no sign of a running total, each `usage` counts only its own turn.
     verdict = False if len(undecided) >= 4 * _RISING_TURNS else None
     session = changed(
         session, _spending=replace(session._spending, undecided=undecided, is_running_total=verdict)
@@ -151,7 +151,7 @@ def _correct_earlier_turns(session: Session, scope: UsageScope) -> Session:
 
 
 def _withdraw_figures(session: Session) -> Session:
-    """A count fell after the signs of a running total. Either reading could be wrong, so give no figure."""
+    """Clear the turns' tokens, because a supposed running total fell and so may not be one after all."""
     for place, turn in enumerate(session.turns):
         if turn.counting and turn.counting.scope == "running total" and turn.counting.better:
             session = change_turn(session, place, counting=Counting("running total"))

@@ -38,13 +38,13 @@ def _is_reissued(session: Session, place: int, tool: ToolCall) -> bool:
 
 
 def _is_announced_late(tool: ToolCall, event: ToolUpdate) -> bool:
-    """Some agents report that a refused call has failed, and only then announce it."""
+    """Whether the event announces a call that has already failed. Some agents do so for a refused call."""
     is_same = tool.title in (None, event.title) and tool.raw_input in (None, event.raw_input)
     return event.announced and not tool._announced and tool.status == "failed" and is_same
 
 
 def _starts_again(tool: ToolCall, event: ToolUpdate) -> bool:
-    """Some agents give several calls of a turn the same id."""
+    """Whether the event starts a new call with a finished call's id. Some agents reuse ids in a turn."""
     is_open = event.status in OPEN_STATUSES or (
         event.status is KEEP and event.title not in (KEEP, tool.title)
     )

@@ -17,7 +17,7 @@ from .items import OPEN_STATUSES, Elicitation, Item, Permission, Prompt, ToolCal
 from .numbering import turn_id
 from .state import Session, Turn
 
-# New `Cursors.requests`. Passing them to a function below saves copying the session once more.
+# A new value for `Cursors.requests`. `start_turn` and `end_turn` accept one, to save a copy of the session.
 _Requests: TypeAlias = Index[RequestId | None, str]
 
 _new_turn = maker(Turn)
@@ -126,12 +126,15 @@ def reopen_turn(session: Session, place: int) -> Session:
 
 
 def settled_status(turn: Turn) -> str:
-    """What becomes of a tool that is open when its turn is cancelled or ends."""
+    """The status that a tool call gets if it is still open when its turn is cancelled or ends."""
     return "cancelled" if turn.cancelled or turn.stop_reason == "cancelled" else "unfinished"
 
 
 def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
-    """Close the turn's open tool calls and questions, except for work that goes on in the background."""
+    """Close the turn's open tool calls, except those that continue in the background.
+
+    After a cancel or a disconnect, also close its unanswered permission requests and elicitations.
+    """
     status, items, spared = settled_status(turn), turn.items, set()
     answer = "unanswered" if disconnected else "cancelled" if status == "cancelled" else None
     for place, item in enumerate(turn.items):
@@ -142,7 +145,7 @@ def settle(session: Session, turn: Turn, *, disconnected: bool = False) -> Turn:
                 items = items.set(place, changed(item, status=status))
                 spared.discard(item.tool_call_id)
             elif item.status in ("completed", "failed") and not disconnected:
-                # The call went on, so its question had an answer that the recording lacks.
+                # The call finished, so its permission request had an answer that the recording lacks.
                 spared.add(item.tool_call_id)
         elif answer and type(item) is Permission and item.outcome is None and item.tool_call_id not in spared:
             item = changed(item, outcome=answer)

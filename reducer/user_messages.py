@@ -31,7 +31,7 @@ def ends_prompt(event: Event) -> bool:
 
 
 def await_steering(session: Session, _: SteeringSent) -> Session:
-    """With no turn running, the agent may begin to answer before it says that it has started one."""
+    """If no turn is running, let the next output start one. The agent may reply before it reports a turn."""
     if session._cursors.running is not None:
         return session
     return with_cursors(session, unprompted=True, steered_from=len(session.turns))

@@ -23,7 +23,7 @@ _OWN_NAME = re.compile(r"index\.html|conversation-[0-9a-f]{16}\.html")
 
 
 def write_archive(destination: Destination, documents: Iterable[Document], *, private: bool) -> None:
-    """Only a row of the index is kept from each document, so they need not fit in memory together."""
+    """Write the pages and the index. Documents are handled one at a time, so memory use stays low."""
 
     def write(name: str, html: str) -> None:
         content = html.encode(errors="replace")
@@ -73,7 +73,10 @@ def _checksum(content: bytes) -> bytes:
 
 
 def _page_name(key: str, taken: dict[str, Row]) -> str:
-    """The name is the same in each run, so bookmarks last. Redaction can give two conversations one id."""
+    """A file name that is the same in each run, so that bookmarks keep working.
+
+    Redaction can give two conversations the same `key`, so a name that is `taken` is hashed again.
+    """
     digest = hashlib.sha256(ascii(key).encode())
     while (name := f"conversation-{digest.hexdigest()[:16]}.html") in taken:
         digest.update(b"+")

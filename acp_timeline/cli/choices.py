@@ -26,7 +26,9 @@ def turn_ranges(text: str) -> list[tuple[int, int | None]]:
 
 
 def named_session(state: State, name: str, recording: str, others: Iterable[str] = ()) -> Session:
-    """By its id or a unique prefix. A parent wins over its subagents, whose ids may begin with its own.
+    """The session whose id is `name`, or the only one whose id starts with `name`.
+
+    A prefix prefers a parent to its subagents, whose ids may start with the parent's id.
 
     `others` are the ids of a folder's sessions, for the error message.
     """
@@ -61,7 +63,10 @@ def newest_turns(sessions: Iterable[Session], count: int) -> Counter[str]:
 
 
 def _ages(session: Session) -> Iterator[tuple[float, int]]:
-    """Lines give the order within one file. Across files, a reloaded turn is as old as the one before it."""
+    """A sort key of time and line number for each turn. For a single recording, only the line counts.
+
+    In a folder, a turn without a start time, such as a reloaded one, takes the time of the turn before it.
+    """
     time = 0.0 if any(turn.started_at for turn in session.turns) else epoch_seconds(session.updated_at) or 0
     for turn in session.turns:
         time = max(time, turn.started_at or 0)

@@ -77,7 +77,10 @@ def _recordings(options: Options, folder: Folder | None) -> Iterator[Ownership]:
 
 
 def _messages(group: Group) -> Iterator[tuple[Frame | None, list[Event]]]:
-    """Joining numbers the connections anew, so the notes about them in an earlier cut no longer apply."""
+    """The group's messages, without the connection notes that an earlier `cut` wrote.
+
+    Joining files renumbers the connections, so those notes no longer apply.
+    """
     for _, frame, events in group.messages():
         if not (frame and dig(frame.message, "method") == CONNECTION):
             yield frame and with_session_ids(frame, events), events
@@ -100,7 +103,7 @@ def _is_whole(owned: Owned) -> bool:
 
 
 def _lines(cuts: Iterable[list[Owned]], redactor: Redactor | None) -> Iterator[str]:
-    """The cuts as one recording, with a note wherever it goes on in another window's connection."""
+    """The lines of one recording with all the cuts. A note marks each switch to another connection."""
     numbers: dict[tuple[int, int], int] = {}
     logins: defaultdict[int, list[object]] = defaultdict(list)
     current = 0

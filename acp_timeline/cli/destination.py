@@ -12,7 +12,7 @@ from ..reading.recording import files_of
 
 
 class Destination:
-    """`others` are further inputs: files, or folders in which nothing may be written."""
+    """Refuses to overwrite `recording` or `others`, or to write inside a folder that is among `others`."""
 
     def __init__(self, output: str | None, recording: str, others: Iterable[StrPath] = ()) -> None:
         self._output = output
@@ -26,7 +26,7 @@ class Destination:
         is_inside = any(path.is_dir() and target.is_relative_to(path.resolve()) for path in protected)
         if is_inside or (target.is_file() and any(os.path.samestat(target.stat(), s) for s in sources)):
             raise InputError(f"{output}: this is an input, or among them; it will not be overwritten")
-        # Only the permissions matter from here on, and most files of a folder have the same.
+        # From here on only the permissions matter, so keep one result for each mode and group.
         self._sources = list({(each.st_mode, each.st_gid): each for each in sources}.values())
 
     def write(self, parts: Iterable[str], *, zipped: bool = False, private: bool = False) -> None:
@@ -41,7 +41,7 @@ class Destination:
         self.write_file(self._output, whole, private=private)
 
     def write_file(self, path: StrPath, parts: Iterable[bytes], *, private: bool) -> None:
-        """The file is no more readable than the inputs."""
+        """Write a file that only those who can read all the inputs can read."""
         try:
             write_whole(path, parts, private=private, sources=self._sources)
         except OSError as error:
@@ -54,7 +54,10 @@ def names_folder(output: str | None) -> bool:
 
 
 def _recording_stats(recording: str) -> list[os.stat_result]:
-    """A private folder keeps others from its files whatever their own modes, so the folders count too."""
+    """The `stat` of each recording and, for a folder, of the folders that contain them.
+
+    The folders count because a private folder hides its files, whatever the files' own permissions are.
+    """
     if recording == "-":
         return [os.fstat(sys.stdin.fileno())]
     top = Path(recording).expanduser()

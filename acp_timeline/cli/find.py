@@ -54,7 +54,7 @@ def run(options: Options) -> int:
     found = False
     for group in groups_with_progress(folder):
         data = export(files.recover(replay(group.events)))
-        # Redact first, since an excerpt could cut a secret off from the name that gives it away.
+        # Redact before searching: an excerpt may contain a secret without the name that identifies it.
         hits = search(redactor.data(data) if redactor else data, pattern)
         is_alone = is_one_file and sum(bool(session["turns"]) for session in data["sessions"]) == 1
         for hit in hits:
@@ -74,7 +74,7 @@ def _compiled(options: Options) -> re.Pattern[str]:
 
 
 def _line(hit: Hit, is_alone: bool) -> str:
-    """The date and the session tell conversations apart, so a conversation that `is_alone` needs neither."""
+    """Format a hit. If only one conversation was searched (`is_alone`), omit the date and the session."""
     conversation = [] if is_alone else [str(hit.day or ""), f"session {one_line(hit.session_id)}"]
     place = ", ".join(filter(None, (*conversation, f"turn {hit.turn}", hit.where)))
     file = printable(hit.file).replace("\n", "\\n")

@@ -23,7 +23,7 @@ def add_redaction(parser: argparse.ArgumentParser) -> None:
 
 
 def text_mask(patterns: list[re.Pattern[str]] | None) -> Callable[[str], str]:
-    """A function that redacts a message. With None, it changes nothing."""
+    """A function that redacts text. If `patterns` is None, redaction is off and the text is unchanged."""
     if patterns is None:
         return str
     from acp_timeline.projections.redaction import Redactor

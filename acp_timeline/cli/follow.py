@@ -1,4 +1,4 @@
-"""`replay --follow`: a thread reads the recording as it grows, and a store takes its events."""
+"""`replay --follow`: a thread reads the recording as it grows, and its events are applied to a `Store`."""
 
 import asyncio
 import contextlib
@@ -44,8 +44,8 @@ def follow(
     files: AgentFiles,
     session: str | None,
 ) -> None:
-    """Print text in this `style`, or patches if there is none. `session` is an id or the start of one."""
-    files.open_transcript()  # Report a wrong path now, and not at the first file.
+    """Print text in this `style`, or patches if `style` is None. `session` is an id or a prefix of one."""
+    files.open_transcript()  # Report a wrong path now, not when a turn first needs the transcript.
     inbox: _Inbox = queue.Queue(10_000)
     threading.Thread(target=_read, args=(recording, inbox), daemon=True).start()
     screen = Screen(sys.stdout.write, style, masks, None) if style else None
@@ -68,7 +68,7 @@ class _Follower:
             while True:
                 if inbox.empty():
                     await asyncio.sleep(POLL_SECONDS if is_paused else 0.002)
-                    if is_paused:  # The coordinator may have found something.
+                    if is_paused:  # The coordinator may have recovered a file in the meantime.
                         self._show()
                     continue
                 item = inbox.get()
@@ -92,7 +92,7 @@ class _Follower:
                     return
 
     def _find_session(self, *, must_exist: bool) -> None:
-        """The named session may not have started yet."""
+        """Resolve `--session` to a full id. The session may not have started yet, unless `must_exist`."""
         state, name = self._store.state, self._name
         if name is None or (self._session_id != name and not state.session(name)):
             return
@@ -110,7 +110,7 @@ class _Follower:
         else:
             _print_patch(self._shown, state)
         sys.stdout.flush()
-        # Drawing a long turn takes a while. Resting in between keeps it to a quarter of the time.
+        # Drawing a long turn is slow. Pause afterwards, so that drawing takes at most 25% of the time.
         end = time.monotonic()
         self._shown, self._next_draw = state, end + 3 * (end - start)
         self._idle_at = None if is_idle else end + _IDLE_SECONDS

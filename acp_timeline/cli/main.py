@@ -49,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         code = -1  # The memory is freed only after this clause, so the warning must wait.
     except OSError as error:
-        # Python would otherwise fail once more, flushing at exit.
+        # Redirect stdout to the null device, or Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return 141
@@ -63,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _prepare_stdout() -> None:
     if not isinstance(stdout := sys.stdout, io.TextIOWrapper):
         return
-    if isinstance(stdout.buffer, io.RawIOBase):  # Unbuffered, a short write would go unnoticed.
+    if isinstance(stdout.buffer, io.RawIOBase):  # Without a buffer, a partial write would go unnoticed.
         stdout = sys.stdout = open(stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
     stdout.reconfigure(encoding=None if stdout.isatty() else "utf-8", errors="replace")
 
@@ -86,6 +86,6 @@ def _parse(arguments: Sequence[str]) -> tuple[Any, Any]:
 
 
 def _version() -> str:
-    from importlib.metadata import version  # It takes longer to load than all the rest of `--help`.
+    from importlib.metadata import version  # This import is slower than all the rest of `--help`.
 
     return f"%(prog)s {version('acp-timeline')}"

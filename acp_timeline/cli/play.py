@@ -54,7 +54,7 @@ def run(options: Options) -> int:
         and all(move.time is None for each in script.exchanges for move in each.moves)
     ):
         warn(f"{options.recording} has no times, so --speed changes nothing")
-    # A reader of its own: Python aborts at exit if a thread is still blocked on `sys.stdin`.
+    # Use a separate file object: Python aborts at exit if a thread is still blocked on `sys.stdin`.
     client = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
     speed = options.speed or (1 if options.demo else None)
     player = Player(script, client, _write, strict=options.strict, speed=speed, demo=options.demo)

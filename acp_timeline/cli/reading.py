@@ -57,13 +57,13 @@ def groups_with_progress(folder: Folder, reader: Reader = for_folding) -> Iterat
 
 
 def one_group(folder: Folder, sessions: Sequence[str], reader: Reader = for_folding) -> Group:
-    """The group of the sessions whose ids begin like these. With none, the whole folder."""
+    """One group for the id prefixes in `sessions`, or for the whole folder if `sessions` is empty."""
     with _counting(folder, reader) as counted:
         return folder.group_of(sessions, counted) if sessions else folder.whole(counted)
 
 
 def report_unread(folder: Folder, mask: Callable[[str], str] = str) -> int:
-    """After reading, say which files were not used. Returns the exit code that this calls for."""
+    """After reading, warn about the files that were not used. Returns 2 if any failed, and otherwise 0."""
     folder.require_recordings()
     for error in dict.fromkeys(map(str, folder.errors.values())):
         warn(mask(error))
@@ -78,7 +78,7 @@ def _is_long(files: int) -> bool:
 
 
 def tracked(items: Iterable[T], files: int, description: str) -> Iterator[T]:
-    """The same items, which move a progress bar. There is one for each file."""
+    """Yield `items`, one for each file. With many files and a terminal, also show a progress bar."""
     if not _is_long(files):
         yield from items
         return
@@ -88,7 +88,7 @@ def tracked(items: Iterable[T], files: int, description: str) -> Iterator[T]:
 
 @contextmanager
 def _counting(folder: Folder, reader: Reader) -> Iterator[Reader]:
-    """The same reader, which moves a progress bar for each file."""
+    """Wrap `reader` so that it advances a progress bar, if there are many files and a terminal."""
     if not _is_long(len(folder.files)):
         yield reader
         return

@@ -57,7 +57,7 @@ def run(options: Options) -> int:
     in_groups = is_folder(options.recording)
     files = AgentFiles(options, masks=options.masks, in_groups=in_groups, stops_early=bool(options.at))
     destination = Destination(options.output, options.recording, files.store_paths)
-    Destination(options.save_files, options.recording, files.store_paths)  # Only for its check of the path.
+    Destination(options.save_files, options.recording, files.store_paths)  # Only to check the path.
     if options.follow:
         _follow(options, files)
         return 0
@@ -99,7 +99,7 @@ def _documents(job: _Job) -> Iterator[Document]:
 
 
 def _states(options: Options, folder: Folder) -> Iterator[State]:
-    """A state for each group of linked sessions, if the output allows that, and else one state."""
+    """One state for each group of linked sessions if the output can be written in parts, or else just one."""
     each_group = (replay(group.events) for group in groups_with_progress(folder))
     if options.session is not None:
         yield replay(one_group(folder, [options.session]).events)
@@ -114,9 +114,9 @@ def _states(options: Options, folder: Folder) -> Iterator[State]:
 
 
 def _formatted(options: Options, documents: Iterable[Document]) -> Iterator[str]:
-    """Lines of JSON are written at once, and other parts in order of time.
+    """Format each document. JSON Lines are yielded immediately, and other formats at the end, oldest first.
 
-    A part that the format cannot hold is left out. That is an error only if no part remains.
+    A document that the format cannot represent is left out. That is an error only if no document remains.
     """
     write, parts, refusals = FORMATS[options.form].write, [], []
     has_turns = has_output = False

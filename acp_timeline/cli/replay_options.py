@@ -44,7 +44,7 @@ class Options(FileOptions):
 
     @property
     def is_archive(self) -> bool:
-        """For a folder of recordings, `-o site` means a folder too."""
+        """Whether to write a folder of pages. If the input is a folder, `-o site` needs no final slash."""
         is_site = self.output is not None and not self.ending and is_folder(self.recording)
         return self.form == "html" and (names_folder(self.output) or is_site)
 

@@ -108,7 +108,10 @@ def _read(folder: Folder, options: Options) -> list[FileStats]:
 
 
 def _in_processes(jobs: int, task: StatsTask, parts: list[Folder]) -> Iterator[FileStats]:
-    """The system may kill a worker that takes too much memory. The next part is then tried on its own."""
+    """Read the parts in a process pool, and continue if the system kills a worker for lack of memory.
+
+    The first unfinished part is then retried alone. If that worker dies too, the part's files get an error.
+    """
     done: set[str] = set()
     while parts:
         with suppress(BrokenExecutor):

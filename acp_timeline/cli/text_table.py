@@ -60,7 +60,7 @@ def _with_subagents(rows: list[Data]) -> list[Data]:
 
 
 def _missing(row: Data) -> Data:
-    """For a turn's row, the counts that a session's row already has."""
+    """For a turn's row, the `turns_without_*` fields, which a session's row already has."""
     return {f"turns_without_{name}": row[name] is None for name in ("cost", "tokens") if "turn" in row}
 
 
@@ -112,7 +112,7 @@ def _words(name: str, rows: list[Data]) -> Iterable[object]:
 
 
 def _ending(row: Data) -> str | None:
-    """An ordinary end is not shown."""
+    """How the turn ended, or None for the ordinary `end_turn`."""
     reason: str | None = "undone" if row["undone"] else "error" if row["error"] else row["stop_reason"]
     return None if reason == "end_turn" else reason or ("cut off" if row["cut_off"] else None)
 
@@ -135,7 +135,7 @@ def _short_ids(ids: set[str]) -> dict[str, str]:
 
 
 def _figure(name: str, rows: list[Data]) -> str:
-    """A sum that lacks some turns is marked with `≥`."""
+    """The formatted sum over `rows`. It starts with `≥` if some turns did not report this figure."""
     if name == "cost":
         currencies = dict.fromkeys(row["currency"] for row in rows if row["cost"] is not None)
         sums = ((_total(name, [row for row in rows if row["currency"] == each]), each) for each in currencies)

@@ -59,12 +59,12 @@ class Changes(Iterator[Change], AsyncIterator[Change]):
 
     def close(self) -> None:
         with self._lock:
-            # This delivers a reload that never ended.
+            # If a reload never ended, its changes were held back. Deliver them now.
             self._closed, self._pending = True, self._pending or self._latest is not self._delivered
             self._wake()
 
     def export(self) -> Data:
-        """Export the newest state and the typed projections. The next change starts from here."""
+        """Export the newest state and the projections that have a `type`. Later changes start from here."""
         with self._lock:
             now = self._delivered = self._latest
             self._pending = False

@@ -99,7 +99,7 @@ def _load(journal: Path, file: IO[bytes], decoder: Decoder) -> tuple[State, Posi
 
 
 def _values_at(position: Position, journal: Path, decoder: Decoder, projections: Projections) -> Values:
-    """The projections' values at the checkpoint. Any that it lacks are folded from the journal's start."""
+    """The projections' values at the checkpoint. Those not saved there are recomputed from the journal."""
     restored = projections.load(position.saved_values)
     position.saved_values = {name: position.saved_values[name] for name in restored}
     missing: Values = {name: value for name, value in projections.initial.items() if name not in restored}

@@ -22,7 +22,10 @@ _log = logging.getLogger("acp_timeline")
 
 
 class Journal:
-    """`snapshot` is the result of folding the file's lines. `writer_crashed` is about the previous writer."""
+    """Appends messages to the file, and keeps `snapshot` equal to the result of folding the file's lines.
+
+    `writer_crashed` is true if the previous writer ended without closing the journal.
+    """
 
     def __init__(self, path: StrPath, decoder: Decoder, projections: Projections) -> None:
         self._path = Path(path).expanduser().resolve()
@@ -30,7 +33,7 @@ class Journal:
         with ExitStack() as stack:
             try:
                 _require_json_lines(self._path, path)
-                # A writer removes its lock file when it closes. If it is still alive, `Tape` raises.
+                # A leftover lock file means a crash. If its writer is still running, `Tape` raises.
                 was_locked = Path(f"{self._path}.lock").exists()
                 self._tape = Tape(self._path)
                 stack.callback(self._tape.close)
@@ -65,7 +68,7 @@ class Journal:
     def advance(self, before: Snapshot, after: Snapshot, event: Event) -> None:
         """Apply an event that `append` returned, and that took the store from `before` to `after`.
 
-        The store's result is reused until the store applies an event that is not in the journal.
+        `after` is reused as `snapshot`, unless the store has applied an event that is not in the journal.
         """
         self.snapshot = after if self.snapshot is before else self._projections.advance(self.snapshot, event)
 
@@ -92,7 +95,7 @@ class Journal:
 
 
 def _require_json_lines(path: Path, name: StrPath) -> None:
-    """Appending to any other kind of file would damage it, and the new lines could not be read back."""
+    """Raise unless the file is new, empty or JSON Lines. Appending would damage any other kind of file."""
     if not path.parent.is_dir():
         raise InputError(f"{name}: no such folder")
     if path.exists():

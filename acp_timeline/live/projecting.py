@@ -28,7 +28,7 @@ class Snapshot(NamedTuple):
 
 
 class Projections:
-    """An error in one of the application's projections is logged once, and does not affect the others."""
+    """The application's projections. An error in one is logged once, and does not affect the others."""
 
     def __init__(self, named: Mapping[str, Projection[Any]] | None = None) -> None:
         self._named = dict(named or {})
@@ -72,7 +72,7 @@ class Projections:
         return versioned - {name for name, _ in self._reported}
 
     def save(self, values: Values) -> SavedValues:
-        """Leave out any value that would load differently, so that a checkpoint never changes a value."""
+        """The values for a checkpoint. A value that would not load back exactly the same is left out."""
         saved = {name: (self._stamp(name), self._data(name, values[name])) for name in sorted(self.savable())}
         loaded = self.load(saved)
         for name in list(saved):

@@ -49,7 +49,10 @@ class _Feeder:
         return True
 
     def _claim_store(self) -> None:
-        """Each connection numbers its own requests, so two in one store would get each other's answers."""
+        """Become the store's only feeder, or raise if another live connection is feeding it.
+
+        Each connection numbers its own requests, so with two, a response could match the wrong request.
+        """
         if (current := self._current_feeder()) is not self:
             self._is_refused |= current is not None and current._is_live()
             if self._is_refused:
@@ -70,7 +73,7 @@ _FEEDERS: WeakKeyDictionary[Store, ref[_Feeder]] = WeakKeyDictionary()
 
 
 class _Observer(_Feeder):
-    """It is not async, because the SDK would run each call as a task, and their order would be lost."""
+    """A synchronous observer. The SDK runs each call of an async one as a task, which loses their order."""
 
     _receiver: asyncio.Task[Any] | None = None
 
@@ -83,9 +86,10 @@ class _Observer(_Feeder):
             self._store.feed(event.message, OTHER_SIDE[self._side])
 
     def _watch_receiver(self) -> None:
-        """Observers are not notified of a closed connection, but the task that receives its messages ends.
+        """Disconnect when the SDK's receiving task ends. The SDK does not tell observers of a close.
 
-        That task is the one that calls us repeatedly. An async wrapper would have a new task for each call.
+        A task counts as the receiver once it calls us twice in a row. This excludes an async wrapper around
+        the observer, which gets a new task for each call.
         """
         try:
             task = asyncio.current_task()

@@ -73,7 +73,7 @@ def _record_encoder(cls: type) -> Callable[[Any], Any]:
     def encode_record(record: Any) -> Any:
         data = {"": name}
         for attribute, argument, default in fields:
-            # `==` would not do, because records compare without their private fields.
+            # Compare by identity, because `==` on records ignores their private fields.
             if (value := getattr(record, attribute)) is not default:
                 data[argument] = value if type(value) in _SCALARS else encode(value)
         return data

@@ -101,7 +101,7 @@ class Store:
         if isinstance(message, Event):
             raise TypeError("feed takes a wire message; use dispatch for an event")
         members = message if isinstance(message, list) else [message]
-        # The decoder trusts an `_acp_timeline/` notification without a sender, so a forged one gets one.
+        # The decoder trusts `_acp_timeline/` notifications with no sender, so mark these as the agent's.
         is_forged = sender is None and any(
             (dig_text(each, "method") or "").startswith(NOTE_PREFIX) for each in members
         )
@@ -128,7 +128,7 @@ class Store:
         return self._notify_observers()
 
     def disconnect(self) -> None:
-        """Record that the other side is gone. Its running turns are cut off, and its questions closed."""
+        """Record that the other side is gone. Its running turns are cut off, and its open requests end."""
         self._is_connected = False
         try:
             self._accept(note(DISCONNECTED), None)
@@ -149,7 +149,7 @@ class Store:
                 self._unobserved.append(Step(event, after.state, before.state))
 
     def _notify_observers(self) -> None:
-        """One thread at a time empties the queue, so all observers see one order. They run unlocked."""
+        """Call the observers without holding the lock. Only one thread does so at a time, to keep order."""
         while self._unobserved:
             with self._lock:
                 if self._is_notifying or not self._unobserved:

@@ -1,6 +1,6 @@
-"""Everything about OpenClaw's files that does I/O. Nothing here writes to OpenClaw's store.
+"""The I/O for recovering OpenClaw's files. Nothing here writes to OpenClaw's own data.
 
-`source` opens a store and `recover` applies it to a timeline. `coordinator` does that for a live
-conversation. `resolver` finds files on disk. `command` has the command-line options, which use `saving` and
-`embedding`.
+`source` opens OpenClaw's transcripts, and `recover` adds the files that they name to a timeline.
+`coordinator` does that for a live conversation. `resolver` finds files on disk. `command` has the
+command-line options, which use `saving` and `embedding`.
 """

@@ -1,6 +1,6 @@
 """The command-line options about an agent's files, and the object that carries them out.
 
-Most commands need no transcript and no disk, so the modules for those are imported where they are used.
+Most commands read neither a transcript nor attached files, so the modules for that are imported on use.
 """
 
 import functools
@@ -72,11 +72,12 @@ def _mapping(text: str) -> tuple[str, str]:
 
 
 class AgentFiles:
-    """Recovers, checks, embeds and saves files for one run of a command. It opens the store only once.
+    """Recovers, checks, embeds and saves files for one run of a command.
 
-    Call `recover` and then `deliver` for each state, and `finish` at the end. `in_groups` says that there
-    is a state for each group of a folder's sessions. `stops_early` says that the states end before their
-    recording does. `masks` are the redaction patterns, or None for no redaction.
+    Call `recover` and then `deliver` for each state, and `finish` at the end. They open the transcript only
+    once. `in_groups` says that there is a state for each group of a folder's sessions. `stops_early` says
+    that the states end before their recording does, as with `--at`. `masks` are the redaction patterns, or
+    None for no redaction.
     """
 
     def __init__(
@@ -140,7 +141,10 @@ class AgentFiles:
             _ = self._recoverer
 
     def current_events(self, state: State, session_id: str | None) -> list[Event]:
-        """For `--follow`: the events that `recover` would fold now. The store is opened again each time."""
+        """For `--follow`: the supplements and file checks that `recover` would apply to `state` now.
+
+        Each call reopens OpenClaw's transcript, which may have grown since the last call.
+        """
         events: list[Event] = []
         if self._options.transcript is not None and (session_id is None or state.session(session_id)):
             vars(self).pop("_recoverer", None)
@@ -149,12 +153,12 @@ class AgentFiles:
                 state = self._recovered(state, session_id)
                 self._report_recovery()
                 events += [each.supplement for each in self._decisions if each.supplement]
-            except InputError as error:  # The session may not be stored yet.
+            except InputError as error:  # OpenClaw may not have stored the session yet.
                 self._warn(str(error))
         return events + self._checks(state)
 
     def coordinator(self, store: "Store") -> "OpenClawCoordinator | None":
-        """For `--follow`: a coordinator that waits for files which are stored late."""
+        """For `--follow`: a coordinator that waits for files which reach the transcript after their turn."""
         if self._options.transcript is None:
             return None
         from .coordinator import OpenClawCoordinator
@@ -191,7 +195,8 @@ class AgentFiles:
     def _recovered(self, state: State, session_id: str | None) -> State:
         from acp_timeline.projections.openclaw.recovery import skipped_evidence
 
-        # A file is saved under the session that ran its turn, which may be another window.
+        # A file is saved under the session that ran its turn, so recover the conversation's other sessions
+        # too.
         recovery = self._recoverer.recover(state, session_id, all_windows=bool(self._options.save_files))
         if not self._in_groups:
             self._recoverer.require_a_match()

@@ -1,4 +1,4 @@
-"""Reads OpenClaw's transcript while a conversation runs, and feeds what it finds to a store."""
+"""Reads OpenClaw's transcript while a conversation runs, and adds the files that it finds to a `Store`."""
 
 import asyncio
 import itertools
@@ -30,8 +30,8 @@ from .source import open_source
 Reader: TypeAlias = Callable[[str | None], Awaitable[Iterable[Any]]]
 
 _WINDOW = 1000
-# The pauses before each of a turn's reads, in seconds. A turn that awaits a report is read more often. A
-# queued prompt gets the most reads, since the run ahead of it may take many minutes.
+# Seconds to wait before each transcript read for a turn. A turn that awaits a background task's report gets
+# more reads. A queued prompt gets the most, since the run ahead of it may take many minutes.
 _DELAYS = (0, 1.5)
 _REPORT_DELAYS = (*_DELAYS, 3, 5, 8, 13, 21, 30, 30, 30, 30)
 _QUEUE_DELAYS = (*_REPORT_DELAYS, *[30] * 20)
@@ -46,7 +46,7 @@ _STALE = "openclaw-media:projection-stale"
 
 @frozen
 class TraceEntry:
-    """One decision. It contains codes and ids, and never any text or path."""
+    """One decision of the coordinator. It contains only codes and ids, never message text or paths."""
 
     code: str
     reason: str | None
@@ -72,10 +72,11 @@ class OpenClawCoordinator:
         self._store, self._transcript, self._folders, self._sleep = store, transcript, folders, sleep
         self._trace: deque[TraceEntry] = deque(maxlen=_TRACE_LENGTH)
         self._tasks: set[asyncio.Task[None]] = set()
-        # For each session, what was stored at its latest openings. Several are kept, since a turn may outlast
-        # a load.
+        # For each session, what the transcript contained the last few times that the session was opened.
+        # Several are kept, since a turn may still be running at the next load.
         self._baselines: defaultdict[str, list[Baseline]] = defaultdict(list)
-        # For each session, the turns whose own reads ended too soon. The reads of later turns cover them too.
+        # For each session, the turns that were unsettled after their last read. Later turns' reads retry
+        # them.
         self._overdue: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_MAX_OVERDUE))
         self._late_attempts = itertools.count(_FIRST_LATE_ATTEMPT)
         self._identities: Counter[tuple[str, str | None]] = Counter()
@@ -90,14 +91,14 @@ class OpenClawCoordinator:
                 loop.call_soon_threadsafe(self._on_step, step)
 
         self._stop_observing = self._store.observe(hand_over)
-        for session in self._store.state.sessions:  # A journal keeps no files, so they are recovered again.
+        for session in self._store.state.sessions:  # Supplements are not in the journal, so recover again.
             if session.turns and session_key(session):
                 self._spawn(self._after_open(session, restored=True))
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._stop_observing()
-        await asyncio.sleep(0)  # Steps that were handed over start their tasks first.
+        await asyncio.sleep(0)  # Let steps queued by other threads start their tasks first.
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -136,7 +137,7 @@ class OpenClawCoordinator:
         earlier = [key for key in turns_by_key(opened) if key != current]
         for attempt, key in enumerate([current, *earlier], 1):
             await self._read_history(opened, key, ev.ReadToken(opened.generation, "load", attempt), restored)
-        if restored:  # Their reads ended with the last process.
+        if restored:  # The previous process may have exited before it finished reading for these turns.
             self._overdue[opened.id].extend(
                 turn.id for turn in opened.turns if turn.ended and not turn.replayed
             )
@@ -144,7 +145,7 @@ class OpenClawCoordinator:
     async def _read_history(
         self, opened: Session, key: str | None, token: ev.ReadToken, restored: bool
     ) -> None:
-        """Also notes which records are older than any new prompt."""
+        """Recover the files of past turns, and save a baseline of the records that precede any new prompt."""
         before = _turn_ids(self._sharing(opened, key))
         records = await self._read(opened, key, token)
         if records is None:
@@ -185,7 +186,7 @@ class OpenClawCoordinator:
                 break
             if pauses[place]:
                 await self._sleep(pauses[place])
-            # A load keeps the turn, so its reads go on in the new generation. A switch of session ends them.
+            # After a reload, keep reading in the new generation. If the user has switched session, stop.
             generation = self._now(session).generation
             if attempt > 1 and generation == token.generation and self._is_stale(session, token):
                 break
@@ -200,7 +201,7 @@ class OpenClawCoordinator:
         return None
 
     async def _read_for_turn(self, session: Session, token: ev.ReadToken) -> TurnRecovery | None:
-        """One attempt for the token's turn, and for the overdue ones. None if it fails or has gone stale."""
+        """Read once for the token's turn and the overdue turns. None if the read fails or is stale."""
         overdue = self._overdue[session.id]
         tokens = {token.operation: token}
         for turn_id in overdue:
@@ -238,7 +239,10 @@ class OpenClawCoordinator:
     async def _apply(
         self, session: Session, token: ev.ReadToken, decisions: Iterable[Decision], turn_ids: set[str]
     ) -> None:
-        """Dispatches the results. The reducer drops stale ones; this method only notes that in the trace."""
+        """Dispatch the supplements, and then check on disk whether the turns' files are available.
+
+        The reducer drops stale results. This method records them in the trace, and skips the disk check.
+        """
         for decision in decisions:
             if decision.supplement:
                 self._store.dispatch(evolve(decision.supplement, token=token))

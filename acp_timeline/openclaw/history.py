@@ -1,4 +1,4 @@
-"""One session's records, from whichever store."""
+"""One session's transcript records, in the same form for each of OpenClaw's storage formats."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from acp_timeline.events.json_values import dig_text, parse_json
 
 @frozen
 class History:
-    """One session's records. A `window` holds only the newest messages."""
+    """One session's records. If `window` is true, older messages may be missing."""
 
     records: list[Any]
     window: bool = False
@@ -20,7 +20,7 @@ class History:
         if limit is None or len(places) <= limit:
             return self
         start = places[-limit]
-        # The header is cut off, but relative paths still start from the workspace that it names.
+        # The session header is dropped, but keep its `cwd`, which is needed to resolve relative paths.
         headers = [each for each in self.records[:start] if dig_text(each, "type") == "session"]
         opening = [{"type": "window", "cwd": each.get("cwd")} for each in headers[-1:]]
         return History(opening + self.records[start:], True, self.warnings)

@@ -1,4 +1,4 @@
-"""Transcripts in files: the store of release 2026.7, and saved gateway replies."""
+"""Reads transcripts from JSON files: those of OpenClaw 2026.7, and saved gateway replies."""
 
 import functools
 from collections.abc import Callable
@@ -17,7 +17,7 @@ def _text(path: Path) -> str:
 
 
 def read_file(path: Path) -> tuple[History, str | None]:
-    """JSON Lines, a saved gateway reply or a trajectory export; and its session key, if it has one."""
+    """Read JSON Lines, a saved gateway reply or a trajectory export. Also returns its session key, if any."""
     text = _text(path)
     document = parsed(text)
     reply = dig(document, "result") or dig(document, "payload") or document
@@ -48,7 +48,7 @@ def indexed_sessions(index: Path) -> dict[str, Callable[[], History]]:
 
 
 def _indexed_history(folder: Path, entry: Any) -> History:
-    """`/new` starts a new file and renames the old one, so a session may have several."""
+    """Join all of a session's files. OpenClaw's `/new` command renames the old file and starts another."""
     current = dig_text(entry, "sessionId")
     family = [*(name for name in dig_list(entry, "usageFamilySessionIds") if name != current), current]
     files = sorted(folder.glob("*.jsonl*"))

@@ -1,4 +1,4 @@
-"""Reading a transcript and folding what it holds into a timeline."""
+"""Reads an OpenClaw transcript, and adds the files that it names to a timeline."""
 
 import os
 import warnings
@@ -38,10 +38,10 @@ def recover(
     """`state` with the files that OpenClaw dropped put back under their turns.
 
     `transcript` is OpenClaw's state folder, a file in it, a saved gateway reply, or records in memory.
-    `limit` reads only the newest messages. `ends_together` says that both sides end at the same prompt;
-    for a reply, or where `limit` cuts, that is assumed unless something says otherwise. `session_id` picks
-    the ACP session, and `session_key` the stored one, where the traffic does not tell. Raises `InputError`
-    if the transcript cannot be used.
+    `limit` reads only that many of the newest messages. `ends_together` says that the timeline and the
+    transcript end at the same prompt. For a gateway reply, or a transcript that `limit` shortens, that is
+    assumed unless there is evidence against it. `session_id` picks the ACP session, and `session_key` picks
+    OpenClaw's session if the traffic does not name it. Raises `InputError` if the transcript cannot be used.
     """
     recovery = explain_recovery(
         state,
@@ -65,7 +65,7 @@ def explain_recovery(
     session_id: str | None = None,
     session_key: str | None = None,
 ) -> Recovery:
-    """As `recover`, with the reasons."""
+    """Like `recover`, but also returns the decision about each piece of evidence, and the warnings."""
     recoverer = Recoverer(transcript, limit=limit, ends_together=ends_together, session_key=session_key)
     recovery = recoverer.recover(state, session_id)
     recoverer.require_a_match()
@@ -73,9 +73,9 @@ def explain_recovery(
 
 
 class Recoverer:
-    """Recovers files for any number of states from a store that it opens once.
+    """Recovers files for any number of states, and opens `transcript` only once.
 
-    With `in_groups`, each state is one group of a folder's sessions, and may be another agent's.
+    With `in_groups`, each state is one group of a folder's sessions, and need not come from OpenClaw.
     """
 
     def __init__(
@@ -93,11 +93,11 @@ class Recoverer:
         self._chosen_key, self._in_groups = session_key, in_groups
         self._keys_sought: list[str | None] = []
         self._has_match = False
-        # The conversations that got a transcript although no key ties them to it. Only one may.
+        # The conversations that were given the transcript without a matching key. More than one is an error.
         self._assumed: list[str] = []
 
     def recover(self, state: State, session_id: str | None = None, *, all_windows: bool = False) -> Recovery:
-        """`session_id` limits the work to one session or, with `all_windows`, to its conversations."""
+        """`session_id` picks one session. `all_windows` adds the other sessions of its conversations."""
         if session_id is not None and state.session(session_id) is None:
             raise ValueError(f"the timeline has no session {session_id!r}")
         wanted = {
@@ -127,7 +127,7 @@ class Recoverer:
         return Recovery(replay(supplements, state), tuple(decisions), tuple(dict.fromkeys(problems)))
 
     def require_a_match(self) -> None:
-        """Raises `InputError` if the store held none of the conversations so far."""
+        """Raises `InputError` if the transcript contained none of the conversations looked up so far."""
         if self._keys_sought and not self._has_match:
             key = self._chosen_key or next(filter(None, self._keys_sought), None)
             cause = f"it holds no session {key}" if key else "the recording names no session key"

@@ -1,4 +1,4 @@
-"""Finds an attached file on disk. Evidence grants no access, so every read is checked again."""
+"""Finds an attached file on disk. A path from a recording or transcript is checked before every read."""
 
 import functools
 import os
@@ -40,7 +40,7 @@ class Unavailable(Exception):
 
 @frozen
 class Found:
-    """A file that may be read: a copy that was made when it was sent, or else today's version."""
+    """A file that may be read: a copy that was made when it was sent, or else the current file."""
 
     path: Path
     is_copy: bool
@@ -77,14 +77,17 @@ class _Knowledge:
 
     @property
     def state_folder(self) -> Path | None:
-        """It is sought until it is found, since OpenClaw may create it later."""
+        """OpenClaw's state folder. Each call searches until it is found, since it may be created later."""
         if self._state_folder is None and self._location is not None:
             self._state_folder = state_folder_of(self._location)
         return self._state_folder
 
     @functools.cached_property
     def overwritten(self) -> set[tuple[str, str]]:
-        """All conversations count, recorded or not, since they share the agent's workspace."""
+        """The evidence id and path of each file whose path was sent again later.
+
+        All of OpenClaw's conversations count, recorded or not, since they share the agent's workspace.
+        """
         try:
             histories = () if self._location is None else open_source(self._location).histories()
             return overwritten(parse_transcript(each.records) for each in histories)
@@ -178,8 +181,9 @@ class Resolver:
     ) -> Found:
         """The file as it was sent in `turn_id` or by `evidence_id`, or else as it was last sent.
 
-        That is OpenClaw's copy of the delivery. With no copy it is today's version, unless the same path was
-        sent again later. The file or its copy must lie under one of `within`. Raises `Unavailable`.
+        Returns the copy that OpenClaw made when it sent the file. Without a copy, returns the current file,
+        unless the same path was sent again later. The file or its copy must be in one of the folders
+        `within`, if given. Raises `Unavailable`.
         """
         session = state.session(self.session_id)
         if session is None or session.generation != self.generation:
@@ -215,7 +219,7 @@ class Resolver:
     def _was_sent_again(
         self, session: Session, file: Attachment, turn_id: str | None, evidence_id: str | None
     ) -> bool:
-        """Whether a later turn of the session, or any later record in the store, sent the same path."""
+        """Whether a later turn of the session, or any later transcript record, sent the same path."""
         path, turn = normalized(file.uri, self.cwd), session.turn(turn_id or "")
         files = [each for each in all_files(turn) if normalized(each.uri, self.cwd) == path] if turn else []
         if files and self._known.last_turns(session)[path] is not turn:
@@ -237,7 +241,7 @@ class Resolver:
         return evolve(sent.get(normalized(reference, self.cwd), Attachment(reference)), uri=reference)
 
     def _access(self, file: Attachment) -> Access:
-        """The identity of an existing file comes from its real path, so all its spellings share one."""
+        """The file's identity, or why it is unavailable. Paths to the same local file get one identity."""
         if is_web(file.uri) and not (refusal(file.uri) or file.masked):
             return Access(digest(normalized(file.uri)))
         try:
@@ -250,14 +254,14 @@ class Resolver:
         if file.uri.startswith(OUTGOING) and not refusal(file.uri):
             return self._outgoing(file.uri)
         try:
-            return self._locate(file.uri)  # A name that looks masked may be the true one.
+            return self._locate(file.uri)  # A name that looks masked may be the file's real name.
         except Unavailable as error:
             if file.masked and str(error) in ("missing", "not-local"):
                 raise Unavailable("masked") from error
             raise
 
     def _copy_of(self, file: Attachment) -> Path | None:
-        """The path of the stored copy. A refused reference gets none."""
+        """The path of OpenClaw's copy of the file. None if there is no copy, or the reference is refused."""
         if file.stored_copy and not (refusal(file.uri) or refusal(normalized(file.uri, self.cwd))):
             with suppress(Unavailable):
                 return self._outgoing(file.stored_copy)
@@ -281,7 +285,7 @@ class Resolver:
         if path_of(reference) is None:
             raise Unavailable("not-local")
         recorded = normalized(reference, self.cwd)
-        if reason := refusal(recorded):  # The cwd comes from the recording too.
+        if reason := refusal(recorded):  # The cwd comes from the recording, so check the full path too.
             raise Unavailable(reason)
         try:
             path = self._mapped(recorded).expanduser()

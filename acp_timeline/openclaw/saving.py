@@ -47,7 +47,7 @@ class _File(NamedTuple):
 
 
 class Saver:
-    """Saves the files of any number of states, and passes `say` a line about each file.
+    """Saves the files of any number of states, and calls `say` with a status line for each file.
 
     Each conversation gets a folder, unless there is only one session and `by_conversation` is off.
     """
@@ -112,7 +112,7 @@ class Saver:
                 find: Callable[..., Found] = partial(resolver.find, state, within=within)
                 if session.id in shown:
                     homes.setdefault(session.id, (home, find))
-                # Turns are numbered within their session, so each later window needs a folder of its own.
+                # Turn numbers restart in each session, so every session after the first gets a subfolder.
                 folder = home / _window_name(part) if place else home
                 for turn in part.turns:
                     own = folder / f"turn-{(session.place_of(turn.id) or 0) + 1:03}"
@@ -162,10 +162,10 @@ def _slug(text: str) -> str:
 def _owners(state: State, shown: dict[str, set[str]], decisions: Sequence[Decision]) -> dict[str, Turn]:
     """For each piece of evidence in the `shown` turns, the one turn under which it is saved.
 
-    Several turns may show it. One that was seen live comes first. An inherited copy comes last, and serves
-    where the turn that it repeats could not be paired with the transcript.
+    If several turns show it, prefer one that was seen live. An inherited turn is the last choice, for when
+    the original turn could not be paired with the transcript.
     """
-    # A session that repeats other windows' turns also brings the files that only those windows could pair.
+    # If a session with inherited turns is shown whole, include files that were paired only in other sessions.
     whole = (each for each in state.sessions if len(shown.get(each.id, ())) == len(each.turns))
     heirs = {each.id for each in whole if any(turn.inherited for turn in each.turns)}
     wanted = {each.evidence.id for each in decisions if not heirs.isdisjoint(each.session_ids)}
@@ -187,7 +187,7 @@ def _files_of(
     owners: dict[str, Turn],
     with_native: bool,
 ) -> Iterator[_File]:
-    """The recovered files that the turn owns and, `with_native`, those that came through ACP."""
+    """The recovered files that the turn owns. If `with_native` is true, also the files sent through ACP."""
     inline = set()
     for block in agent_blocks(turn) if with_native else ():
         if (content := _content(block)) is not None:
@@ -216,7 +216,7 @@ def _content(block: Block) -> bytes | None:
 
 
 def _inline_name(block: Block, uri: str) -> str:
-    """The name in its URI or, with none, a name such as `image.png`."""
+    """The file name in the block's URI, or a generic name such as `image.png` if there is none."""
     if uri and scheme(uri) != "data":
         return label(uri)
     mime_type = getattr(getattr(block, "resource", block), "mime_type", None) or ""
@@ -236,7 +236,7 @@ def _subfolder(root: Path, relative: Path) -> Path:
 
 
 def _safe_name(name: str) -> str:
-    """A name that every common file system takes, and that names a plain file there."""
+    """A name that is valid on every common file system, and is neither a path nor a device."""
     name = _NOT_IN_A_NAME.sub("_", label(name, name))
     name = f"_{name}" if _WINDOWS_DEVICE.match(name) else name
     if len(name.encode()) <= _MAX_NAME_BYTES:

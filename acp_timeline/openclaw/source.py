@@ -25,7 +25,10 @@ class Source:
     single: History | None = None
 
     def find(self, key: str | None) -> History | None:
-        """OpenClaw stores a key in lower case, under `agent:<name>:` unless it has that already."""
+        """The one session that matches `key`, or None.
+
+        OpenClaw stores keys in lower case, and adds the prefix `agent:<name>:` if it is missing.
+        """
         wanted = (key or "").lower()
         keys = [each for each in self.by_key if each.lower() == wanted]
         keys = keys or [each for each in self.by_key if each.lower().split(":", 2)[2:] == [wanted]]
@@ -70,7 +73,7 @@ def open_source(location: StrPath) -> Source:
 
 
 def store_paths(location: StrPath) -> list[Path]:
-    """What belongs to the transcript at `location`: a lone file, or the folder of a store."""
+    """The paths that belong to the transcript: a single file with its SQLite files, or OpenClaw's folder."""
     path = Path(location).expanduser()
     if path.is_dir():
         return [path / ".openclaw" if (path / ".openclaw").is_dir() else path]
@@ -86,7 +89,8 @@ def _folder(path: Path) -> Source:
 
     indexes, databases = find("sessions", _INDEX), find("agent", _DATABASE)
     sessions = {key: load for index in indexes for key, load in indexed_sessions(index).items()}
-    # An upgrade leaves the old files behind, so the database wins. Release 7 keeps other things in one.
+    # An upgrade leaves the old JSON files behind, so the database takes precedence. OpenClaw 2026.7 may also
+    # have a database, but keeps no sessions in it.
     for database in databases:
         sessions |= database_sessions(database, required=not indexes)
     if not indexes and not databases:

@@ -1,4 +1,4 @@
-"""The SQLite store of release 2026.9."""
+"""Reads transcripts from the SQLite database of OpenClaw 2026.9."""
 
 import functools
 import sqlite3
@@ -46,7 +46,7 @@ def _has_no_writer(path: Path) -> bool:
 
 
 def sqlite_uri(path: PurePath) -> str:
-    """SQLite takes no host in a URI, so a UNC path keeps its server in the path."""
+    """The path as a `file:` URI. SQLite accepts no host name, so a UNC path's server goes into the path."""
     uri = path.as_uri()
     return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
@@ -64,7 +64,10 @@ def database_sessions(path: Path, *, required: bool = True) -> dict[str, Callabl
 
 
 def _database_history(path: Path, session_id: str) -> History:
-    """A rewind or a rollover starts a new stored session. ACP still shows the earlier ones, so read all."""
+    """The records of this stored session, preceded by those of the sessions that it replaced.
+
+    A rewind or a rollover starts a new stored session, but the ACP session still shows the earlier turns.
+    """
     with database(path) as connection:
         chain = [session_id]
         query = "SELECT previous_session_id FROM session_windows WHERE session_id = ?"

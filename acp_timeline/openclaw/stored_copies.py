@@ -25,7 +25,7 @@ _SIGNS = (
     "agents/*/agent/openclaw-agent.sqlite",
     "agents/*/sessions/sessions.json",
 )
-# A store's file is this far below the state folder: agents/<name>/agent/<file>.
+# A transcript file is this many levels below the state folder: agents/<name>/agent/<file>.
 _DEPTH = 4
 
 
@@ -82,7 +82,7 @@ def _rows(folder: Path, column: str, value: str) -> list[dict[str, Any]]:
 
 
 def _in_database(folder: Path, attachment_id: str) -> tuple[str, str] | None:
-    """Release 2026.9."""
+    """The copy's session key and path, from the database of OpenClaw 2026.9."""
     for row in _rows(folder, "attachment_id", attachment_id):
         key, root, name = (
             str(row.get(each)) for each in ("session_key", "original_media_root", "original_media_id")
@@ -93,7 +93,7 @@ def _in_database(folder: Path, attachment_id: str) -> tuple[str, str] | None:
 
 
 def _in_file(folder: Path, attachment_id: str) -> tuple[str, str] | None:
-    """Release 2026.7."""
+    """The copy's session key and path, from the JSON record of OpenClaw 2026.7."""
     try:
         record = parsed((folder / f"media/outgoing/records/{attachment_id}.json").read_text("utf-8"))
     except (OSError, ValueError):

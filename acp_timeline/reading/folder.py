@@ -35,7 +35,7 @@ def is_folder(path: StrPath) -> bool:
 
 
 def for_folding(path: str) -> Iterable[Event]:
-    """The fastest reader: a message's consecutive chunks come as one."""
+    """The fastest reader. It joins the consecutive chunks of a message into one event."""
     decoder = Decoder()
     return EventStream(read_frames(path, decoder), decoder).joined()
 
@@ -53,7 +53,8 @@ def with_messages(path: str) -> Iterable[Event]:
 class Folder:
     """The recordings at some paths. Reading goes on past a file that cannot be used.
 
-    Such a file is noted in `errors`, or in `passed_over` if it holds no ACP and is not one of the `named`.
+    Such a file is listed in `errors`. If it contains no ACP and was only found in a folder, not `named` by
+    the user, it is listed in `passed_over` instead.
     """
 
     files: list[str]
@@ -67,7 +68,7 @@ class Folder:
         """List the files, and search them for links. `track` may show the progress of the search."""
         named, errors = list(map(str, paths)), dict[str, InputError]()
         folder = cls(find_recordings(named, errors), set(named), errors)
-        # A single file that the user named is read as it is, and a pipe can be read only once.
+        # Skip the search for a single file that the user named, and for pipes, which can be read only once.
         if len(folder.files) > 1 or not folder.named.issuperset(folder.files):
             for path in track([each for each in folder.files if os.path.isfile(os.path.expanduser(each))]):
                 folder.attempt(folder._links.search, path)
@@ -120,14 +121,14 @@ class Folder:
         except InputError as error:
             if isinstance(error, NoAcp) and path not in self.named:
                 self.passed_over.append(path)
-            else:  # Without the traceback, which refers to all that was read.
+            else:  # Copy the error, because its traceback would keep the file's data in memory.
                 self.errors[path] = InputError(str(error))
         except MemoryError as error:
             error.__traceback__ = None
             self.errors[path] = InputError(f"{path}: out of memory")
 
     def _alone(self, path: str, reader: Reader) -> list[Group]:
-        """A file with no survey is decoded while it is folded, so its events are never all in memory."""
+        """A group for a file that was not searched for links. Its events are streamed to save memory."""
 
         def events() -> Iterator[Event]:
             yield ConnectionChanged(0, path)
@@ -149,10 +150,10 @@ class Folder:
         return runs, visits
 
     def _has_ended(self, run: Run) -> bool:
-        """As in one file, a connection that starts later shows that this one has ended.
+        """Whether the connection has ended. As within one file, it has if another one starts after it.
 
-        A file that is still being written has a lock beside it. A killed recorder leaves its lock behind,
-        so the lock counts for a day only.
+        The exception is a file with a lock beside it, which may still be being written. A killed recorder
+        leaves its lock behind, so the lock is ignored if the newest file starts over a day later.
         """
         last_start = self._links.last_start
         if not run.start or last_start <= run.start or last_start < run.end:
@@ -161,7 +162,7 @@ class Folder:
 
 
 def find_recordings(paths: Iterable[StrPath], errors: dict[str, InputError] | None = None) -> list[str]:
-    """Files as given, and under each folder, sorted, the files whose ending a recording may have.
+    """Expand each folder in `paths` to its files with a recording's extension, sorted. Keep other paths.
 
     A folder that cannot be listed raises `InputError`, or is noted in `errors` if that is given.
     """

@@ -33,18 +33,18 @@ class Group:
 
 
 class Grouper:
-    """Decodes each file once, when a group first needs it. Its other sessions wait for their groups."""
+    """Decodes each file once, when a group first needs it, and keeps its other sessions for later groups."""
 
     def __init__(self, links: Links, load: Load) -> None:
         self._files_of: Mapping[str, list[str]] = links.files_by_session()
         self._linked, self._load, self._loaded = links.linked, load, set[str]()
-        # What is waiting: the visits of each session, and the runs and the sessions of each file.
+        # Decoded but not yet in a group: each session's visits, and each file's runs and sessions.
         self._visits: dict[str, list[Visit]] = {}
         self._runs: dict[str, list[Run]] = {}
         self._sessions: dict[str, set[str]] = {}
 
     def starting_at(self, path: str) -> Iterator[Group]:
-        """The group of this file's sessions, and then the groups of all that was decoded along with it."""
+        """Yield the group of this file's sessions, and then groups for the other sessions decoded so far."""
         self._decode(path)
         while self._runs:
             first = next(iter(self._runs))
@@ -86,7 +86,7 @@ class Grouper:
                     waiting += sorted(_names(visit))
         paths = sorted({*files, *(visit.run.file for visit in visits)})
         events = list(joined([run for path in paths for run in self._runs[path]], visits, redaction.MASK))
-        for run in {visit.run for visit in visits}:  # A fault is reported with its first group only.
+        for run in {visit.run for visit in visits}:  # Report a shared diagnostic in the first group only.
             run.shared = [entry for entry in run.shared if type(entry[2]) is not Diagnostic]
         for path in paths:
             self._runs[path] = [run for run in self._runs[path] if run.has_sessions]

@@ -1,6 +1,6 @@
 """Finds out which files and sessions belong together, with a text search that is far faster than decoding.
 
-The search may find too much, which only means that more is read together.
+The search may find false links. They are harmless, and only cause more files to be read together.
 """
 
 import json
@@ -28,7 +28,7 @@ _ITEM = re.compile(rf"Id(?:(?<=toolCallId)|(?<=messageId)){_VALUE}", re.ASCII)
 _LIST = re.compile(r'"sessions"\s*:\s*(?=\[)')
 _PLAIN_START = re.compile(_PLAIN, re.ASCII)
 _HEAD, _BLOCK = 2**16, 2**20
-# An id that more sessions share comes from a counter, as `call_1` does, and is no sign of a fork.
+# An id shared by more sessions than this probably comes from a counter, like `call_1`, and not from a fork.
 _MAX_FORKS = 32
 
 
@@ -89,7 +89,7 @@ class Links:
         return files
 
     def parts(self) -> Iterator["Links"]:
-        """The same, split into sets of files that no session or link connects."""
+        """Split into independent `Links`, so that no session or link connects the files of two of them."""
         files, surveys, linked = self.files_by_session(), dict(self.surveys), dict(self.linked)
         for first in self.surveys:
             part = Links(last_start=self.last_start)
@@ -129,7 +129,7 @@ def _blocks(path: str) -> Iterator[str]:
 
 
 def _without_lists(text: str) -> str:
-    """The answer to `session/list` names every session, though the file holds nothing of them."""
+    """Remove the results of `session/list`, which name sessions whose traffic is not in this file."""
     kept, end = [], 0
     for found in _LIST.finditer(text):
         with suppress(ValueError, RecursionError):
@@ -140,7 +140,7 @@ def _without_lists(text: str) -> str:
 
 
 def _by_session(text: str, latest: str) -> tuple[dict[str, str], str]:
-    """Each piece of text goes with the session that was named before it. Also returns the last one named."""
+    """Split the text by the session that was last named, starting with `latest`. Also return the last one."""
     names = set(_SESSION.findall(text)) or {latest}
     if len(names) == 1:
         return dict.fromkeys(names, text), names.pop()

@@ -53,7 +53,7 @@ def messages_of(frames: Iterable[Frame], decoder: Decoder) -> Iterator[tuple[Fra
 
 
 def files_of(path: StrPath) -> list[StrPath]:
-    """The recording that `path` stands for. For a Harbor run, its summary follows."""
+    """The files to read for `path`: the path itself, or a Harbor run's events file and summary file."""
     place = os.path.expanduser(path)
     is_folder = path != "-" and os.path.isdir(place)
     for events in (
@@ -98,7 +98,7 @@ def _until_acp(
 
 
 def _no_acp(path: StrPath, cause: str, damage: list[object]) -> InputError:
-    """A damaged file may have been a recording, so it must not be passed over."""
+    """The error for a file without ACP. A damaged file may be a recording, so it is not a mere `NoAcp`."""
     return (InputError if damage else NoAcp)(f"{path}: no ACP messages found ({(damage or [cause])[0]})")
 
 
@@ -109,7 +109,7 @@ def _truncation(lines: "Lines", damage: list[object]) -> Iterator[Frame]:
 
 
 class Lines:
-    """The lines of a file. A line over the limit is truncated and given at once, and its rest is skipped."""
+    """The lines of a file. For a line over the limit, yield its start immediately, and then skip the rest."""
 
     def __init__(
         self,
@@ -140,7 +140,7 @@ class Lines:
 
 
 def _with_summary(frames: Iterator[Frame], path: Path) -> Iterator[Frame]:
-    """A Harbor run has its prompt and the prompt's result in a summary file."""
+    """Add the prompt and its result to a Harbor run's frames. Harbor keeps both in the summary file."""
     with open_binary(path) as file, as_text(file, path) as text:
         try:
             summary = parse_json(text.read())

@@ -32,7 +32,7 @@ def exit_on_signals() -> None:
 
 
 class Child:
-    """Runs `command` in its own process group. Pipes have no timeout, so a thread serves each."""
+    """Runs `command` in its own process group. Pipe I/O has no timeout, so each pipe gets a thread."""
 
     def __init__(self, command: Sequence[str]) -> None:
         with ExitStack() as stack:
@@ -70,7 +70,7 @@ class Child:
         self._input.put(line + b"\n")
 
     def read_line(self, deadline: float) -> bytes:
-        """Raises `TimeoutError` at `deadline`, a `time.monotonic()`, and `EOFError` once it has ended."""
+        """Raises `TimeoutError` when `time.monotonic()` reaches `deadline`, and `EOFError` if output ends."""
         try:
             if (seconds := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
@@ -93,7 +93,7 @@ class Child:
         return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
 
     def stderr(self) -> str:
-        """The end of what it wrote to stderr since `forget_stderr`."""
+        """The end of what the child wrote to stderr since `forget_stderr`."""
         self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - _STDERR_KEPT, 0))
         return self._stderr.read(_STDERR_KEPT).decode(errors="replace").strip()
 
@@ -101,7 +101,7 @@ class Child:
         self._stderr.truncate(0)
 
     def stop(self, grace: float = 0) -> None:
-        """Close its input, give it `grace` seconds to exit, and kill all that is left of its group."""
+        """Close the child's stdin, wait up to `grace` seconds, and then kill its whole process group."""
         try:
             self._input.put(b"")
             self._is_listening = False

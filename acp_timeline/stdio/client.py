@@ -1,4 +1,4 @@
-"""The client side of a connection for `pull`. It sends requests, and refuses all that the agent asks."""
+"""The client side of a connection for `pull`. It sends requests, and refuses every request of the agent."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -51,12 +51,12 @@ class Client:
         return answer.get("result")
 
     def cancel(self, session_id: str) -> None:
-        """The observer does not get this. In a recording, a cancel would mark a turn of the history."""
+        """Send a cancel, but hide it from the observer: if recorded, it would mark an old turn cancelled."""
         message = {"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": session_id}}
         self._agent.write_line(json_bytes(message))
 
     def listen(self, until: Callable[[], float]) -> None:
-        """Receive up to the time that `until` gives, which each message may put off."""
+        """Receive messages until the deadline that `until` returns. Each message may move that deadline."""
         limit = max(time.monotonic(), until()) + self._timeout
         with suppress(TimeoutError):
             while until() <= limit:

@@ -14,7 +14,10 @@ _ID = re.compile(r'"(?:messageId|toolCallId|compactionId)": "')
 
 
 def for_a_demo(exchange: Exchange, repeats: int) -> Exchange:
-    """Add delays between messages, and offer only the recorded option, since no other can be played."""
+    """Add delays to an untimed prompt, and give a repeated exchange new ids.
+
+    A permission request offers only the option that was chosen, since the recording has no other outcome.
+    """
     moves = [
         _with_recorded_option(_with_new_ids(move, repeats), exchange.moves[place:])
         for place, move in enumerate(exchange.moves)

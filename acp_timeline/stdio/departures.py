@@ -14,7 +14,7 @@ _IGNORED = ("_meta", "annotations")
 
 
 class Departure(Exception):
-    """The client did something other than the recorded one did."""
+    """The client's behaviour differs from that of the client in the recording."""
 
 
 def check_request(request: dict[str, Any], expected: Exchange | None) -> None:

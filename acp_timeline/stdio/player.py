@@ -99,7 +99,7 @@ class Player:
                 continue
             if self._speed and move.time is not None:
                 is_cancelled = self._pause(now + (move.time - then) / self._speed, request)
-                # If the recording has a cancel of its own, play on to that without pauses.
+                # If the recording has a cancel too, keep playing up to that cancel, without pauses.
                 if is_cancelled and not has_cancel and self._end_cancelled(exchange.moves[number:], request):
                     return
             self._act(move, request)

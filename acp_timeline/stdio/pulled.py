@@ -43,7 +43,7 @@ class Summary:
                 self._listed_date = dig_text(entry, "updatedAt") or ""
                 self._digest.update(ascii(dig(entry, "title")).encode())
         elif sender == "agent" and isinstance(message, dict) and "result" in message:
-            # A pull that was cut off before its last answer has no date, and differs from a whole one.
+            # Count the responses, so that an interrupted pull has no date and differs from a complete one.
             self.date = self._listed_date
             self._digest.update(b"answered")
 
@@ -75,7 +75,7 @@ class SessionFile:
 
 
 def _file_name(agent: str, session_id: str) -> str:
-    """An id may hold anything, so only its plain characters are used, and a digest keeps names apart."""
+    """A file name from the safe characters of the agent's name and the id, made unique by a hash."""
     plain = (
         re.sub(r"[^A-Za-z0-9_]+", "-", each).strip("-")[:24]
         for each in (agent.rpartition("/")[2], session_id)

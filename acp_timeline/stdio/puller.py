@@ -1,7 +1,7 @@
 """Lists an agent's sessions, and fetches the history of one at a time.
 
-`_session/read` only reads. A load opens the session for work, and some agents then go on with it or
-clean up their data, so a load needs the user's consent unless the agent's dialect says that it is harmless.
+`_session/read` has no side effects. `session/load` does: some agents resume the session's work, or delete old
+data. So a load needs the user's consent, unless the agent's dialect marks it as harmless.
 """
 
 import os
@@ -30,7 +30,7 @@ _HELLO_V2 = {"protocolVersion": 2, "info": {"name": "acp-timeline pull", "versio
 _QUIET_SECONDS, _HARMLESS_QUIET_SECONDS = 2.0, 0.25
 _SECONDS_TO_CANCEL, _SECONDS_BETWEEN_CANCELS = 5.0, 0.5
 _MOST_PAGES, _MOST_BYTES = 10_000, 2**31
-# opencode stops its list here, and gives no cursor.
+# opencode lists at most this many sessions, and gives no cursor for the rest.
 _LIST_LIMIT = 100
 _LOAD_IS_RISKY = (
     "the agent can only send a session's history by loading it, and a load is not known to be harmless with "
@@ -40,7 +40,7 @@ _LOAD_IS_RISKY = (
 
 
 class Puller:
-    """Starts the agent when it is needed, and again after it was lost. Call `stop` at the end."""
+    """Starts the agent on first use, and restarts it after it dies or is stopped. Call `stop` at the end."""
 
     def __init__(
         self, command: Sequence[str], timeout: float, folder: Path, warn: Callable[[str], object]
@@ -93,7 +93,7 @@ class Puller:
             except AgentLost:
                 if not may_retry:
                     raise
-                # An earlier session may be the cause, so this one gets a fresh agent.
+                # An earlier session may have broken the agent, so retry with a new process.
                 lines.truncate(lines.seek(0))
                 summary = self._fetch(session_id, lines)
             if file.last and file.last.is_same(summary):
@@ -171,7 +171,7 @@ class Puller:
         capture = client.observer = _Capture(session_id, lines, self._finished)
         for sender, message in self._handshake:
             capture(sender, message)
-        if entry:  # It has the title and the date. The other sessions' entries do not belong in this file.
+        if entry:  # Record only this session's entry of the list, for its title and date.
             capture("client", {"jsonrpc": "2.0", "id": LIST_ID, "method": "session/list", "params": {}})
             capture("agent", {"jsonrpc": "2.0", "id": LIST_ID, "result": {"sessions": [entry]}})
         cwd = dig_text(entry, "cwd") or os.getcwd()
@@ -192,7 +192,7 @@ class Puller:
         cancels: list[float] = []
 
         def cancel() -> None:
-            """The first cancel may come before the work has really begun, so it is repeated."""
+            """Cancel the agent's work. Later calls repeat the cancel, since the first may come too early."""
             now = time.monotonic()
             if not cancels:
                 self._warn(f"session {session_id}: it seems to have started working, and was cancelled")
@@ -215,7 +215,7 @@ class Puller:
             if self._can("sessionCapabilities", "close"):
                 client.request("session/close", sessionId=session_id)
             elif not self._is_harmless:
-                self.stop()  # That closes it too.
+                self.stop()  # Stopping the agent also closes the session.
         except RequestFailed:
             self.stop()
 
@@ -225,7 +225,7 @@ def _ignore(sender: Side, message: Message) -> None:
 
 
 class _Capture:
-    """Writes the traffic of a session and its subagents to `lines`. Each sign of work calls `on_work`."""
+    """Writes a session's and its subagents' traffic to `lines`. Calls `on_work` if the agent starts work."""
 
     def __init__(self, session_id: str, lines: IO[bytes], finished: set[str]) -> None:
         self._lines, self._finished, self._decoder = lines, finished, Decoder()
@@ -251,13 +251,13 @@ class _Capture:
             self.has_history |= "method" in message
 
     def _shows_work(self, message: Message) -> bool:
-        """An agent at work asks for something, says that it is running, or adds to its history."""
+        """Whether the agent is working: it sends a request, reports activity, or adds to its history."""
         if "method" not in message:
             self._is_answered = True
             return False
         if update := history_in(message):
             if self._is_answered and not self.has_history:
-                # Some agents answer first. Their history then starts with the user's first prompt.
+                # Some agents send the history after the load's response. It starts with a user message.
                 self._is_history_late = (dig_text(update, "sessionUpdate") or "").startswith("user_message")
             return self._is_answered and not self._is_history_late
         is_request = "id" in message and dig(message, "params", "sessionId") is not None

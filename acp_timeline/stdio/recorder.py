@@ -50,7 +50,10 @@ def record(path: str, command: Sequence[str], *, mask: bool = True) -> int:
 
 
 def _open_stderr() -> None:
-    """With stderr closed, `print` writes warnings to stdout, and the next pipe or file becomes number 2."""
+    """Open the null device as stderr, for a process that was started without one.
+
+    Otherwise `print` would write warnings to stdout, and the next pipe or file would get descriptor 2.
+    """
     sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     os.set_inheritable(sys.stderr.fileno(), True)
 
@@ -62,7 +65,7 @@ def _forward(number: int, agent: "subprocess.Popen[bytes]") -> None:
 
 
 def _hang_up(descriptor: int) -> None:
-    """Close a pipe's end, but keep its number taken: a file object still holds it."""
+    """Close one end of a pipe, but keep its descriptor number in use, since a file object still owns it."""
     with open(os.devnull, "r+b") as nothing:
         os.dup2(nothing.fileno(), descriptor)
 
@@ -88,7 +91,7 @@ def _write_all(descriptor: int, data: bytes) -> None:
 
 
 class _Pump(threading.Thread):
-    """Copies one direction. A line is recorded before it is passed on, so its answer cannot precede it."""
+    """Copies traffic in one direction. It records a line before forwarding it, so responses come after it."""
 
     def __init__(self, source: int, sink: int, sender: Side, tape: Recording) -> None:
         super().__init__(daemon=True)

@@ -1,4 +1,4 @@
-"""The file that `record` writes. If that fails in any way, it warns once and never raises."""
+"""The file that `record` writes. If writing fails, recording stops with one warning and no exception."""
 
 import os
 import threading
@@ -89,7 +89,7 @@ def _new_file(start: str) -> str:
 
 
 def _warn(message: str) -> None:
-    """stderr may be broken, or a full pipe that nobody reads. Neither may hold up the conversation."""
+    """Warn from a thread, so that a broken or full stderr pipe cannot block the conversation."""
 
     def write() -> None:
         with suppress(OSError):

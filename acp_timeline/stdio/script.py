@@ -36,7 +36,10 @@ class Move(NamedTuple):
 
 @define(eq=False)
 class Exchange:
-    """A request and its moves. `params` is None if the request was not recorded, so `--strict` skips it."""
+    """A client's request, and the moves that answer it.
+
+    `params` is None if the request was not recorded. `--strict` then neither requires nor compares it.
+    """
 
     method: str
     session_id: str | None = None
@@ -88,7 +91,7 @@ class Script:
         return call.sender or ("client" if call.request_id in self._asked else "agent")
 
     def _active_exchange(self, session: str | None) -> Exchange | None:
-        """The reload or the prompt that the session is working on, or that its parent is."""
+        """The exchange of the reload or prompt that is running in this session, or else in a parent."""
         if session is not None and (replaying := reload_of(self._state, session)):
             return self._loads.get(replaying.state.sessions[0].id)
         turns = ((each.id, turn.id) for each in lineage(self._state, session) if (turn := each.running_turn))
@@ -119,7 +122,7 @@ class Script:
             self._latest = exchange
 
     def _client_answers(self, frame: Frame, call: Response) -> None:
-        self._has_client_answers |= call.request_id != call.method  # A rebuilt call has its method for an id.
+        self._has_client_answers |= call.request_id != call.method  # A rebuilt call's id is its method.
         if asked := self._asked.pop(call.request_id, None):
             exchange, place = asked
             answer = {**frame.message, "method": exchange.moves[place].message["method"]}
@@ -132,7 +135,7 @@ class Script:
         if exchange is None:
             if self._latest.method or call.method is None:
                 return
-            # With the agent's side alone, all that came since the last response belongs to this one.
+            # Only the agent's side was recorded, so all moves since the last response belong to this one.
             exchange = Exchange(call.method, call.session_id, None, self._latest.moves)
             self._latest = Exchange("")
             self.exchanges.append(exchange)

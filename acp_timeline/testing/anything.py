@@ -1,4 +1,4 @@
-"""Any message in any order, in any envelope. Ids are few, so that unrelated messages meet."""
+"""Generates any message, in any order and envelope. It uses few ids, so that unrelated messages collide."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -45,7 +45,7 @@ _MODEL = [
 
 
 class _Dice:
-    """All of one message's choices, from one number. Zero gives the plainest, so that failures shrink."""
+    """Makes all the choices for one message from one number. Zero gives the simplest, for shrinking."""
 
     def __init__(self, number: int) -> None:
         self._number = number
@@ -78,7 +78,7 @@ class _Dice:
         return wire.update(kind, session=self.session, **(meta | fields))
 
     def chunk(self) -> list[Message]:
-        """Chunks come in runs."""
+        """One to three consecutive chunks of the same message."""
         role = self.pick(
             ["agent_message", "agent_message", "agent_thought", "user_message", "session_message"]
         )
@@ -238,7 +238,7 @@ def local_events() -> st.SearchStrategy[ev.Event]:
     )
 
 
-# From a message, its sender and a time, to a line.
+# The line formats of recordings. Each function takes a message, its sender and a time, and returns a line.
 ENVELOPES: dict[str, Callable[[Any, str | None, int], str]] = {
     "bare": lambda message, *_: json.dumps(message),
     "recorded": lambda message, side, time: json.dumps({"ts": time, "dir": side, "msg": message}),

@@ -1,7 +1,7 @@
-"""Sessions with many complications at once, and the work that each must end up showing.
+"""Generates sessions that combine many complications, with the replies and calls that each must show.
 
-A model agent keeps its own store of turns. The recording sees some of them live, and others only when the
-agent resends its store. The ground truth comes from that model, and not from a reducer.
+A simulated agent keeps its own list of turns. The recording has some of them live, and others only in a
+reload. The expected result comes from that simulation, and not from a reducer.
 """
 
 import random
@@ -32,7 +32,7 @@ _STEPS = [
 
 @frozen
 class HistoryCase:
-    """`work` maps each reply and call title that is unique to its prompt. `again` repeats the last reload."""
+    """`work` maps each unique reply or call title to its turn's prompt. `again` repeats the last reload."""
 
     messages: list[Message]
     again: list[Message]

@@ -1,7 +1,8 @@
-"""The laws, one function each, for a reducer in Python. Most look at its states, which `examine` cannot.
+"""The laws for a Python reducer, one function each. Most inspect its states, which `examine` cannot see.
 
-Each runs Hypothesis with a fixed seed, for as many examples as the active profile says. On a failure
-it raises `LawBroken` with the smallest traffic that it found. `any_order` adds any message in any order.
+Each runs Hypothesis with a fixed seed, for as many examples as the active profile says. On a failure it
+raises `LawBroken` with the smallest traffic that it found. With `any_order`, a law is also tested on
+arbitrary messages in arbitrary order.
 """
 
 import copy
@@ -103,7 +104,10 @@ def _for_all(
 
 
 def deterministic(subject: Subject, *, other_processes: bool = True, any_order: bool = False) -> None:
-    """Law 1: same events, same state, in any process. For that part, `subject` and its states must pickle."""
+    """Law 1: the same events give the same state, in any process.
+
+    With `other_processes`, `subject` and its states must be picklable.
+    """
     cases = []
 
     @_for_all(_traffic(any_order))
@@ -131,7 +135,7 @@ def deterministic(subject: Subject, *, other_processes: bool = True, any_order: 
 
 
 def states_never_change(subject: Subject, *, any_order: bool = False) -> None:
-    """Law 2: an earlier state stays as it was, even when the caller empties its messages."""
+    """Law 2: an earlier state never changes, even if the caller then clears the messages that it passed."""
 
     def wipe(value: Any) -> None:
         if isinstance(value, dict | list):
@@ -151,7 +155,7 @@ def states_never_change(subject: Subject, *, any_order: bool = False) -> None:
 
 
 def folds_compose(subject: Subject, *, any_order: bool = False) -> None:
-    """Law 3: folding in two parts equals folding once, and so does the fast fold, in any envelope."""
+    """Law 3: folding in two parts, or with `subject.replay`, equals folding once, in any line format."""
 
     @_for_all(_traffic(any_order), st.integers(0, 40), st.sampled_from(list(ENVELOPES)))
     def _(messages: list[Any], cut: int, envelope: str) -> None:
@@ -183,7 +187,7 @@ def chunking_is_invisible(subject: Subject, *, any_order: bool = False) -> None:
 
 
 def sessions_are_independent(subject: Subject) -> None:
-    """Law 5: any interleaving gives each session what it has alone. `view` must be keyed by session id."""
+    """Law 5: interleaving two sessions changes neither of them. `view` must be keyed by session id."""
 
     @_for_all(st.data(), st.sampled_from([1, 2]))
     def _(data: st.DataObject, version: int) -> None:
@@ -218,7 +222,10 @@ def never_raises(subject: Subject, *, any_order: bool = False) -> None:
 def agrees_with_model(
     subject: Subject, *, version: int | None = None, quirks: bool = True, delegation: bool = False
 ) -> None:
-    """The view, shaped as `outline`, equals our reducer's. Unlike in `examine`, a mere choice fails too."""
+    """The subject's view, which must be an outline, equals our reducer's.
+
+    Unlike in `examine`, a difference that ACP allows is a failure too.
+    """
     randoms = random_moves(settings().max_examples, quirks=quirks, delegation=delegation)
     for each in [version] if version else [1, 2]:
         asker = Asker(InProcess(subject), each)
@@ -229,7 +236,7 @@ def agrees_with_model(
 
 
 def _with_a_turn(subject: Subject) -> Callable[[Callable[[list[Any], Any, MediaSupplement], None]], None]:
-    """Run a check on traffic, the turns that it shows, and a supplement for one of them."""
+    """A decorator that runs a check on random traffic, one of its turns, and a supplement for that turn."""
 
     def run(check: Callable[[list[Any], Any, MediaSupplement], None]) -> None:
         @_for_all(_TRAFFIC, st.integers(0, 9), first=(_SIMPLEST, 0))
@@ -291,7 +298,7 @@ def supplements_stay_in_their_turn(subject: Subject) -> None:
 
 
 def files_show_once(subject: Subject) -> None:
-    """Law 9: within a turn one identity shows once, and a native file beats a recovered one."""
+    """Law 9: a turn shows each file once, and prefers a file sent through ACP to a recovered one."""
 
     @_with_a_turn(subject)
     def _(messages: list[Any], turn: Any, x: MediaSupplement) -> None:
@@ -316,7 +323,7 @@ def files_keep_their_turn(subject: Subject) -> None:
 
 
 def ids_are_unique(subject: Subject) -> None:
-    """Law 11: no turn id stands twice in a session, and no item id twice in a turn."""
+    """Law 11: turn ids are unique within a session, and item ids within a turn."""
     export = _needed(subject.export, "export")
 
     @_for_all(_traffic(any_order=True))
@@ -386,7 +393,7 @@ def history_stands(subject: Subject) -> None:
 
 
 def merges_lose_nothing(subject: Subject) -> None:
-    """Law 16: each resent reply and call shows once, under its own prompt. A second merge adds nothing."""
+    """Law 16: each resent reply and call shows once, under its own prompt. A second reload adds nothing."""
 
     @_for_all(histories())
     def _(case: HistoryCase) -> None:

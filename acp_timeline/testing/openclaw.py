@@ -1,4 +1,4 @@
-"""Generates OpenClaw conversations: one true history, of which a recording and a transcript each have part."""
+"""Generates OpenClaw conversations: a true history, and a recording and a transcript that may omit turns."""
 
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -21,7 +21,8 @@ _PROMPTS: list[tuple[list[str | Message], str]] = [
     (["Use token=sk-abcdefghijklmnopqrstuvwxyz now"], "Use token=sk-abc…wxyz now"),
 ]
 _OUTCOMES = ["done", "done", "done", "foreign", "failed", "cancelled", "cancelled before it was stored"]
-# On 2026.9 a prompt may wait. ACP then ends its turn with no reply, and the store has one under a fresh id.
+# OpenClaw 2026.9 may queue a prompt. Its ACP turn ends with no reply, and the transcript has the reply under
+# a new run id.
 _QUEUED = ["queued", "collected"]
 _COLLECTED = "[Queued messages while agent was busy]\n\n---\nQueued #1 (from ACP)\n"
 # Runs that answer no prompt. The first two report on work that an earlier turn started.
@@ -33,8 +34,8 @@ _OTHER_RUNS = [*_TASKS, "heartbeat", "scheduled job", "other session", "unprompt
 class OpenClawCase:
     """`files` lists, for each turn of `messages`, the files that were really sent in it.
 
-    The case is `whole` if both sides have every turn. It is `tellable` if they have enough information to
-    rule out a wrong pair.
+    `whole` means that the recording and the transcript both have every turn. `tellable` means that they have
+    enough information to avoid pairing the wrong turns.
     """
 
     messages: list[Message]
@@ -51,7 +52,7 @@ class _Turn:
     outcome: str
     reply: str
     files: list[str]
-    # If set, the reply contains a secret. The store has it masked, or first masked and then plain.
+    # If set, the reply contains a secret. The transcript has it masked, or both masked and in plain text.
     masking: str | None
 
     def moment(self, offset: int) -> float:
@@ -108,7 +109,7 @@ def openclaw_cases(draw: st.DrawFn) -> OpenClawCase:
             cause = draw(st.sampled_from(causes)) if kind in _TASKS else None
             other_runs.append(_OtherRun(f"late{number}", kind, after, cause))
     other_runs.sort(key=lambda each: each.after)
-    # On 2026.7 no row names its run, so these runs can be recognised only if they follow a reply.
+    # OpenClaw 2026.7 stores no run ids, so these runs can be recognised only if they follow a reply.
     unnamed = [each for each in other_runs if not rewrites and each.kind in ("subagent", "unprompted run")]
     other_runs = [each for each in other_runs if each not in unnamed or history[each.after].reply]
 

@@ -93,7 +93,7 @@ def is_plain(move: Move, version: int) -> bool:
         case ("say", _, naming, *_):
             return version == 2 or naming != "shared"
         case ("patch", _, fields):
-            # In v1, null has a separate rule, which the scenes about null quote.
+            # In v1, a null field falls under a separate rule, which only the `null-*` scenes check.
             return version == 2 or None not in fields.values()
         case ("end", reason):
             # A client may hide a turn that was refused or cancelled.

@@ -12,7 +12,7 @@ from .anything import any_traffic, local_events
 from .wire import Message
 from .writer import Move, Writer
 
-# The two halves of an emoji are here, because agents cut between them.
+# This includes the two surrogates of an emoji, because agents may split a chunk between them.
 _TEXTS = st.lists(
     st.sampled_from(["a", "ha ", "\n", "回", "🎉", "\ud83c", "\udf89"]), min_size=1, max_size=4
 ).map("".join)
@@ -109,7 +109,10 @@ def conversations(
 def event_lists(
     *, version: int | None = None, quirks: bool = False, any_order: bool = False
 ) -> st.SearchStrategy[list[Event]]:
-    """As `conversations`, decoded. With `any_order`, `any_traffic` plus local events such as supplements."""
+    """The events of `conversations`. With `any_order`, those of `any_traffic` plus local events.
+
+    Local events, such as supplements, are those that never cross the wire.
+    """
     return _any_events() if any_order else conversations(version=version, quirks=quirks).map(wire.events)
 
 

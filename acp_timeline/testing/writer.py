@@ -15,7 +15,7 @@ TITLE = "Run"
 
 
 def _shortened(turn: dict[str, str], loss: str) -> dict[str, str]:
-    """The prompt, with the `whole` reply, its first `half` or `no reply`."""
+    """The turn with its prompt, and as much of its reply as `loss` says: `whole`, `half` or `no reply`."""
     question, *answer = turn.items()
     size = sum(len(text) for _, text in answer)
     left, kept = {"whole": size, "half": size // 2}.get(loss, 0), [question]
@@ -160,7 +160,7 @@ class Writer:
         )
 
     def end(self, reason: str) -> None:
-        """As `finish`, but the client cancels first if that is the reason."""
+        """Like `finish`, but if `reason` is `cancelled`, the client sends a cancel first."""
         if reason == "cancelled" and self._prompt_id:
             self.messages.append(wire.cancel(self._session))
         self.finish(reason)
@@ -323,7 +323,7 @@ class Writer:
             self._prompt_id = None
 
     def extension(self, payload: Any) -> None:
-        """Only v2 allows an update kind of the agent's own."""
+        """Send a vendor extension: a custom update kind in v2, or a notification in v1, which allows none."""
         if self._v2:
             self._update("_vendor_note", payload=payload)
         else:

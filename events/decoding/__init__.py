@@ -1,1 +1,1 @@
-"""Frames into events, with cattrs."""
+"""Decodes frames into events, using cattrs."""

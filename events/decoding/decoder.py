@@ -137,7 +137,10 @@ class Decoder:
         return None if None in versions else ascii((fields, versions))
 
     def _with_positions(self, events: list[Event], frame: Frame) -> list[Event]:
-        """Add the frame's line, sender and time. A request is not copied: its response refers to it."""
+        """Add the frame's line, sender and time to the events, and report any lost prompts first.
+
+        A `Request` is not copied, because its response refers to that same object.
+        """
         every = self._end_lost_prompts(frame.line) if self._lost_prompts else []
         for event in events:
             is_placed = event.line is not None or type(event) is Request
@@ -155,7 +158,7 @@ class Decoder:
         return [Batch(len(events), line=frame.line, sender=senders.pop(), time=frame.time), *events]
 
     def _unreadable(self, fault: Fault, line: int | None) -> list[Event]:
-        """The line may have been a prompt or its response. Keep the turns around it apart even so."""
+        """Report an unreadable line. If it may have held a prompt or its response, keep the turns apart."""
         connection, diagnostic = self.connection, Diagnostic(fault.code, fault.cause, line=line)
         if fault.lost is None or '"sessionUpdate"' in fault.lost:
             return [diagnostic]
@@ -198,7 +201,7 @@ class Decoder:
             self._switch_connection(structure(frame.message.params["connection"], int))
 
     def _switch_connection(self, number: int) -> None:
-        """Each connection numbers its own requests. Swap in place, since readers keep a reference."""
+        """Switch to another connection's state. Change it in place, because readers keep a reference."""
         current = self.connection
         self._other_connections[self._connection_number] = copy.copy(current)
         other = self._other_connections.get(number) or Connection()
@@ -250,7 +253,7 @@ class Decoder:
             events.append(self._vendors.extension(session, params["update"]))
 
     def _elicitation_session(self, method: str, params: dict[str, Any], session: str | None) -> str | None:
-        """Find the session. An elicitation may give only a request id, and its completion only its own id."""
+        """Find an elicitation's session, from its request id or elicitation id if it names no session."""
         connection, name = self.connection, dig_text(params, "elicitationId")
         if method != "elicitation/create":
             return session or connection.elicitations.pop(name or "", None)
@@ -336,7 +339,10 @@ class Decoder:
 
 
 def _is_forks_history(update: Any, connection: Connection) -> bool:
-    """Some agents send a fork's history before they answer with its id. A subagent's id is new too."""
+    """Whether an update for an unknown session is the history of a fork that has not been answered yet.
+
+    Some agents send that history before the fork's id. During a prompt, the session may be a subagent.
+    """
     is_prompt = (dig_text(update, "sessionUpdate") or "").startswith("user_message")
     requests = connection.requests
     return bool(requests.of_method("session/fork")) and (

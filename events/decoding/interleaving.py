@@ -8,7 +8,7 @@ _REOPENERS = ("session/load", "session/resume", "session/fork")
 
 
 def of_request(call: Request, connection: Connection) -> list[Event]:
-    """Call this before the request is added to the open requests."""
+    """Check a request for signs of a second connection. Call this before adding it to the open requests."""
     if call.method == "initialize":
         connection.handshakes += 1
         connection.left_behind |= connection.opened
@@ -26,13 +26,13 @@ def of_request(call: Request, connection: Connection) -> list[Event]:
 
 
 def of_old_session(connection: Connection) -> list[Event]:
-    """The agent names a session that this connection never opened. A pending `session/new` may explain it."""
+    """Flag traffic for an earlier connection's session, unless a pending `session/new` may explain it."""
     is_known = connection.is_interleaved or connection.requests.of_method("session/new")
     return [] if is_known else _flagged(connection)
 
 
 def of_unpaired_response(request_id: RequestId | None, connection: Connection) -> list[Event]:
-    """An earlier connection's request is answered, so that connection is still open."""
+    """Flag a response to an earlier connection's request, which shows that connection is still open."""
     return _flagged(connection) if request_id in connection.abandoned else []
 
 

@@ -40,7 +40,7 @@ def note_of(name: str, event: Event) -> dict[str, Any]:
 
 
 def decode_note(method: str, params: Any, place: Event, classes: Mapping[str, type[Event]]) -> list[Event]:
-    """Ignore a note that a later release wrote, and an application's event whose class is not given."""
+    """The events of a note. There are none for an unknown method, or an event that `classes` lacks."""
     if method == LEFT_OUT:
         session, cost = structure(params["sessionId"], str), params.get("cost")
         tokens = optional(params.get("tokens"))

@@ -21,7 +21,10 @@ _at: Callable[[ExtraFields, int | None, float | None], ExtraFields] = copier(Ext
 def joined(
     batch: list[Event], frames: Iterator[Frame], decode: Callable[[Frame, bool], list[Event]]
 ) -> Iterator[list[Event]]:
-    """`batch` and the events of `frames`, in batches. A large frame ends its batch, to limit memory."""
+    """Yield `batch` and the events of `frames` in batches, with consecutive text chunks joined.
+
+    A frame that may be large ends its batch, to limit memory.
+    """
     ahead = None
     while (frame := ahead or next(frames, None)) is not None:
         events = decode(frame, False)  # These events go to the reducer alone, never to `check`.
@@ -60,7 +63,10 @@ def _grow(events: list[Any], model: Any, frames: Iterator[Frame]) -> Frame | Non
 
 
 def _can_grow(chunk: MessageChunk, events: list[Event]) -> bool:
-    """An empty chunk may not start a message, and each user chunk may be an echo, so neither is joined."""
+    """Whether later chunks may be joined to this one.
+
+    An empty chunk must not start a message, and each user chunk must be checked for an echo of the prompt.
+    """
     has_text = type(chunk.content) is TextBlock and chunk.content.text != ""
     only_extras = len(events) == 1 or all(type(each) is ExtraFields for each in events[1:])
     return has_text and chunk.role != "user" and only_extras

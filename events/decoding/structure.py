@@ -135,7 +135,7 @@ def _list_hook(item_hook: Hook) -> Hook:
 
 
 def _cached_list(cls: type) -> Hook:
-    """For a list that an agent sends unchanged again and again. The copies share one value."""
+    """A cached hook for a list that agents resend unchanged many times. Equal lists share one tuple."""
 
     @functools.lru_cache(maxsize=32)
     def build(data: bytes) -> Any:

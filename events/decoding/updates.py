@@ -54,7 +54,10 @@ _TOOL_KINDS = frozenset("read edit delete move search execute think fetch switch
 
 @frozen
 class _Form:
-    """How to read one kind in one version. `rewrite` adjusts the JSON first, and `finish` the draft after."""
+    """How to decode one kind of update in one protocol version.
+
+    `rewrite` adjusts the JSON before decoding, and `finish` adjusts the draft event afterwards.
+    """
 
     cls: type
     fill: Hook
@@ -166,7 +169,7 @@ def _keyed_plan(update: _Update) -> _Update:
 
 
 def _mode(update: _Update) -> _Update:
-    """The spec's own example says `modeId`."""
+    """Accept `modeId` for `currentModeId`, because the spec's own example uses it."""
     return {"currentModeId" if key == "modeId" else key: value for key, value in update.items()}
 
 

@@ -49,7 +49,7 @@ class Vendors:
                     events += more
 
     def as_mark(self, event: MessageChunk | MessageUpdate) -> Update:
-        """The user's message as it is or, if the agent wrote it, the event that it stands for."""
+        """If the user message is really a marker that the agent wrote, return its event, else the message."""
         blocks = event.content if isinstance(event.content, tuple) else (event.content,)
         if (
             len(blocks) == 1
@@ -66,7 +66,7 @@ class Vendors:
         return self.tables.scopes.get(f"{name} {major}") or self.tables.scopes.get(name, "turn")
 
     def failure(self, ending: dict[str, Any]) -> RpcError | None:
-        """The error that a turn's ending reports in its `_meta`."""
+        """The error in the `_meta` of the response or state update that ends a turn, if there is one."""
         if isinstance(meta := ending.get("_meta"), dict):
             for key, read in self.tables.failures.items():
                 if isinstance(meta.get(key), dict):

@@ -1,4 +1,4 @@
-"""Claude Code: subagents inside their parent's session, the real model, and its marks in a reload."""
+"""Claude Code: subagents inside their parent's session, the model in use, and interrupt markers."""
 
 from ..base import KEEP
 from ..connection import Connection
@@ -28,7 +28,7 @@ def _model(event: Update, fields: Fields, _: Connection) -> Updates:
 
 
 def _origin(event: Update, _: Fields, __: Connection) -> Updates:
-    """This key comes with each cost total. Claude keeps that total separately in each process."""
+    """`_claude/origin` comes with each cost total. Claude keeps a separate total in each process."""
     return (changed(event, counts_apart=True) if isinstance(event, UsageUpdate) else event,)
 
 

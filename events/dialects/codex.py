@@ -46,7 +46,7 @@ def _progress(event: Update, fields: Fields, _: Connection) -> Updates:
 
 
 def _status(event: Update, fields: Fields, _: Connection) -> Updates:
-    """The cause follows as a message, and the turn then ends with `end_turn`."""
+    """A `systemError` fails the turn. Codex then sends the cause as a message, and ends with `end_turn`."""
     if dig_text(fields, "threadStatus", "type") == "systemError":
         return event, TurnFailed(event.session_id, RpcError(None, ""))
     return (event,)

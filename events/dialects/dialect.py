@@ -26,10 +26,10 @@ MADE_UP_IDS = ("prompt of ", "unnumbered ")
 
 @frozen
 class Dialect:
-    """Tables of functions that turn a vendor's additions into common events. They get unvalidated data."""
+    """Tables of functions that turn a vendor's additions into common events. Their input is unvalidated."""
 
-    # By a key of an update's `_meta`. Takes the event and that key's object, and returns the corrected event
-    # and any that follow it. For a value that is not an object, it gets the whole `_meta` plus "value".
+    # By a key of an update's `_meta`. Takes the event and that key's object. Returns the corrected event
+    # and any events to add. If the value is not an object, it gets all of `_meta`, with the value as "value".
     meta: Mapping[str, Correction] = Factory(dict)
     # The same, by a key of a tool call's `rawInput` or `rawOutput`.
     inputs: Mapping[str, Correction] = Factory(dict)
@@ -41,7 +41,8 @@ class Dialect:
     # By method. Takes the call and its params, or its result, and returns the events that follow it.
     requests: Mapping[str, Callable[[Request, Fields, Connection], Iterable[Event]]] = Factory(dict)
     results: Mapping[str, Callable[[Request, Fields, Connection], Iterable[Event]]] = Factory(dict)
-    # By the start of a user's text. Returns what the text stands for if the agent wrote it, or else None.
+    # By a prefix of a user message. Takes the session id and the text. If the agent wrote that text as a
+    # marker, returns the event that replaces the message, and otherwise None.
     marks: Mapping[str, Callable[[str, str], Update | None]] = Factory(dict)
     # By a key of the `_meta` that ends a turn. Takes that key's object, with the turn's own "usage" added,
     # and returns all the tokens that the turn used, shaped like ACP's `usage`.
@@ -52,7 +53,7 @@ class Dialect:
     scopes: Mapping[str, UsageScope] = Factory(dict)
     # By an agent's name in lower case: True if `session/load` was measured to change nothing.
     harmless_loads: Mapping[str, bool] = Factory(dict)
-    # A journal that is read with a user's dialect opens from its checkpoint only while this stays the same.
+    # Change this when your dialect changes. A journal reuses its checkpoint only while this is the same.
     version: int | str | None = None
 
 
@@ -74,12 +75,12 @@ def completed(event: Update, *, parent: str | None = None, name: str | None = No
 
 
 def tool_name(event: Update, fields: Fields, _: Connection) -> Updates:
-    """For a `_meta` key whose value is the tool's name."""
+    """The correction for a `_meta` key whose value is the tool's name."""
     return (completed(event, name=dig_text(fields, "value")),)
 
 
 def rebuilt(method: str, params: Fields, result: Any = None) -> list[Fields]:
-    """The JSON-RPC messages for a logged call. Without a `result` the call gets no id, so it awaits none."""
+    """The JSON-RPC messages for a logged call. Without a `result`, it becomes a notification."""
     call = {"method": method, "params": {**params, "_meta": REBUILT}}
     return [call] if result is None else [{"id": method, **call}, {"id": method, "result": result}]
 

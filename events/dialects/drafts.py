@@ -1,4 +1,4 @@
-"""Drafts that Claude and Codex share: subagents, background tasks, steering, and reading a session."""
+"""Draft features of Claude and Codex: subagents, background tasks, steering, and reading a session."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""emdash's recordings: a header, and a record for each callback. Updates are already read as ACP."""
+"""emdash's recordings: a header, and a record for each callback. Its updates need no conversion."""
 
 from .dialect import Fields, prompt, prompt_answer, rebuilt
 

@@ -1,4 +1,4 @@
-"""Gemini CLI: retries, and a reload that sends its own context and tool results as the user's words."""
+"""Gemini CLI: retries, and a reload that sends its own context and tool results as user messages."""
 
 import re
 
@@ -21,7 +21,7 @@ def _aside(session: str, text: str) -> Update | None:
 
 
 def _reset(event: Update, fields: Fields, _: Connection) -> Updates:
-    """The first chunk after a retry has this mark."""
+    """Gemini sets `_meta.reset` on the first chunk after a retry."""
     is_retry = isinstance(event, MessageChunk) and fields.get("value") is True
     return (Retried(event.session_id), event) if is_retry else (event,)
 

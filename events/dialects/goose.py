@@ -1,4 +1,4 @@
-"""Goose: a tool's name. Its `usage` is the size of the context."""
+"""Goose: tool names, and a `usage` that gives the size of the context instead of the turn's tokens."""
 
 from ..connection import Connection
 from ..json_values import dig_text

@@ -47,7 +47,7 @@ def _tool(event: Update, fields: Fields, _: Connection) -> Updates:
 
 
 def _result(event: Update, output: Fields, connection: Connection) -> Updates:
-    """Some releases announce no subagent. Only the result of its call names its session."""
+    """Link a subagent to its parent. Some releases name its session only in the result of the tool call."""
     if not isinstance(event, ToolUpdate) or output.get("type") != "Text":
         return (event,)
     named = _CHILD_IN_RESULT.findall(dig_text(output, "text") or "")
@@ -106,7 +106,7 @@ def _rewind_marker(session: str, update: object, *_: object) -> Iterator[Event]:
 
 
 def _rewound(call: Request, result: Fields, _: Connection) -> Iterator[Event]:
-    """A rewind of the files alone leaves the conversation as it is."""
+    """Report a successful rewind. One that restores only files does not change the conversation."""
     kept, mode = as_count(dig(call.params, "targetPromptIndex")), dig_text(call.params, "mode")
     if (
         call.session_id is not None

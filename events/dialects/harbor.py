@@ -29,7 +29,7 @@ def messages_in(record: Fields) -> list[Fields]:
     if not (isinstance(kind, str) and isinstance(payload, dict)):
         return []
     if kind in ("ext_method", "ext_notification") and (method := dig_text(payload, "method")):
-        # The SDK hands these over without their underscore.
+        # The SDK removes the leading underscore from extension methods.
         return [{"method": "_" + method.removeprefix("_"), "params": payload.get("params")}]
     if kind not in _CALLS:
         return []

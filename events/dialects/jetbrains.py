@@ -12,7 +12,7 @@ from .dialect import Dialect, Fields, Updates
 
 
 def _cursor(session: str, update: Fields, _: Connection) -> Iterator[Event]:
-    """Other cursors stand after a turn, and are only for forks."""
+    """Report a cursor that allows a rewind. The other cursors come after a turn, and are only for forks."""
     name = dig_text(update, "cursorId")
     if name and (name.startswith("before:") or dig(update, "capabilities", "rewind") is not None):
         yield RewindPoint(session, name)

@@ -70,7 +70,7 @@ def _listed(_: Request, params: Fields, connection: Connection) -> Iterator[Even
 
 
 def _parent(entry: Fields, connection: Connection) -> str:
-    """The session with an unanswered spawn request, or else the only working session that is not a child."""
+    """Guess a child's parent: the session that is spawning it, or else the only working main session."""
     requests = connection.requests
     spawns = [
         call
@@ -79,7 +79,7 @@ def _parent(entry: Fields, connection: Connection) -> str:
     ]
     at_work = {call.session_id or _NOBODY for call in spawns or requests.of_method("session/prompt")}
     if not spawns:
-        # With the agent's side alone, no prompt is seen, so any session may be at work.
+        # If only the agent's side was recorded, no prompts are seen, so any session may be working.
         at_work = (at_work if requests.heard_client else connection.sessions) - connection.notes[
             _PARENTS
         ].keys()

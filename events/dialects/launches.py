@@ -21,7 +21,7 @@ def note_launch(event: Update, given: Fields, connection: Connection, *, is_bloc
 
 
 def of_child(event: Update, child_id: str | None, title: str | None, connection: Connection) -> Update:
-    """Put the event under the call that started the child. If that is in doubt, under the child's own id."""
+    """Set the event's parent to the call that started the child or, if that is unclear, to `child_id`."""
     if child_id is None:
         return event
     launches = connection.launches.get(event.session_id, {})
@@ -36,7 +36,7 @@ def of_child(event: Update, child_id: str | None, title: str | None, connection:
 
 
 def during_launch(event: Update, connection: Connection) -> Update:
-    """Forget a call that has ended. Text that comes while the parent is blocked is a subagent's."""
+    """Forget launches that have ended, and attribute text to the subagent while its parent is blocked."""
     launches = connection.launches.get(event.session_id, {})
     if isinstance(event, ToolUpdate) and event.status in _ENDED:
         launches.pop(event.tool_call_id, None)

@@ -10,7 +10,7 @@ KEY_FIELD = "sessionKey"
 
 
 def full_key(key: str) -> str:
-    """A key without an agent belongs to the default agent."""
+    """Normalise a session key. A key that names no agent belongs to the default agent, `main`."""
     key = key.strip().lower()
     return key if key.startswith("agent:") else f"agent:main:{key}"
 

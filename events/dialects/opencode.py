@@ -18,7 +18,10 @@ def _child(event: Update, fields: Fields, connection: Connection) -> Updates:
 
 
 def _child_update(params: Fields) -> tuple[str, Fields] | None:
-    """A client that opts in gets a child's updates under this method. A status adds nothing to its call's."""
+    """Unwrap a child's update, which opencode sends under this method if the client opts in.
+
+    Status notifications are ignored, because the tool call that started the child has the same status.
+    """
     session = dig_text(params, "rootSessionId") or dig_text(params, "parentSessionId")
     if session is None or dig_text(params, "update", "sessionUpdate") is None:
         return None
@@ -30,7 +33,7 @@ DIALECT = Dialect(
     meta={_CHILD: _child},
     inputs={"agent": _launch},
     wrappers={"opencode/session/child_update": _child_update},
-    # In a turn without a `usage_update`, only the name says what `usage` counts.
+    # In a turn without a `usage_update`, only the agent's name shows what `usage` counts.
     scopes={"opencode": "last request", "opencode 2": "turn", "kilo": "last request"},
     harmless_loads={"opencode": True, "kilo": True},
 )

@@ -12,7 +12,7 @@ _ACTIONS = {"answered": "accept", "accepted": "accept", "approved": "accept", "c
 
 
 def ask(call: Request, message: str, connection: Connection) -> Iterator[Event]:
-    """A request that names no session belongs to the latest one."""
+    """Turn a vendor's request into an elicitation. If it names no session, use the latest session."""
     session = call.session_id or connection.session
     if session is not None and call.request_id is not None:
         connection.questions[call.method, call.request_id] = session
@@ -21,13 +21,13 @@ def ask(call: Request, message: str, connection: Connection) -> Iterator[Event]:
 
 
 def ask_each(call: Request, params: Fields, connection: Connection) -> Iterator[Event]:
-    """For a request with a list of `questions`."""
+    """Like `ask`, for a request with a list of `questions`. They are joined into one message."""
     texts = (dig_text(each, "prompt") or dig_text(each, "question") for each in dig_list(params, "questions"))
     return ask(call, "\n".join(filter(None, texts)) or dig_text(params, "title") or "", connection)
 
 
 def answer(call: Request, result: Fields, connection: Connection) -> Iterator[Event]:
-    """The `outcome` is a word, or an object that holds the word and the answers."""
+    """Decode the user's answer. `outcome` is a string, or an object with that string and the answers."""
     fields = result["outcome"] if isinstance(result.get("outcome"), dict) else result
     outcome, answers = dig_text(fields, "outcome"), dig(fields, "answers")
     action = _ACTIONS.get(outcome, "decline") if outcome else "error"

@@ -28,7 +28,7 @@ def _count(quota: Fields) -> Json | None:
         return None
     if "totalTokens" in usage:
         return Json.of(usage)
-    # Gemini's quota lacks the cached and reasoning counts of its `usage`, whose total leaves reasoning out.
+    # Gemini gives cached and reasoning counts only in `usage`, and the total there omits reasoning.
     usage["totalTokens"] = (
         usage.get("inputTokens", 0)
         + usage.get("outputTokens", 0)

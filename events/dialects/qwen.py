@@ -12,7 +12,7 @@ def _parent(event: Update, fields: Fields, _: Connection) -> Updates:
 
 
 def _usage(event: Update, usage: Fields, _: Connection) -> Updates:
-    """An empty chunk follows each request to the model, also in a reload."""
+    """Qwen reports each model request's tokens on an empty chunk. It also does so in a reload."""
     if not (isinstance(event, MessageChunk) and event.content == TextBlock("")):
         return (event,)
     parent = event.parent_tool_call_id

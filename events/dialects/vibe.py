@@ -15,7 +15,7 @@ _COUNTS = {
 
 
 def _totals(event: Update, meta: Fields, connection: Connection) -> Updates:
-    """Each `usage_update` has the totals, also at a load and in a turn that fails."""
+    """Read the token totals from a `usage_update`. Vibe also sends them on a load and in a failed turn."""
     if not isinstance(event, UsageUpdate):
         return (event,)
     connection.usage_scope = "running total"

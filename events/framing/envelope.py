@@ -28,7 +28,7 @@ from .stamps import (
 Envelope: TypeAlias = Callable[[str, int], Frame | None]
 
 _UNREADABLE = (ValueError, RecursionError)
-# Text that a search would pass over.
+# A string with no `{` or `[`, in which `search` would not look for a message.
 _Word = Annotated[str, msgspec.Meta(pattern=r"^[^{\[]*$")]
 _Scalar = int | float | bool | None | _Word
 
@@ -52,7 +52,7 @@ def bare(text: str, line: int) -> Frame | None:
 
 
 def learn(text: str) -> Envelope | None:
-    """The envelope of a line, if it holds one message at the top of one object."""
+    """A parser for lines shaped like this one, or None unless it is a message or wraps one directly."""
     start = text.find("{")
     if start > 0:
         inner = learn(text[start:])
@@ -80,7 +80,7 @@ def learn(text: str) -> Envelope | None:
 
 def _role(key: str, value: Any) -> str | None:
     if isinstance(value, dict | list) or (isinstance(value, str) and value.startswith("{")):
-        # Under these keys, a search takes the record itself for a message.
+        # If a record has one of these keys, `search` treats the record itself as the message.
         return None if key in MESSAGE_KEYS else "message"
     return role_of(key[:40])
 
@@ -102,7 +102,7 @@ def _prefixed(inner: Envelope) -> Envelope:
 @functools.lru_cache(maxsize=32)
 def _wrapped(shape: _Shape) -> Envelope:
     parse, (_, unit, holds_text, is_ours) = _parser(shape), shape
-    # Labels for which the search has rules of its own.
+    # `search` treats these labels specially, so lines that have them are left to it.
     unfit = {"stderr", "", *(OWN_SENDERS if {key for _, key in shape.keys} == OWN_KEYS else ())}
 
     def read(text: str, line: int) -> Frame | None:

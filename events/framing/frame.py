@@ -26,7 +26,7 @@ class Frame(Struct, gc=False):
 
 
 class Fault(Struct):
-    """What is wrong with a recording. Where a message was lost, `lost` is what is left of it."""
+    """What is wrong with a recording. If a message was lost, `lost` holds its remaining text."""
 
     code: str
     cause: str

@@ -18,7 +18,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def frames_of(lines: Iterable[str], sessions: Container[str] = (), first: int = 1) -> Iterator[Frame]:
-    """Never reads ahead. `sessions` must hold the recording's session ids by the time that it ends."""
+    """Yield frames without reading ahead. When `lines` ends, `sessions` must hold all the session ids."""
     return flag_doubles(Framer(sessions).frames(lines, first))
 
 
@@ -32,7 +32,7 @@ class Framer:
         self._envelopes: list[Envelope] = [bare]
         self._buffer = LineBuffer()
         self._directions = Directions()
-        # For each session that an unread record names, how many did, and the first one's line.
+        # By session id: the number of `Unread` records that name it, and the line of the first one.
         self._unread: Counter[str] = Counter()
         self._first_unread: dict[str, int] = {}
 

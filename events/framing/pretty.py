@@ -93,10 +93,10 @@ def _depth_change(text: str) -> int:
 
 
 def _value_start(text: str, following: str) -> int | None:
-    """Where a pretty-printed value starts on this line, if the line after it goes on with it."""
+    """The index in `text` where a pretty-printed value starts, or None unless `following` continues it."""
     body, ahead = text.strip("\ufeff \t\n"), following.strip()
     if "{" in body and following.startswith("{") and ahead.endswith("}") and not body.startswith("["):
-        return None  # A line that was cut at a bracket or a comma, and a whole one after it.
+        return None  # A line truncated at a bracket or a comma, followed by a complete line.
     goes_on = ahead.startswith('"') or (body.endswith(("[", ",")) and ahead.startswith(("{", "[")))
     if goes_on and (body.endswith(("{", "[")) or body.startswith(("{", "["))):
         start = re.search(r'(?<![\[{])[\[{]++\s*+(?:"|$)', text)
@@ -106,7 +106,7 @@ def _value_start(text: str, following: str) -> int | None:
 
 
 def _in_document(text: str, first_line: int) -> Iterator[Frame]:
-    """Each message in a document, with its line. Damage costs only the objects that it touches."""
+    """Each message in a document, with its line. Only the damaged objects are skipped."""
     position = counted = faults = 0
     line, reported = first_line, -1
     while faults <= MAX_FAULTS and (token := _STRING_OR_OBJECT.search(text, position)):

@@ -25,7 +25,7 @@ def too_deep(line: int | None = None) -> Frame:
 
 
 def scan_line(text: str) -> Iterator[Frame]:
-    """The frames on one line. A log line gives nothing."""
+    """The frames on one line. A line of ordinary log text has none."""
     if len(text) > _MAX_WITHOUT_TRACE and not (TRACE_OF_ACP.search(text) or "'jsonrpc'" in text):
         return  # Parsing it could take gigabytes, for no result.
     try:

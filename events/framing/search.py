@@ -104,7 +104,7 @@ def _in_object(record: dict[str, Any], depth: int) -> list[Frame]:
 
 
 def _bare_message(record: dict[str, Any]) -> dict[str, Any] | None:
-    """A message that has lost its `jsonrpc`, or more of its frame."""
+    """Rebuild a message that was logged without `jsonrpc`, or without other JSON-RPC fields too."""
     method, params = record.get("method"), record.get("params")
     if "id" in record and "params" in record and "response" in (record.get("_type"), record.get("type")):
         failed = isinstance(dig(params, "code"), int) and dig(params, "message") is not None

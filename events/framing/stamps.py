@@ -11,7 +11,7 @@ from ..rpc import OTHER_SIDE, SENDERS, method_by_shape
 from ..tape_format import TIME_LIMIT
 from .frame import Frame
 
-# In seconds. A smaller time is no date: it counts from the start of the recording, or of a machine.
+# In seconds. A smaller time is not a date: it counts from the start of the recording, or from boot.
 EARLIEST_DATE = 1e9
 _UNITS = {"s": 1.0, "sec": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _MAX_LABELS = 16
@@ -22,7 +22,7 @@ _TIME_KEY = re.compile(
 )
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _NUMBERS = re.compile(r"[\d.,]+")
-# A proxy numbers its hops, after the client's `C`. Any other word there is a direction.
+# A proxy's prefix names the hop: `C` for the client, then numbers. Any other word there is a direction.
 _HOP = re.compile(r"(C|\d+) (?:[→←]|->|<-) \+[\d.]+ ?ms ")
 
 
@@ -44,7 +44,10 @@ def label_and_time(record: dict[str, Any]) -> tuple[str | None, float | None]:
 
 
 def stamp_from_prefix(frame: Frame, prefix: str) -> None:
-    """Fill in from the text before a message. The label is its last words, less any numbers."""
+    """Set the frame's time, hop and label from the text before its message on the line.
+
+    The label is the last two words of that text, ignoring numbers.
+    """
     if not _NUMBERS.search(prefix):
         frame.label = frame.label or " ".join(prefix.split()[-2:]) or None
         return
@@ -57,7 +60,7 @@ def stamp_from_prefix(frame: Frame, prefix: str) -> None:
 
 
 def unit_of(key: str, value: Any) -> float | None:
-    """Ticks per second of a numeric time, from its key's name or else from the size of a date."""
+    """The ticks per second of a numeric time: from the key's name, or else from the value's magnitude."""
     named = _TIME_KEY.fullmatch(key[:40].lstrip("_@"))
     if type(value) not in (int, float) or not named:
         return None
@@ -77,7 +80,10 @@ def seconds_in(value: Any, unit: float | None) -> float | None:
 
 
 def epoch_seconds(value: Any) -> float | None:
-    """From ISO 8601, UTC unless it says otherwise, or from s, ms, µs or ns by the number's size."""
+    """Convert a time to seconds since the epoch, or return None.
+
+    A string is ISO 8601, in UTC by default. A number is in s, ms, µs or ns, depending on its magnitude.
+    """
     if isinstance(value, str):
         try:
             moment = datetime.fromisoformat(value)

@@ -1,4 +1,4 @@
-"""Leaves out what another file already holds: a whole copy, the start of one, or a cut."""
+"""Drops turns that another file already has, as when a file is a copy, a prefix or a `cut` of another."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,9 +10,9 @@ from .parts import Stretch, Visit
 
 
 def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
-    """A stretch is a copy if another has the same session, agent and start, and has its text and calls.
+    """Drop each stretch whose session, agent, start, text and tool calls another stretch already has.
 
-    Redacted text cannot be compared, so there the start decides.
+    Redacted text cannot be compared, so a redacted stretch is compared without its text and calls.
     """
     originals: dict[object, list[Stretch]] = {}
 
@@ -60,7 +60,7 @@ def opens_new(event: Event) -> bool:
 
 
 def _start(stretch: Stretch) -> object:
-    """Without dates, the line stands for the start."""
+    """Identifies a stretch's start: its time (or its line number, if it has no time) and its method."""
     date, _, event = stretch[0]
     return round(date, 3) or event.line, getattr(event, "method", None)
 

@@ -92,7 +92,10 @@ def _sessions(visits: Iterable[Visit], ranks: Mapping[Run, int]) -> list[list[Vi
 
 
 def _is_another_session(earlier: Sequence[Visit], visit: Visit) -> bool:
-    """Some agents give every session the same id, and some logs have no ids."""
+    """Whether `visit` is a different session from `earlier`, although it has the same id.
+
+    Some agents give every session the same id, and some logs have no ids.
+    """
     return (
         visit.run.file != earlier[-1].run.file
         and (_is_new(visit) or not visit.session_id)
@@ -102,7 +105,7 @@ def _is_another_session(earlier: Sequence[Visit], visit: Visit) -> bool:
 
 
 def _is_new(visit: Visit) -> bool:
-    """Whether the session begins here. A cut that lacks the first turns still has the `session/new`."""
+    """Whether the session begins here. `cut` keeps `session/new` even if it drops the first turns."""
     is_new = False
     for event in visit.events():
         if type(event) in (PromptSent, TurnsLeftOut):
@@ -127,7 +130,10 @@ def _renamed(event: Event, names: set[str], suffix: str) -> Event:
 
 
 def _start(visit: Visit) -> float:
-    """Without dates, a visit that began the session goes first. Others go last, a longer reload later."""
+    """A visit's start time, for sorting.
+
+    Without dates, a visit that created the session goes first. The others go last, by length of reload.
+    """
     if visit.run.start:
         return next((stretch[0][0] for stretch in visit.stretches if stretch), 0) or visit.run.start
     events = list(visit.events())
@@ -147,7 +153,7 @@ def _fork_point(visit: Visit, by_session: Mapping[str, list[_Keyed]]) -> _Key:
 
 
 def _in_turns(visits: Sequence[Visit], ranks: Mapping[Run, int], latest: _Key) -> Iterator[_Keyed]:
-    """One session's stretches, in the order that they began. Each waits until the one before is over."""
+    """One session's events, stretch by stretch in order of start, so that stretches never interleave."""
     stretches = []
     earliest: dict[str, float] = {}
     for visit in sorted(visits, key=lambda each: each.stretches[0][0][1] if each.stretches[0] else 0):

@@ -76,7 +76,7 @@ def split(file: str, events: Sequence[Event]) -> tuple[list[Run], list[Visit]]:
     latest: dict[int, Run] = {}
     number = 0
     for position, event in enumerate(events):
-        if type(event) is ConnectionChanged:  # The file is a cut from several windows.
+        if type(event) is ConnectionChanged:  # `cut` made this file from several connections.
             number = event.connection
             continue
         if (run := latest.get(number)) is None or _begins_connection(event):

@@ -1,4 +1,4 @@
-"""A small ACP client. It feeds every message to the store, and reads what it needs to know from there."""
+"""A small ACP client. It feeds every message to a `Store`, and reads the session's state from that store."""
 
 import asyncio
 import itertools
@@ -58,7 +58,7 @@ class Client:
         self._send(id=next(self._ids), method="session/prompt", params=params)
 
     def answer(self, request_id, option_id):
-        """Ignore a second answer to one question: the page already shows the first."""
+        """Answer a permission request. A second answer is ignored, since the page already shows the first."""
         if any(each.request_id == request_id for each in open_requests(self.store.state, self._session)):
             self._send(id=request_id, result={"outcome": {"outcome": "selected", "optionId": option_id}})
 

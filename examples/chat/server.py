@@ -39,7 +39,7 @@ async def events(request, store):
 
 
 async def serve(request, client):
-    own = f"http://{request.host}"  # Any site can make a browser call a local port, even under its own name.
+    own = f"http://{request.host}"  # Any website can call a local port, even by DNS rebinding.
     if request.url.host not in ("127.0.0.1", "localhost") or request.headers.get("Origin", own) != own:
         return web.Response(status=403)
     if request.path == "/events":

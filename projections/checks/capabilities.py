@@ -9,7 +9,7 @@ from acp_timeline.reducer import reduce
 
 from .seen import Breach, Note, Seen, Verdicts, contents, is_rebuilt
 
-# For each thing that a client may use, the agent's capability in v1 and in v2. With None it needs none.
+# For each feature that a client may use: the agent capability that it needs in v1 and in v2, or None.
 _OF_AGENT: dict[str, tuple[str | None, str | None]] = {
     "session/new": (None, "session"),
     "session/load": ("loadSession", None),
@@ -34,7 +34,7 @@ _OF_AGENT: dict[str, tuple[str | None, str | None]] = {
     "audio": ("promptCapabilities.audio", "session.prompt.audio"),
     "a resource": ("promptCapabilities.embeddedContext", "session.prompt.embeddedContext"),
 }
-# The same for what an agent may use.
+# For each feature that an agent may use: the client capability that it needs in v1 and in v2, or None.
 _OF_CLIENT: dict[str, tuple[str | None, str | None]] = {
     "fs/read_text_file": ("fs.readTextFile", None),
     "fs/write_text_file": ("fs.writeTextFile", None),
@@ -57,7 +57,7 @@ _CANCELS = {"tool_call/cancel": "toolCallId", "terminal/cancel": "terminalId"}
 
 
 def _needs(seen: Seen, code: str, thing: str) -> Verdicts:
-    """A breach, if the recording has the handshake and that lacks the capability for `thing`."""
+    """Yields a breach if the recorded handshake lacks the capability that `thing` needs."""
     is_agents = thing in _OF_AGENT
     side, handshake = ("agent", seen.timeline.agent) if is_agents else ("client", seen.timeline.client)
     v1, v2 = (_OF_AGENT if is_agents else _OF_CLIENT).get(thing, (None, None))
@@ -136,7 +136,7 @@ def updates(seen: Seen, event: ev.Update | ev.SettingsChanged | ev.PermissionReq
 
 def _feature(event: ev.Event) -> str | None:
     if isinstance(event, ev.Update) and event.sent is None and not isinstance(event, ev.ToolUpdate):
-        return None  # A dialect made this from a vendor's own message, which needs no capability of ACP's.
+        return None  # A dialect built this event from a vendor's message, so it needs no ACP capability.
     if isinstance(event, ev.MessageChunk | ev.MessageUpdate):
         return "a subagent" if event.role == "session" else None
     if isinstance(event, ev.PlanRemoved) or (isinstance(event, ev.PlanUpdate) and event.keyed):

@@ -1,7 +1,7 @@
-"""`check`: folds a recording with the reducer, and shows each event first to the rules for its type.
+"""`check` replays a recording, and passes each event to the rules before the reducer applies it.
 
-A rule is a generator. It gets what has been `Seen` and the event, and yields a `Breach` for what is wrong
-and a `Note` for what it must remember. The annotation of its `event` says which events it gets.
+A rule is a generator that takes a `Seen` and the event. It yields a `Breach` for each violation, and a `Note`
+for anything that it must remember. The annotation of its `event` parameter selects its events.
 """
 
 import functools
@@ -35,7 +35,7 @@ _ON_EVENT: tuple[_OnEvent, ...] = (
     *(entities.tools, entities.compactions, entities.elicitations, entities.terminals),
     *(setup.replays, lifecycle.detached_calls, lifecycle.after_cancel),
 )
-# These find nothing in v1, so most recordings can skip them.
+# These rules find nothing in v1, so they are skipped for most recordings.
 _ON_EVENT_EXCEPT_IN_V1 = (wire.content_types, wire.batched_terminals, lifecycle.echoes, lifecycle.states)
 _AT_END: tuple[Callable[[Seen], Iterable[Breach]], ...] = (
     wire.requests_at_end,
@@ -45,7 +45,10 @@ _AT_END: tuple[Callable[[Seen], Iterable[Breach]], ...] = (
 
 
 def check(events: Iterable[Event], *, ignore: Iterable[str] = ()) -> list[Finding]:
-    """Where the traffic breaks ACP or may confuse clients, by line. `ignore` takes codes from `RULES`."""
+    """Lists where the traffic breaks ACP or may confuse clients, in line order.
+
+    `ignore` takes codes from `RULES`. At most `MAX_PER_CODE` findings are listed for each code.
+    """
     ignored = set(ignore)
     if unknown := ignored - RULES.keys():
         raise ValueError(f"no rule has the code {', '.join(sorted(unknown))}")

@@ -1,4 +1,4 @@
-"""Damage to the recording itself. A breach that it may explain is not reported."""
+"""Damage to the recording itself, such as lost lines. Breaches that it may explain are not reported."""
 
 import math
 from bisect import bisect_left
@@ -29,7 +29,7 @@ class Damage:
         self._lost = sorted(each.line or 0 for each in every if each.code not in _HARMLESS)
 
     def explains(self, breach: Breach, noticed_at: int | None) -> bool:
-        """`noticed_at` is None at the end of the recording."""
+        """Whether damage may explain a breach. `noticed_at` is its line, or None if found at the end."""
         if self._is_interleaved:  # Requests and answers cannot be paired reliably.
             return breach.code != "unreadable-line"
         if breach.since is None:

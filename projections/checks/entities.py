@@ -60,7 +60,7 @@ def terminals(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
 
 def terminals_at_end(seen: Seen) -> Iterator[Breach]:
     for (connection, session, name), line in seen.noted("terminal"):
-        # A terminal may outlive its turn, so only a closed session proves anything.
+        # A terminal may outlive its turn, so report it only if its session was closed.
         if (seen.note("closed", connection, session) or 0) > line:
             yield Breach("terminal-not-released", f"terminal {name} was never released", line, since=line)
 
@@ -69,7 +69,7 @@ def turns_at_end(seen: Seen) -> Iterator[Breach]:
     for session in seen.timeline.sessions:
         for turn in session.turns:
             for each in turn.diagnostics:
-                if each.code != "overlapping-prompt" or seen.version != 2:  # v2 provides for them.
+                if each.code != "overlapping-prompt" or seen.version != 2:  # v2 allows the overlap.
                     yield Breach(each.code, each.message, each.line)
             for item, restated in with_restated(turn):
                 if restated:

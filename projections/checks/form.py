@@ -56,7 +56,7 @@ def updates(seen: Seen, event: ev.Update) -> Verdicts:
     stable = REQUIRED.get(seen.version or 0)
     if (stable and kind not in stable.updates) and not isinstance(event, ev.ExtensionUpdate):
         yield from custom_name(seen, "update kind", kind)
-    # Some logs keep the updates alone, with nothing around them.
+    # Some logs keep only the `update` object, so require `sessionId` only if the log has whole messages.
     if "sessionId" in params:
         if not seen.note("whole updates"):
             yield Note(("whole updates",))
@@ -79,7 +79,7 @@ def unread_updates(seen: Seen, event: ev.ExtraFields) -> Verdicts:
 def diagnostics(seen: Seen, event: ev.Diagnostic) -> Verdicts:
     line, was_flawed = seen.note("judged") or (-1, False)
     if event.code == "malformed" and line == event.line:
-        # The rules above have judged this message. If they passed it, the sender is not at fault.
+        # The rules above already checked this message. If they found no flaw, the sender is not at fault.
         yield from () if was_flawed else [Breach("unreadable-line", event.message)]
     elif event.code in ("invalid-message", "malformed"):
         yield Breach(event.code, event.message)

@@ -16,7 +16,10 @@ _OF_TOOL = (ev.ToolUpdate, ev.ToolContentChunk)
 
 
 def _is_output(seen: Seen, event: ev.Event) -> bool:
-    """Whether this is the session's own work. That of a subagent or background task may outlive its turn."""
+    """Whether the event is the agent's own output.
+
+    Output of a subagent or a background task does not count, since it may continue after the turn ends.
+    """
     if not isinstance(event, _Output) or event.parent_tool_call_id:
         return False
     if isinstance(event, _OF_TOOL):
@@ -82,7 +85,7 @@ def states(seen: Seen, event: ev.SessionEvent) -> Verdicts:
         yield Breach("wait-without-state", message, waiting, since=waiting)
         yield Note(("waiting", session.id), None)
     elif waiting and (isinstance(event, ev.StateUpdate) or (is_output and not isinstance(event, _OF_TOOL))):
-        yield Note(("waiting", session.id), None)  # Either it said so, or the work was not blocked.
+        yield Note(("waiting", session.id), None)  # The agent sent a state, or its work was not blocked.
 
 
 def states_at_end(seen: Seen) -> Iterator[Breach]:
@@ -113,7 +116,7 @@ def after_cancel(seen: Seen, event: _Output) -> Verdicts:
     if not (turn and turn.cancelled and turn.stop_reason == "cancelled" and _is_output(seen, event)):
         return
     is_history = expects_history(seen.timeline, name) or seen.note("resume", seen.connection, name)
-    # v2's background work may report while idle, and need not be listed.
+    # In v2, background work may send updates while the session is idle, even if it was never listed.
     may_be_background = seen.version != 1 and (isinstance(event, _OF_TOOL) or seen.has_background(name))
     if not (is_history or may_be_background):
         yield Breach(
@@ -122,7 +125,7 @@ def after_cancel(seen: Seen, event: _Output) -> Verdicts:
 
 
 def cancels(seen: Seen, event: ev.Request) -> Verdicts:
-    """Notes a turn's first cancel, and the permission request that was the last thing in it."""
+    """Notes a turn's first cancel, with the request id of the turn's last item if that is a permission."""
     turn = seen.turn(event.session_id) if event.method == "session/cancel" else None
     if turn and not (turn.ended or turn.cancelled or seen.has_background(event.session_id)):
         last = turn.items[-1] if turn.items else None
@@ -138,7 +141,7 @@ def permissions(seen: Seen, event: ev.PermissionRequested | ev.PermissionAnswere
             yield Note(key, (turn.id, asked.key))
     elif noted := seen.note(*key):
         yield Note(key, None)
-        # In v2 it is the agent that withdraws its requests, and an answer may cross that.
+        # In v2 the agent withdraws its own requests, and the client may answer before it sees the withdrawal.
         if (
             seen.version == 1
             and seen.note("cancel", event.session_id, noted[0])

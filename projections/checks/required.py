@@ -18,7 +18,7 @@ class Required:
 
 
 class _Parts:
-    """What several messages hold. v1 closes most sets of words and variants, and v2 leaves them open."""
+    """Shapes that several messages share. Most enums and unions are closed in v1 and open in v2."""
 
     def __init__(self, v2: bool) -> None:
         self.v2 = v2

@@ -18,7 +18,7 @@ class Rule:
 
 @frozen
 class Finding:
-    """`side` is the one at fault, if that is known."""
+    """One violation of a rule. `side` is the side at fault, or None if that is unknown."""
 
     code: str
     level: Level

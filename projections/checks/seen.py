@@ -56,7 +56,7 @@ class OpenId(NamedTuple):
 
 
 def is_rebuilt(event: ev.Request | ev.Response) -> bool:
-    """Whether the decoder made this call up from a log of callbacks, so that its form says nothing."""
+    """Whether the decoder rebuilt this message from a log of callbacks, so its fields cannot be checked."""
     if isinstance(event.request_id, str) and event.request_id.startswith(MADE_UP_IDS):
         return True
     return isinstance(event, ev.Request) and dig(event.params, "_meta") == REBUILT
@@ -75,7 +75,7 @@ class Seen:
         self.version = self.timeline.agent.protocol_version if self.timeline.agent else None
         # Each `initialize` request starts a connection, and they are numbered from 1.
         self.connection = self.events = self._connections = 0
-        # A folder's events switch between windows. This has the latest connection of each.
+        # A folder's events may come from several editor windows. Track the latest connection of each.
         self._window, self._connection_of = 0, dict[int, int]()
         self._notes: dict[tuple[object, ...], Any] = {}
 
@@ -111,14 +111,18 @@ class Seen:
         return [asked for side in sides if (asked := self.request(side, response.request_id))]
 
     def request_of(self, response: ev.Response) -> OpenId | None:
-        """The open request that this answers. More than one answer is due only if its id was reused."""
+        """The open request that a response answers. A reused id awaits more than one response."""
         paired = response.request and self.request(response.request.sender, response.request_id)
         return next(
             (each for each in ([paired] if paired else self.requests_for(response)) if each.waiting), None
         )
 
     def is_believable(self, response: ev.Response) -> bool:
-        """In a recording of the client alone, its answers can be mistaken for the agent's, as ids overlap."""
+        """Whether the response can be trusted to come from the side that it is attributed to.
+
+        Both sides use the same request ids, so in a recording of only the client's messages, the client's
+        responses can be mistaken for the agent's.
+        """
         if response.sender != "agent" or self.note("answers", "agent") or self.note("whole updates"):
             return True
         is_first = response.method == "initialize" == self.note("last asked")

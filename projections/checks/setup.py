@@ -54,7 +54,7 @@ def resumes(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
     resume = seen.note(*key)
     if isinstance(event, ev.Request):
         replays = seen.version != 1 and dig(event.params, "replayFrom") is not None
-        if resume:  # Nobody can tell which of two resumes an update is for.
+        if resume:  # With two resumes open, an update could belong to either.
             yield Note(("resumes overlap", event.session_id))
         yield Note(("resumed", event.session_id))
         yield Note(key, _Resume(event.request_id, event.line or 0, replays))
@@ -76,7 +76,7 @@ def _answered(seen: Seen, resume: _Resume) -> Verdicts:
 
 
 def reads(seen: Seen, event: ev.Request | ev.Response) -> Verdicts:
-    """Counts the open reads and forks. They may send history, and the schema says nothing on how it ends."""
+    """Counts unanswered read and fork requests. Both may send history, and the schema defines no end."""
     if event.method in (READ, "session/fork"):
         key = ("open reads", seen.connection, event.session_id if event.method == READ else None)
         yield Note(key, max((seen.note(*key) or 0) + (1 if isinstance(event, ev.Request) else -1), 0))
@@ -113,6 +113,9 @@ def replays(
 
 
 def _may_be_marked(seen: Seen, session_id: str) -> bool:
-    """A parent's history may include its subagents', each with a `replay_complete` of its own."""
+    """Whether an unexpected `replay_complete` may be valid.
+
+    Each subagent in a parent's history may have its own. So may a read, a fork or an overlapping resume.
+    """
     is_child = seen.session(session_id).parent_id
     return bool(is_child or seen.note("resumes overlap", session_id) or _is_read_or_forked(seen, session_id))

@@ -53,7 +53,7 @@ class Either:
 
 @frozen
 class Values:
-    """An object with any keys."""
+    """An object with any keys, whose values all have the shape `each`."""
 
     each: Shape
 

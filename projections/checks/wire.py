@@ -50,7 +50,7 @@ def responses(seen: Seen, event: ev.Response) -> Verdicts:
 
 
 def requests_at_end(seen: Seen) -> Iterator[Breach]:
-    # A client that went on past `initialize` got answers, though the recording may lack them all.
+    # If the client sent requests after `initialize`, it got responses, even if the recording has none.
     is_heard = seen.note("answers", "agent") or seen.note("whole updates")
     if not is_heard and seen.note("last asked") != "initialize":
         return
@@ -99,7 +99,7 @@ def names(seen: Seen, event: ev.Request | ev.ExtensionUpdate | ev.ExtraFields) -
 
 
 def content_types(seen: Seen, event: ev.SessionEvent) -> Verdicts:
-    """In v1 the types are a closed set, which `form.py` checks."""
+    """Reports unknown content types. In v1 they are a closed set, which `form.py` checks instead."""
     for block in contents(event):
         if isinstance(block, ev.UnknownContent):
             yield from custom_name(seen, "content type", block.type)

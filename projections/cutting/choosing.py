@@ -32,7 +32,8 @@ def of_turns(recording: Ownership, session: Session, turns: Iterable[Turn]) -> l
     """The messages of the turns, and of what subagents did for them."""
     runs = with_subagents(recording.state, session, turns)
     chosen = {(name, turn.id) for name in runs for turn in runs[name]}
-    # A reload is needed only if it added to these turns. Its copies of the others then show the order.
+    # Keep a reload only if it added to a chosen turn. Its copies of the other chosen turns are then kept too,
+    # since they show the order.
     units = {
         unit
         for unit in (message.unit for message in recording.messages)
@@ -44,7 +45,7 @@ def of_turns(recording: Ownership, session: Session, turns: Iterable[Turn]) -> l
 def _with_setup(
     recording: Ownership, units: set[Unit], names: set[str], *, keeps_titles: bool
 ) -> list[Owned]:
-    """The units' messages, and each of their connections' set-up that came before the last of them."""
+    """The units' messages, plus the set-up messages that precede them on the same connections."""
     ends = {
         each.unit.connection: place for place, each in enumerate(recording.messages) if each.unit in units
     }
@@ -69,7 +70,7 @@ def _with_setup(
 
 
 def _narrowed(owned: Owned, others: set[str], keeps_titles: bool) -> Owned:
-    """A title may quote a turn that is left out, and a vendor's call may list the other sessions."""
+    """Removes what could reveal the parts left out: a session's title, and vendors' lists of sessions."""
     message = owned.frame.message
     if any(getattr(each, "extension", False) for each in owned.events):
         message = _without(message, others)
@@ -88,7 +89,7 @@ def _without(value: Any, sessions: set[str]) -> Any:
 
 
 def with_session_ids(frame: Frame, events: list[ev.Event]) -> Frame:
-    """The frame with the ids that its events have. Joining renames a second session with one id to `ID~2`."""
+    """The frame with its events' session ids. Joining files renames a repeated session id to `ID~2`."""
     names = (getattr(event, key, None) or "" for event in events for key in ("session_id", "child_id"))
     for name in {name for name in names if "~" in name}:
         frame = replace(frame, message=replaced(frame.message, "sessionId", name.rpartition("~")[0], name))

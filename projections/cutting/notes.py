@@ -37,7 +37,7 @@ def with_notes(cut: list[Owned], turns: Mapping[str, Sequence[Turn]]) -> list[Ow
 
 
 def _with_totals(cut: list[Owned], turns: dict[TurnName, Turn]) -> Iterator[Owned]:
-    """Put the totals at each turn's start before its first message that has a total."""
+    """Insert a note of the running totals at each turn's start, before its first message with a total."""
     # A turn that failed has no `usage`, but its updates may have given the same total.
     last_tokens = {
         name: event.tokens
@@ -62,7 +62,10 @@ def _has_total(event: ev.Event) -> bool:
 
 
 def _with_undone(cut: list[Owned], turns: dict[TurnName, Turn]) -> Iterator[Owned]:
-    """Mark each undone turn after its first message, and leave out the rewinds that would miss it."""
+    """Add an `undone` note after each undone turn's first message, and drop that session's rewinds.
+
+    A rewind may name a point that the cut lacks, and would then miss the turn.
+    """
     undone = {name for name, turn in turns.items() if turn.undone}
     sessions = {session for session, _ in undone}
     rewinds = {

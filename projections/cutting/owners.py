@@ -28,9 +28,9 @@ _SETTINGS = (ev.SettingsChanged, ev.CommandsUpdate, ev.ConfigOptionsUpdate, ev.M
 class Unit:
     """Messages that are kept or left out together, such as a request and its response.
 
-    `start` is the position of the first one. `connection` is the number of its window, and then the position
-    of the handshake that it follows. The unit belongs to the `turns` that it changed, or else to the turn
-    `during` which it began. If it is part of a reload, `reload_added` has the turns which that added or grew.
+    `start` is the index of the first message. `connection` is the number of the editor window and the index
+    of that window's latest handshake. The unit belongs to the `turns` that it changed, or else to the turn
+    `during` which it began. In a reload, `reload_added` has the turns that the reload added or changed.
     """
 
     start: int
@@ -58,7 +58,7 @@ class Owned:
 
 @define
 class _Reload:
-    """A reload that is under way: the state `before` it, and the sessions and units that it has had."""
+    """A reload in progress: the state `before` it, and the sessions and units that it has involved so far."""
 
     before: State
     sessions: set[str] = Factory(set)
@@ -75,7 +75,7 @@ class Ownership:
         self.state = State()
         self.messages: list[Owned] = []
         self._window, self._handshakes = 0, dict[int, int]()
-        # Open requests by their identity, since a response's event refers to that very object.
+        # Open requests by `id()`, since a response's event refers to the same request object.
         self._open: dict[int, tuple[ev.Request, Unit]] = {}
         self._loads: dict[str, Unit] = {}
         self._prompts: dict[tuple[str, str], Unit] = {}
@@ -144,7 +144,7 @@ class Ownership:
         elif isinstance(event, ev.ReplayComplete):
             unit.is_setup |= name not in self._loads
         elif isinstance(event, _SETTINGS):
-            # Some agents name the model in a turn's usage or result, which stays that turn's.
+            # Some agents name the model in a turn's usage or result. That message is not set-up.
             unit.is_setup |= not unit.turns and not any(
                 isinstance(each, ev.UsageUpdate) for each in message.events
             )
@@ -153,7 +153,7 @@ class Ownership:
         elif not unit.is_setup:
             self._assign_to_changed_turns(event, before, message)
         if isinstance(event, ev.PromptSent) and event.idempotency_key is not None:
-            # A prompt that is sent again changes no turn, but it has the words of the first one.
+            # A retried prompt changes no turn, but it repeats the first one's text, so it joins that turn.
             first = self._prompts.setdefault((name, event.idempotency_key), unit)
             unit.during = next(iter(first.turns), None)
         for each in (name, getattr(event, "child_id", name)):
@@ -181,7 +181,7 @@ class Ownership:
             unit.turns = set(map(in_timeline, unit.turns))
             unit.during = unit.during and in_timeline(unit.during)
             unit.reload_added = added
-            if not unit.is_setup and unit in self._loads.values():  # A read serves only the turns it adds.
+            if not unit.is_setup and unit in self._loads.values():  # Keep a read only for turns it adds.
                 unit.turns = added
 
     def _assign_to_changed_turns(self, event: ev.SessionEvent, before: State, message: Owned) -> None:
@@ -191,7 +191,7 @@ class Ownership:
         if bool(reload_of(before, name)) != bool(reload_of(self.state, name)):  # It began or ended a reload.
             latest = new.turns[-1] if new.turns and isinstance(event, ev.PromptSent) else latest
             message.unit.turns = {(new.id, latest.id)} if latest else set()
-        elif len(new.turns) > len(old.turns):  # It may have ended the previous turn, but is not part of it.
+        elif len(new.turns) > len(old.turns):  # It belongs to the new turn, even if it ended another.
             message.unit.turns, message.item = {(new.id, new.turns[-1].id)}, 0
         else:
             for place in changed_places(old.turns, new.turns):

@@ -23,8 +23,8 @@ _TEXT_SNAPSHOTS = (ev.MessageUpdate, ev.ToolUpdate, ev.CompactionUpdate)
 def redacted(cut: Sequence[Owned], redactor: Redactor) -> list[Any]:
     messages = [each.frame.message for each in cut]
     redactor.keep_ids(messages)  # A text may name an id before the message that assigns it.
-    # Join all of a speaker's text in a turn, for a secret that a call interrupts. Then join each message
-    # alone, for a secret that is only recognized at the start of a text.
+    # First join all of a speaker's text in a turn, to find a secret that a tool call interrupts. Then join
+    # each message's chunks alone, to find a secret that is recognized only at the start of a text.
     for by_item in (False, True):
         for stream in (each for each in _text_streams(cut, messages, by_item) if len(each) > 1):
             pieces = redactor.pieces([text for _, text in stream])
@@ -73,7 +73,7 @@ def _terminal_streams(cut: Sequence[Owned]) -> Iterator[list[_Bytes]]:
 
 
 def _masked_bytes(chunks: list[bytes], redactor: Redactor) -> list[bytes]:
-    """A chunk may end inside a character."""
+    """Masks a terminal's chunks as one text. A chunk may end inside a UTF-8 character."""
     decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
     texts = [decode(chunk, final=count == len(chunks)) for count, chunk in enumerate(chunks, 1)]
     pieces = redactor.pieces(texts)

@@ -1,4 +1,4 @@
-"""Turns a turn into lines of text with no chunking, ids or times, so that two runs can be compared."""
+"""Renders a turn as lines of text with no chunking, ids or times, so that two runs can be compared."""
 
 import json
 import re

@@ -76,7 +76,7 @@ def _paired_sessions(
 
 
 def _by_parent(own: dict[str, Session], other: dict[str, Session]) -> dict[str | None, dict[str, str | None]]:
-    """The sessions that `other` lacks, each with the title that its parent gave it."""
+    """The sessions that `other` lacks, grouped by parent id, each with the title that its parent gave it."""
     items = (item for session in own.values() for turn in session["turns"] for item in turn["items"])
     titles = {item["session_id"]: item["title"] for item in items if item["kind"] == "subagent"}
     groups: dict[str | None, dict[str, str | None]] = {}
@@ -155,7 +155,10 @@ def _paired_turns(left: list[_Key], right: list[_Key]) -> list[_Pair]:
 
 
 def _alike(left: list[_Key], right: list[_Key], ours: range, theirs: range) -> Iterator[_Pair]:
-    """Pair turns if one prompt begins with the other, or if the next prompt is a rewording."""
+    """Pair turns if one prompt is a prefix of the other.
+
+    If both sides have equally many turns left, also pair the next two if their prompts share most words.
+    """
     j = theirs.start
     for i in ours:
         ahead = range(j, min(theirs.stop, j + _LOOKAHEAD))
@@ -170,7 +173,7 @@ def _alike(left: list[_Key], right: list[_Key], ours: range, theirs: range) -> I
 
 
 def _extends(one: str, other: str) -> bool:
-    """A reload often appends to a prompt, for example the text of a linked file."""
+    """Whether one prompt is a prefix of the other. A reload often appends text, such as a linked file's."""
     return one.startswith(other) or other.startswith(one) if one and other else one == other
 
 

@@ -1,1 +1,1 @@
-"""The document: state as the typed, plain data that every output is drawn from. Display rules live here."""
+"""The document: the state as typed, plain data. Every output is built from it, so display rules are here."""

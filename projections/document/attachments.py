@@ -1,4 +1,4 @@
-"""A turn's files. Each is listed once here, while the state keeps every piece of evidence."""
+"""A turn's files, each listed once. The state itself keeps every mention of a file."""
 
 from collections.abc import Iterator
 
@@ -49,7 +49,7 @@ def agent_blocks(turn: Turn) -> Iterator[Block]:
 
 
 def all_files(turn: Turn) -> Iterator[TurnFile]:
-    """Native files in declared order, then recovered ones in transcript order, repeats included."""
+    """The files sent through ACP in order, then the recovered ones in transcript order, with repeats."""
     for block in agent_blocks(turn):
         if attachment := attachment_in(block):
             yield _file(turn, attachment, "acp", None, isinstance(block, ImageBlock))
@@ -83,12 +83,12 @@ def attachments(turn: Turn, cwd: str | None = None) -> list[TurnFile]:
 
 
 def located(attachment: Attachment) -> str:
-    """The reference. It is made absolute if it is relative to a folder other than the session's cwd."""
+    """The file's path or URL. It is made absolute if it is relative to a folder other than the cwd."""
     return normalized(attachment.uri, attachment.workspace) if attachment.workspace else attachment.uri
 
 
 def _completed(file: TurnFile, repeat: TurnFile) -> TurnFile:
-    """Fills in a recovered file's type and size from its duplicate. A native file is left as it is."""
+    """Fills in a recovered file's type and size from its duplicate. A file sent through ACP is unchanged."""
     if file.source == "acp":
         return file
     size = repeat.size if file.size is None else file.size

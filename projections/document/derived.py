@@ -13,7 +13,7 @@ _OUTCOMES = {"error": "failed", "cancelled": "cancelled", "refusal": "refused"}
 
 
 def restates(earlier: Item | None, item: Item) -> bool:
-    """Some agents stream a reply without an id, then send all of it again with one."""
+    """Whether `item` repeats `earlier`. Some agents stream a reply with no id, then resend it with one."""
     return (
         isinstance(item, Message)
         and isinstance(earlier, Message)

@@ -6,7 +6,7 @@ from .types import Error
 
 
 def error_cause(error: Error) -> str | None:
-    """Many agents send the message "Internal error", and put the cause in `data`."""
+    """The cause in `data`, unless the message has it too. Many agents' message is only "Internal error"."""
     data = error.get("data")
     cause = data if isinstance(data, str) else dig_text(data, "details") or dig_text(data, "message")
     return cause if cause and cause not in error["message"] else None

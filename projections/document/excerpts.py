@@ -21,7 +21,7 @@ def of_session(state: State, session: Session) -> Document:
 
 
 def newest(sessions: Sequence[Session], count: int) -> dict[str, Sequence[Turn]]:
-    """The newest turns of these sessions, by session."""
+    """The newest `count` turns across all these sessions, by session id."""
     starts = [(turn.line or 0, place) for place, each in enumerate(sessions) for turn in each.turns[-count:]]
     shares = Counter(place for _, place in sorted(starts)[-count:])
     return {sessions[place].id: sessions[place].turns[-share:] for place, share in shares.items()}
@@ -61,7 +61,7 @@ def _narrowed(session: Session, turns: list[Turn]) -> Session:
 
 
 def _with_turns(whole: Session, part: Session) -> Data:
-    """The turns keep their numbers."""
+    """The outline of `part`, with its turns numbered as in the `whole` session."""
     return session_outline(part) | {"turns": [turn_data(whole, turn) for turn in part.turns]}
 
 

@@ -161,7 +161,7 @@ def _terminal(terminal: Terminal) -> Data:
 
 
 def _more_output(old: Text, more: str) -> str | None:
-    """The text that more output adds. None after a non-ASCII byte, since the character may be incomplete."""
+    """The text that `more` adds. None if `old` ends in a non-ASCII byte, as a character may be split."""
     return terminal_text(more) if last_character(old).isascii() else None
 
 

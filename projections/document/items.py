@@ -36,7 +36,7 @@ _MESSAGE_KINDS: dict[str, MessageKind] = {
 _MESSAGE_KEYS = ("message_id", "parent_tool_call_id", "line", "time", "late", "meta")
 _AS_SENT = FileContext(None)
 _message_fields = attrgetter(*_MESSAGE_KEYS)
-# The items whose fields are their keys.
+# The items whose fields are exported under their own names.
 PLAIN_KINDS = {
     Permission: "permission",
     Elicitation: "elicitation",
@@ -47,7 +47,7 @@ PLAIN_KINDS = {
 
 
 def items(turn: Turn, files: FileContext) -> Rows | Rearranged:
-    """The turn's native items and its supplements, in order. Blank messages are left out."""
+    """The turn's items and its supplements, in order. Blank messages are left out."""
     rows = Rows(item_row, turn.items, (turn.replayed, files), False, True, files.affects_item)
     return (
         Rearranged(rows, turn.recovered, partial(_from, turn, rows))
@@ -73,7 +73,7 @@ def _from(turn: Turn, rows: Rows, first: int) -> tuple[tuple[Any, ...], list[Laz
 
 
 def _last_call(turn: Turn, tool_call_id: str) -> int | None:
-    """The index of the call with this id. For a wrapper, that of the inner call whose id contains this id."""
+    """The index of the last call with this id, or of a wrapper's inner call, whose id contains this id."""
     for place in reversed(range(len(turn.items))):
         if (
             isinstance(item := turn.items[place], ToolCall)

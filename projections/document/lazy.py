@@ -172,7 +172,7 @@ def _public_names(cls: type) -> list[str]:
 
 
 def _record(record: Any) -> dict[str, Any]:
-    """A value or a logged event becomes an object of its fields that are not None."""
+    """An attrs instance as a dict of its fields that are not None. Content also gets its `type`."""
     fields = {name: value for name, value in fields_of(record).items() if value is not None}
     if type(record) not in _TYPES:
         return fields

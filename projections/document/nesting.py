@@ -66,7 +66,10 @@ class Family:
                 self.roots.append(session)
 
     def _share_out(self, child: Session, pointers: dict[str | None, Subagent]) -> None:
-        """Divides a child's turns and logs among its pointers. The first gets any with no parent turn."""
+        """Divides a child's turns, notices and activity among its pointers, by parent turn.
+
+        The first pointer gets whatever has no known parent turn.
+        """
         first = next(iter(pointers.values()))
         for pointer in pointers.values():
             self._runs[id(pointer)] = {**child, "turns": [], "notices": [], "activity": []}

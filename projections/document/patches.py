@@ -17,14 +17,17 @@ _ABSENT = object()
 
 
 def patches(old: State, new: State) -> list[Data]:
-    """Uses JSON Patch's `add`, `remove` and `replace`, plus `append`, which extends a string."""
+    """The operations that turn the export of `old` into the export of `new`.
+
+    They are JSON Patch's `add`, `remove` and `replace`, plus `append`, which extends a string.
+    """
     operations: list[Data] = []
     _compare(document(old), document(new), "", operations)
     return operations
 
 
 def data_patches(old: Any, new: Any, path: str) -> list[Data]:
-    """The same for plain data that stands at `path`."""
+    """Like `patches`, for two versions of the plain data at the JSON Pointer `path`."""
     operations: list[Data] = []
     _compare(old, new, path, operations)
     return operations

@@ -41,7 +41,7 @@ def is_relative(reference: str) -> bool:
 
 
 def path_of(reference: str) -> str | None:
-    """The path that a reference names, or None if it is a URL of something else."""
+    """The path that a reference names, or None for a URL whose scheme is not `file`."""
     if scheme(reference) is None:
         return reference
     if (found := _FILE.match(reference)) is None:

@@ -22,7 +22,7 @@ def _schema(annotation: Any, definitions: Data) -> Data:
         return {}
     if is_typeddict(annotation):
         if (name := annotation.__name__) not in definitions:
-            definitions[name] = None  # It may refer to itself.
+            definitions[name] = None  # A placeholder, since the type may be recursive.
             definitions[name] = _object(annotation, definitions)
         return {"$ref": f"#/$defs/{name}"}
     if origin is Literal:

@@ -31,7 +31,7 @@ class Sum:
 
 
 def add_up(figures: Iterable[float | None]) -> Sum:
-    """Add one figure for each turn. A sum of integers is an integer."""
+    """Sum the turns' figures, where None means unknown. A sum of integers is an integer."""
     every = list(figures)
     known = [figure for figure in every if figure is not None]
     return Sum(money(sum(known)) if known else None, len(every) - len(known))

@@ -37,7 +37,10 @@ def is_progress(content: ToolContent) -> bool:
 def output_text(
     tool_call_id: str, content: list[ToolContent], raw_output: Any, terminal: Callable[[str], str | None]
 ) -> str:
-    """A tool call's output. `terminal` looks up a terminal's output by id; some agents use the call's id."""
+    """A tool call's text and terminal output, plus its raw output if those are empty or only progress.
+
+    `terminal` looks up a terminal's output by id. Some agents use the call's id as the terminal's.
+    """
     texts = [block_text(each["content"]) for each in content if "content" in each]
     names = [each["terminal_id"] for each in content if "terminal_id" in each]
     outputs = map(terminal, dict.fromkeys([*names, tool_call_id]))

@@ -23,7 +23,7 @@ class Tokens:
 
 
 def tokens_of(turn: Turn) -> Tokens | None:
-    """None if the agent gave no figure, or gave one that counts something other than this turn."""
+    """The turn's tokens. None if the agent reported none, or its counts do not cover exactly this turn."""
     counting = turn.counting or Counting()
     usage = counting.better or (turn.usage if counting.scope in ("turn", "last request") else None)
     counts = counts_in(usage)
@@ -39,7 +39,10 @@ def tokens_of(turn: Turn) -> Tokens | None:
 
 
 def _from_counts(counts: dict[str, int], requests: int | None) -> Tokens:
-    """Agents differ on whether the input includes the cache, and the output reasoning. The total decides."""
+    """Normalizes the counts so that the input includes cached tokens and the output includes reasoning.
+
+    Some agents already include them and others do not. Comparing with the total shows which.
+    """
     names = ("total", "input", "output", "cachedRead", "cachedWrite")
     total, given, written, read, stored = (counts.get(f"{name}Tokens") for name in names)
     cached, thought = (read or 0) + (stored or 0), counts.get("thoughtTokens", 0)
@@ -56,5 +59,5 @@ def _from_counts(counts: dict[str, int], requests: int | None) -> Tokens:
 
 
 def _with_part(count: int | None, part: int) -> int | None:
-    """With no total, a part is known to be extra only if it is too large to be included."""
+    """`count` including `part`, when there is no total. None if `count` may or may not include it already."""
     return None if count is None or 0 < part <= count else count + part

@@ -19,7 +19,10 @@ _SOURCES = {"user_message": "user", "session_message": "system"}
 
 
 def to_atif(data: Document, *, one_line: bool = False) -> str:
-    """One root session's trajectory. With `one_line`, a line for each root session."""
+    """The top-level session as an ATIF trajectory. With `one_line`, a line of JSON for each such session.
+
+    Without `one_line`, several top-level sessions raise `Unfit`.
+    """
     document = exported(data)
     family = Family(document)
     roots = [session for session in family.roots if session["turns"]] or family.roots[:1]
@@ -53,7 +56,7 @@ class _Trajectory:
     def of_session(self, session: Session) -> Data:
         self._agent = next(iter(session["turns"]), session)
         for turn in session["turns"]:
-            if turn["undone"]:  # A reader would take its steps for the context of the later ones.
+            if turn["undone"]:  # Its steps would be mistaken for context of the later turns.
                 continue
             first, self._outputs = len(self._steps), Outputs(turn)
             self._model = turn["model"]
@@ -227,7 +230,7 @@ def _metrics(turn: Turn) -> Data:
 
 
 def _totals(turns: Sequence[Turn]) -> Data:
-    """The format cannot mark a total as short, so such a total is left out."""
+    """ATIF cannot mark a total as incomplete, so a total is left out if any turn lacks its figure."""
     cost = cost_sum(turns)
     sums = {"prompt_tokens": token_sum(turns, "input"), "completion_tokens": token_sum(turns, "output")}
     totals = {name: each.value for name, each in sums.items() if not each.missing}

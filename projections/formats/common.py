@@ -5,7 +5,7 @@ from acp_timeline.events.framing.stamps import EARLIEST_DATE
 from ..document.types import Data
 
 UNKNOWN = "unknown"
-# OTLP's clock ends in 2554.
+# OTLP's times are 64-bit nanoseconds, which overflow in the year 2554.
 _END_OF_TIME = 2**64 // 10**9
 
 

@@ -29,7 +29,7 @@ class _Place(NamedTuple):
 
 
 def to_otlp(data: Document, *, full: bool = False, one_line: bool = False) -> str:
-    """Prompts, replies, and the titles, input and output of tools are included only with `full`."""
+    """Exported data as OTLP JSON. Prompts, replies, and tools' titles, input and output need `full`."""
     by_agent: dict[tuple[str | None, str | None], list[Data]] = {}
     for turn, span in _Tracer(exported(data), full).spans():
         by_agent.setdefault((turn["agent"], turn["agent_version"]), []).append(span)
@@ -71,7 +71,10 @@ class _Tracer:
     def _inside(
         self, nodes: list[Node], session: Session, turn: Turn, parent: _Place | None
     ) -> Iterator[Data]:
-        """A turn with no span may still point to a subagent that has times."""
+        """Yields tool calls' spans and queues subagents.
+
+        A turn with no span is walked too, since one of its subagents may have times.
+        """
         for node in nodes:
             item = node.item
             if item["kind"] == "subagent" and (child := self._family.child(item)):

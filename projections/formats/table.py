@@ -11,7 +11,7 @@ from ..safe_text import json_text
 
 @frozen
 class Style:
-    """With `full`, nothing is folded or left out. `one_line` is for JSON."""
+    """With `full`, nothing is folded or left out. With `one_line`, JSON is written without indentation."""
 
     full: bool = False
     colour: bool = False

@@ -14,11 +14,11 @@ DAY_COLUMNS = [*_KEYS, "sessions", "turns", *_COUNTS, "cost", "currency", *_TIME
 
 
 def day_rows(turn_rows: Iterable[Data], day_of: Callable[[str], str]) -> Iterator[tuple[str, Data]]:
-    """Each row, with the first file that has one of its turns. `day_of` takes a turn's `started_at`."""
+    """Yields each summed row with the file of its group's first turn. `day_of` maps `started_at` to a day."""
     rows, groups = list(turn_rows), dict[tuple[Any, ...], list[Data]]()
     models = {(row["session_id"], row["turn_id"]): row["model"] for row in rows}
     for row in rows:
-        # A subagent that names no model goes with its parent's.
+        # A subagent that names no model is counted under its parent's model.
         model = row["model"] or models.get((row["parent_session_id"], row["parent_turn_id"]))
         day = row["started_at"] and day_of(row["started_at"])
         groups.setdefault((day, row["agent"], model), []).append(row)
@@ -32,7 +32,7 @@ def day_order(row: Data) -> tuple[object, ...]:
 
 
 def _by_currency(rows: list[Data]) -> Iterable[list[Data]]:
-    """Turns with no cost go with the first currency."""
+    """Splits the rows by currency. Turns with no cost are grouped with the first currency."""
     first = next((row["currency"] for row in rows if row["currency"]), None)
     parts: dict[str | None, list[Data]] = {}
     for row in rows:

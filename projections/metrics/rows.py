@@ -112,7 +112,7 @@ def session_rows(state: State, since: float | None) -> Iterator[tuple[SessionSta
 
 
 def _latest_file(session: Session) -> str | None:
-    """A file that saw a turn live is more useful than one that only reloaded it."""
+    """The file of the last turn that was recorded live or, if there is none, of the last reloaded turn."""
     turns = [turn for turn in session.turns if not turn.replayed] or session.turns
     return turns[-1].file if turns else session._origin.file
 

@@ -15,7 +15,7 @@ from ..selectors import changed_files, tool_calls
 
 @frozen
 class SessionStats:
-    """`tokens` and `cost` are sums over the turns that have a figure. `context_tokens` is the latest size."""
+    """`tokens` and `cost` sum the turns that report them. `context_tokens` is the latest context usage."""
 
     session_id: str
     turns: int
@@ -34,7 +34,7 @@ class SessionStats:
 
 
 def counted_turns(session: Session, since: float | None) -> list[Turn]:
-    """An inherited turn counts in the session that ran it."""
+    """The turns that began at `since` or later, without inherited ones, which count where they ran."""
     own = (turn for turn in session.turns if not turn.inherited)
     return [turn for turn in own if since is None or (turn.started_at or 0) >= since]
 

@@ -12,7 +12,10 @@ Runs: TypeAlias = Mapping[int, Sequence[Turn]]
 
 
 def time_split(turn: Turn, runs: Runs) -> tuple[float, float, float] | tuple[None, None, None]:
-    """Waiting, tool and model seconds, which add up to the duration. Overlaps count for the earlier one."""
+    """The seconds spent waiting for the user, in tools and in the model. They add up to the duration.
+
+    Time in which a wait and a tool overlap counts as waiting.
+    """
     start, whole = turn["started_at"], turn["duration"]
     if start is None or whole is None:
         return None, None, None
@@ -23,7 +26,7 @@ def time_split(turn: Turn, runs: Runs) -> tuple[float, float, float] | tuple[Non
 
 
 def _waits(turn: Turn, runs: Runs) -> Iterator[_Span]:
-    """The spans in which a question was open. A question with no recorded outcome is skipped."""
+    """The spans in which a permission or elicitation was open. Those with no outcome are skipped."""
     turns = [turn]
     for each in turns:
         turns += runs.get(id(each), ())

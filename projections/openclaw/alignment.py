@@ -22,9 +22,9 @@ _FAR = 3
 
 @frozen
 class Pair:
-    """The ACP turn for one transcript turn, or None. `reason` says why, in both cases.
+    """The ACP turn for one transcript turn, or None. `reason` says why it was paired or why it was not.
 
-    An unpaired turn `may_be_ours` if it could be one of the ACP prompts that are also unpaired.
+    `may_be_ours` is true for an unpaired turn that could be one of the ACP prompts that are also unpaired.
     """
 
     prompted: PromptedTurn | None
@@ -83,7 +83,7 @@ def _prefer_existing_turns(
 
 
 class _Alignment:
-    """`is_window` says that the transcript lacks the session's oldest records."""
+    """Pairs ACP turns with stored turns. `is_window` means that the transcript lacks its oldest records."""
 
     def __init__(self, acp: list[AcpFacts], stored: list[StoredFacts], is_window: bool) -> None:
         same = _joined(originals((each.key for each in stored), (each.key for each in acp)))
@@ -176,7 +176,10 @@ class _Alignment:
         return bool(acp.prompted and received and was_sent_at(acp.prompted.turn, received))
 
     def _mistimed(self, pairs: dict[int, int]) -> set[int]:
-        """The stored turns whose time is outside their ACP turn, if most pairs show equal clocks."""
+        """The stored turns whose time is outside their ACP turn.
+
+        Empty unless at least half of the timed pairs show that the two clocks agree.
+        """
         timed = [
             (j, prompted.turn, received)
             for j, i in pairs.items()

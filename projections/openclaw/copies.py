@@ -13,7 +13,7 @@ from acp_timeline.events.json_values import dig, dig_text
 from ..document.references import OUTGOING, is_web, label
 from .masks import has_mask, stands_for
 
-# A store's reader appends these records to the transcript's own, with this `type`.
+# The reader of OpenClaw's store appends these records to the transcript's own, with this `type`.
 STORED_COPY = "stored-copy"
 
 
@@ -38,7 +38,10 @@ class StoredCopies:
                 insort(self._unclaimed, _Copy(url, name, created), key=_created)
 
     def claimed(self, files: list[Attachment], start: float | None, end: float | None) -> list[Attachment]:
-        """Gives a file with no copy the unclaimed copy of that name, if the period has exactly one."""
+        """Links each file that has no copy to the unclaimed copy with its name, if that match is unique.
+
+        Only copies that were created between `start` and `end` are considered.
+        """
         if start is None or not self._unclaimed:
             return files
         first, last = (bisect_left(self._unclaimed, each, key=_created) for each in (start, end or math.inf))

@@ -1,4 +1,8 @@
-"""Reads the files out of one record. *Named* files are evidence; *shown* files only describe a delivery."""
+"""Reads the files out of one transcript record.
+
+*Named* files are those that the model or a tool sent, and count as evidence. *Shown* files are those that a
+record only displays as delivered.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +34,7 @@ class Named(NamedTuple):
 
 
 def named_files(record: Record, cwd: str | None) -> Iterator[Named]:
-    """What the model or a tool sent, in declared order, refused or not."""
+    """The files that the model or a tool sent, in declared order. Those with a `refusal` are included."""
     if record.role == "toolresult":
         tool, details = tool_result(record)
         named = _message_tool(details) if tool == "message" else _tool_media(record, details)
@@ -56,7 +60,7 @@ def shown_files(record: Record, cwd: str | None) -> list[Attachment]:
 
 
 def with_original(file: Attachment, arguments: Any, cwd: str | None) -> Attachment:
-    """The `message` tool delivers a copy under a new name. Its call's arguments name the original."""
+    """Sets `copied_from` from the call's arguments, since the `message` tool delivers a renamed copy."""
     arguments = dig(arguments, "args") or arguments  # Inside the `tool_call` wrapper.
     given = _texts(dig_list(arguments, "mediaUrls"))
     given += [uri for each in (arguments, *dig_list(arguments, "attachments")) for uri in _references(each)]
@@ -131,7 +135,10 @@ def _tool_media(record: Record, details: Any) -> Iterator[Named]:
 
 
 def _with_descriptions(uris: list[str], descriptions: list[Any]) -> list[Attachment]:
-    """A description has no path, so it is matched by name, or else by order if the counts are equal."""
+    """The files with their descriptions, which have no path and so are matched by name, or else by order.
+
+    Matching by order requires equal counts.
+    """
     pairs = paired_by_name(uris, [_name(each) or "" for each in descriptions])
     taken = set(pairs.values())
     ours = [place for place in range(len(uris)) if place not in pairs]

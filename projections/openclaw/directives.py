@@ -75,7 +75,7 @@ def _parse(rest: str, cwd: str | None) -> tuple[str, str | None]:
 
 
 def _written_refusal(reference: str, cwd: str | None) -> str | None:
-    """Like `reference_refusal`, but also refuses a plain word, which has no slash and no extension."""
+    """Like `reference_refusal`, but also refuses a plain word: one with no slash and no extension."""
     is_word = reference.strip() and scheme(reference) is None and not _PATH_LIKE.search(reference)
     return "not-a-path" if is_word else reference_refusal(reference, cwd)
 

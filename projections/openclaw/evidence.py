@@ -32,9 +32,9 @@ from .transcript import Run, Transcript
 
 @frozen
 class Evidence:
-    """One delivery. `turn` is the index of its turn in the transcript.
+    """One delivery of files. `turn` is the index of its turn in the transcript.
 
-    If it has a `refusal`, it only looks like a delivery.
+    A `refusal` is the reason why it does not count as a delivery, although it looks like one.
     """
 
     id: str
@@ -66,7 +66,7 @@ def evidence_by_run(transcript: Transcript, cwd: str | None) -> Iterator[tuple[R
 
 
 def overwritten(transcripts: Iterable[Transcript]) -> set[tuple[str, str]]:
-    """The evidence id and path of each delivery whose path any of the transcripts sends again later."""
+    """The evidence id and path of each delivery whose path is sent again later, in any of the transcripts."""
     by_path: dict[str, list[tuple[float, str]]] = {}
     for transcript in transcripts:
         for run, each in evidence_by_run(transcript, None):
@@ -194,7 +194,7 @@ def _completed(files: list[Attachment], shown: list[Attachment]) -> list[Attachm
 
 def _image(run: Run, sent: list[Evidence], call: str | None, cwd: str | None) -> Iterator[Evidence]:
     """The evidence of an image generation: its images and caption, then any other files in its reply."""
-    # The text before this is the task's description, which the model or the user wrote.
+    # Skip the text up to this tag. It is the task's description, which the model or the user wrote.
     report = run.opener.text.rpartition("</prompt-data>")[2]
     named = [line.reference for line in find_directives(report, cwd) if not line.refusal]
     named = named or [

@@ -40,7 +40,7 @@ class _HidingContext(FileContext):
         return isinstance(item, Message) and bool(item.blocks or start_through(item.tail, MARKER))
 
     def _hides_part_of(self, start: str) -> bool:
-        """The last answer is cached, because every chunk of a long message asks about the same start."""
+        """Whether a line of `start` is hidden. The last result is cached, as each chunk asks again."""
         if (checked := self._last_checked)[0] != start:
             checked = self._last_checked = start, self.shown(start, False) != start
         return checked[1]

@@ -1,4 +1,4 @@
-"""Recovery for some turns of a running conversation, whose transcript may lag."""
+"""Recovers files for some turns of a running conversation, whose transcript may lag behind ACP."""
 
 from collections.abc import Collection, Iterable, Sequence, Set
 from typing import Any
@@ -56,7 +56,11 @@ def recover_turns(
     records: Iterable[Any],
     baselines: Sequence[Baseline],
 ) -> dict[str, TurnRecovery]:
-    """The sessions must be as new as `records`, or a later prompt could be taken for one of these."""
+    """Recovers files for the turns `turn_ids`, and returns the result for each by turn id.
+
+    The sessions must be at least as recent as `records`, or a later prompt's record could be matched to one
+    of these turns.
+    """
     transcript = transcript_of(sharing, records)
     (group,) = groups([each for each in sharing if each.id == session.id], sharing)
     prompts = group.prompts

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from .subsequences import TooMuchWork
 
 _KEY_BODY = "…redacted…"
-# A short value leaves stars, and a long one its first 6 and last 4 characters around an ellipsis.
+# OpenClaw masks a short value as stars, and a long one as its first 6 and last 4 characters around `…`.
 _MASK = re.compile(rf"(\*{{3,}}|{_KEY_BODY}|…(?<=.{{7}})(?=.{{4}}))")
 _KEPT_START, _LEAST_HIDDEN = 6, 8
 _QUOTES = ('"', "'", "`")
@@ -18,7 +18,7 @@ def has_mask(text: str) -> bool:
 
 
 def stands_for(masked: str, plain: str) -> bool:
-    """Whether the two are equal but for what the masks hide. One pass, with no backtracking."""
+    """Whether `masked` could be `plain` with secrets masked. It takes one pass, with no backtracking."""
     if masked == plain or not has_mask(masked):
         return masked == plain
     first, *parts = _MASK.split(masked)

@@ -66,13 +66,16 @@ class _Parser:
                 self._user(record)
             else:
                 self._row(record)
-            if record.is_copy:  # The gateway's note on the last run may land after the next prompt.
+            if record.is_copy:  # The gateway's note about the last run may be stored after the next prompt.
                 self._previous_ids.add(record.id)
             else:
                 self._previous, self._previous_ids = record, {record.id}
 
     def _pause_before(self, record: Record) -> float | None:
-        """In seconds. It is negative for a prompt that was sent before the previous row was written."""
+        """Seconds from storing the previous row to receiving this record.
+
+        Negative for a prompt that was sent before the previous row was written.
+        """
         previous = self._previous
         return record.received - previous.stored if previous and previous.stored and record.received else None
 
@@ -197,7 +200,10 @@ class _Parser:
         return self._continuation(record, run, run.end) if goes_on and run.end and run.turn else run
 
     def _answers_queued_prompt(self, record: Record, run: Run) -> bool:
-        """A queued prompt runs under a fresh id. The first row of that run has the prompt as its parent."""
+        """Whether `record` begins the reply to a queued prompt, which opened `run`.
+
+        A queued prompt runs under a fresh run id. The first row of that run has the prompt as its parent.
+        """
         turn, prompt = run.turn, run.opener
         if not (turn and run is turn.runs[0] and prompt.id in self._previous_ids):
             return False
@@ -210,7 +216,7 @@ class _Parser:
             return False
         if record.parent_id:
             return record.parent_id in self._previous_ids
-        # A gateway reply has no parent ids, but its messages are numbered without gaps.
+        # History fetched from the gateway has no parent ids, but its messages are numbered without gaps.
         return turn.waited or record.number is not None
 
     def _named_by_key(self, record: Record) -> str | None:
@@ -292,9 +298,9 @@ def _resumes(record: Record, run: Run) -> bool:
 
 
 def _may_be_named(run: Run, name: str) -> bool:
-    """A run whose user record has no run id takes the id of its rows.
+    """Whether `run` may take the id `name` from one of its rows, because its user record has no run id.
 
-    An id with a colon was made by OpenClaw for a run of its own, so it must name one of this run's tasks.
+    An id with a colon belongs to a run that OpenClaw started itself, so it must name one of `run`'s tasks.
     """
     is_open = run.id is None and run.end is None
     return is_open and (":" not in name or any(task in name for task in run.task_ids))

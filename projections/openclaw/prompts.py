@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from acp_timeline.events import Block, ResourceBlock, ResourceLink, TextBlock
 
-# A folder's name may hold a `]`, so the prefix ends at the one that ends its line, if there is one.
+# A folder's name may contain `]`, so prefer to end the prefix at a `]` that ends the line.
 _PREFIX = re.compile(r"\[Working directory: [^\n]*?\](?:(?=\n)|(?![^\n]{0,4096}\]\n))\s*")
 _CONTROLS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _INBOUND_MEDIA = re.compile(r"(?:\A|\n)\[media attached: media://inbound/[^\]\n]*\]$", re.MULTILINE)
@@ -43,7 +43,7 @@ def prompt_text(content: Iterable[Block]) -> str:
 
 
 def normalize(text: str) -> str:
-    """The changes that OpenClaw makes to any text that it stores."""
+    """Applies the changes that OpenClaw makes to any text that it stores."""
     return _CONTROLS.sub("", unicodedata.normalize("NFC", text)).replace("\r\n", "\n").strip()
 
 
@@ -61,7 +61,10 @@ def sent_forms(stored: str) -> frozenset[str]:
 
 
 def bare_text(text: str) -> str:
-    """The text without all that OpenClaw may have added. It only finds candidates; `sent_forms` decides."""
+    """The text without anything that OpenClaw may have added.
+
+    Prompts with equal bare texts are only candidates for a match. `sent_forms` gives the exact test.
+    """
     text, start = _INBOUND_MEDIA.sub("", text).strip(), 0
     while found := _PREFIX.match(text, start):
         start = found.end()
@@ -73,7 +76,7 @@ def looks_internal(text: str) -> bool:
 
 
 def collected_prompts(text: str) -> list[str]:
-    """The prompts that collect mode joined into this text, or just the text if it is no such thing."""
+    """The queued prompts that OpenClaw's collect mode joined into this text, or else `[text]`."""
     headings: list[re.Match[str]] = []
     for heading in _QUEUED.finditer(text) if text.startswith(_COLLECTED) else ():
         # A prompt may itself quote such a heading, so only the next number counts.

@@ -1,4 +1,4 @@
-"""One transcript record, whether from a store or from a gateway reply."""
+"""One transcript record, read from OpenClaw's store or fetched from its gateway."""
 
 import json
 from itertools import pairwise
@@ -17,7 +17,7 @@ from .masks import stands_for
 
 @frozen
 class Record:
-    """`received` is when the gateway got the message, and `stored` when it wrote it."""
+    """`received` is when the gateway got the message, and `stored` is when it wrote the record."""
 
     id: str
     role: str
@@ -59,20 +59,23 @@ class Record:
 
     @property
     def run_id(self) -> str | None:
-        """The id of the run that wrote the record. On 2026.7 only user records have one."""
+        """The id of the run that wrote the record. In OpenClaw 2026.7 only user records have one."""
         if self.role == "user" and self.key.endswith(":user"):
             return self.key.removesuffix(":user")
         return dig_text(self.message, "__openclaw", "runId")
 
     @property
     def number(self) -> int | None:
-        """The message's number in the session, from 1. A gateway reply has this in place of `parent_id`."""
+        """The message's number in the session, from 1. Gateway history has it instead of `parent_id`."""
         number = dig(self.message, "__openclaw", "seq")
         return number if type(number) is int else None
 
 
 def as_record(raw: Any) -> Record | None:
-    """None for a control record. A gateway reply gives bare messages, with their id under `__openclaw`."""
+    """Parses a record, or returns None for a control record, which has no role.
+
+    History fetched from the gateway has bare messages, with their id under `__openclaw`.
+    """
     wrapped = isinstance(dig(raw, "message"), dict)
     message = raw["message"] if wrapped else raw
     role = dig_text(message, "role")
@@ -100,7 +103,7 @@ def as_record(raw: Any) -> Record | None:
 
 
 def tool_result(record: Record) -> tuple[str | None, Any]:
-    """A tool's name and details, seen through the `tool_call` wrapper."""
+    """A tool result's name and details. For the `tool_call` wrapper, those of the tool that it called."""
     name, details = dig_text(record.message, "toolName"), record.message.get("details")
     if name == "tool_call":
         return dig_text(details, "tool", "name"), dig(details, "result", "details")

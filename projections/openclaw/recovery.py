@@ -117,7 +117,7 @@ def decide(sessions: Sequence[Session], transcript: Transcript, pairs: Sequence[
 
 
 class _OurPart:
-    """The part of a transcript that may belong to our sessions, and not to other clients."""
+    """The part of a transcript that may belong to the sessions being recovered, and not to other clients."""
 
     def __init__(self, transcript: Transcript, pairs: Sequence[Pair], session_ids: Container[str]) -> None:
         self._places = {turn: place for place, turn in enumerate(transcript.turns)}

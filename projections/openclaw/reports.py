@@ -32,7 +32,7 @@ def refuse_shared_reports(transcript: Transcript) -> None:
         report = first_reports.get(child.task.id)
         if report in with_new_files:
             continue
-        if report:  # Its own report has no new file, so an earlier one may have sent it.
+        if report:  # Its report has no new file, so an earlier report may have sent this subagent's file.
             finished.append(_Span(max(child.position, report.busy_since), report.position, child.turn))
         if report is None or len(report.task_ids) > 1:
             unreported.append(_Span(child.position, report.position if report else math.inf, child.turn))

@@ -30,7 +30,10 @@ class PromptedTurn:
 
 @frozen
 class Group:
-    """Sessions that are paired as one sequence. It is `complete` if it has every prompt of their key."""
+    """Sessions whose prompts are paired as one sequence.
+
+    `complete` is true if `prompts` has every prompt that was sent under their session key.
+    """
 
     sessions: Sequence[Session]
     prompts: list[PromptedTurn]
@@ -82,7 +85,7 @@ def conversations(sessions: Iterable[Session]) -> list[Conversation]:
 
 
 def sessions_on(key: str | None, session: Session, everyone: Iterable[Session]) -> list[Session]:
-    """The sessions of the conversation with this key. `session` is among them, if only with no turns."""
+    """The sessions of the conversation with this key. `session` is always included, even with no turns."""
     name = key and full_key(key)
     every = conversations(everyone if key else [session])
     found = next((each.sessions for each in every if (each.key and full_key(each.key)) == name), [])
@@ -131,7 +134,7 @@ def _in_order(sessions: Sequence[Session], others: Iterable[Session]) -> list[Pr
     """The prompts of `sessions`, and among them those that `others` sent, in the order of sending."""
     own = [list(_prompted(session)) for session in sessions]
     theirs = [sent_prompts(other) for other in others]
-    # Lines start again where several recordings were folded into one state.
+    # Prefer times, since line numbers restart when several recordings are folded into one state.
     timed = all(each.turn.started_at for prompts in own + theirs for each in prompts if each.prompt.sent)
 
     def moment(prompted: PromptedTurn) -> tuple[float, int]:

@@ -36,7 +36,10 @@ class Pairings:
         self.size = self._tables.size
 
     def options(self, k: int) -> set[tuple[int, int]]:
-        """A sample of the pairs that can come kth in a longest pairing. A lone result is in all of them."""
+        """Some of the pairs that can come kth in a longest pairing.
+
+        If only one pair is returned, it is in every longest pairing.
+        """
         return {self._pair(a, b) for a, b in self._tables.options(k)}
 
     def allows(self, k: int, i: int, j: int) -> bool:

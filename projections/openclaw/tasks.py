@@ -19,7 +19,7 @@ _UNNAMED = ("?",)
 
 @frozen
 class Task:
-    """A subagent's `id` is that of its run, and `child` the key of its session."""
+    """A background task. For a subagent, `id` is its run id and `child` is its session key."""
 
     id: str
     tool: str | None

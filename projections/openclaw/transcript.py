@@ -9,9 +9,10 @@ from .tasks import Task
 
 @define(eq=False)
 class Continuation:
-    """Marks a run of rows that have no run id and come `after` a finished run. 2026.7 stores reports so.
+    """Marks a run whose rows have no run id and come `after` a finished run.
 
-    The rows `may_be_report` if a subagent has yet to report, or if the run before them answered no prompt.
+    OpenClaw 2026.7 stores reports this way. `may_be_report` is true if a subagent has yet to report, or if
+    the previous run answered no prompt.
     """
 
     after: Record
@@ -36,14 +37,15 @@ class Run:
     # idle.
     position: int = 0
     busy_since: int = 0
-    # The newest prompt in the transcript when it began.
+    # The newest turn in the transcript when this run began.
     follows: "StoredTurn | None" = field(default=None, repr=False)
     # The record that ended the run. It is reset if anything but a gateway's note follows.
     end: Record | None = None
     continuation: Continuation | None = None
-    # It begins where a prompt's reply ended, so it may be more of that reply.
+    # This run begins where a prompt's reply ended, so it may be more of that reply.
     extends_reply: bool = False
-    # The run that it was steered into, and the runs that were steered into it. They share that run's id.
+    # Steering adds a message to a run in progress. `host` is the run that this one was steered into, and
+    # `steered` are the runs steered into this one. All share the host's run id.
     host: "Run | None" = field(default=None, repr=False)
     steered: "list[Run]" = field(factory=list, repr=False)
     # Its rows have no run id, and were written while another turn's subagent had yet to report.
@@ -100,7 +102,7 @@ class Transcript:
     subagents: list[Subagent] = Factory(list)
     copies: StoredCopies = Factory(StoredCopies)
     has_header: bool = False
-    # Release 2026.9 moves a session's `updatedAt` only after it has stored the prompt.
+    # OpenClaw 2026.9 advances a session's `updatedAt` only after it has stored the prompt.
     updates_after_storing: bool = False
 
     @property

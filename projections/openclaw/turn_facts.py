@@ -57,11 +57,11 @@ class AcpFacts:
     prefixed: bool = False
     after_reset: bool = False
     shown: str = ""
-    # The words of `shown`. None if they prove nothing, for example because the turn was interrupted.
+    # The words of `shown`. None if they cannot be compared, for example because the turn was interrupted.
     reply: tuple[str, ...] | None = None
     # The words so far of a turn that still runs.
     so_far: tuple[str, ...] = ()
-    # It failed, was cancelled, or ended with no reply as a queued prompt does.
+    # The turn failed, was cancelled, or ended with no reply, as a queued prompt does.
     may_not_be_stored: bool = False
     replayed: bool = False
     cancelled: bool = False
@@ -106,7 +106,7 @@ def was_interrupted(turn: Turn) -> bool:
 
 
 def may_be_queued(turn: Turn) -> bool:
-    """ACP ends a queued prompt with `end_turn` and no text. A model's error looks the same."""
+    """Whether the turn looks queued: it ended with `end_turn` and no output. A model error looks the same."""
     has_calls = any(isinstance(item, ToolCall) for item in turn.items)
     return turn.stop_reason == "end_turn" and not has_calls and not shown_text(turn).strip()
 

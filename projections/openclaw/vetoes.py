@@ -23,7 +23,10 @@ def veto(acp: AcpFacts, stored: StoredFacts, repeated: bool) -> str | None:
 
 
 def run_veto(prompted: PromptedTurn, run: Run, transcript: Transcript) -> str | None:
-    """Uses ACP's side to check a run that the transcript ties only loosely to its turn."""
+    """The reason to reject a run that the transcript ties only loosely to its turn, or None.
+
+    The run is checked against what ACP showed for that turn.
+    """
     turn = prompted.turn
     if run.continuation:
         try:
@@ -85,7 +88,10 @@ def _veto(acp: AcpFacts, stored: StoredFacts, repeated: bool) -> str | None:
 
 
 def _replies_agree(acp: AcpFacts, reply: tuple[str, ...], stored: StoredFacts, repeated: bool) -> bool:
-    """ACP may drop words of a reply, or add a notice. If the prompt is repeated, it may only drop words."""
+    """Whether ACP's reply matches the stored one.
+
+    ACP may drop words or add a notice. For a repeated prompt that was seen live, it may only drop words.
+    """
     if stored.ending is None or reply == stored.reply or "".join(reply) == "".join(stored.reply):
         return True
     if not reply:

@@ -27,7 +27,7 @@ def without_credentials(method: object, payload: Any) -> Any:
     if method in LOGIN_METHODS:
         return _all_masked(payload)
     if method in ("session/update", "session/prompt", "session/request_permission"):
-        return payload  # The conversation is what a recording is for.
+        return payload  # The conversation itself is recorded unchanged.
     return _settings_masked(payload, starts=method in _STARTERS, is_server=False)
 
 

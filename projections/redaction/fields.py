@@ -70,7 +70,7 @@ def protocol_ids(value: Any) -> set[str]:
 
 
 def is_structure(key: str, text: str, opaque: bool) -> bool:
-    """Whether a field is an id that we gave, or a term that readers branch on."""
+    """Whether a field must stay unmasked: an id that this package assigned, or a term such as a status."""
     if key == "id" and not opaque:
         return _OUR_ID.fullmatch(text) is not None
     return bool(not opaque and _VOCABULARY.fullmatch(key) and _TERM.fullmatch(text) and _is_harmless(text))
@@ -98,7 +98,10 @@ def is_setting(parent: str, holder: dict[str, Any], key: str) -> bool:
 
 
 def name_of(parent: str, holder: dict[str, Any], key: str) -> str:
-    """The name of a field. For `{"name": …, "value": …}` it is the `name`, and for a wrapper its own key."""
+    """The name by which a field is judged to be secret. It is usually `key`.
+
+    For a key such as `value`, it is the `name` beside it, or else the key of the enclosing object.
+    """
     if key not in ("value", "Value", "default") or parent == "options":  # An option's name is its label.
         return key
     names = (holder.get(each) for each in ("name", "Name", "key", "Key"))
@@ -129,7 +132,7 @@ def text_of(value: Any) -> str | None:
 
 
 def messages_by_speaker(items: list[Any]) -> Iterable[list[int]]:
-    """The indexes of each speaker's messages in a turn. A tool call may split a word between two."""
+    """The indexes of the messages of each speaker that has several. A tool call may split a word in two."""
     places: dict[object, list[int]] = {}
     for place, item in enumerate(items):
         if isinstance(item, dict) and "message_id" in item and item.get("kind") != "restated":

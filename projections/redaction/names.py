@@ -52,9 +52,9 @@ def secrecy(name: str) -> Secrecy | None:
 @lru_cache(maxsize=4096)
 def _secrecy(name: str) -> Secrecy | None:
     words = "".join(f"{word.lower()} " for word in _WORD.findall(name))
-    if _ABOUT_A_SECRET.search(words) or name.endswith("--"):  # That is a private key's first or last line.
+    if _ABOUT_A_SECRET.search(words) or name.endswith("--"):  # `--` ends a PEM header or footer.
         return None
-    if name != "PASS" and _CERTAIN.search(words):  # Test runners print that word.
+    if name != "PASS" and _CERTAIN.search(words):  # Test runners print `PASS`.
         return Secrecy.CERTAIN
     return Secrecy.POSSIBLE if _POSSIBLE.search(words) else None
 

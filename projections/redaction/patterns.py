@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from .names import is_stand_in, looks_random
 
 _KEY_MARK = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-# The lookahead skips code that only tests for a key's first line. A key with no end takes the rest.
+# The lookahead skips code that only tests for a key's first line. With no END line, the key is taken to reach
+# the end of the text.
 _PRIVATE_KEY = re.compile(rf"""-----BEGIN {_KEY_MARK}(?!["']\)|`)(?s:.*?)(?:-----END {_KEY_MARK}|\Z)""")
 # Tokens with these prefixes are masked even where they do not look random.
 _TOKEN = re.compile(
@@ -64,7 +65,7 @@ def pattern_secrets(text: str, *, homes: bool) -> Iterator[tuple[int, int]]:
 
 
 def cut_tokens(text: str) -> Iterator[tuple[int, int]]:
-    """The start of a token at the end of a text that may go on."""
+    """The spans of tokens, including one that is cut off at the end of a text that may continue."""
     spans = (found.span() for found in _TOKEN.finditer(text + _ANY_ENDING))
     yield from ((start, min(end, len(text))) for start, end in spans if start < len(text))
     if (last := _LAST_WORD.search(text, max(len(text) - 40, 0))) and looks_random(last[0]):

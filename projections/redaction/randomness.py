@@ -62,13 +62,13 @@ def random_strings(text: str, known_ids: Container[str] = ()) -> Iterator[tuple[
 
 
 def pieces_of(string: str) -> list[str]:
-    """Its runs of letters and digits. A UUID is one piece."""
+    """The runs of letters and digits in a string. A UUID is one piece."""
     return [each[0] for each in _PIECE.finditer(string) if each["piece"]] or [""]
 
 
 @lru_cache(4096)
 def _is_all_words(candidate: str) -> bool:
-    """A shortcut past most paths and names."""
+    """Whether every piece reads as a word. This quick test rules out most paths and names."""
     return all(map(_is_word, re.findall(r"[^\W_]{3,}", candidate)))
 
 
@@ -80,9 +80,9 @@ def _is_public(text: str, start: int) -> bool:
 def _is_readable(piece: re.Match[str], known_ids: Container[str]) -> bool:
     if piece[0] in known_ids:
         return True
-    if piece["identifier"]:  # Some keys have the same form, so the words before it decide.
+    if piece["identifier"]:  # Some API keys look like a UUID or a commit, so the preceding words decide.
         before = piece.string[max(piece.start() - 80, 0) : piece.start()].rstrip(" \t\"'")
-        if not piece.string.startswith((" ", "\t"), piece.end()):  # Unlike a line of `git log`.
+        if not piece.string.startswith((" ", "\t"), piece.end()):  # In `git log`, text follows the hash.
             before = before.removesuffix("\n")
         return not names_a_secret(before.rpartition("\n")[2])
     return len(piece[0]) >= 4 and not piece[0].isdigit() and _is_word(piece[0])

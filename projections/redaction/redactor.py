@@ -23,7 +23,7 @@ def redact(data: Document, patterns: Iterable[str | re.Pattern[str]] = ()) -> Do
 
 
 class Redactor:
-    """Masks secrets and your own patterns. It changes no argument, and remembers only ids."""
+    """Masks secrets and your own patterns. It returns copies, and keeps only ids between calls."""
 
     def __init__(self, patterns: Iterable[str | re.Pattern[str]] = ()) -> None:
         listed = [patterns] if isinstance(patterns, str) else patterns
@@ -37,7 +37,7 @@ class Redactor:
         self._id_pieces.update(piece for id in fields.protocol_ids(value) for piece in pieces_of(id))
 
     def text(self, text: str, *, may_go_on: bool = False) -> str:
-        """Mask a text. If it `may_go_on`, the start of a token at its end is masked too."""
+        """Mask a text. With `may_go_on`, also mask a token that is cut off at the end of the text."""
         return masked(text, self._spans(text, may_go_on=may_go_on))
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
@@ -80,7 +80,7 @@ class _Walk:
         for key in value:
             shown = self._string(key) if opaque or not key.isidentifier() else key
             repeats[shown] = repeats.get(shown, 0) + 1
-            if repeats[shown] > 1:  # Two keys with one mask must not lose a value.
+            if repeats[shown] > 1:  # Number keys that mask to the same text, so that no value is lost.
                 shown = f"{shown} ({repeats[shown]})"
             result[shown] = self._field(name, value, key, opaque)
         return result
@@ -185,7 +185,7 @@ class _Walk:
         return result
 
     def _words(self, words: list[str], name: str) -> list[str]:
-        """Mask a list of arguments or lines. A flag is searched on one line with its neighbours."""
+        """Mask a list of arguments or lines. A flag is joined to its neighbours, as on a command line."""
         pieces, secret = [], []
         for before, word in zip(["", *words], words, strict=False):
             follows_flag = before.startswith("-") and "=" not in before and not word.startswith("-")

@@ -107,7 +107,7 @@ def masked_pieces(pieces: Sequence[str], spans: Sequence[Span]) -> list[str]:
 
 
 def changed_spans(old: str, old_spans: list[Span], new: str, new_spans: list[Span]) -> Iterator[Span]:
-    """The secrets of `new` that replaced another secret. With equal masks, a diff would show no change."""
+    """The spans in `new` of secrets that replaced another. They get their own mask, so a diff shows them."""
     before = _by_lead(old, old_spans)
     for lead, spans in _by_lead(new, new_spans).items():
         secrets = [old[start:end] for start, end in before.get(lead, ())]

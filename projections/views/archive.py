@@ -77,7 +77,7 @@ def conversations(document: Document) -> Iterator[tuple[str, Document]]:
 
 
 def row_of(document: Document, page: str) -> Row:
-    """The row of one of `conversations`. Inherited turns count only in the session that ran them."""
+    """The index row for a document from `conversations`. Inherited turns count only where they ran."""
     by_id = {session["id"]: session for session in document["sessions"]}
     tops = [session for session in by_id.values() if session["parent_id"] not in by_id]
     turns, own = [turn for each in tops for turn in each["turns"]], [t for each in tops for t in _own(each)]
@@ -106,7 +106,7 @@ def index_page(rows: Iterable[Row]) -> str:
 
 
 def _top(session: Session, by_id: dict[str, Session]) -> Session:
-    """The reducer refuses a cycle of subagents, so this ends."""
+    """The session's top-level ancestor. The loop ends, because the reducer refuses a cycle of subagents."""
     while (parent := session["parent_id"]) is not None and parent in by_id:
         session = by_id[parent]
     return session
@@ -123,7 +123,7 @@ def _first_prompt(turns: list[Turn]) -> str:
 
 
 def _last_active(session: Session) -> datetime | None:
-    """Reloaded turns have no times, so a session that ends with one is dated by the agent's report."""
+    """When the session was last active. If its last turn has no time, `updated_at` is considered too."""
     times = [turn["ended_at"] or turn["started_at"] for turn in _own(session)]
     if not times or times[-1] is None:
         times.append(epoch_seconds(session["updated_at"]))

@@ -81,7 +81,10 @@ def general_asides(document: doc.Document) -> list[str]:
 
 
 def _names(top: doc.Session) -> Names:
-    """A subagent is at the top if it is shown alone. Only `updates.excerpt` gives the key `subagents`."""
+    """The names to show within `top`, which is itself a subagent if that is shown without its parent.
+
+    Only a session from `updates.excerpt` has the key `subagents`.
+    """
     known = {each["session_id"]: subagent_name(each) for each in dig_list(top, "subagents")}
     if top["parent_id"] is None:
         return Names(top["id"], top["cwd"], known)
@@ -104,13 +107,16 @@ def _session(session: doc.Session, family: Family, names: Names, depth: int) -> 
 
 
 def asides_of(session: doc.Session) -> list[str]:
-    """The notices and failed requests that are shown above the turns. A file request is shown in its turn."""
+    """The notices and failed requests shown above the turns. A failed file request goes in its turn."""
     failed = (each for each in phrases.failures(session["activity"]) if each.path is None or not each.turn_id)
     return [*map(phrases.notice_text, session["notices"]), *(each.text for each in failed)]
 
 
 def _add_failure(view: TurnView, failure: phrases.Failure) -> None:
-    """A file request names no tool call. Show it in the preceding call if that failed on the same file."""
+    """Adds a failed file request to its turn, as a note or inside a tool call.
+
+    The request names no tool call, so it goes in the preceding call only if that failed on the same file.
+    """
     entries, key = view.entries, key_of(view.key, failure.line, failure.text)
     place = bisect_right(entries, failure.line, key=lambda entry: entry.line or failure.line + 1)
     call = entries[place - 1] if place else None
@@ -168,7 +174,7 @@ def _add_work(pointer: Job, child: SessionView) -> None:
 
 
 def _status(reported: str, child: doc.Session) -> str:
-    """Closing the session or restarting the agent ends a subagent without any status update."""
+    """A subagent's status. Closing the session or restarting the agent ends it with no status update."""
     last = child["turns"][-1] if child["turns"] else None
     if reported not in WORKING or not last or not last["ended"] or last["stop_reason"]:
         return reported

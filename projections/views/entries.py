@@ -28,7 +28,7 @@ _SPEAKERS = {
 
 @define
 class _Placed:
-    """`key` names the entry for as long as the timeline grows. The page uses it as an id.
+    """`key` identifies the entry, and stays the same as the timeline grows. The page uses it as an id.
 
     An entry `is_running` while the agent is expected to change it, so `--follow` waits for it.
     """
@@ -41,7 +41,7 @@ class _Placed:
 
 @define
 class Words(_Placed):
-    """A message. One between sessions has the ids of its two `ends`, and a `route` that names them."""
+    """A message. For one between sessions, `ends` has the two session ids and `route` has their names."""
 
     role: str
     text: str
@@ -81,7 +81,7 @@ class Job(_Placed):
 
     @property
     def anchor(self) -> str:
-        """The id of a place inside a landmark. A link to it opens the fold."""
+        """The HTML id of an element inside this job's fold, so that a link to it opens the fold."""
         return f"{self.key}-inside"
 
     def change_anchor(self, path: str) -> str:
@@ -114,7 +114,7 @@ Entry: TypeAlias = Words | Job | Note | Checklist | Files
 
 @define
 class Surroundings:
-    """The rest of the turn, as far as it affects an item. Drawing a tool removes its terminals from here."""
+    """The parts of a turn that affect how an item is drawn. Drawing a tool takes its `terminals` out."""
 
     names: Names
     key: str = ""
@@ -171,7 +171,8 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Job:
     # Agents end a refused call as failed, as cancelled, and even as completed.
     status = "refused" if tool["permission"] == "rejected" else tool["status"]
     permission = around.permissions.get(tool["tool_call_id"])
-    # The permission shows the reason for asking, and a change that was refused or is still proposed.
+    # The permission's entry shows the reason for asking and any refused or still proposed change, so the
+    # call's entry leaves those out.
     asked = permission["content"] if permission else []
     elsewhere = [each for each in asked if status == "refused" or "content" in each]
     if permission and _is_waiting(permission, tool):
@@ -201,7 +202,7 @@ def _tool(tool: doc.Tool, around: Surroundings) -> Job:
 
 
 def _command(tool: doc.Tool) -> str:
-    """Tools of other kinds use the key `command` for an action of their own, such as `view`."""
+    """The call's shell command, if any. Other tools use the key `command` for an action such as `view`."""
     command = command_in(tool["raw_input"])
     is_shell = tool["tool_kind"] == "execute" or (tool["tool_kind"] == "other" and " " in command)
     return command if is_shell else ""
@@ -231,7 +232,10 @@ def _chosen(permission: doc.Permission) -> doc.PermissionOption | None:
 
 
 def _is_waiting(permission: doc.Permission, tool: doc.Tool | None) -> bool:
-    """A recording of the agent's side alone has no answers, but its calls go on."""
+    """Whether the permission still awaits an answer.
+
+    A recording of only the agent's side has no answers, so a call that has ended counts as answered.
+    """
     return permission["outcome"] is None and (tool is None or tool["status"] in OPEN_STATUSES)
 
 

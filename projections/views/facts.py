@@ -37,7 +37,7 @@ def of_turn(turn: Turn, before: Turn | None) -> list[str]:
 
 
 def start(turn: Turn, before: Turn | None) -> list[str]:
-    """The time of day, with the date unless the turn before has the same."""
+    """The turn's start time, with the date unless the previous turn began on the same day."""
     began, earlier = _start(turn), before and _start(before)
     if began is None:
         return []

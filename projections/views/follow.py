@@ -34,7 +34,7 @@ _SENTENCE_END = re.compile(r"(?:^|\s)[^\W\d_]+[.!?。]\s*\Z")
 
 
 class Screen:
-    """With a `session_id`, only that session and its subagents are shown."""
+    """Prints a timeline as it grows. With a `session_id`, only that session and its subagents are shown."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class Screen:
         # By session id and turn id, the turns that have something left to print.
         self._waiting: dict[tuple[str, str], None] = {}
         self._previewed: dict[tuple[str, str], None] = {}
-        # By session id and turn number. A turn's heading omits the date and model of the turn before it.
+        # By session id and turn number. A heading omits the date and model if the previous turn has the same.
         self._earlier: dict[tuple[str, int], doc.Turn] = {}
         self._titles: dict[str, str | None] = {}
 
@@ -93,7 +93,7 @@ class Screen:
         named = self._masked({"id": session.id, "title": session.title, "forked_from": session.forked_from})
         heading = ["", self._view.title(phrases.session_title(cast(doc.Session, named)))]
         path: Path = ((session.id, heading),)
-        # A subagent's notices are part of its work, once it has any.
+        # Once a subagent has turns, its notices are printed with those turns instead.
         is_top = session.parent_id is None or session.id == self.session_id or not session.turns
         if is_top and (self._is_final or has_new_asides(old, session)):
             self._asides(path, session.notices, session.activity)
@@ -115,7 +115,7 @@ class Screen:
             self._print(path, (session.id, "loading"), [self._view.aside(phrases.CUT_LOAD)])
 
     def _asides(self, path: Path, notices: Iterable[Any], activity: Iterable[Any]) -> None:
-        """A notice is printed when it first comes. How often it came is printed at the end."""
+        """Print each notice and failed request once. At the end, print repeated ones again with a count."""
         failed = [each for each in activity if getattr(each, "error", None)]
         texts = asides_of(self._masked(built({"notices": list(notices), "activity": failed})))
         for text in phrases.counted(texts) if self._is_final else texts:
@@ -134,7 +134,7 @@ class Screen:
             if prompt and (prompt["sent"] or shown.entries or is_over or self._may_flush(prompt["text"])):
                 self._print(path, (shown.key, "prompt"), view.prompt(prompt))
             is_complete &= self._entries(path, shown.entries, is_over)
-        # That a turn is unfinished is news only when nothing more can come.
+        # Report a turn as unfinished only when no more input can come.
         self._print(path, (shown.key, "changes"), view.changed(shown.changes if is_over else ()))
         self._print(path, (shown.key, "ending"), view.ending(turn if is_over else {**turn, "ended": True}))
         if is_over and (outcome := facts.outcome(turn, before)):
@@ -149,7 +149,8 @@ class Screen:
     def _entries(self, path: Path, entries: Sequence[Entry], is_over: bool) -> bool:
         """Print the finished entries, and return whether that was all of them."""
         is_complete = True
-        # A message can go on after another message. When redacting, that could be the rest of a secret.
+        # A message may continue after another message, possibly with the rest of a secret. So when redacting,
+        # only a later job or note shows that it is finished.
         enders = (Job, Note) if self._redactor else (Job, Note, Words, Checklist)
         later = (
             place for place, each in enumerate(entries) if each.line is not None and isinstance(each, enders)
@@ -174,7 +175,10 @@ class Screen:
         return not lines or self._printed.get(words.key) == lines
 
     def _job(self, path: Path, job: Job) -> bool:
-        """A call gets a line when it starts, then its subagent's work, and its whole entry when it ends."""
+        """Print a call's heading when it starts, then its subagent's work, then its whole entry when it ends.
+
+        Return whether all of it has been printed.
+        """
         view, is_over = self._view, self._is_final or not job.is_running
         inside = (*path, (job.key, [view.paint(f"    ┏ {one_line(job.heading, 200)}", "dim")]))
         # A subagent in the background can go on writing after its call has ended.
@@ -198,7 +202,10 @@ class Screen:
         return is_over and is_complete
 
     def _may_flush(self, text: str) -> bool:
-        """When redacting, a pause may fall in the middle of a secret, so wait for the end of a sentence."""
+        """Whether to print text that may still grow: when the input is idle or has ended.
+
+        When redacting, a pause may fall inside a secret, so idle text must also end with a full sentence.
+        """
         is_safe = self._redactor is None or _SENTENCE_END.search(text[-80:]) is not None
         return self._is_final or (self._is_idle and is_safe)
 
@@ -210,7 +217,11 @@ class Screen:
         return self._redactor.text(text, may_go_on=True) if self._redactor else text
 
     def _print(self, path: Path, key: Hashable, drawn: Iterable[str], repeat: int | None = None) -> None:
-        """Print lines once. If they change, print the first `repeat` again, and the rest from the change."""
+        """Print the lines under `key`, unless they were already printed.
+
+        If they changed, print the first `repeat` lines again, then the rest from the first changed line on.
+        With `repeat=None`, print them all again.
+        """
         lines, old = list(drawn), self._printed.get(key, [])
         if lines and lines != old:
             self._printed[key] = lines
@@ -221,7 +232,7 @@ class Screen:
             self._write_under(path, lines[:start] + lines[rest:])
 
     def _write_under(self, path: Path, lines: list[str]) -> None:
-        """Write the headings that differ from those of the last lines, and then these lines."""
+        """Write the headings in `path` that differ from those last written, and then `lines`."""
         keys, lead = [key for key, _ in path], self._view.paint(CHILD_LEAD, "dim")
         for depth, (_, heading) in enumerate(path, 1):
             if keys[:depth] != self._headings[:depth]:
@@ -232,7 +243,7 @@ class Screen:
 
 
 def _is_previewed(state: State, session_id: str, turn_id: str) -> bool:
-    """A turn of a reload that is still open may yet turn out to repeat an existing turn."""
+    """Whether the turn belongs to an unfinished reload, and so may yet prove to repeat an existing turn."""
     reload = reload_of(state, session_id)
     resent = reload.state.session(session_id) if reload and not reload.is_first else None
     return resent is not None and resent.turn(turn_id) is not None

@@ -59,7 +59,7 @@ def page(document: Document, *, index: str | None = None) -> str:
 
 
 def render_page(template: str, *more_styles: str, **values: object) -> str:
-    """Render a template that extends `layout.html`, whose policy allows only the page's own style."""
+    """Render a template that extends `layout.html`, whose Content Security Policy allows only this style."""
     style = "\n".join(
         templates().get_template(name).render() for name in ("turn.css", "page.css", *more_styles)
     )

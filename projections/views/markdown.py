@@ -55,7 +55,10 @@ def _fenced(text: str, language: str = "text") -> str:
 
 
 def _quoted(text: str) -> str:
-    """Quote the text, which ends any unclosed construct. Fence it if it has HTML, images or odd links."""
+    """Put the text in a block quote, which closes any Markdown that the text leaves open.
+
+    Use a code fence instead if it has HTML, images, link definitions or links with unusual schemes.
+    """
     quote = "\n".join(f"> {line}".rstrip() for line in printable(text).strip("\n").split("\n"))
     return "" if not text.strip() else quote if _is_inert(quote) else _fenced(text)
 

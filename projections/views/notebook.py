@@ -68,7 +68,7 @@ def _chosen(state: State, sessions: list[Session]) -> Mapping[str, Sequence[Turn
 
 
 def _is_indivisible(holder: Data, key: str) -> bool:
-    """Clipping such a value would give a false diff or a broken image."""
+    """Whether a value must not be clipped, because that would give a false diff or a broken image."""
     return key in ("old_text", "new_text", "blob") or (key == "data" and "mime_type" in holder)
 
 

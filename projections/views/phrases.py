@@ -38,7 +38,8 @@ _ORIGINS = {"acp": "sent by the agent", "image-generation": "generated, recovere
 class Failure(NamedTuple):
     """A request that got an error. `path` is set if it asked for a file.
 
-    It is no fault if the client does not offer file requests: the agent then reads or writes the file itself.
+    `is_fault` is false if the client just does not offer file requests. The agent then accesses the file
+    itself.
     """
 
     line: int
@@ -65,7 +66,7 @@ def seconds(duration: float | None) -> str:
 
 
 def split_long(text: str, lines: int) -> tuple[str, str]:
-    """Split a text after about this many lines. A rest that is too short to fold stays in the first part."""
+    """Split a text after about this many lines. A remainder too short to fold stays in the first part."""
     room = lines * _FOLD_CHARACTERS
     head = "\n".join(text[:room].split("\n")[:lines])
     if len(head) == room:
@@ -122,7 +123,7 @@ def failures(activity: Iterable[Logged]) -> Iterator[Failure]:
 
 
 def _error_text(error: Error) -> str:
-    """The message is often only `Internal error`, with the cause in `data`."""
+    """The error's message with the cause from `data`, since the message is often only `Internal error`."""
     data = error.get("data")
     detail = data if isinstance(data, str) else dig_text(data, "details") or dig_text(data, "message")
     if not detail or detail in error["message"]:

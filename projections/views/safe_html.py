@@ -66,7 +66,10 @@ def _image_as_link(_: Any, tokens: Sequence[Token], place: int, *__: Any) -> str
 
 
 def _bare_tag(_: Any, tokens: Sequence[Token], place: int, *__: Any) -> str:
-    """Replace a cell's inline style, which the policy forbids, and demote headings below the page's own."""
+    """Turn a cell's inline style into a class, and demote headings below the page's own.
+
+    The page's Content Security Policy forbids inline styles.
+    """
     token = tokens[place]
     tag = f"h{min(int(token.tag[1]) + 2, 6)}" if token.type.startswith("heading") else token.tag
     side = str(token.attrGet("style") or "").removeprefix("text-align:")

@@ -21,9 +21,10 @@ _FENCE = re.compile(r"(`{3,}+|~{3,}+) *+([^`\s]*+)[^`]*+")
 
 @define
 class Section:
-    """A `brief` is prose about a job. `paths` are a diff's files, and `block` is content that is not text.
+    """One labelled part of an entry. The kind `brief` is prose, such as a task's description.
 
-    A detail is folded on the page. The other views show it only with `--full`.
+    `paths` are a diff's files, and `block` is content that is not text. A section with `is_detail` is folded
+    on the page, and the other views show it only with `--full`.
     """
 
     kind: Literal["command", "input", "progress", "output", "raw output", "diff", "block", "error", "brief"]

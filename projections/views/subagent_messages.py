@@ -36,7 +36,7 @@ def end_with_report(job: Job, session_id: str | None) -> None:
         return
     if isinstance(last, Job) and _outlasts(last, job):
         return
-    # A call may only point to a subagent that has a session of its own, and that one has its ending already.
+    # If the call ends with a subagent that has its own session, that subagent's work already has an ending.
     inner = last.children if session_id is None and isinstance(last, Job) and last.noun == "Subagent" else []
     results = [each for each in job.sections if each.kind in ("output", "raw output") and not each.is_detail]
     key = key_of(job.key, "report")
@@ -54,7 +54,7 @@ def _is_message(entry: Entry) -> bool:
 
 
 def _outlasts(step: Job, call: Job) -> bool:
-    """A call that starts a subagent in the background ends before the subagent's work does."""
+    """Whether `step` still runs or began after `call` ended, as a background subagent's steps do."""
     if step.time is None or call.time is None or call.duration is None:
         return step.is_running
     return step.is_running or step.time > call.time + call.duration

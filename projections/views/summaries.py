@@ -51,7 +51,7 @@ def tally(entries: list[Entry]) -> str:
 
 
 def in_brief(entries: list[Entry]) -> list[Entry]:
-    """Keep the first steps, edits, delegations, problems, open questions and the last message."""
+    """Keep the first steps, edits, delegations, files, problems, unanswered requests and the last message."""
     first = [each for each in entries if isinstance(each, Job)][:_STEPS_IN_BRIEF]
     last = [each for each in entries if isinstance(each, Words) and each.role in _REPORTING_ROLES][-1:]
     kept = set(map(id, (*first, *last)))

@@ -55,7 +55,7 @@ def _changed_in(old: Session, new: Session) -> Iterator[Turn]:
     for each in logged:
         if turn := new.turn(each.turn_id) if each.turn_id else None:
             yield turn
-        elif new.parent_id is not None:  # What a subagent logs between its runs is shown with the first.
+        elif new.parent_id is not None:  # A subagent's entries outside any turn are shown in its first.
             yield from new.turns[:1]
 
 

@@ -40,7 +40,7 @@ Text: TypeAlias = str | LongText
 
 
 def mend_pairs(text: str) -> str:
-    """Make one character of a surrogate pair whose halves came in two chunks."""
+    """Join the halves of any surrogate pair that was split across two chunks."""
     if not text.isascii():
         try:
             text.encode()
@@ -50,7 +50,7 @@ def mend_pairs(text: str) -> str:
 
 
 def extend(text: Text, chunk: str) -> Text:
-    """Short text stays a string: copying it is cheap, and the garbage collector skips it."""
+    """Append `chunk`. Short text stays a `str`, which is cheap to copy and which the GC does not track."""
     tail = text if isinstance(text, str) else text._tail
     if not chunk.isascii() and _SECOND_HALF.search(chunk):
         tail, chunk = tail[:-1], mend_pairs(tail[-1:] + chunk)

@@ -15,7 +15,7 @@ _new = object.__new__
 
 
 class Index(Mapping[K, V]):
-    """A few dicts of growing size, never changed once built. A set copies the smallest, which comes first.
+    """A stack of dicts of increasing size, which are never mutated. `set` copies only the smallest one.
 
     A dict that is full is merged into the next, so each entry is copied only a few times in all.
     Iteration is sorted, so the order in which keys came never shows. Setting None removes a key.

@@ -8,7 +8,7 @@ _MAX_PAIRS = 2**29
 
 
 class Span(NamedTuple):
-    """A range on each side, which are `equal` or not. In a difference, one range may be empty."""
+    """A range of indexes in each sequence. If the two are not `equal`, one of them may be empty."""
 
     equal: bool
     a: range
@@ -30,7 +30,7 @@ def compare(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Span]:
 
 
 def _matches(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
-    """The pairs of equal indexes. Elements that occur on only one side are removed first, for speed."""
+    """The index pairs of matching elements. For speed, those on only one side are removed first."""
     from rapidfuzz.distance import Indel, Levenshtein  # Loaded on use: most commands compare nothing.
 
     in_b = set(b)

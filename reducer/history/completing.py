@@ -50,7 +50,7 @@ def completed(session: Session, place: int, parts: list[Turn]) -> Session:
 
 
 def _has_gone_on(old: Turn, resent: Turn) -> bool:
-    """Whether a turn that was still running at an earlier reload has got further since."""
+    """Whether a turn that was still running at an earlier reload has made progress since."""
     before, now = marks_of(old), marks_of(resent)
     return (
         bool(unknown_calls(before, now))
@@ -155,7 +155,7 @@ def _key(item: Item) -> Key | None:
 
 
 def _updated(old: Item, resent: Item) -> Item:
-    """Give an open item its outcome from the reload. A refused call is failed, whatever that says."""
+    """Give an open item its outcome from the reload. The outcome of a rejected call is always `failed`."""
     match old, resent:
         case ToolCall(), ToolCall() if old.status in _UNDECIDED and resent.status not in _UNDECIDED:
             status = "failed" if old.permission == "rejected" else resent.status
@@ -173,7 +173,7 @@ def _updated(old: Item, resent: Item) -> Item:
 
 
 def _after(text: str, count: int, old: str) -> str:
-    """The rest of `text` after `count` letters, without the white space that `old` already ends with."""
+    """`text` after its first `count` non-space characters, less the white space that `old` ends with."""
     places = (place for place, character in enumerate(text, 1) if not character.isspace())
     end = next(place for number, place in enumerate(places, 1) if number == count)
     return text[end:].removeprefix(old[len(old.rstrip()) :])

@@ -23,8 +23,8 @@ _LONG_REPLY = 80
 _ADDED_NOTES = re.compile(r"\[.*\]|[A-Z]+_[A-Z_]+.*|[A-Z]{3,}:.*(/|\.[a-z]).*|[a-z]+:/.*")
 _CONTEXT = re.compile(r"^(\[[^\]]*\])*")
 
-# Each is a kind of id, and whether it holds for turns from an earlier reload or for live ones.
-# Some agents keep an id from one reload to the next, but gave the live turn another.
+# The kinds of id that an agent keeps in a reload. The flag is True for turns from an earlier reload.
+# It is False for live turns: some agents keep ids between reloads, but use other ids in the live turn.
 StableIds: TypeAlias = tuple[tuple[str, bool], ...]
 
 
@@ -32,12 +32,12 @@ class Call(NamedTuple):
     id: str
     title: str | None
     input: str | None
-    # How much of the reply came before it.
+    # The length of the reply before this call, not counting white space.
     offset: int
 
 
 class Marks(NamedTuple):
-    """What a turn is compared by. Texts have no white space, because reloads change it."""
+    """The features by which turns are compared. White space is removed, because reloads change it."""
 
     turn: Turn
     prompt_blocks: tuple[str, ...]
@@ -131,7 +131,7 @@ def may_grow(turn: Turn) -> bool:
 
 
 def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
-    """How sure it is that `new` is `old`. `is_open` says that `old` may have gone on unseen."""
+    """How strongly `new` matches `old`. `is_open` means that `old` may have continued unrecorded."""
     shares_id = not set(old.ids).isdisjoint(new.ids) and not _reuses_an_id(old, new)
     if shares_id and not (old.reply or old.calls or new.prompt.endswith(old.prompt)) and not _has_files(old):
         return NONE  # An unanswered prompt is joined to the next one, and the work is that one's.
@@ -159,12 +159,15 @@ def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
 def _has_new_ids(old: Marks, new: Marks, habits: Habits) -> bool:
     kinds = {kind for kind, _ in old.ids} & {kind for kind, _ in new.ids}
     if kinds and old.turn.replayed and old.calls and not new.calls:
-        return True  # The agent resent the calls before, so this is not a lossy copy.
+        return True  # An earlier reload included the calls, so `new` is a different turn.
     return any((kind, old.turn.replayed) in habits.stable_ids for kind in kinds)
 
 
 def _prompts_agree(old: Marks, new: Marks, shares_id: bool) -> bool:
-    """Agents wrap a prompt in context, turn its files into text, and fuse it with its neighbours."""
+    """Whether the prompts may be the same.
+
+    In a reload, agents add context to a prompt, turn its files into text, or join it to adjacent prompts.
+    """
     if old.turn.parent_turn_id and old.turn.parent_turn_id == new.turn.parent_turn_id:
         return True
     if old.prompt == new.prompt and old.prompt:
@@ -182,7 +185,7 @@ def _prompts_agree(old: Marks, new: Marks, shares_id: bool) -> bool:
         or (short.prompt and long.prompt.endswith(short.prompt))
     ):
         return True
-    # The rest may be the next prompt, so the reply could be that one's.
+    # The extra text may be the next prompt, and then the reply could belong to that prompt.
     return bool(new.reply and (old.reply or (short.prompt and old.turn.stop_reason == "end_turn")))
 
 
@@ -191,7 +194,10 @@ def _has_files(marks: Marks) -> bool:
 
 
 def _is_edit(short: Marks, long: Marks) -> bool:
-    """A user adds words after a space. An agent adds them in brackets, on a new line, or with no gap."""
+    """Whether the longer prompt is the user's edit of the shorter one.
+
+    A user adds words after a space. An agent adds them in brackets, on a new line, or with no gap.
+    """
     if not (short.prompt and short.turn.prompt and long.turn.prompt):
         return False
     whole, part = long.turn.prompt.text, short.turn.prompt.text.strip() or "\0"
@@ -246,7 +252,7 @@ def adds_nothing(old: Marks, new: Marks, habits: Habits) -> bool:
     if all(line in said for line in new.reply_lines):
         return True
     if old.turn.error and {kind for kind, _ in new.ids} == {"prompt"}:
-        return True  # This agent gives its model's messages ids, so these words are its own.
+        return True  # Model messages would have ids, so the agent itself wrote this text.
     if _gaps(old.reply_lines, new.reply) is None:
         return False
     return (

@@ -28,7 +28,7 @@ def origins_of(
     resent: Sequence[Marks],
     keys: Sequence[Keys],
 ) -> dict[int, tuple[Session, int]]:
-    """By a resent turn's index, the relative that has it as its own, and its place there."""
+    """Map the index of each resent turn that a relative ran to that session and the turn's place in it."""
     # One sequence in order of time, so that their order distinguishes equal turns from two windows.
     pool = sorted(
         (
@@ -56,7 +56,7 @@ def origins_of(
 
 
 def ancestors(state: State, session: Session) -> list[Session]:
-    """The session that this one was forked from, then the one that was forked from, and so on."""
+    """The session that this one was forked from, then that session's own source, and so on."""
     found = {session.id: session}
     while session.forked_from is not None and (parent := state.session(session.forked_from)):
         if parent.id in found:

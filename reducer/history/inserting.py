@@ -43,7 +43,7 @@ def with_new_turns(session: Session, resent: Session, plan: MergePlan) -> Sessio
 
 
 def _moved(session: Session, first: int, moved: Callable[[int], int]) -> Session:
-    """Take off the turns from `first` on, and point every position at where its turn will stand."""
+    """Remove the turns from `first` on, and update each position to the place that its turn will have."""
     cursors, old = session._cursors, session._positions
 
     def updated(index: Index[Any, Any]) -> Index[Any, Any]:
@@ -75,7 +75,7 @@ def _with_positions(
     session: Session, resent: Positions, added: dict[int, int], repeats: dict[int, int]
 ) -> Positions:
     own = session._positions
-    # The agent may use a message's id again, unless it used that id in the reload.
+    # Forget the message ids of ended turns, which the agent may reuse, unless the reload has them too.
     messages = Index(
         (key, at)
         for key, at in own.messages.unordered().items()

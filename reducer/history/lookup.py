@@ -1,4 +1,4 @@
-"""An index of turns, so that merging a reload costs what the reload holds, and not what the session holds.
+"""An index of turns, so that the time to merge a reload depends on its size and not on the session's.
 
 It is brought up to date when a reload needs it. Traffic without reloads never pays for it.
 """
@@ -19,7 +19,7 @@ _AROUND, _NEWEST = 4, 16
 
 
 class Keys(NamedTuple):
-    """Short keys of a turn: those to find it by in its own session, and those that a copy would have too."""
+    """A turn's index keys: `own` find it in its session, and `shared` find its copies in other sessions."""
 
     own: list[Any]
     shared: list[Any]
@@ -68,7 +68,7 @@ def indexed(state: State) -> State:
 
 
 def index_again(state: State, session: Session, place: int) -> State:
-    """The session's turns have moved or changed from this place on."""
+    """Mark the session's turns from `place` on for indexing again, because they have moved or changed."""
     counts = state._lookup.counts
     counts = counts.set(session.id, min(place, counts.find(session.id) or 0))
     return changed(state, _lookup=changed(state._lookup, counts=counts))

@@ -21,14 +21,15 @@ from .evidence import (
     without_context,
 )
 
-# How far from its expected place a resent turn is looked for: past a landmark, and between two landmarks.
+# A landmark is a pair of turns that a quick diff matches. A resent turn is looked for up to `_SLACK` turns
+# beyond the landmarks around it, and up to `_REACH` turns from its expected place.
 _SLACK, _REACH = 2, 50
 # Landmarks are unreliable among repeated turns, so a short reload gets more slack, up to this many pairs.
 _BUDGET = 1000
 
 
 class Match(NamedTuple):
-    """`pairs` maps the index of a resent turn to that of the existing turn that it repeats, or a part of."""
+    """`pairs` maps a resent turn's index to that of the existing turn that it repeats, wholly or in part."""
 
     pairs: dict[int, int]
     stable_ids: StableIds
@@ -41,7 +42,7 @@ def match(
     foreign: Container[int] = (),
     favoured: Container[int] = (),
 ) -> Match:
-    """Another session ran the `foreign` resent turns, so they match no live turn of this one.
+    """Pair the turns. Another session ran the `foreign` resent turns, so they never match a live turn.
 
     Between existing turns that fit equally well, a `favoured` one wins.
     """
@@ -86,7 +87,7 @@ def opening(turn: Marks) -> tuple[str, str]:
 
 
 def _has_context(turn: Marks) -> bool:
-    """An agent that adds context to a client's prompts adds none to those from other channels."""
+    """Whether the prompt starts with context, which agents add to a client's prompts but not to others."""
     return turn.prompt.startswith("[")
 
 
@@ -128,8 +129,8 @@ def _candidates(
 
 
 def _strongest_chain(rows: Iterator[list[tuple[int, int, int]]]) -> dict[int, int]:
-    """The pairs, rising on both sides, with the greatest total weight. A row has one resent turn's pairs."""
-    # The best chains so far, as linked lists. Both their last existing turn and their total are rising.
+    """The order-preserving set of pairs with the greatest total weight. Each row is for one resent turn."""
+    # The best chains so far, as linked lists. They are sorted both by last existing turn and by total.
     ends, totals = [-1], [0]
     chains: list[Any] = [None]
     for row in rows:
@@ -172,7 +173,7 @@ def _with_parts(
 
 
 def _is_named_part(old: Marks, new: Marks) -> bool:
-    """A shared id is not enough, because a restarted agent may use it again."""
+    """Whether `new` is a part of `old`. A shared id is not enough, as a restarted agent may reuse ids."""
     calls = {call.id: call for call in old.calls}
     if not all(is_same_call(calls.get(call.id), call) for call in new.calls):
         return False

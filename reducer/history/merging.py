@@ -31,14 +31,14 @@ _BLANK = Session("")
 
 
 def merged(state: State, reload: Reload) -> State:
-    """The reload holds its session first, and then the subagents that it named."""
+    """Merge each session of the reload: first the loaded session, and then its subagents."""
     state, homes = indexed(state), dict[tuple[str | None, str | None], Turn]()
     for resent in reload.state.sessions:
         closed: set[int] = set()
         if resent is not reload.state.sessions[0]:
             parent = None if resent.parent_id is None else state.session(resent.parent_id)
             if not (state.session(resent.id) or (parent and find_item(parent, Subagent, resent.id))):
-                continue  # We saw the whole turn that it is said to have worked for, and it was not there.
+                continue  # Its parent turn was seen in full, and had no such subagent.
             resent, closed = _under_parents_turns(resent, parent, homes)
         session = carried_over(state, resent)
         plan = plan_for(state, session, resent.turns, closed, is_partial=reload.is_partial)
@@ -68,7 +68,7 @@ def merged(state: State, reload: Reload) -> State:
 
 
 def _aliases(session: Session, plan: MergePlan) -> Index[str, tuple[str, str]]:
-    """A match must hold in the next reload too, even if that shows that the agent keeps its ids."""
+    """Remember the matches, so that they hold even if a later reload shows that the agent keeps its ids."""
     aliases = session._history.aliases
     for index, place in sorted(plan.repeats.items(), reverse=True):
         for first in plan.marks[index].ids[:1] if index < len(plan.marks) else ():
@@ -77,8 +77,8 @@ def _aliases(session: Session, plan: MergePlan) -> Index[str, tuple[str, str]]:
 
 
 def carried_over(state: State, resent: Session) -> Session:
-    """The session, with what follows from its resent turns: plans, subagents and the state of its work."""
-    # A subagent that only the reload has named has had all of its updates in there.
+    """The existing session, updated with the plans, subagents and work state from the reload."""
+    # A subagent known only from the reload has all of its data in `resent`.
     session = state.session(resent.id) or changed(
         resent, turns=_BLANK.turns, loading=False, _cursors=_BLANK._cursors, _positions=_BLANK._positions
     )
@@ -98,7 +98,10 @@ def carried_over(state: State, resent: Session) -> Session:
 
 
 def _under_parents_turns(resent: Session, parent: Session | None, homes: _Homes) -> tuple[Session, set[int]]:
-    """The subagent with each run under its parent's turn, and the runs for turns that take no additions."""
+    """Point a subagent's resent turns at their parent turns in the timeline.
+
+    Also return the indexes of those whose parent turn is complete, so that they must not be added.
+    """
     closed = set()
     for index, turn in enumerate(resent.turns):
         if home := homes.get((resent.parent_id, turn.parent_turn_id)):
@@ -161,7 +164,7 @@ def _merged(session: Session, resent: Session, plan: MergePlan, reload: Reload) 
 
 def _numbering_after(session: Session, resent: Session, plan: MergePlan, reload: Reload) -> Numbering:
     old = session._numbering
-    if reload.is_read:  # A read begins no generation, so each of its turns uses up a number.
+    if reload.is_read:  # Reads begin no generation, so every resent turn takes a number.
         offset = old.offset + len(resent.turns) - len(plan.new)
         least = generation_and_number(resent.turns[-1].id)[1] + 1
         return replace(old, offset=offset, least=least, used_generation=session.generation)
@@ -174,7 +177,7 @@ def _numbering_after(session: Session, resent: Session, plan: MergePlan, reload:
 
 
 def _going_on(session: Session, resent: Turn) -> Session:
-    """The agent was at work on this turn when the reload ended."""
+    """Keep a turn running, because the agent was still working on `resent` when the reload ended."""
     name = session._history.originals.find(resent.id) or resent.id
     place = session.place_of(name)
     if session.running_turn:

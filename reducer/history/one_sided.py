@@ -12,7 +12,10 @@ from ..turns import end_turn, with_cursors
 
 
 def looks_resent(session: Session, message: ev.MessageChunk | ev.MessageUpdate) -> bool:
-    """The agent has echoed no prompt so far, or it repeats one that it has already answered."""
+    """Whether a user message seems to start a reload.
+
+    It does if the agent did not echo the last turn's prompt, or if it repeats an earlier prompt's id.
+    """
     if session.loading or session.state or not (session.turns and session.turns[-1].stop_reason):
         return False
     found = find_message(session, (Prompt, message.message_id))
@@ -21,7 +24,10 @@ def looks_resent(session: Session, message: ev.MessageChunk | ev.MessageUpdate) 
 
 
 def as_history(session: Session) -> Session:
-    """An answer that ends no turn shows that the recording began with a reload, unless a turn was live."""
+    """Mark all turns as replayed, unless one of them was live.
+
+    Called for a response that ends no turn, which shows that the recording began with a reload.
+    """
     turns = session.turns
     if not session.running_turn or session._history.has_start or session.state:
         return session

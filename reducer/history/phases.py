@@ -24,17 +24,17 @@ Cue: TypeAlias = Literal[
     "read",
     "resume",
     "user_message",  # From the agent.
-    "repeated_prompt",  # A user message that looks like history, with the agent's side alone.
+    "repeated_prompt",  # In an agent-only recording, a user message that looks like history.
     "end_marker",  # `replay_complete`
     "answer",
-    "early_answer",  # An answer that comes before the history has reached the existing turns' end.
-    "other_answer",  # With the agent's side alone, any answer that ends no turn.
+    "early_answer",  # A response that comes before all existing turns have been resent.
+    "other_answer",  # In an agent-only recording, any response that ends no turn.
     "failure",
     "prompt",  # The client sends one, or the agent answers one.
     "live_work",  # Something that cannot be history, such as a permission request.
     "disconnect",
 ]
-# `cut_off` merges a session's first reload, since nothing else is known of the session, and drops any other.
+# `cut_off` merges the reload if the session had no turns, since nothing else is known. Otherwise it drops it.
 Action: TypeAlias = Literal["wait", "begin", "merge", "drop", "cut_off"]
 Row: TypeAlias = dict[Cue, tuple[Action, Phase]]
 

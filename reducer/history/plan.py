@@ -14,7 +14,10 @@ from .variants import variants
 
 
 class MergePlan(NamedTuple):
-    """By a resent turn's index, the place of the turn that it `repeats` or, if `new`, goes before."""
+    """What to do with each resent turn, by its index.
+
+    `repeats` gives the place of the existing turn that it matches. `new` gives the place to insert it at.
+    """
 
     marks: list[Marks]
     repeats: dict[int, int]
@@ -67,7 +70,7 @@ def plan_for(
 
 
 def _place(session: Session, before: int | None, after: int | None) -> int:
-    """`before` and `after` are the existing turns that the reload has on either side of this one."""
+    """Where to insert a new turn. `before` and `after` are the places of its matched neighbours."""
     if after is not None:
         return after
     running = session._cursors.running

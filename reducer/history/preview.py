@@ -1,7 +1,7 @@
 """What the timeline shows of a reload that is still open.
 
-A session without turns shows all of it. A reload that no answer will end may still be open when the
-recording ends, so its turns that look new stand after the existing ones. Any other reload shows nothing.
+A session that had no turns shows the whole reload. A reload that no response will end may be open when the
+recording ends, so its new-looking turns are shown after the existing ones. Other reloads show nothing.
 """
 
 from msgspec.structs import replace
@@ -21,7 +21,7 @@ _FIRST_ITEMS = 8
 
 
 def previewed(state: State, reload: Reload, before: State) -> State:
-    """`before` is the reload's state as it was last shown."""
+    """Update the preview of an open reload. `before` is its scratch state at the previous preview."""
     sessions = reload.state.sessions
     if reload.is_first:
         for place in changed_places(before.sessions, sessions):
@@ -62,7 +62,7 @@ def _with_turn(state: State, session: Session, turn: Turn, *, is_last: bool) -> 
 
 
 def _showing(session: Session, turns: Vector[Turn]) -> Session:
-    """Updates that go straight to the session must not change a previewed turn."""
+    """Set the session's turns, and keep updates that bypass the reload from changing a previewed turn."""
     shown = with_turns(session, turns)
     return shown if len(turns) == len(session.turns) else close_the_past(shown)
 

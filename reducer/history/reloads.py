@@ -31,7 +31,7 @@ def advance(state: State, session_id: str, cue: Cue, *, is_partial: bool = False
     """Apply a cue to a session's reload. Every reload begins and ends here."""
     reload, session = reload_of(state, session_id), state.session(session_id)
     if reload and (session is None or session.id != reload.session_id):
-        # Anything of this kind in a subagent's session is live work to its parent's reload.
+        # A cue for a subagent's session counts as live work for its parent's reload.
         return advance(advance(state, reload.session_id, "live_work"), session_id, cue)
     step = session and TRANSITIONS[reload.phase if reload else session._history.phase].get(cue)
     if session is None or not step:
@@ -128,7 +128,7 @@ def _with_child(state: State, reload: Reload, name: str) -> tuple[State, Reload]
         scratch = put_session(scratch, changed(resent, loading=reload.phase != "complete"))
     scratch = changed(
         scratch, _places=scratch._places.set(name, scratch._places[child.id])
-    )  # It may have two ids.
+    )  # A reload may give the subagent a second id.
     reloading = state._reloading.set(name, reload.session_id).set(child.id, reload.session_id)
     return changed(state, _reloading=reloading), changed(reload, state=scratch)
 
@@ -230,7 +230,7 @@ def on_prompt_answer(state: State, event: ev.PromptEnded | ev.PromptAccepted) ->
     return advance(state, session.id, "prompt")
 
 
-# Questions about reloads.
+# Queries about reloads.
 
 
 def reload_of(state: State, session_id: str) -> Reload | None:

@@ -1,6 +1,6 @@
 """Finds the new turns that are a retried or edited form of an existing turn.
 
-This decides only their ids. Stored journals name later turns by numbers that do not count variants.
+This affects only turn ids. A variant must take no number, because saved journals refer to later turns by id.
 """
 
 from collections.abc import Sequence

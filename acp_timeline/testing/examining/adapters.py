@@ -60,11 +60,11 @@ class Adapter(Protocol):
         """What a fresh reducer shows after the conversation. Raises `Failure`."""
 
     def stop(self) -> None:
-        """End any process. The next question starts another."""
+        """Stop the child process, if there is one. The next call of `ask` starts a new one."""
 
 
 def _as_outline(value: Any) -> Outline:
-    """Keys that an outline does not have are dropped, and so is a turn's `id`."""
+    """Validate an adapter's answer as an outline. Unknown keys and each turn's `id` are dropped."""
     try:
         checked: Any = msgspec.convert(value, dict[str, list[_Turn]])
     except msgspec.ValidationError as error:
@@ -74,7 +74,7 @@ def _as_outline(value: Any) -> Outline:
 
 @frozen
 class InProcess:
-    """It cannot be interrupted, so there is no timeout."""
+    """An adapter for a Python `Subject`. A call cannot be interrupted, so `timeout` is ignored."""
 
     subject: Subject
 
@@ -95,8 +95,9 @@ class InProcess:
 class Process:
     """An adapter in a child process.
 
-    `setup` is an empty conversation. It is sent at the start and after each question, and its answer must
-    never change. So a stray line, leftover state or a late crash is blamed on the question that caused it.
+    `setup` is an empty conversation. It is sent at the start and after each conversation under test, and must
+    always give the same outline. This ties a stray line, leftover state or a late crash to the conversation
+    that caused it.
     """
 
     def __init__(self, command: Sequence[str], setup: list[Line], timeout: float) -> None:

@@ -28,7 +28,7 @@ _BUDGET = 64
 
 
 class Asker:
-    """Caches the adapter's answers. `skipped` has the conversations that would have failed again."""
+    """Caches the adapter's answers. `skipped` has the conversations not sent because of earlier failures."""
 
     def __init__(self, adapter: Adapter, version: int) -> None:
         self.findings: list[Finding] = []
@@ -130,7 +130,10 @@ def _unnumbered(messages: list[Message]) -> list[str]:
 
 
 def _sort_of(message: Message) -> _Sort:
-    """A message's kind, and the traits that often crash a reducer: no, blank or non-ASCII text, and nulls."""
+    """Classify a message by its kind, and by the traits that often crash a reducer.
+
+    The traits are text that is missing, empty, all white space or not ASCII, a null field, and an error.
+    """
     update = dig(message, "params", "update") or {}
     text = dig_text(update, "content", "text")
     traits = text and (text.isspace(), text.isascii()), None in update.values(), "error" in message

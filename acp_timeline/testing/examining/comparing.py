@@ -15,7 +15,7 @@ from .traffic import Moves, contains, kinds_of, our_outline, shrunk, with_sender
 
 @frozen
 class _Compared:
-    """A conversation's two outlines, the `parts` that differ, and the names of those that ACP has `fixed`."""
+    """A conversation's two outlines and the `parts` that differ. `fixed` names the parts that ACP decides."""
 
     expected: Outline
     got: Outline
@@ -52,7 +52,7 @@ class Comparer:
     def _shows_with_less(self, scene: Scene, part: Part, whole: _Compared) -> bool:
         """Whether the fault also shows with a move left out, and so is more general than the scene.
 
-        A difference that is only a choice in the smaller conversation does not explain a breach.
+        If the scene shows a protocol breach, the smaller conversation must show a breach too, not a `choice`.
         """
         is_breach = scene.rule.binding if scene.rule else whole.breaks(part)
         size = len(written(scene.moves, self._version))
@@ -65,7 +65,7 @@ class Comparer:
         return False
 
     def breaches(self, moves: Moves) -> None:
-        """Report breaches of the protocol, unless they contain the messages of a known one in that part."""
+        """Report protocol breaches. Skip any that contains the messages of a known one in the same part."""
         if not fixed_parts(moves, self._version):
             return
         compared = self._compare(moves)
@@ -76,7 +76,7 @@ class Comparer:
                 self._add(few, part, RULES[self._version][part.name])
 
     def choices(self, moves: Moves) -> None:
-        """Report choices. They have endless combinations, so each part is reported at most once."""
+        """Report differences that ACP allows. They combine endlessly, so report each part at most once."""
         for part in self._compare(moves).parts:
             if part not in self._reported:
                 few = self._shrunk(moves, part, to_a_breach=False)

@@ -101,7 +101,7 @@ def compare(
 
 
 def _shows_nothing(asker: Asker, version: int) -> list[Finding]:
-    """The agent's text is the one thing that an adapter may not leave out."""
+    """The finding for an adapter that never shows the agent's text, which is the only required output."""
     if (got := asker.shown(_GREETING)) is None:
         return []
     messages = written(_GREETING, version)
@@ -113,7 +113,7 @@ def _laws(
     asker: Asker, version: int, randoms: list[Moves], given: set[str], progress: Progress
 ) -> list[Finding]:
     staged = [scene.moves for scene in scenes(version)]
-    # Only plain scenes can run in a second session. The others have a session id in their messages.
+    # Only scenes that ACP fully specifies can run in a second session. Others may hard-code a session id.
     movable = [moves for moves in staged if fixed_parts(moves, version)]
     return [
         *consistency.determinism(asker, version, progress("determinism", [*staged, *randoms])),

@@ -19,7 +19,7 @@ SHAPES: dict[str, Moves] = {
 }
 # Ten times the input costs about 10 times as much if the cost is linear, and up to 100 if it is quadratic.
 _TOO_FAST = 30
-# The smaller size doubles until it takes this long, so that noise is small beside it.
+# Double the smaller size until a run takes this long, so that timing noise is negligible.
 _MEASURABLE_SECONDS = 0.02
 _FIRST_SIZE, _MOST_MESSAGES = 25, 3000
 

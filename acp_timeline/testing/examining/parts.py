@@ -14,7 +14,7 @@ _TURN_KEYS = ("prompt", "stop_reason", "files", "plan")
 _TOOL_KEYS = ("tool_call_id", "title", "status", "output")
 _TEXTS = ("message", "thought")
 _KINDS = (*_TEXTS, "tool", "user")
-# Everything that an adapter may give. `turns` and `sessions` mean that it gives more than one of them.
+# Everything that an outline may contain. `turns` and `sessions` mean support for several of each.
 GIVABLE = (*_TURN_KEYS, *_KINDS, *_TOOL_KEYS, "parent", "turns", "sessions")
 
 
@@ -90,12 +90,15 @@ def _beside_ours(turns: _Turns, ours: _Turns, key: str) -> list[tuple[Any, Any]]
 
 
 def _titles(turns: _Turns, ours: _Turns) -> list[Any]:
-    """Each call's title. If ours has none, any placeholder will do except the title that was cleared."""
+    """Each call's title. Where our reducer has none, accept any placeholder except the cleared title."""
     return [title if expected else title == TITLE for title, expected in _beside_ours(turns, ours, "title")]
 
 
 def _statuses(turns: _Turns, ours: _Turns, *, sent: bool) -> list[str]:
-    """The statuses that the agent `sent`, or else those that a client must infer. None means `pending`."""
+    """The statuses that the agent sent or, if `sent` is false, those that a client must infer.
+
+    A missing status counts as `pending`.
+    """
     pairs = _beside_ours(turns, ours, "status")
     return [
         got or "pending"

@@ -39,7 +39,7 @@ class Finding:
 
 @frozen
 class Growth:
-    """The time for `size` repeats, and for ten times as many. If `timed_out`, that is a lower bound."""
+    """The times for `size` repeats and for ten times as many. If `timed_out`, the second is a lower bound."""
 
     shape: str
     size: int

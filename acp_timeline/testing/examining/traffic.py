@@ -80,7 +80,7 @@ def random_moves(count: int, *, quirks: bool = True, delegation: bool = True) ->
 
 
 def _reworded(move: Move, number: int) -> Move:
-    """Give each move its own words, so that a report shows where they went.
+    """Give each move a unique text, so that a report shows where that text ended up.
 
     This also drops half surrogate pairs, which many JSON parsers refuse.
     """
@@ -108,7 +108,7 @@ def recut(messages: list[Any], cut: Callable[[str], Iterable[str]]) -> list[Any]
             return [message]
         updates = [{**update, "content": {**update["content"], "text": piece}} for piece in cut(text)]
         for later in updates[1:] if dig(update, "_meta", "reset") else ():
-            # Gemini's `reset` voids the text before it, so only the first piece may have it.
+            # Gemini's `reset` discards the text before it, so only the first piece may have it.
             later["_meta"] = {key: value for key, value in later["_meta"].items() if key != "reset"}
         return [{**message, "params": {**message["params"], "update": each}} for each in updates]
 
@@ -150,7 +150,7 @@ def shrunk(moves: Moves, fails: Callable[[Moves], bool], *, guess: int = 0) -> M
 
 
 def kinds_of(messages: list[Message]) -> list[str]:
-    """What each message is, without its content. A thought counts as a message."""
+    """Each message's update kind or method. A thought gets the same kind as an agent message."""
     kinds = (
         dig_text(each, "params", "update", "sessionUpdate") or each.get("method", "") for each in messages
     )

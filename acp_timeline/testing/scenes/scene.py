@@ -19,11 +19,11 @@ LAYOUT = "text prompts tools turns messages steering order"
 class Scene:
     """A short conversation that tests one behaviour. Our own reducer supplies the expected outline.
 
-    `behaviour` says in words what a reducer should do, and `agents` lists who sends such traffic.
-    `moves` should be minimal: if a fault still shows with one move left out, the scene does not report it.
-    `parts` names the parts of the outline that the scene tests (see `examining/parts.py`).
-    `rule` makes a difference in any of those parts a `protocol` finding. It is needed only for traffic
-    that `protocol_rules.fixed_parts` does not cover.
+    `behaviour` says in words what a reducer should do, and `agents` lists who sends such traffic. `moves`
+    should be minimal: if a fault still shows with one move left out, the scene does not report it. `parts`
+    names the parts of the outline that the scene tests (see `examining/parts.py`). If the scene has a binding
+    `rule`, any difference in those parts is a `protocol` finding. A `rule` is needed only for traffic that
+    `protocol_rules.fixed_parts` does not cover.
     """
 
     code: str
