@@ -5,8 +5,8 @@ import shutil
 import pytest
 from dated import record, refused, resume, turn
 from helpers import CHROMIUM, RECORDINGS, needs_chromium, needs_shared, run, save
+from hostile import MARKUP
 from playwright.sync_api import expect, sync_playwright
-from projections.hostile import MARKUP
 
 from acp_timeline import export
 from acp_timeline.projections import redact

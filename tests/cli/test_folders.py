@@ -497,3 +497,32 @@ def test_a_warning_names_the_file_of_its_line(history, capsys):
     for command in ("replay", "stats"):
         assert main([command, str(history)]) == 0
         assert re.findall(r"\w+\.jsonl", capsys.readouterr().err) == ["b.jsonl"]
+
+
+def test_a_fork_is_known_while_another_window_still_loads_its_parent(tmp_path):
+    save(tmp_path / "a.jsonl", timed(NOON, handshake(), new_session(), prompt("a"), say("A", "m"), stop()))
+    slow = timed(NOON + 100, handshake(), load(user("a"), say("A", "m")))
+    slow[-1]["ts"] += 60_000
+    save(tmp_path / "b.jsonl", slow)
+    copy = load(user("a", session="s2"), say("A", "m", session="s2"), session="s2")
+    save(tmp_path / "c.jsonl", timed(NOON + 110, handshake(), copy))
+    assert [turn.inherited for turn in replay(read(tmp_path)).session("s2").turns] == [True]
+
+
+def test_an_undated_file_with_only_a_rewind_is_not_taken_for_a_copy(tmp_path):
+    resumed = [*handshake(), wire.request("session/resume", "r", sessionId="s1", cwd="/w"), wire.result("r")]
+    point = wire.update("cursor_update", cursorId="before:p")
+    save(tmp_path / "a.jsonl", [*handshake(), *new_session(), prompt("a"), point, say("A"), stop()])
+    save(tmp_path / "b.jsonl", [*resumed, prompt("b"), say("B"), stop()])
+    rewind = [
+        wire.request("_session/rewind", 7, sessionId="s1", cursorId="before:p"),
+        wire.result(7, rewound=True),
+    ]
+    save(tmp_path / "c.jsonl", [*resumed, *rewind])
+    assert replay(read(tmp_path)).sessions[0].turns[0].undone
+
+
+def test_the_turn_table_says_that_a_turn_was_cut_off(tmp_path):
+    save(tmp_path / "a.jsonl", timed(NOON, handshake(), new_session(), prompt("a"), say("A"), handshake()))
+    assert [row["cut_off"] for row in rows(tmp_path)] == [True]
+    assert "cut off" in run("stats", tmp_path, "--by", "turn").stdout

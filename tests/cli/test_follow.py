@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 from attrs import evolve
 from helpers import EXAMPLES, RECORDINGS, V2, as_lines, link, needs_shared, output, run
+from hostile import MARKUP, everywhere
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import Attachment, MediaSupplement, State, export, read, reduce, replay
 from acp_timeline.projections import redact

@@ -53,12 +53,9 @@ def parents(*traffic):
 
 
 def test_no_vendor_is_named_in_the_reducer_or_the_views():
-    files = [
-        *ROOT.glob("reducer/*.py"),
-        *ROOT.glob("projections/views/*.*"),
-        *ROOT.glob("events/_decoding/*.py"),
-    ]
-    vendors = re.compile("claude|codex|kiro|goose|emdash|harbor|gemini", re.IGNORECASE)
+    places = ("reducer", "projections/views", "events/decoding")
+    files = [path for each in places for path in (ROOT / each).rglob("*.*") if path.suffix != ".pyc"]
+    vendors = re.compile("claude|codex|kiro|goose|emdash|harbor|gemini|grok|copilot|opencode", re.IGNORECASE)
     assert files and [path.name for path in files if vendors.search(path.read_text(encoding="utf-8"))] == []
 
 

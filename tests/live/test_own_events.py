@@ -191,3 +191,16 @@ def test_sets_and_maps_are_sent_in_order():
     )
     sent = next(Store(projections={"it": sets}).stream())["projections"]["it"]
     assert [list(each) for each in sent] == [sorted(letters)] * 2
+
+
+def test_an_event_that_is_fed_like_a_message_is_refused():
+    with pytest.raises(TypeError, match="use dispatch"):
+        Store().feed(Mark("a"))
+
+
+def test_a_dialect_that_fails_on_meta_keeps_the_standard_part_of_the_update():
+    dialect = Dialect(meta={"acme": lambda event, fields, _: [fields["missing"]]})
+    store = Store(decoder=Decoder(dialects=[dialect]))
+    store.feed(update("agent_message_chunk", content={"type": "text", "text": "Hi"}, _meta={"acme": {}}))
+    assert store.state.sessions[0].turns[0].items[0].text == "Hi"
+    assert [each.code for each in store.state.diagnostics] == ["malformed"]

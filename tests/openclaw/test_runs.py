@@ -23,6 +23,7 @@ from openclaw.cases import (
 from acp_timeline import export, read, recover, replay
 from acp_timeline.events import PromptSent
 from acp_timeline.openclaw.source import open_source
+from acp_timeline.projections.openclaw import masks
 from acp_timeline.projections.openclaw.sessions import session_key
 from acp_timeline.testing.wire import assistant_record, load, say, user, user_record
 
@@ -152,6 +153,13 @@ def test_a_row_after_a_finished_report_is_no_part_of_it(words, later_turns):
     acp = [GO] * (1 + len(later_turns))
     assert names(acp, records) == [["a", "late-image"], ["b"]][: len(acp)]
     assert "after-reply" in reasons(acp, records)
+
+
+def test_a_continuation_that_is_too_costly_to_compare_is_rejected(monkeypatch):
+    monkeypatch.setattr(masks, "_MAX_TRIES", 0)
+    plain, masked = ("\n".join(f"pw={word}{'!' * n}" for n in range(3)) for word in ("x", "***"))
+    records = [stored("go", "a"), late("x", masked)]
+    assert reasons([said("go", reply=f"Done.\n{plain}")], records)[-1] == "work-bound"
 
 
 def test_more_after_a_reply_counts_if_acp_shows_it():

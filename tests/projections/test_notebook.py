@@ -6,9 +6,9 @@ import sys
 
 import pytest
 from helpers import CHROMIUM, EXAMPLES, IMAGE, needs_chromium, output
+from hostile import MARKUP, everywhere
 from hypothesis import given, settings
 from playwright.sync_api import expect, sync_playwright
-from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import State, read, replay
 from acp_timeline.testing.strategies import damaged_conversations

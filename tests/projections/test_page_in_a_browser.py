@@ -2,8 +2,8 @@ import re
 
 import pytest
 from helpers import CHROMIUM, EXAMPLES, needs_chromium
+from hostile import MARKUP, everywhere
 from playwright.sync_api import expect, sync_playwright
-from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import export, read, replay
 from acp_timeline.projections.views import to_html

@@ -4,9 +4,9 @@ import re
 
 import pytest
 from helpers import CHROMIUM, EXAMPLES, needs_chromium, output
+from hostile import MARKUP, everywhere
 from hypothesis import given, settings
 from playwright.sync_api import expect, sync_playwright
-from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import State, export, read, reduce, replay
 from acp_timeline.projections.views import changed_turns, stylesheet, to_html, turn_html, updates

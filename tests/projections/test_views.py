@@ -3,10 +3,10 @@ import re
 
 import pytest
 from helpers import IMAGE, link, output
+from hostile import MARKUP, everywhere
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from projections.hostile import MARKUP, everywhere
 
 from acp_timeline import export
 from acp_timeline.projections.safe_text import json_text

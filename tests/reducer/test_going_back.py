@@ -78,6 +78,11 @@ def test_a_rewind_whose_target_is_not_known_changes_no_turn_and_says_so(going_ba
     )
 
 
+@pytest.mark.parametrize("traffic", [[live(A, B), by_index(1)], [new_session(), live(A, B), by_index(5)]])
+def test_an_index_that_cannot_be_counted_undoes_nothing(traffic):
+    assert undone(*traffic) == [False, False]
+
+
 def test_a_turn_that_is_run_again_elsewhere_after_a_rewind_is_new():
     traffic = [THREE, rewind("three"), RESTART, load(*resent(A, B, C))]
     assert (story(*traffic), undone(*traffic)) == ([A, B, C, C], [False, False, True, False])
@@ -131,6 +136,43 @@ def test_a_forks_own_turn_with_its_parents_words_and_new_ids_is_its_own():
     parent = load(*history("s1", A, B, ids="p"))
     copy = load(*history("s2", A, ids="p"), *history("s2", B, ids="f"), session="s2")
     assert inherited(parent, fork(), copy)["s2"] == [True, False]
+
+
+def test_what_a_parent_ran_after_the_fork_is_not_inherited():
+    traffic = [live(A), fork(), live(B), RESTART, load(*history("s2", A, B), session="s2")]
+    assert inherited(*traffic)["s2"] == [True, False]
+
+
+def test_a_parent_inherits_nothing_from_its_fork():
+    in_fork = [prompt("two", session="s2"), say("Second.", session="s2"), stop()]
+    assert inherited(live(A), fork(), in_fork, RESTART, load(*history("s1", A, B)))["s1"] == [False, False]
+
+
+def test_a_forks_copy_completes_an_original_that_was_cut_off():
+    copy = load(*history("s2", A, ids="m"), tool_call("c", "rm -rf old", session="s2"), session="s2")
+    state = timeline(prompt("one"), say("First.", "mone"), RESTART, fork(), copy)
+    assert state.session("s1").turns[0].items[-1].title == "rm -rf old"
+
+
+def test_a_prompt_that_the_agent_put_between_two_copies_is_inherited():
+    copy = [*history("s2", A), user("A summary.", "summary", session="s2")]
+    copy += [user("two", "next", session="s2"), say("Second.", session="s2")]
+    assert inherited(live(A, B), fork(*copy))["s2"] == [True, True, True]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_copy"),
+    [
+        ({"title": "edit foo.py"}, {"title": "edit bar.py"}, False),
+        ({"title": "ls", "rawInput": {"cmd": "ls"}}, {"title": "pwd", "rawInput": {"cmd": "pwd"}}, False),
+        ({"title": "sh check.sh"}, {"title": "Shell"}, True),
+        ({"title": "ls", "rawInput": {"argv": "ls"}}, {"title": "exec", "rawInput": {"cmd": "ls"}}, True),
+    ],
+)
+def test_a_shared_call_id_shows_a_copy_unless_it_stands_for_other_work(first, second, is_copy):
+    parent = [prompt("go"), tool_call("call_1", **first), say("Done."), stop()]
+    work = [tool_call("call_1", **second, session="s2"), say("Done.", session="s2")]
+    assert inherited(parent, load(user("go", session="s2"), *work, session="s2"))["s2"] == [is_copy]
 
 
 def test_the_parent_keeps_its_turns_where_the_fork_is_loaded_first():

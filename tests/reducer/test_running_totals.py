@@ -209,3 +209,10 @@ def test_real_figures_are_right_or_empty_whatever_the_agent_is_called(name, tmp_
                     assert each[key][part] in map(pytest.approx, expected[key]), expected
                     right += 1
     assert right >= len(due) / 3
+
+
+def test_a_turn_loses_its_cost_when_a_later_reload_shows_a_turn_before_it():
+    total = wire.update("usage_update", used=1, size=9, cost={"amount": 1, "currency": "USD"})
+    traffic = [history("a"), total, handshake(), resume(), priced("c", 6)]
+    assert costs(*traffic) == [None, 5]
+    assert costs(*traffic, handshake(), history("a", "b", "c")) == [None] * 3
