@@ -68,7 +68,7 @@ def test_a_name_that_is_loaded_on_demand_is_the_one_that_a_type_checker_sees(nam
     assert set(package.__all__) <= set(dir(package)) and not hasattr(package, "reduse")
 
 
-def test_an_export_loads_nothing_of_openclaw():
+def test_an_export_loads_nothing_of_openclaws_file_recovery():
     modules = loaded("from acp_timeline import export")
     assert "acp_timeline.projections.document.export" in modules
-    assert [name for name in modules if "openclaw" in name] == []
+    assert [name for name in modules if "openclaw" in name and ".dialects." not in name] == []

@@ -14,7 +14,8 @@ _DIAGNOSTICS_SHOWN = 10
 
 
 def warn(message: object) -> None:
-    print(f"acp-timeline: {one_line(message)}", file=sys.stderr)
+    if sys.stderr is not None:  # With stderr closed, `print` would write into the command's output.
+        print(f"acp-timeline: {one_line(message)}", file=sys.stderr)
 
 
 def warn_of(name: str, diagnostics: Sequence[Mapping[str, Any]]) -> None:

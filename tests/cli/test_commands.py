@@ -169,6 +169,7 @@ def test_stats_goes_on_past_a_bad_file_and_writes_no_formula(cli, tmp_path):
     cost = update("usage_update", session=name, used=5, size=9, cost={"amount": 0.5, "currency": "-x"})
     save(
         tmp_path / "a.jsonl",
+        new_session(name),
         prompt("q", session=name),
         tool_call("c", session=name, status="failed"),
         cost,

@@ -28,7 +28,7 @@ def test_a_prompt_shows_at_once_and_its_echo_does_not_double_it():
 def test_a_load_is_one_change():
     async def main():
         store, seen = Store(), []
-        await feed(store, prompt("q"), stop())
+        await feed(store, prompt("q"), say("a"), stop())
         store.subscribe(seen.append)
         await feed(store, *load(user("q"), say("a"), user("r"), say("b")))
         return seen
