@@ -91,7 +91,7 @@ def _load(journal: Path, file: IO[bytes], decoder: Decoder) -> tuple[State, Posi
     except OSError:
         return State(), Position()
     if decoder.fingerprint is not None and header == _header(body, decoder):
-        state, values, connection, size, lines, checksum = state_json.load(body)
+        state, values, connection, size, lines, checksum = state_json.load(body.decode())
         if _checksum(file, size, 0) == (checksum, size):
             decoder.connection = connection
             return state, Position(size, lines, checksum, size, values)

@@ -10,7 +10,7 @@ Loading can build only this package's records and the containers in `_CONTAINERS
 
 import functools
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from enum import Enum
 from importlib import import_module
 from typing import Any
@@ -18,9 +18,10 @@ from typing import Any
 import attrs
 import msgspec
 
+from acp_timeline.events.json_values import parse_json
 from acp_timeline.reducer import Session
 from acp_timeline.reducer.containers.growing_text import LongText
-from acp_timeline.reducer.containers.index import Index
+from acp_timeline.reducer.containers.index import DeferredIndex, Index
 from acp_timeline.reducer.containers.vector import VECTOR_TYPES, Deferred, from_pages, pages_of, vector
 from acp_timeline.reducer.origin import NOT_SAVED
 
@@ -33,8 +34,8 @@ def dump(value: Any) -> str:
     return json.dumps(_encode(value), separators=(",", ":"), check_circular=False)
 
 
-def load(text: str | bytes) -> Any:
-    return _decode(json.loads(text))
+def load(text: str) -> Any:
+    return _decode(parse_json(text))
 
 
 def _encode(value: Any) -> Any:
@@ -56,8 +57,10 @@ def _encoder(cls: type) -> Callable[[Any], Any]:
         return lambda elements: {"": "vector", "of": _encode_all(elements)}
     if cls in (list, set, frozenset):
         return lambda elements: {"": cls.__name__, "of": _encode_all(elements)}
-    if cls in (dict, Index):
-        return lambda mapping: {"": cls.__name__, "of": _encode_all(mapping.items())}
+    if cls is dict:
+        return lambda mapping: {"": "dict", "of": _encode_all(mapping.items())}
+    if issubclass(cls, Index):
+        return lambda index: {"": "index", "of": _text_of(index, lambda: tuple(index.items()))}
     if cls is type:  # The reducer uses classes in the keys of its indexes.
         return lambda key: {"": "class", "of": _name_of(key)}
     if issubclass(cls, Enum):
@@ -91,8 +94,8 @@ def _fields(cls: Any) -> list[tuple[str, Any, Any]]:
 
 
 @attrs.frozen
-class _SavedPage:
-    """The JSON of one page of a vector. It is parsed when the page is first read."""
+class _Saved:
+    """The JSON of an index, or of one page of a vector. It is parsed when that is first read."""
 
     text: str
 
@@ -104,12 +107,14 @@ def _encode_in_pages(value: Any) -> Any:
     """Save a session's vectors page by page, so that opening a checkpoint does not parse its old turns."""
     if type(value) not in VECTOR_TYPES or not value:
         return _encode(value)
-    return {"": "pages", "of": [(len(page), _page_text(page)) for page in pages_of(value)]}
+    pages = [(len(page), _text_of(page, functools.partial(tuple, page))) for page in pages_of(value)]
+    return {"": "pages", "of": pages}
 
 
-def _page_text(page: Sequence[Any]) -> str:
-    source = page._source if isinstance(page, Deferred) else None
-    return source.text if isinstance(source, _SavedPage) else dump(tuple(page))
+def _text_of(container: Any, contents: Callable[[], Any]) -> str:
+    """A container that came from a checkpoint is saved again without being parsed."""
+    source = getattr(container, "_source", None)
+    return source.text if isinstance(source, _Saved) else dump(contents())
 
 
 def _decode(data: Any) -> Any:
@@ -150,8 +155,9 @@ def _is_core(module: str) -> bool:
 
 
 _CONTAINERS: dict[str, Callable[[Any], Any]] = {
-    **{cls.__name__: cls for cls in (list, set, frozenset, dict, Index)},
+    **{cls.__name__: cls for cls in (list, set, frozenset, dict)},
+    "index": lambda text: DeferredIndex(_Saved(text)),
     "vector": vector,
-    "pages": lambda pages: from_pages([Deferred(size, _SavedPage(text)) for size, text in pages]),
+    "pages": lambda pages: from_pages([Deferred(size, _Saved(text)) for size, text in pages]),
     "class": _class_named,
 }

@@ -3,7 +3,7 @@
 Setting a key in a growing `PMap` costs more than parsing three messages, and its order follows string hashes.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 K = TypeVar("K")
@@ -80,6 +80,22 @@ class Index(Mapping[K, V]):
 
     def __repr__(self) -> str:
         return f"Index({list(self.items())!r})"
+
+
+class DeferredIndex(Index[K, V]):
+    """An index that is built when it is first used, so that a checkpoint opens quickly."""
+
+    __slots__ = ("_source",)
+
+    def __init__(self, source: Callable[[], Iterable[tuple[K, V]]]) -> None:
+        self._source = source
+
+    def __getattr__(self, name: str) -> Any:
+        """Python calls this only while a slot is still empty."""
+        if name in Index.__slots__:
+            built = Index(self._source())
+            self._newest, self._older = built._newest, built._older
+        return object.__getattribute__(self, name)
 
 
 def _spilled(full: dict[K, V], older: tuple[dict[K, V], ...], limit: int) -> tuple[dict[K, V], ...]:
