@@ -2,8 +2,6 @@
 
 from typing import TypeAlias
 
-from msgspec.structs import replace
-
 from acp_timeline.events import Event
 from acp_timeline.events.copying import changed
 
@@ -12,11 +10,11 @@ from ..containers.index import Index
 from ..containers.vector import vector
 from ..family import put_session
 from ..items import Subagent
-from ..numbering import Numbering, generation_and_number, variant_id
 from ..placing import find_item
 from ..sessions import forget_message_ids
 from ..state import WORKING, Reload, Session, State, Turn
 from ..turns import change_turn, close_the_past, end_turn, reopen_turn, start_turn, with_history
+from . import naming
 from .completing import completed
 from .evidence import may_grow
 from .inheriting import ancestors
@@ -45,12 +43,9 @@ def merged(state: State, reload: Reload) -> State:
         pairs = [(resent.turns[index], session.turns[place]) for index, place in plan.repeats.items()]
         state, resent = with_existing_names(state, resent, pairs)
         names = [turn.id for turn in resent.turns]
-        for index in plan.new:
-            name = names[index]
-            while (
-                index in plan.variants and not reload.is_read and (name == names[index] or session.turn(name))
-            ):
-                name = variant_id(name)
+        ids, numbering = (naming.after_read if reload.is_read else naming.after_load)(session, resent, plan)
+        session = changed(session, _numbering=numbering) if resent.turns else session
+        for index, name in ids.items():
             resent = change_turn(resent, index, id=name, conversation=session.conversation)
         state, session, resent = _with_inherited(state, session, resent, plan)
         standing = {index: resent.turns[index] for index in plan.new}
@@ -144,7 +139,6 @@ def _merged(session: Session, resent: Session, plan: MergePlan, reload: Reload) 
         parts.setdefault(session.turns[place].id, []).append(resent.turns[index])
     if resent.turns:
         session = with_new_turns(session, resent, plan)
-        session = changed(session, _numbering=_numbering_after(session, resent, plan, reload))
         session = with_history(session, has_start=session._history.has_start or not reload.is_partial)
     else:
         session = forget_message_ids(session)
@@ -160,20 +154,6 @@ def _merged(session: Session, resent: Session, plan: MergePlan, reload: Reload) 
         session = _going_on(session, running)
     added = [session.place_of(resent.turns[index].id) or 0 for index in plan.new]
     return close_the_past(spending.note_new_turns(session, added))
-
-
-def _numbering_after(session: Session, resent: Session, plan: MergePlan, reload: Reload) -> Numbering:
-    old = session._numbering
-    if reload.is_read:  # Reads begin no generation, so every resent turn takes a number.
-        offset = old.offset + len(resent.turns) - len(plan.new)
-        least = generation_and_number(resent.turns[-1].id)[1] + 1
-        return replace(old, offset=offset, least=least, used_generation=session.generation)
-    return replace(
-        old,
-        offset=old.offset - len(plan.variants),
-        least=max(plan.new.keys() - plan.variants, default=-1) + 1,
-        used_generation=session.generation if len(plan.new) > len(plan.variants) else old.used_generation,
-    )
 
 
 def _going_on(session: Session, resent: Turn) -> Session:
