@@ -14,7 +14,9 @@ from .matching import match
 
 
 def note_fork(state: State, session_id: str, parent_id: str) -> State:
-    fork, parent = state.sessions[state._places[session_id]], state.session(parent_id)
+    fork, parent = state.session(session_id), state.session(parent_id)
+    if fork is None:  # The id is that of a subagent in an open reload.
+        return state
     last = parent.turns[-1].id if parent and parent.turns else ""
     # The fork has turns that we have not seen, unless they came before this answer.
     fork = with_history(fork, forked_after=last, has_start=fork._history.has_start or False)

@@ -175,6 +175,11 @@ def test_a_shared_call_id_shows_a_copy_unless_it_stands_for_other_work(first, se
     assert inherited(parent, load(user("go", session="s2"), *work, session="s2"))["s2"] == [is_copy]
 
 
+def test_a_fork_may_be_answered_with_the_id_of_a_subagent_that_is_being_reloaded():
+    state = timeline(live(A), load()[0], update("subagent_update", sessionId="s2"), fork())
+    assert state.session("s2").forked_from == "s1"
+
+
 def test_the_parent_keeps_its_turns_where_the_fork_is_loaded_first():
     found = inherited(fork(), load(*history("s2", A, C), session="s2"), load(*history("s1", A, B)))
     assert found == {"s2": [True, False], "s1": [False, False]}
