@@ -365,3 +365,8 @@ def test_a_replay_cannot_name_the_session_that_its_subagent_works_for():
     ours = [prompt("go"), *run_of("kid", "hm"), stop()]
     state = timeline(ours, load(child("s1", "running", of="kid"), say("x"), session="kid"))
     assert (state.session("s1").generation, state.session("kid").turns[0].items[-1].text) == (0, "hm")
+
+
+def test_an_unfinished_late_reload_does_not_double_a_turn_whose_prompt_was_repeated():
+    turns = [("go", "First, and more."), ("go", "Second.")]
+    assert story(live(*turns), RESTART, load(), resent(("go", "First"))) == turns
