@@ -16,6 +16,8 @@ from .evidence import ids_of, letters, without_context
 
 # A reload is also compared with this many turns around each indexed match, and at the session's end.
 _AROUND, _NEWEST = 4, 16
+# How many turns the index keeps for one key, such as a prompt that was repeated.
+PER_KEY = 8
 
 
 class Keys(NamedTuple):
@@ -60,7 +62,8 @@ def indexed(state: State) -> State:
         for turn in map(session.turns.__getitem__, range(start, len(session.turns))):
             found = keys_of(turn, turn.conversation)
             for key in found.own:
-                keys = keys.set((session.id, key), (turn.id,))
+                earlier = (each for each in keys.find((session.id, key)) or () if each != turn.id)
+                keys = keys.set((session.id, key), (turn.id, *earlier)[:PER_KEY])
             for key in () if turn.inherited else found.shared:
                 share(key, session.id)
         counts = counts.set(session.id, len(session.turns) if running is None else running)
@@ -74,10 +77,10 @@ def index_again(state: State, session: Session, place: int) -> State:
     return changed(state, _lookup=changed(state._lookup, counts=counts))
 
 
-def similar_places(state: State, session: Session, resent: Iterable[Keys]) -> set[int]:
+def similar_places(state: State, session: Session, resent: Iterable[Keys], per_key: int = 1) -> set[int]:
     """The places of the latest turns that share a prompt or an id with a resent turn."""
-    found = (state._lookup.keys.find((session.id, key)) for keys in resent for key in keys.own)
-    return {place for ids in found if ids and (place := session.place_of(ids[0])) is not None}
+    found = (state._lookup.keys.find((session.id, key)) or () for keys in resent for key in keys.own)
+    return {place for ids in found for name in ids[:per_key] if (place := session.place_of(name)) is not None}
 
 
 def places_to_compare(state: State, session: Session, resent: Sequence[Keys]) -> list[int]:

@@ -13,7 +13,7 @@ from ..family import put_session
 from ..state import Reload, Session, State, Turn
 from ..turns import close_the_past, with_turns
 from .evidence import Habits, adds_nothing, marks_of, may_grow
-from .lookup import keys_of, similar_places
+from .lookup import PER_KEY, keys_of, similar_places
 from .merging import carried_over
 
 # Whether a turn looks new is settled by its first few items.
@@ -31,7 +31,7 @@ def previewed(state: State, reload: Reload, before: State) -> State:
     elif not reload.is_awaited:
         session, turns = state.sessions[state._places[sessions[0].id]], sessions[0].turns
         for index in changed_places(before.sessions[0].turns, turns):
-            session = _with_turn(state, session, turns[index], index, is_last=index == len(turns) - 1)
+            session = _with_turn(state, session, turns[index], is_last=index == len(turns) - 1)
         state = put_session(state, session)
     return state
 
@@ -47,11 +47,11 @@ def without_preview(state: State, reload: Reload) -> State:
     return state
 
 
-def _with_turn(state: State, session: Session, turn: Turn, index: int, *, is_last: bool) -> Session:
+def _with_turn(state: State, session: Session, turn: Turn, *, is_last: bool) -> Session:
     place = session.place_of(turn.id)
     is_new = place is not None
     if is_last and 0 < len(turn.items) <= _FIRST_ITEMS:
-        is_new = _looks_new(state, session, turn, index)
+        is_new = _looks_new(state, session, turn)
     if place is not None:
         return _showing(session, session.turns.set(place, turn) if is_new else session.turns[:place])
     if not is_new:
@@ -67,13 +67,9 @@ def _showing(session: Session, turns: Vector[Turn]) -> Session:
     return shown if len(turns) == len(session.turns) else close_the_past(shown)
 
 
-def _looks_new(state: State, session: Session, turn: Turn, index: int) -> bool:
-    new, keys = marks_of(turn), keys_of(turn, None)
-    places = similar_places(state, session, [keys])
-    # The lookup finds only the latest turn with a repeated prompt, so try the one at the same place too.
-    if index < len(session.turns) and (peer := session.turns[index]).id != turn.id:
-        places |= {index} if keys_of(peer, None).own[0] == keys.own[0] else set()
-    for place in places:
+def _looks_new(state: State, session: Session, turn: Turn) -> bool:
+    new = marks_of(turn)
+    for place in similar_places(state, session, [keys_of(turn, None)], PER_KEY):
         old = marks_of(session.turns[place])
         goes_on = may_grow(old.turn) and new.reply.startswith(old.reply)
         if goes_on or not set(old.ids).isdisjoint(new.ids) or adds_nothing(old, new, Habits()):
