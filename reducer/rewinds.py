@@ -33,11 +33,10 @@ def _first_undone(session: Session, event: Rewound) -> int | None:
     if event.prompts_kept is None:
         found = session._positions.items.find((RewindPoint, event.point_id))
         return found[0] if found else None
-    # Counting needs the session's first turn. An agent's own session file has it, and has no client requests.
     has_start = session._history.has_start
-    if not has_start and (
-        has_start is False or any(turn.prompt and turn.prompt.sent for turn in session.turns)
-    ):
+    if has_start is None:  # An agent's own session file begins at the start, and has no client requests.
+        has_start = not any(turn.prompt and turn.prompt.sent for turn in session.turns)
+    if not has_start:  # Prompts cannot be counted without the session's first turn.
         return None
     current = [place for place, turn in enumerate(session.turns) if not turn.undone]
     # A recording of the agent's side alone has no prompts.

@@ -206,6 +206,11 @@ class Reload:
     is_read: bool
     is_partial: bool
 
+    def has_turn(self, session_id: str, turn_id: str) -> bool:
+        """Whether this is one of the resent turns, which the timeline may show as a preview."""
+        resent = self.state.session(session_id)
+        return resent is not None and resent.turn(turn_id) is not None
+
     @property
     def session_id(self) -> str:
         return self.state.sessions[0].id

@@ -245,8 +245,7 @@ class Screen:
 def _is_previewed(state: State, session_id: str, turn_id: str) -> bool:
     """Whether the turn belongs to an unfinished reload, and so may yet prove to repeat an existing turn."""
     reload = reload_of(state, session_id)
-    resent = reload.state.session(session_id) if reload and not reload.is_first else None
-    return resent is not None and resent.turn(turn_id) is not None
+    return reload is not None and not reload.is_first and reload.has_turn(session_id, turn_id)
 
 
 def _only_text_grew(old: State, new: State, session_id: str, turn_id: str) -> bool:

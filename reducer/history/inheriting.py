@@ -102,6 +102,6 @@ def _own_turns(
     for place in places_to_compare(state, session, resent):
         turn = session.turns[place]
         time = time if turn.replayed else max(time, turn.started_at or turn.line or time)
-        is_preview = reload is not None and reload.state.sessions[0].turn(turn.id) is not None
+        is_preview = reload is not None and reload.has_turn(session.id, turn.id)
         if not (turn.inherited or is_preview) and (turn.replayed or place <= last_live):
             yield time, session, place

@@ -81,15 +81,18 @@ def _with_positions(
         for key, at in own.messages.unordered().items()
         if key in resent.messages or not session.turns[at[0]].ended
     )
-    indexes = [own.items, messages]
-    for number, named in enumerate((resent.items, resent.messages)):
-        for key, (index, *rest) in named.unordered().items():
+
+    def extended(existing: Index[Any, Any], more: Index[Any, Any]) -> Index[Any, Any]:
+        for key, (index, *rest) in more.unordered().items():
             # An item's index is valid only in a new turn. A key for a whole turn also maps to a matched turn.
             place = added.get(index, None if rest else repeats.get(index))
             if place is not None:
-                indexes[number] = indexes[number].set(key, (place, *rest))
+                existing = existing.set(key, (place, *rest))
+        return existing
+
     streams = own.streams
     for (index, parent), at in resent.streams.unordered().items():
         if index in added:
             streams = streams.set((added[index], parent), at)
-    return replace(own, items=indexes[0], messages=indexes[1], streams=streams)
+    items, messages = extended(own.items, resent.items), extended(messages, resent.messages)
+    return replace(own, items=items, messages=messages, streams=streams)
