@@ -22,6 +22,7 @@ from .recording import files_of
 # An id is compared up to its first character that a log might escape.
 _PLAIN = r"[-\w:.]*+"
 _VALUE = rf"""\\*+["']\s*+:\s*+\\*+["']({_PLAIN})"""
+# The first letter is left out, so that this also finds keys such as `childSessionId`.
 _SESSION = re.compile(rf"ession(?:Id|_id){_VALUE}", re.ASCII)
 _CONVERSATION = re.compile(rf"{KEY_FIELD}{_VALUE}", re.ASCII)
 _ITEM = re.compile(rf"Id(?:(?<=toolCallId)|(?<=messageId)){_VALUE}", re.ASCII)

@@ -134,7 +134,7 @@ def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
     """How strongly `new` matches `old`. `is_open` means that `old` may have continued unrecorded."""
     shares_id = not set(old.ids).isdisjoint(new.ids) and not _reuses_an_id(old, new)
     if shares_id and not (old.reply or old.calls or new.prompt.endswith(old.prompt)) and not _has_files(old):
-        return NONE  # An unanswered prompt is joined to the next one, and the work is that one's.
+        return NONE  # The agent joined this unanswered prompt to the next one, which owns the work.
     if not shares_id and old.turn.undone > new.turn.undone:
         return NONE
     if not shares_id and old.alias not in new.ids and _has_new_ids(old, new, habits):
@@ -211,7 +211,7 @@ def is_same_call(old: Call | None, new: Call) -> bool:
     """Whether two calls with one id are one call. A restarted agent may use an id again.
 
     A reload often describes a call in another form, so only descriptions of the same form can disagree:
-    inputs with the same first key or, where there is no input, titles with the same first word.
+    inputs with the same first key or, if either has no input, titles with the same first word.
     """
     if old is None:
         return False

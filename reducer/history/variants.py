@@ -10,6 +10,7 @@ from ..containers.text_diff import likeness
 from ..numbering import is_variant
 from .evidence import Marks
 
+# How many existing turns to search for one that is similar.
 _REACH = 50
 
 
