@@ -33,8 +33,9 @@ def test_one_job_two_jobs_and_dask_give_the_same_rows(tmp_path):
         # Dask remembers a call for as long as its future lives, as those of an unfinished run do.
         path, other = tmp_path / "growing", tmp_path / "0000.jsonl"
         save(path, prompt("q"), tool_call("a"))
+        released = set(client.futures)  # The last run's keys may linger, and would never finish again.
         unfinished = corpus_stats([other, path], client.get_executor(), by="tool")
-        wait([Future(key, client) for key in list(client.futures)])
+        wait([Future(key, client) for key in set(client.futures) - released], timeout=60)
         save(path, prompt("q"), tool_call("a"), tool_call("b"))
         _, grown = corpus_stats([other, path], client.get_executor(), by="tool")
         assert [len(list(unfinished)[1].rows), len(grown.rows)] == [1, 2]
