@@ -9,12 +9,13 @@ import sys
 from collections.abc import Callable
 from typing import IO, Any
 
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # For each format's magic bytes, the module whose `open` reads that format.
 _MODULES = {
     b"\x1f\x8b": "gzip",
     b"BZh": "bz2",
     b"\xfd7zXZ\x00": "lzma",
-    b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+    b"\x28\xb5\x2f\xfd": ZSTD,
 }
 MAGIC = tuple(_MODULES)
 ENDINGS = (".gz", ".bz2", ".xz", ".zst")

@@ -38,7 +38,7 @@ def test_folding_loads_only_what_the_reducer_needs():
         "asyncio",
         "sqlite3",
         "hypothesis",
-        "zstandard",
+        "backports.zstd",
     }
 
 

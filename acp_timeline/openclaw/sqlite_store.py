@@ -1,13 +1,13 @@
 """Reads transcripts from the SQLite database of OpenClaw 2026.9."""
 
 import functools
+import importlib
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
 
-import zstandard
-
+from ..compression import ZSTD
 from ..files import InputError
 from .history import History, history_of, parsed
 
@@ -85,9 +85,8 @@ def _database_history(path: Path, session_id: str) -> History:
 
 
 def _unpacked(packed: bytes | None) -> str:
+    zstd = importlib.import_module(ZSTD)
     try:
-        return (
-            zstandard.ZstdDecompressor().stream_reader(packed or b"").read(_MAX_ROW).decode(errors="replace")
-        )
-    except zstandard.ZstdError:
+        return str(zstd.ZstdDecompressor().decompress(packed or b"", _MAX_ROW), errors="replace")
+    except zstd.ZstdError:
         return ""

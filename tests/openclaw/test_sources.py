@@ -5,8 +5,7 @@ from contextlib import closing
 from pathlib import PureWindowsPath
 
 import pytest
-import zstandard
-from helpers import as_lines, save
+from helpers import as_lines, save, zstd
 from openclaw.cases import flat, said, stored
 
 from acp_timeline import InputError, export, recover
@@ -57,9 +56,7 @@ def database(tmp_path):
             INSERT INTO session_nodes VALUES ('{KEY}', 's');"""
         )
         for seq, record in enumerate(RECORDS[:3]):
-            row = (
-                (None, zstandard.compress(json.dumps(record).encode())) if seq else (json.dumps(record), None)
-            )
+            row = (None, zstd.compress(json.dumps(record).encode())) if seq else (json.dumps(record), None)
             connection.execute("INSERT INTO transcript_events VALUES ('s', ?, ?, ?)", (seq, *row))
     return path
 
