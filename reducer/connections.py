@@ -12,7 +12,7 @@ from .containers.index import Index
 from .containers.vector import changed_places
 from .cursors import Retries
 from .history.reloads import advance
-from .origin import Agent, Origin, OtherConnections, Suspended
+from .origin import Agent, Origin, Suspended
 from .spending import note_exit
 from .state import NO_RELOADS, WORKING, Session, State
 from .turns import close_the_past, end_turn, settle, with_turns
@@ -90,7 +90,7 @@ def _is_one_sided(state: State) -> bool:
 
 def _change_connection(state: State, event: ev.ConnectionChanged) -> State:
     left = Suspended(state.client, state.agent, state._listed, state._at_restart)
-    others = state._others.by_number.set(state._origin.connection, left)
+    others = state._others.set(state._origin.connection, left)
     entered = others.find(event.connection) or Suspended(None, None, state._listed, state.sessions)
     return changed(
         state,
@@ -100,7 +100,7 @@ def _change_connection(state: State, event: ev.ConnectionChanged) -> State:
         _listed=entered.listed,
         _at_restart=entered._at_restart,
         _origin=Origin(event.connection, event.file),
-        _others=OtherConnections(others),
+        _others=others,
     )
 
 

@@ -1,4 +1,4 @@
-"""Stores sessions in the state, and follows the links between parents and subagents."""
+"""Stores sessions in the state, and follows the links between parents, subagents and forks."""
 
 from collections.abc import Iterable, Iterator
 
@@ -20,6 +20,16 @@ def lineage(state: State, session_id: str | None) -> Iterator[Session]:
     while session_id is not None and (session := state.session(session_id)):
         yield session
         session_id = session.parent_id
+
+
+def ancestors(state: State, session: Session) -> list[Session]:
+    """The session that this one was forked from, then that session's own source, and so on."""
+    found = {session.id: session}
+    while session.forked_from is not None and (parent := state.session(session.forked_from)):
+        if parent.id in found:
+            break
+        found[parent.id] = session = parent
+    return list(found.values())[1:]
 
 
 def children(state: State, session: Session) -> list[Session]:

@@ -45,7 +45,8 @@ def _append_elsewhere(session: Session, event: MessageChunk) -> Session:
     parent, key = event.parent_tool_call_id, None if event.message_id is None else message_key(event)
     new = _extended(_new_message(event.role, event.message_id), event.content)
     found = find_message(session, key) if key else None
-    if key is None or found is None:
+    # History comes in order, so an id from one of its earlier turns was reused by a restarted agent.
+    if key is None or found is None or (session.loading and found[0] != current_place(session, parent)):
         return add_item(*target(session, event, parent), new, event, key, parent)
     # `found` is the turn's place, the index of the first segment, and that of the last one if there are
     # several.

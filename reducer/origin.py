@@ -6,7 +6,6 @@ from attrs import field, frozen
 
 from acp_timeline.events import Handshake, ListedSession
 
-from .containers.index import Index
 from .containers.vector import EMPTY, Vector
 
 # For a field that only lets the reducer skip work. A checkpoint leaves it out.
@@ -35,8 +34,3 @@ class Suspended:
     agent: Handshake | None = None
     listed: tuple[ListedSession, ...] = ()
     _at_restart: Vector[Any] = field(default=EMPTY, alias="_at_restart", metadata=NOT_SAVED)
-
-
-@frozen
-class OtherConnections:
-    by_number: Index[int, Suspended] = Index()

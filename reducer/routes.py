@@ -140,6 +140,13 @@ def _by_role(of_agent: Handler, of_user: Handler) -> Route:
     return route
 
 
+_to_rewound = _live_or_resent(rewinds.rewind)
+
+
+def _rewind(state: State, event: ev.Rewound) -> State:
+    return _to_rewound(state, rewinds.in_fork(state, event))
+
+
 def _to_prompt(handle: Handler) -> Route:
     route = _to_session(handle)
     return lambda state, event: route(reloads.on_prompt_answer(state, event), event)
@@ -207,7 +214,7 @@ ROUTES: dict[type, Route] = {
     ev.MessageChunk: _by_role(messages.append_chunk, user_messages.append_chunk),
     ev.MessageUpdate: _by_role(messages.update_message, user_messages.update_message),
     ev.Steered: _live_or_resent(user_messages.steer),
-    ev.Rewound: _live_or_resent(rewinds.rewind),
+    ev.Rewound: _rewind,
     ev.RewindPoint: _to_turn(rewinds.note_rewind_point),
     ev.TurnFailed: _to_turn(prompts.fail_turn),
     ev.SteeringSent: _live(user_messages.await_steering),

@@ -39,6 +39,8 @@ class Meter(Struct, frozen=True, gc=False):
     turn_id: str | None = None
     start: Json | None = None
     is_in_turn: bool = False
+    # Another reload was requested after `latest` was reported, so `latest` may lack that reload's turns.
+    is_before_reload: bool = False
     # For an agent with a total per process: each connection's total, and the total a new process starts at.
     by_connection: Index[int, Json] = Index()
     saved: Json | None = None
@@ -90,7 +92,7 @@ def measure(
             return replace(meter, by_connection=meter.by_connection.set(connection, total)), figures
         return replace(set_total(meter, session, place, total), start=None), figures
     if not is_same_turn and _missed_work(meter, session, place):
-        meter = replace(meter, latest=None, by_connection=Index())
+        meter = forgotten(meter)
     own = meter.by_connection.find(connection)
     if meter.connection != connection and not (counts_apart or meter.seems_apart):
         if _contradicts(meter, total, has_worked=bool(turn.items)):
@@ -117,6 +119,7 @@ def set_total(meter: Meter, session: "Session", place: int | None, total: Json |
         turn_id=session.turns[-1 if place is None else place].id if session.turns else None,
         start=total,
         is_in_turn=place is not None,
+        is_before_reload=False,
         by_connection=meter.by_connection.set(connection, total),
         saved=None,
         had_two_windows=meter.had_two_windows or meter.connection not in (None, connection),
@@ -138,6 +141,18 @@ def after_exit(meter: Meter, connection: int, *, is_clean: bool) -> Meter:
     return replace(meter, connection=None, saved=own if is_kept else None, had_two_windows=False)
 
 
+def before_reload(meter: Meter, session: "Session") -> Meter:
+    """Note that a total from an earlier load includes the turns so far, but none that this reload adds."""
+    if meter.is_in_turn or not session.turns:
+        return meter
+    last = meter.turn_id if _missed_work(meter, session, len(session.turns)) else session.turns[-1].id
+    return replace(meter, turn_id=last, is_before_reload=True)
+
+
+def forgotten(meter: Meter) -> Meter:
+    return replace(meter, latest=None, by_connection=Index())
+
+
 def _ran_at_once(meter: Meter, session: "Session", place: int) -> int | None:
     """The place of the turn that reported the latest total, if it overlapped this one in another window."""
     last = session.place_of(meter.turn_id or "") if meter.is_in_turn else None
@@ -154,7 +169,7 @@ def _missed_work(meter: Meter, session: "Session", place: int) -> bool:
         return True
     # A total that comes with a load includes the turns of that load. A new session's zero does not.
     is_from_opening = not meter.is_in_turn and meter.connection == session._origin.connection
-    has_history = is_from_opening and meter.latest != ZERO
+    has_history = is_from_opening and meter.latest != ZERO and not meter.is_before_reload
     between = (session.turns[each] for each in range(last + 1, place))
     return any(turn.items and not (turn.replayed and has_history) for turn in between)
 

@@ -8,7 +8,18 @@ from acp_timeline.events import KEEP, Cost, Counting, Json, SessionOpened, Turns
 from acp_timeline.events.copying import changed, copier, maker
 
 from .containers.vector import Vector
-from .running_totals import ZERO, Meter, Spending, after_exit, measure, money, rise, set_total
+from .running_totals import (
+    ZERO,
+    Meter,
+    Spending,
+    after_exit,
+    before_reload,
+    forgotten,
+    measure,
+    money,
+    rise,
+    set_total,
+)
 from .state import Context, Session, Turn
 from .token_counts import counts_in, take_total
 from .turns import change_turn, latest_place
@@ -77,14 +88,31 @@ def note_exit(session: Session, exit_code: int | None) -> Session:
     return changed(session, _spending=replace(spending, cost=cost, tokens=tokens))
 
 
-def note_new_turns(session: Session, places: Collection[int]) -> Session:
-    """A reload added turns at `places`. If they lie between two live turns, clear the later one's figures.
+def note_reload(session: Session) -> Session:
+    return _with_meters(session, lambda meter: before_reload(meter, session))
 
-    Those figures included the added turns. Turns added at the end need nothing: the next total detects them.
+
+def note_unseen_end(session: Session, turn: Turn) -> Session:
+    """A reload has ended `turn`, so a total that came during that turn lacks the rest of its work."""
+    return _with_meters(
+        session, lambda meter: forgotten(meter) if meter.is_in_turn and meter.turn_id == turn.id else meter
+    )
+
+
+def _with_meters(session: Session, change: Callable[[Meter], Meter]) -> Session:
+    old = session._spending
+    return changed(session, _spending=replace(old, cost=change(old.cost), tokens=change(old.tokens)))
+
+
+def note_new_turns(session: Session, places: Collection[int], *, began_at_zero: bool) -> Session:
+    """A reload added turns at `places`. Clear the figures of the next live turn, which included them.
+
+    Turns added at the end need nothing: the next total detects them. Turns added at the start are older
+    than the first total, unless the session began at zero in the recording.
     """
     turns, added = session.turns, set(places)
     for first in places:
-        if first == 0 or first - 1 in added:
+        if (first == 0 and not began_at_zero) or first - 1 in added:
             continue
         has_gap = False
         for place in range(first, len(turns)):

@@ -30,7 +30,7 @@ from .cursors import Cursors, History, Positions, Retries
 from .history.phases import AWAITED, Phase
 from .items import Item, Prompt, Supplement, Terminal
 from .numbering import Numbering, generation_and_number
-from .origin import NOT_SAVED, Agent, Origin, OtherConnections
+from .origin import NOT_SAVED, Agent, Origin, Suspended
 from .running_totals import Spending
 
 MAX_DIAGNOSTICS = 1000
@@ -246,7 +246,7 @@ class State(_Drawn):
     _at_restart: Vector[Session] = field(default=EMPTY, eq=False, alias="_at_restart", metadata=NOT_SAVED)
     _agent: Agent = field(default=Agent(), eq=False, alias="_agent")
     _origin: Origin = field(default=Origin(), eq=False, alias="_origin")
-    _others: OtherConnections = field(default=OtherConnections(), eq=False, alias="_others")
+    _others: Index[int, Suspended] = field(default=Index(), eq=False, alias="_others")
     # The open reloads, by the id of the session that is loaded.
     _reloads: Index[str, Reload] = field(default=Index(), eq=False, alias="_reloads")
     # For each session in a reload, subagents too, the id of the session that is loaded.

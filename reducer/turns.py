@@ -52,6 +52,11 @@ def with_history(session: Session, **history: Any) -> Session:
     return changed(session, _history=replace(session._history, **history))
 
 
+def began_live(session: Session) -> bool:
+    """Whether we saw the session's very first turn run."""
+    return bool(session._history.has_start and session.turns and not session.turns[0].replayed)
+
+
 def next_number(session: Session) -> int:
     return max(len(session.turns) + session._numbering.offset, session._numbering.least)
 

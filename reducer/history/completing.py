@@ -2,17 +2,18 @@
 
 from typing import cast
 
-from acp_timeline.events import Event, TextBlock
+from acp_timeline.events import Block, Event, TextBlock
 from acp_timeline.events.copying import changed
 
-from ..containers.vector import appended, vector
+from .. import spending
+from ..containers.vector import EMPTY, appended, vector
 from ..cursors import Key
 from ..items import OPEN_STATUSES, Compaction, Item, Message, Plan, Subagent, Task, ToolCall, is_blank
 from ..messages import filled, message_key
 from ..placing import add_item, note_place, put_item
 from ..state import Session, Turn
 from ..turns import change_turn, end_turn, settle
-from .evidence import letters, marks_of, unknown_calls
+from .evidence import input_of, letters, marks_of, unknown_calls
 
 _UNDECIDED = (*OPEN_STATUSES, "unfinished")
 
@@ -43,7 +44,7 @@ def completed(session: Session, place: int, parts: list[Turn]) -> Session:
             counting=last.counting,
             cut_off=False,
         )
-        return end_turn(session, place, changed(turn, ended=True))
+        return end_turn(spending.note_unseen_end(session, turn), place, changed(turn, ended=True))
     turn = settle(session, changed(turn, ended=True)) if old.ended else turn
     # If the reload adds nothing, the turn stays the same object.
     return changed(session, turns=session.turns.set(place, old if turn == old else turn))
@@ -81,6 +82,7 @@ class _Completion:
                 self._unnamed.setdefault(item.title, []).append(index)
         self._said = {speaker: "".join(each) for speaker, each in pieces.items()}
         self._resent: dict[object, int] = {}
+        self._media = [block for item in items if isinstance(item, Message) for block in _media_of(item)]
 
     def add(self, item: Item) -> None:
         if isinstance(item, Message):
@@ -93,8 +95,7 @@ class _Completion:
     def _find(self, item: Item) -> int | None:
         index = self._places.get(_key(item) or (object,))
         if isinstance(item, ToolCall):
-            if index is None and (alike := self._unnamed.get(item.title)):
-                index = alike[0]
+            if index is None and (index := self._renamed(item)) is not None:
                 self.session = note_place(self.session, (ToolCall, item.tool_call_id), self._place, index)
             if index is not None and isinstance(old := self._old(index), ToolCall):
                 self._unnamed[old.title] = [
@@ -102,11 +103,22 @@ class _Completion:
                 ]
         return index
 
+    def _renamed(self, call: ToolCall) -> int | None:
+        """The existing call with this one's title, unless their inputs differ."""
+        given = input_of(call)
+        for index in self._unnamed.get(call.title, ()):
+            if given is None or input_of(cast(ToolCall, self._old(index))) in (None, given):
+                return index
+        return None
+
     def _add_message(self, message: Message) -> None:
         speaker, text = _speaker(message), letters(message.text)
+        media = [block for block in _media_of(message) if block not in self._media]
         said, start = self._said.get(speaker, ""), self._resent.get(speaker, 0)
         if (found := said.find(text, start)) >= 0 and (text or speaker in self._last):
             self._resent[speaker] = found + len(text)
+            if media:
+                self._append(filled(changed(message, blocks=EMPTY, tail="", tail_extra=None), media), None)
             return
         index = self._last.get(speaker)
         last = None if index is None or start == len(said) else self._old(index)
@@ -114,7 +126,8 @@ class _Completion:
         if index is not None and isinstance(last, Message):
             for seen in (said[start:], letters(last.text)):
                 if seen and text.startswith(seen):
-                    self._put(index, filled(last, [TextBlock(_after(message.text, len(seen), last.text))]))
+                    rest = TextBlock(_after(message.text, len(seen), last.text))
+                    self._put(index, filled(last, [rest, *media]))
                     if message.message_id is not None:
                         self.session = note_place(self.session, message_key(message), self._place, index)
                     return
@@ -138,6 +151,10 @@ class _Completion:
 
 def _speaker(message: Message) -> object:
     return message.role, message.parent_tool_call_id
+
+
+def _media_of(message: Message) -> list[Block]:
+    return [block for block in message.content if type(block) is not TextBlock]
 
 
 def _key(item: Item) -> Key | None:

@@ -80,13 +80,16 @@ def ids_of(turn: Turn) -> tuple[tuple[str, str], ...]:
     return tuple(ids)
 
 
+def input_of(call: ToolCall) -> str | None:
+    return call.raw_input.text if call.raw_input and call.raw_input.text != "{}" else None
+
+
 def marks_of(turn: Turn, alias: tuple[str, str] | None = None) -> Marks:
     lines: list[str] = []
     steering, calls, size = [], [], 0
     for item in turn.items:
         if type(item) is ToolCall:
-            given = item.raw_input.text if item.raw_input else "{}"
-            calls.append(Call(item.tool_call_id, item.title, None if given == "{}" else given, size))
+            calls.append(Call(item.tool_call_id, item.title, input_of(item), size))
         elif type(item) is Message and item.parent_tool_call_id is None:
             if item.role == "agent":
                 more = [line for line in map(letters, item.text.splitlines()) if line]
@@ -132,7 +135,7 @@ def may_grow(turn: Turn) -> bool:
 
 def strength(old: Marks, new: Marks, habits: Habits, *, is_open: bool) -> int:
     """How strongly `new` matches `old`. `is_open` means that `old` may have continued unrecorded."""
-    shares_id = not set(old.ids).isdisjoint(new.ids) and not _reuses_an_id(old, new)
+    shares_id = share_an_id(old, new)
     if shares_id and not (old.reply or old.calls or new.prompt.endswith(old.prompt)) and not _has_files(old):
         return NONE  # The agent joined this unanswered prompt to the next one, which owns the work.
     if not shares_id and old.turn.undone > new.turn.undone:
@@ -222,12 +225,12 @@ def is_same_call(old: Call | None, new: Call) -> bool:
     return not (old.title and new.title) or old.title.partition(" ")[0] != new.title.partition(" ")[0]
 
 
-def _reuses_an_id(old: Marks, new: Marks) -> bool:
-    """Whether the turns share only call ids, and each of those stands for another call."""
-    calls = {each.id: each for each in old.calls}
+def share_an_id(old: Marks, new: Marks) -> bool:
+    """A call's id counts only if it stands for the same call in both turns."""
     if any(kind != "call" for kind, _ in set(old.ids).intersection(new.ids)):
-        return False
-    return not any(is_same_call(calls.get(each.id), each) for each in new.calls)
+        return True
+    calls = {each.id: each for each in old.calls}
+    return any(is_same_call(calls.get(each.id), each) for each in new.calls)
 
 
 def unknown_calls(old: Marks, new: Marks) -> list[Call]:
@@ -282,10 +285,11 @@ def _goes_on(old: Marks, new: Marks, habits: Habits) -> bool:
 
 
 def _share_a_line(old: Marks, new: Marks) -> bool:
-    return (
-        not (old.reply and new.reply)
-        or any(line in old.reply for line in new.reply_lines)
-        or any(line in new.reply for line in old.reply_lines)
+    """Lines with no letter or digit do not count, because unrelated replies share lines such as ```."""
+    return not (old.reply and new.reply) or any(
+        line in other.reply and (line == one.reply or any(map(str.isalnum, line)))
+        for one, other in ((old, new), (new, old))
+        for line in one.reply_lines
     )
 
 

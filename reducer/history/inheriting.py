@@ -5,9 +5,9 @@ from math import inf
 
 from acp_timeline.events.copying import changed
 
-from ..family import put_session
+from ..family import ancestors, put_session
 from ..state import Session, State
-from ..turns import with_history
+from ..turns import began_live, with_history
 from .evidence import Marks, marks_of
 from .lookup import Keys, places_to_compare, sessions_that_share
 from .matching import match
@@ -36,7 +36,7 @@ def origins_of(
         (
             entry
             for each in (*relatives, session)
-            for entry in _own_turns(state, each, keys, _last_copied(state, session, each))
+            for entry in _own_turns(state, each, keys, _last_copied(session, each))
         ),
         key=lambda entry: entry[0],
     )
@@ -57,31 +57,19 @@ def origins_of(
     return {index: pool[at][1:] for index, at in pairs.items() if at not in own}
 
 
-def ancestors(state: State, session: Session) -> list[Session]:
-    """The session that this one was forked from, then that session's own source, and so on."""
-    found = {session.id: session}
-    while session.forked_from is not None and (parent := state.session(session.forked_from)):
-        if parent.id in found:
-            break
-        found[parent.id] = session = parent
-    return list(found.values())[1:]
-
-
 def relatives_of(state: State, session: Session, resent: Sequence[Keys]) -> list[Session]:
     """The other main sessions that may have run some of the resent turns."""
     sharing = filter(None, map(state.session, set(sessions_that_share(state, session, resent))))
-    near = [session, *(each for each in sharing if _has_same_agent(each, session))]
-    found: dict[str, Session] = {}
-    while near:
-        one = near.pop()
-        found[one.id] = one
-        if one.forked_from is not None and one.forked_from not in found:
-            near += filter(None, [state.session(one.forked_from)])
+    found = {
+        one.id: one
+        for each in (session, *(each for each in sharing if _may_be_related(state, session, each)))
+        for one in (each, *ancestors(state, each))
+    }
     others = (each for each in found.values() if each.id != session.id and each.parent_id is None)
     return sorted(others, key=lambda each: state._places[each.id])
 
 
-def _last_copied(state: State, session: Session, other: Session) -> float:
+def _last_copied(session: Session, other: Session) -> float:
     """The place of the last turn that `other` ran live and that `session` can have a copy of."""
     if other.forked_from == session.id and other._history.forked_after is not None:
         return -1  # A parent has none of its fork's turns.
@@ -90,8 +78,13 @@ def _last_copied(state: State, session: Session, other: Session) -> float:
     return inf
 
 
-def _has_same_agent(one: Session, other: Session) -> bool:
-    return None in (one.agent.name, other.agent.name) or one.agent.name == other.agent.name
+def _may_be_related(state: State, session: Session, other: Session) -> bool:
+    """Unrelated sessions may share an id such as `call_1`. A session that began live is no one's fork."""
+    if None not in (session.agent.name, other.agent.name) and session.agent.name != other.agent.name:
+        return False
+    if session.conversation is not None or not began_live(session):
+        return True
+    return any(each.id == session.id for each in ancestors(state, other))
 
 
 def _own_turns(

@@ -177,7 +177,8 @@ def _is_named_part(old: Marks, new: Marks) -> bool:
     calls = {call.id: call for call in old.calls}
     if not all(is_same_call(calls.get(call.id), call) for call in new.calls):
         return False
-    return (any if new.reply and not new.calls else all)(line in old.reply for line in new.reply_lines)
+    shared = sum(len(line) for line in new.reply_lines if line in old.reply)
+    return shared == len(new.reply) if new.calls else 2 * shared >= len(new.reply)
 
 
 def _is_next_part(old: Marks, new: Marks, unsent: set[str], habits: Habits) -> bool:

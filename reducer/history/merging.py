@@ -8,16 +8,15 @@ from acp_timeline.events.copying import changed
 from .. import spending
 from ..containers.index import Index
 from ..containers.vector import vector
-from ..family import put_session
+from ..family import ancestors, put_session
 from ..items import Subagent
 from ..placing import find_item
 from ..sessions import forget_message_ids
 from ..state import WORKING, Reload, Session, State, Turn
-from ..turns import change_turn, close_the_past, end_turn, reopen_turn, start_turn, with_history
+from ..turns import began_live, change_turn, close_the_past, end_turn, reopen_turn, start_turn, with_history
 from . import naming
 from .completing import completed
 from .evidence import may_grow
-from .inheriting import ancestors
 from .inserting import with_new_turns
 from .lookup import index_again, indexed
 from .plan import MergePlan, plan_for
@@ -134,6 +133,7 @@ def _with_inherited(
 
 
 def _merged(session: Session, resent: Session, plan: MergePlan, reload: Reload) -> Session:
+    began_at_zero = began_live(session)
     parts: dict[str, list[Turn]] = {}
     for index, place in sorted(plan.repeats.items()):
         parts.setdefault(session.turns[place].id, []).append(resent.turns[index])
@@ -153,7 +153,7 @@ def _merged(session: Session, resent: Session, plan: MergePlan, reload: Reload) 
     if running := resent.running_turn:
         session = _going_on(session, running)
     added = [session.place_of(resent.turns[index].id) or 0 for index in plan.new]
-    return close_the_past(spending.note_new_turns(session, added))
+    return close_the_past(spending.note_new_turns(session, added, began_at_zero=began_at_zero))
 
 
 def _going_on(session: Session, resent: Turn) -> Session:

@@ -12,7 +12,7 @@ from ..containers.vector import Vector, appended, changed_places
 from ..family import put_session
 from ..state import Reload, Session, State, Turn
 from ..turns import close_the_past, with_turns
-from .evidence import Habits, adds_nothing, marks_of, may_grow
+from .evidence import Habits, adds_nothing, marks_of, may_grow, share_an_id
 from .lookup import PER_KEY, keys_of, similar_places
 from .merging import carried_over
 
@@ -31,7 +31,7 @@ def previewed(state: State, reload: Reload, before: State) -> State:
     elif not reload.is_awaited:
         session, turns = state.sessions[state._places[sessions[0].id]], sessions[0].turns
         for index in changed_places(before.sessions[0].turns, turns):
-            session = _with_turn(state, session, turns[index], is_last=index == len(turns) - 1)
+            session = _with_turn(state, session, turns, index)
         state = put_session(state, session)
     return state
 
@@ -47,11 +47,12 @@ def without_preview(state: State, reload: Reload) -> State:
     return state
 
 
-def _with_turn(state: State, session: Session, turn: Turn, *, is_last: bool) -> Session:
+def _with_turn(state: State, session: Session, resent: Vector[Turn], index: int) -> Session:
+    turn = resent[index]
     place = session.place_of(turn.id)
     is_new = place is not None
-    if is_last and 0 < len(turn.items) <= _FIRST_ITEMS:
-        is_new = _looks_new(state, session, turn)
+    if index == len(resent) - 1 and 0 < len(turn.items) <= _FIRST_ITEMS:
+        is_new = _looks_new(state, session, resent)
     if place is not None:
         return _showing(session, session.turns.set(place, turn) if is_new else session.turns[:place])
     if not is_new:
@@ -67,11 +68,18 @@ def _showing(session: Session, turns: Vector[Turn]) -> Session:
     return shown if len(turns) == len(session.turns) else close_the_past(shown)
 
 
-def _looks_new(state: State, session: Session, turn: Turn) -> bool:
-    new = marks_of(turn)
+def _looks_new(state: State, session: Session, resent: Vector[Turn]) -> bool:
+    """Whether the last resent turn repeats no existing one. Each existing turn is repeated only once."""
+    turn = resent[-1]
+    new, fitting = marks_of(turn), 0
     for place in similar_places(state, session, [keys_of(turn, None)], PER_KEY):
         old = marks_of(session.turns[place])
-        goes_on = may_grow(old.turn) and new.reply.startswith(old.reply)
-        if goes_on or not set(old.ids).isdisjoint(new.ids) or adds_nothing(old, new, Habits()):
+        if share_an_id(old, new):
             return False
-    return True
+        goes_on = may_grow(old.turn) and new.reply.startswith(old.reply)
+        fitting += goes_on or adds_nothing(old, new, Habits())
+    if fitting >= PER_KEY:  # The index may have forgotten more such turns.
+        return False
+    recent = map(resent.__getitem__, range(max(len(resent) - 1 - PER_KEY, 0), len(resent) - 1))
+    alike = (marks_of(each) for each in recent if each.prompt == turn.prompt)
+    return sum(each.reply == new.reply for each in alike) >= fitting

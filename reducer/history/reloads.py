@@ -15,6 +15,7 @@ from ..family import lineage, put_session
 from ..logs import note_fault
 from ..numbering import Numbering, generation_and_number, is_variant
 from ..sessions import forget_message_ids
+from ..spending import note_reload
 from ..state import NO_RELOADS, Reload, Session, State
 from ..subagents import cycle
 from ..turns import change_turn, close_the_past, next_number, with_cursors, with_history
@@ -153,7 +154,7 @@ def on_request(state: State, event: ev.LoadStarted | ev.ResumeStarted) -> State:
     session = close_the_past(state.sessions[state._places[event.session_id]])
     if isinstance(event, ev.LoadStarted):
         cue: Cue = "read" if event.is_read else "load"
-        return advance(put_session(state, session), session.id, cue, is_partial=event.is_partial)
+        return advance(put_session(state, note_reload(session)), session.id, cue, is_partial=event.is_partial)
     session = (
         session if session.turns else with_history(session, has_start=session._history.has_start or False)
     )
@@ -198,7 +199,8 @@ def _stops_short(state: State, session: Session, reload: Reload) -> bool:
     if any(session.turns[place].cut_off for place in plan.repeats.values()):
         return False  # Merge now, because the preview cannot complete a cut-off turn.
     first = reached + (not resent._cursors.joining)
-    return any(session.turns[place].items for place in range(first, len(session.turns)))
+    later = map(session.turns.__getitem__, range(first, len(session.turns)))
+    return any(turn.items and not turn.undone for turn in later)
 
 
 def on_end_marker(state: State, event: ev.ReplayComplete) -> State:

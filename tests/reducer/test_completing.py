@@ -1,7 +1,9 @@
 """What a replay adds to a turn that was cut off."""
 
+import json
+
 import pytest
-from helpers import V2, items, output, state_update, turns
+from helpers import IMAGE, V2, items, output, state_update, turns
 from reloading import RESTART, child, run_of
 
 from acp_timeline.testing.wire import load, prompt, result, say, stop, text, timeline, tool_call, update, user
@@ -112,3 +114,15 @@ def test_a_turn_that_we_saw_end_gets_no_subagent_and_a_new_turn_does():
     assert [(each.id, [turn.parent_turn_id for turn in each.turns]) for each in state.sessions[1:]] == [
         ("kid", ["g1-t1"])
     ]
+
+
+@pytest.mark.parametrize("retold", [[say("Here")], [say("Here it is.")]], ids=["same text", "more text"])
+def test_it_gets_an_image_that_came_after_the_cut(retold):
+    assert json.dumps(completed([say("Here")], [*retold, say(IMAGE)])).count(IMAGE["data"]) == 1
+
+
+def test_a_call_with_the_same_title_and_another_input_is_another_call():
+    first = {"rawInput": {"command": "ls"}, "status": "completed"}
+    seen = [say("Looking around first."), tool_call("a", "bash", **first)]
+    retold = [seen[0], tool_call("x", "bash", rawInput={"command": "rm b"}), tool_call("y", "bash", **first)]
+    assert [item["raw_input"]["command"] for item in completed(seen, retold)["items"][1:]] == ["ls", "rm b"]

@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import V2, session, state_update, turns
-from reloading import RESTART, A, B, C, live, resent, run_of, story
+from reloading import RESTART, A, B, C, live, resent, resume, run_of, story
 
 from acp_timeline.testing.wire import (
     error,
@@ -69,13 +69,17 @@ def test_a_cursor_from_a_reload_leads_to_the_existing_turn():
     assert undone(live(A, B), RESTART, history, rewind("x")) == [False, True]
 
 
-@pytest.mark.parametrize("going_back", [rewind("lost"), by_index(0)])
+@pytest.mark.parametrize("going_back", [rewind("lost"), by_index(1)])
 def test_a_rewind_whose_target_is_not_known_changes_no_turn_and_says_so(going_back):
     state = timeline(request("session/resume", 5, sessionId="s1"), result(5), live(A), going_back)
     assert ([each.code for each in state.diagnostics], state.sessions[0].turns[0].undone) == (
         ["unknown-rewind"],
         False,
     )
+
+
+def test_a_rewind_to_the_very_start_needs_no_counting():
+    assert undone(resume(), live(A, B), by_index(0)) == [True, True]
 
 
 @pytest.mark.parametrize("traffic", [[live(A, B), by_index(1)], [new_session(), live(A, B), by_index(5)]])
@@ -248,3 +252,14 @@ def test_a_turn_that_ends_normally_may_have_failed(traffic):
 def test_a_retry_warning_is_a_notice():
     found = session(prompt("go"), update("session_info_update", _meta=failure("warning", "Retrying")), stop())
     assert ([each["title"] for each in found["notices"]], found["turns"][0]["error"]) == (["Retrying"], None)
+
+
+def test_a_fork_can_go_back_to_a_point_that_only_its_parent_showed():
+    own = [prompt("four", session="s2"), say("Fourth.", session="s2"), stop()]
+    back = [
+        request("_session/rewind", "r", sessionId="s2", cursorId="before:three"),
+        result("r", rewound=True),
+    ]
+    state = timeline(THREE, fork(), own, back)
+    assert [[turn.undone for turn in each.turns] for each in state.sessions] == [[False] * 3, [True]]
+    assert not state.diagnostics

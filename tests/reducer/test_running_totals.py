@@ -216,3 +216,20 @@ def test_a_turn_loses_its_cost_when_a_later_reload_shows_a_turn_before_it():
     traffic = [history("a"), total, handshake(), resume(), priced("c", 6)]
     assert costs(*traffic) == [None, 5]
     assert costs(*traffic, handshake(), history("a", "b", "c")) == [None] * 3
+
+
+def test_a_total_from_one_load_does_not_cover_the_turns_that_a_later_load_adds():
+    *loading, answer = history("a")
+    first = [*loading, priced("", 2)[2], answer]
+    assert costs(handshake(), first, history(*"ab"), priced("c", 9), priced("d", 10)) == [None, None, None, 1]
+
+
+def test_another_clients_turn_before_our_first_is_not_charged_to_it():
+    assert costs(priced("b", 5), priced("c", 6), handshake(), history(*"abc")) == [None, None, 1]
+
+
+def test_work_that_only_a_reload_showed_is_not_charged_to_the_next_turn():
+    *loading, answer = history("a")
+    ended = wire.update("state_update", state="idle", stopReason="end_turn")
+    reload = [*loading, tool_call("unseen"), ended, answer]
+    assert costs(priced("a", 2)[:-1], handshake(), reload, priced("b", 9), priced("c", 10))[1:] == [None, 1]
