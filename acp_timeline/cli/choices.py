@@ -2,12 +2,9 @@
 
 import re
 from argparse import ArgumentTypeError
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from heapq import nlargest
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from acp_timeline.events.framing.stamps import epoch_seconds
 from acp_timeline.reducer import Session, State, Turn
 
 from ..files import InputError
@@ -54,23 +51,6 @@ def chosen_turns(
             raise InputError(f"{recording}: no turn {last or first}; the session has {len(turns)}")
     places = {place for first, last in ranges for place in range(first - 1, last or len(turns))}
     return sessions[0], [turns[place] for place in sorted(places)]
-
-
-def newest_turns(sessions: Iterable[Session], count: int) -> Counter[str]:
-    """For each session, how many of the newest `count` turns it has."""
-    ages = ((age, place, each.id) for place, each in enumerate(sessions) for age in _ages(each))
-    return Counter(name for *_, name in nlargest(count, ages))
-
-
-def _ages(session: Session) -> Iterator[tuple[float, int]]:
-    """A sort key of time and line number for each turn. For a single recording, only the line counts.
-
-    In a folder, a turn without a start time, such as a reloaded one, takes the time of the turn before it.
-    """
-    time = 0.0 if any(turn.started_at for turn in session.turns) else epoch_seconds(session.updated_at) or 0
-    for turn in session.turns:
-        time = max(time, turn.started_at or 0)
-        yield time if turn.file else 0, turn.line or 0
 
 
 def _listed(sessions: Iterable[Session]) -> str:

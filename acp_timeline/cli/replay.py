@@ -24,7 +24,7 @@ from ..openclaw.command import AgentFiles
 from ..reading import read
 from ..reading.folder import Folder, is_folder
 from . import flags
-from .choices import chosen_turns, named_session, newest_turns
+from .choices import chosen_turns, named_session
 from .destination import Destination
 from .output import warn, warn_of
 from .reading import groups_with_progress, one_group, open_folder, read_with_progress, report_unread
@@ -105,7 +105,7 @@ def _states(options: Options, folder: Folder) -> Iterator[State]:
         yield replay(one_group(folder, [options.session]).events)
     elif options.last:
         roots = (each for state in each_group for each in state.sessions if each.parent_id is None)
-        yield replay(one_group(folder, list(newest_turns(roots, options.last))).events)
+        yield replay(one_group(folder, list(excerpts.newest_turns(roots, options.last))).events)
     elif options.is_in_parts and not options.turns:
         yield from each_group
     else:
@@ -176,8 +176,7 @@ def _excerpt(state: State, name: str | None, options: Options) -> Document:
     if options.last:
         roots = named or [each for each in state.sessions if each.parent_id is None]
         if sum(len(each.turns) for each in roots) > options.last:
-            counts = newest_turns(roots, options.last)
-            return excerpts.of_turns(state, {s.id: s.turns[-counts[s.id] :] for s in roots if counts[s.id]})
+            return excerpts.of_turns(state, excerpts.newest(roots, options.last))
     return excerpts.of_session(state, named[0]) if named else export(state)
 
 

@@ -31,7 +31,7 @@ _FIGURES = {
     "waiting": "wait_seconds",
     "tools": "tool_seconds",
 }
-_NARROWEST = {"session": 26, "file": 14, "cost": 30}
+_NARROWEST = {"session": 48, "file": 14, "cost": 30}
 _SHORTEST_ID, _GAP = 8, "  "
 
 

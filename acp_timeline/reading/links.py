@@ -30,7 +30,8 @@ _LIST = re.compile(r'"sessions"\s*:\s*(?=\[)')
 _PLAIN_START = re.compile(_PLAIN, re.ASCII)
 _HEAD, _BLOCK = 2**16, 2**20
 # An id shared by more sessions than this probably comes from a counter, like `call_1`, and not from a fork.
-_MAX_FORKS = 32
+# Long ids in files that only load sessions, as pulled files do, have no such limit.
+_MAX_FORKS, _UNIQUE_LENGTH = 32, 16
 
 
 def plain(name: str) -> str:
@@ -60,27 +61,32 @@ class Links:
     last_start: float = 0
     # Until `finish`: the sessions that have each message id or tool call id.
     _owners: dict[str, tuple[str, ...]] = Factory(dict)
+    # Until `finish`: the first session that has each long id, in a file that creates no session.
+    _first_copies: dict[str, str] = Factory(dict)
 
     def search(self, path: str) -> None:
-        survey, session = Survey(), ""
+        survey, creates_sessions = Survey(), False
+        session: str | None = None
         for text in _blocks(path):
             if not survey.size:
                 self.last_start = max(self.last_start, _start_of(text))
             survey.masks += text.count(redaction.MASK)
             survey.size += len(text)
             survey.checksum = zlib.crc32(text[-1000:].encode(errors="replace"), survey.checksum)
+            creates_sessions = creates_sessions or "session/new" in text
             pieces, session = _by_session(_without_lists(text), session)
             for name, piece in pieces.items():
-                survey.sessions.add(name)
-                self._note_ids(name, piece)
-        survey.sessions = survey.sessions - {""} or {""}
+                if name is not None:
+                    survey.sessions.add(name)
+                    self._note_ids(name, piece, may_be_fork=not creates_sessions)
+        survey.sessions = survey.sessions or {""}
         self.surveys[path] = survey
 
     def finish(self) -> None:
         for first, *others in set(self._owners.values()):
             for other in others if len(others) < _MAX_FORKS else ():
                 self._link(first, other)
-        self._owners = {}
+        self._owners, self._first_copies = {}, {}
 
     def files_by_session(self) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
@@ -103,10 +109,15 @@ class Links:
             if part.surveys:
                 yield part
 
-    def _note_ids(self, session: str, text: str) -> None:
+    def _note_ids(self, session: str, text: str, *, may_be_fork: bool) -> None:
         for key in set(_CONVERSATION.findall(text)):
             self._link(session, full_key(key))
         for item in set(_ITEM.findall(text)):
+            if may_be_fork and len(item) >= _UNIQUE_LENGTH:
+                first = self._first_copies.setdefault(item, session)
+                if first != session:
+                    self._link(first, session)
+                    continue
             owners = self._owners.get(item, ())
             if session not in owners and len(owners) <= _MAX_FORKS:
                 self._owners[item] = (*owners, session)
@@ -140,13 +151,13 @@ def _without_lists(text: str) -> str:
     return "".join([*kept, text[end:]])
 
 
-def _by_session(text: str, latest: str) -> tuple[dict[str, str], str]:
+def _by_session(text: str, latest: str | None) -> tuple[dict[str | None, str], str | None]:
     """Split the text by the session that was last named, starting with `latest`. Also return the last one."""
     names = set(_SESSION.findall(text)) or {latest}
     if len(names) == 1:
         return dict.fromkeys(names, text), names.pop()
-    pieces: dict[str, list[str]] = {}
-    parts = [latest, *_SESSION.split(text)]
-    for name, piece in zip(parts[::2], parts[1::2], strict=True):
+    pieces: dict[str | None, list[str]] = {}
+    parts = _SESSION.split(text)
+    for name, piece in zip([latest, *parts[1::2]], parts[::2], strict=True):
         pieces.setdefault(name, []).append(piece)
     return {name: "".join(each) for name, each in pieces.items()}, parts[-2]

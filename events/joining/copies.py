@@ -1,6 +1,8 @@
 """Drops turns that another file already has, as when a file is a copy, a prefix or a `cut` of another."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
 
 from ..base import Event
 from ..content import TextBlock
@@ -8,13 +10,17 @@ from ..requests import PromptEnded, PromptSent, Rewound, SessionOpened
 from ..updates import MessageChunk, StateUpdate, ToolUpdate
 from .parts import Stretch, Visit
 
+_Start: TypeAlias = tuple[object, ...]
+
+_END = "\0end\0"
+# What joining adds to the id of a second session with that id. A cut of that session keeps it.
+_SUFFIX = re.compile(r"~\d+$")
+
 
 def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
-    """Drop each stretch whose session, agent, start, text and tool calls another stretch already has.
-
-    Redacted text cannot be compared, so a redacted stretch is compared without its text and calls.
-    """
-    originals: dict[object, list[Stretch]] = {}
+    """Drop each stretch whose session, agent, start, text and tool calls another stretch already has."""
+    ordered = sorted(visits, key=lambda each: each.run.precedence)
+    originals: dict[_Start, list[Stretch]] = {}
 
     # By a stretch's identity. The stretch is kept too, so that no other object gets its id.
     texts: dict[int, tuple[Stretch, str]] = {}
@@ -24,14 +30,16 @@ def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
             texts[id(stretch)] = stretch, _words(stretch)
         return texts[id(stretch)][1]
 
-    def is_copy(stretch: Stretch, start: object) -> bool:
-        words = words_in(stretch) if start in originals else ""
-        others = map(words_in, originals.get(start, ()))
-        return any(other.startswith(words) or mask in words + other for other in others)
+    def holds(whole: Stretch, part: Stretch) -> bool:
+        return _holds(words_in(whole), words_in(part), mask, is_dated=bool(part[0][0]))
 
-    for visit in sorted(visits, key=lambda each: each.run.precedence):
-        starts = [(visit.session_id, visit.run.agent, _start(stretch)) for stretch in visit.stretches]
-        copies = list(map(is_copy, visit.stretches, starts))
+    continuing = _drop_beginnings(ordered, holds)
+    for visit in (each for each in ordered if each.stretches):
+        starts = [_start(visit, stretch) for stretch in visit.stretches]
+        copies = [
+            any(holds(other, stretch) for other in originals.get(start, ()))
+            for stretch, start in zip(visit.stretches, starts, strict=True)
+        ]
         if any(copies):
             has_words = [bool(words_in(stretch)) for stretch in visit.stretches]
             if all(copy for copy, words in zip(copies, has_words, strict=True) if words):
@@ -41,7 +49,7 @@ def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
         copied_turns = {
             place for place, copy in enumerate(copies) if copy and has_prompt(visit.stretches[place])
         }
-        if copied_turns:
+        if copied_turns or visit in continuing:
             # The original began the session, so this visit only continues it.
             visit.stretches = [
                 [entry for entry in stretch if not opens_new(entry[2])]
@@ -49,6 +57,35 @@ def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
                 if place not in copied_turns
             ]
         yield visit
+
+
+def _drop_beginnings(visits: list[Visit], holds: Callable[[Stretch, Stretch], bool]) -> set[Visit]:
+    """Drop a visit's last turn if a later visit has more of it. Return those later visits."""
+    last_turns: dict[_Start, list[Visit]] = {}
+    continuing = set()
+    for visit in visits:
+        for stretch in visit.stretches if last_turns else ():
+            earlier = last_turns.get(_start(visit, stretch), [])
+            for other in list(earlier):
+                if holds(stretch, other.stretches[-1]) and not holds(other.stretches[-1], stretch):
+                    other.stretches.pop()
+                    earlier.remove(other)
+                    continuing.add(visit)
+        if visit.open and has_prompt(visit.stretches[-1]):
+            last_turns.setdefault(_start(visit, visit.stretches[-1]), []).append(visit)
+    return continuing
+
+
+def _holds(whole: str, part: str, mask: str, *, is_dated: bool) -> bool:
+    """Whether `part` is a copy of `whole`, or of its beginning.
+
+    Redacted text cannot be compared. An equal time is then enough, but an equal line number is not.
+    """
+    if mask not in whole + part:
+        return whole.startswith(part)
+    one, other = whole.partition(mask)[0], part.partition(mask)[0]
+    agrees = is_dated or one.startswith(other) or other.startswith(one)
+    return agrees and (_END in whole or _END not in part)
 
 
 def has_prompt(stretch: Stretch) -> bool:
@@ -59,10 +96,11 @@ def opens_new(event: Event) -> bool:
     return type(event) is SessionOpened and event.is_new
 
 
-def _start(stretch: Stretch) -> object:
-    """Identifies a stretch's start: its time (or its line number, if it has no time) and its method."""
+def _start(visit: Visit, stretch: Stretch) -> _Start:
+    """Identifies a stretch by its session, agent, first method, and time (or else line number)."""
     date, _, event = stretch[0]
-    return round(date, 3) or event.line, getattr(event, "method", None)
+    session = _SUFFIX.sub("", visit.session_id)
+    return session, visit.run.agent, getattr(event, "method", None), round(date, 3) or event.line
 
 
 def _words(stretch: Stretch) -> str:
@@ -76,7 +114,7 @@ def _words_of(event: Event) -> str:
         case ToolUpdate():
             return f"\0{event.tool_call_id}\0"
         case PromptEnded(lost=False) | StateUpdate(state="idle"):
-            return "\0end\0"  # A turn that has ended is not the start of a longer one.
+            return _END  # A turn that has ended is not the start of a longer one.
         case Rewound():
             return f"\0{event.point_id} {event.prompts_kept}\0"
         case PromptSent():

@@ -1,9 +1,11 @@
 """Documents for part of a timeline. They contain nothing from the turns and sessions that are left out."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from heapq import nlargest
 
 from acp_timeline.events.copying import changed
+from acp_timeline.events.framing.stamps import epoch_seconds
 from acp_timeline.reducer import Plan, Session, State, Turn
 from acp_timeline.reducer.containers.index import Index
 from acp_timeline.reducer.containers.vector import EMPTY, vector
@@ -21,10 +23,27 @@ def of_session(state: State, session: Session) -> Document:
 
 
 def newest(sessions: Sequence[Session], count: int) -> dict[str, Sequence[Turn]]:
-    """The newest `count` turns across all these sessions, by session id."""
-    starts = [(turn.line or 0, place) for place, each in enumerate(sessions) for turn in each.turns[-count:]]
-    shares = Counter(place for _, place in sorted(starts)[-count:])
-    return {sessions[place].id: sessions[place].turns[-share:] for place, share in shares.items()}
+    """The newest `count` turns across all these sessions, by session id. The newest session comes last."""
+    by_id = {each.id: each for each in sessions}
+    shares = reversed(newest_turns(sessions, count).items())
+    return {name: by_id[name].turns[-share:] for name, share in shares}
+
+
+def newest_turns(sessions: Iterable[Session], count: int) -> Counter[str]:
+    """For each session, how many of the newest `count` turns it has."""
+    ages = ((age, place, each.id) for place, each in enumerate(sessions) for age in _ages(each))
+    return Counter(name for *_, name in nlargest(count, ages))
+
+
+def _ages(session: Session) -> Iterator[tuple[float, int]]:
+    """A sort key of time and line number for each turn. For a single recording, only the line counts.
+
+    In a folder, a turn without a start time, such as a reloaded one, takes the time of the turn before it.
+    """
+    time = 0.0 if any(turn.started_at for turn in session.turns) else epoch_seconds(session.updated_at) or 0
+    for turn in session.turns:
+        time = max(time, turn.started_at or 0)
+        yield time if turn.file else 0, turn.line or 0
 
 
 def of_turns(state: State, chosen: Mapping[str, Sequence[Turn]]) -> Document:

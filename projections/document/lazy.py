@@ -106,8 +106,8 @@ class Rows:
 class Rearranged:
     """`rows`, with some left out and others inserted. The inserted ones come from `arrangement`.
 
-    `rest(place)` returns two things: a summary of the parts before that row, which starts with their count,
-    and the parts from that row on.
+    `rest(place)` splits the result at that row, and returns `(head, tail)`. `tail` has the entries from there
+    on. `head` has the number of earlier entries, and then whatever identifies the inserted ones among them.
     """
 
     rows: Rows

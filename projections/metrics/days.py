@@ -16,10 +16,11 @@ DAY_COLUMNS = [*_KEYS, "sessions", "turns", *_COUNTS, "cost", "currency", *_TIME
 def day_rows(turn_rows: Iterable[Data], day_of: Callable[[str], str]) -> Iterator[tuple[str, Data]]:
     """Yields each summed row with the file of its group's first turn. `day_of` maps `started_at` to a day."""
     rows, groups = list(turn_rows), dict[tuple[Any, ...], list[Data]]()
-    models = {(row["session_id"], row["turn_id"]): row["model"] for row in rows}
-    for row in rows:
+    models: dict[tuple[str, str], str | None] = {}
+    for row in sorted(rows, key=lambda row: row["parent_session_id"] is not None):
         # A subagent that names no model is counted under its parent's model.
         model = row["model"] or models.get((row["parent_session_id"], row["parent_turn_id"]))
+        models[row["session_id"], row["turn_id"]] = model
         day = row["started_at"] and day_of(row["started_at"])
         groups.setdefault((day, row["agent"], model), []).append(row)
     for key, group in groups.items():

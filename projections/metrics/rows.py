@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from string import ascii_letters, digits, punctuation
 from typing import Any
 
 import attrs
@@ -225,8 +226,8 @@ def _iso(time: float | None) -> str | None:
 
 
 def _first_words(text: str) -> str | None:
-    """The first line, cut between words, since `--redact` would not recognise a part of a secret."""
+    """The start of the first line. It never ends inside an ASCII word, which may be part of a secret."""
     line = text.lstrip().partition("\n")[0]
-    return (
-        line if len(line) <= _PROMPT_LENGTH else line[:_PROMPT_LENGTH].rpartition(" ")[0]
-    ).rstrip() or None
+    if len(line) > _PROMPT_LENGTH:
+        line = line[:_PROMPT_LENGTH].rstrip(ascii_letters + digits + punctuation)
+    return line.rstrip() or None

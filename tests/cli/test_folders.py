@@ -17,6 +17,8 @@ from acp_timeline import corpus_stats, read, replay
 from acp_timeline.cli.main import main
 from acp_timeline.events import MessageChunk
 from acp_timeline.files import InputError
+from acp_timeline.projections.document.excerpts import newest
+from acp_timeline.projections.redaction import MASK
 from acp_timeline.reading.folder import Folder, for_folding
 from acp_timeline.testing import wire
 from acp_timeline.testing.wire import (
@@ -526,3 +528,44 @@ def test_the_turn_table_says_that_a_turn_was_cut_off(tmp_path):
     save(tmp_path / "a.jsonl", timed(NOON, handshake(), new_session(), prompt("a"), say("A"), handshake()))
     assert [row["cut_off"] for row in rows(tmp_path)] == [True]
     assert "cut off" in run("stats", tmp_path, "--by", "turn").stdout
+
+
+def test_redacted_text_does_not_make_undated_turns_copies_of_each_other(tmp_path):
+    for name, words in (("a", f"deploy with {MASK}"), ("b", "something else")):
+        save(tmp_path / f"{name}.jsonl", handshake(), new_session(), prompt(words), say("Done."), stop())
+    assert len(rows(tmp_path)) == 2
+
+
+def test_the_copy_that_has_more_of_the_last_turn_wins(tmp_path):
+    whole = timed(NOON, handshake(), new_session(), turn("one " * 99, 1), turn("two", 3))
+    save(tmp_path / "whole.jsonl", whole)
+    assert main(["cut", str(tmp_path), "--turns", "2", "-o", str(tmp_path / "cut.jsonl")]) == 0
+    save(tmp_path / "whole.jsonl", whole[:-3])
+    turns = replay(read(tmp_path)).sessions[0].turns
+    assert [(len(each.items), each.stop_reason) for each in turns] == [(1, "end_turn")] * 2
+
+
+def test_a_cut_of_the_second_session_with_an_id_is_a_copy(tmp_path):
+    for day, words in enumerate(("one", "two")):
+        save(tmp_path / f"{words}.jsonl", timed(NOON + day * DAY, handshake(), new_session(), turn(words, 1)))
+    assert main(["cut", str(tmp_path), "--session", "s1~2", "-o", str(tmp_path / "cut.jsonl")]) == 0
+    assert costs(tmp_path) == [("one", 1), ("two", 1)]
+
+
+def test_many_pulled_forks_count_their_shared_turn_once(tmp_path):
+    for name in (f"s{n}" for n in range(40)):
+        shared = [user("plan", session=name), say("A plan.", "msg_0123456789abcdef", session=name)]
+        own = [user(name, session=name), say(f"re {name}", session=name)]
+        save(tmp_path / f"{name}.jsonl", handshake(), load(*shared, *own, session=name))
+    assert [row["prompt"] for row in rows(tmp_path)].count("plan") == 1
+
+
+def test_a_long_prompt_with_no_spaces_is_shortened_in_the_table(tmp_path):
+    save(tmp_path / "a.jsonl", prompt("修复测试" * 99), stop())
+    assert rows(tmp_path)[0]["prompt"].startswith("修复测试")
+
+
+def test_a_notebook_shows_the_newest_turns_by_date(tmp_path):
+    save(tmp_path / "old.jsonl", timed(NOON, handshake(), new_session(), turn("one", 1), turn("two", 2)))
+    save(tmp_path / "new.jsonl", timed(NOON + DAY, handshake(), new_session("s2"), turn("three", 1, "s2")))
+    assert list(newest(replay(read(tmp_path)).sessions, 1)) == ["s2"]
