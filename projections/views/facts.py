@@ -14,7 +14,7 @@ _DATE, _TIME = "%Y-%m-%d %H:%M UTC", "%H:%M UTC"
 
 
 def of_session(session: Session) -> list[str]:
-    """The date, agent and model are those of the first turn. A later turn's heading shows any change."""
+    """The facts for a session's heading. The date, agent and model come from the first turn that has each."""
     turns = session["turns"]
     began = _first(map(_start, turns))
     return _known(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from acp_timeline.events.json_values import dig, dig_text
 
+from ..document.errors import error_cause
 from ..document.references import label
 from ..document.types import Block, Diagnostic, Error, File, Logged, Notice, Plan, Session, Turn
 from ..safe_text import one_line
@@ -124,9 +125,7 @@ def failures(activity: Iterable[Logged]) -> Iterator[Failure]:
 
 def _error_text(error: Error) -> str:
     """The error's message with the cause from `data`, since the message is often only `Internal error`."""
-    data = error.get("data")
-    detail = data if isinstance(data, str) else dig_text(data, "details") or dig_text(data, "message")
-    if not detail or detail in error["message"]:
+    if not (detail := error_cause(error)):
         return error["message"]
     return error["message"] + (f"\n{detail}" if "\n" in detail else f" ({detail})")
 
@@ -148,7 +147,10 @@ def ending(turn: Turn) -> str:
 
 def _stop(turn: Turn) -> str:
     if error := turn["error"]:
-        return f"{'Cancelled. ' if turn['cancelled'] else ''}Error: {_error_text(error)}"
+        # Some agents send the cause as the turn's last message, which stands just above.
+        said = [item["text"].strip() for item in turn["items"][-1:] if item["kind"] == "message"]
+        cause = _STOPS["error"] if _error_text(error) in said else f"Error: {_error_text(error)}"
+        return f"Cancelled. {cause}" if turn["cancelled"] else cause
     reason = turn["stop_reason"]
     if reason is None or reason == "end_turn":
         return "Cancel requested" if turn["cancelled"] else ""

@@ -253,3 +253,8 @@ def test_the_page_puts_no_unreadable_line_under_another_sessions_turn():
     broken = update("agent_message_chunk", session="a")
     page = to_html(export(timeline(prompt("A", session="a"), prompt("B", id=2, session="b"), broken)))
     assert page.index("is missing") < page.index("<article")
+
+
+def test_an_error_that_is_also_the_last_message_is_shown_once(show):
+    shown = show(prompt("q"), say("Over quota.\n"), wire.error(1, "Over quota."))
+    assert shown.count("Over quota.") == 1 and "error" in shown.lower()
