@@ -1,7 +1,8 @@
-"""Adds the notes that a cut needs so that its turns keep their cost, their tokens and their `undone` mark.
+"""Adds the notes that a cut needs so that its turns keep their figures and their marks.
 
-Those depend on messages that the cut may lack: an earlier running total, or the point that a rewind names.
-A session gets notes only if the cut would otherwise replay differently.
+Those depend on messages that the cut may lack: an earlier running total, the point that a rewind names,
+or the other window's prompt that cut a turn off. A session gets notes only if the cut would otherwise
+replay differently.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from attrs import asdict
 from acp_timeline import events as ev
 from acp_timeline.events.copying import changed
 from acp_timeline.events.framing.frame import Frame
-from acp_timeline.events.tape_format import LEFT_OUT, UNDONE, note
+from acp_timeline.events.tape_format import DISCONNECTED, LEFT_OUT, UNDONE, note
 from acp_timeline.reducer import Session, Turn, replay
 from acp_timeline.reducer.spending import totals_before
 
@@ -33,6 +34,7 @@ def with_notes(cut: list[Owned], turns: Mapping[str, Sequence[Turn]]) -> list[Ow
         }
 
     cut = list(_with_totals(cut, of_sessions_that_differ(lambda turn: (turn.cost, tokens_of(turn)))))
+    cut = _with_cut_offs(cut, of_sessions_that_differ(lambda turn: turn.cut_off))
     return list(_with_undone(cut, of_sessions_that_differ(lambda turn: turn.undone)))
 
 
@@ -59,6 +61,22 @@ def _has_total(event: ev.Event) -> bool:
     if isinstance(event, ev.UsageUpdate):
         return bool(event.cost or event.tokens)
     return isinstance(event, ev.PromptEnded | ev.StateUpdate) and event.usage is not None
+
+
+def _with_cut_offs(cut: list[Owned], turns: dict[TurnName, Turn]) -> list[Owned]:
+    """Add a disconnect after a cut-off turn, if that turn has the last message of its connection."""
+    cut_off = {name for name, turn in turns.items() if turn.cut_off}
+    last = {owned.unit.connection: owned for owned in cut}.values()
+    open_ends = {each for each in last if each.unit.owners & cut_off and not _is_disconnect(each)}
+    return [
+        each
+        for owned in cut
+        for each in ([owned, _beside(owned, note(DISCONNECTED))] if owned in open_ends else [owned])
+    ]
+
+
+def _is_disconnect(owned: Owned) -> bool:
+    return any(isinstance(event, ev.Disconnected) for event in owned.events)
 
 
 def _with_undone(cut: list[Owned], turns: dict[TurnName, Turn]) -> Iterator[Owned]:

@@ -123,7 +123,7 @@ class Ownership:
         self.state = reduce(before, event)
         restarted = event.session_id if isinstance(event, ev.LoadStarted | ev.ResumeStarted) else None
         for name in [each for each in self._reloads if each == restarted or not reload_of(self.state, each)]:
-            self._finish(self._reloads.pop(name))
+            self._finish(self._reloads.pop(name), is_rewind=isinstance(event, ev.Rewound))
         if isinstance(event, ev.Response) and event.extension:
             # A vendor's call that starts a subagent is answered with the subagent's id.
             child = taking(self.state, dig_text(event.result, "sessionId") or "")
@@ -162,15 +162,22 @@ class Ownership:
                 record.sessions.add(taking(self.state, each).id)
                 record.units.add(unit)
 
-    def _finish(self, reload: _Reload) -> None:
-        """Give a finished reload's units the ids that their turns have in the timeline."""
+    def _finish(self, reload: _Reload, *, is_rewind: bool) -> None:
+        """Give a finished reload's units the ids that their turns have in the timeline.
+
+        If a rewind ended the reload, then the rewind undid turns, and the reload did not.
+        """
         sessions = {name: self.state.session(name) or Session(name) for name in reload.sessions}
         added: set[TurnName] = set()
         for name, new in sessions.items():
             old = reload.before.session(name) or Session(name)
             for turn in map(new.turns.__getitem__, changed_places(old.turns, new.turns)):
                 earlier = old.turn(turn.id)
-                if not earlier or (earlier.items, earlier.undone) != (turn.items, turn.undone):
+                if (
+                    not earlier
+                    or earlier.items != turn.items
+                    or (earlier.undone != turn.undone and not is_rewind)
+                ):
                     added.add((new.id, turn.id))
 
         def in_timeline(turn: TurnName) -> TurnName:

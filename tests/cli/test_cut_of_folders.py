@@ -118,3 +118,23 @@ def test_each_real_turn_alone_replays_as_in_its_folder(cut, name):
             assert turns_in(path) == {session: [due]}
             (again,) = (t for each in export(replay(read(path)))["sessions"] for t in each["turns"])
             assert again["tokens"] == tokens[session][place]["tokens"]
+
+
+def test_an_undone_turn_is_cut_once_when_a_load_with_no_ids_came_before_the_rewind(folder, cut):
+    record(folder / "a.jsonl", new_session(), turn("one", say("1")), turn("two", say("2")))
+    back = [
+        request("_x.ai/rewind/execute", "r", sessionId="s1", targetPromptIndex=1),
+        result("r", success=True),
+    ]
+    record(
+        folder / "b.jsonl", load(), user("one"), say("1"), user("two"), say("2"), back, turn("three"), day=1
+    )
+    expected = [("two", ["2"], None, True), ("three", [], None, False)]
+    assert turns_in(cut(folder, "--turns", "2-3")) == {"s1": expected}
+
+
+def test_a_turn_that_another_window_cut_off_stays_cut_off(folder, cut):
+    record(folder / "a.jsonl", new_session(), turn("one", say("1"))[:-1])
+    (folder / "a.jsonl.lock").touch()
+    record(folder / "b.jsonl", resume(), turn("two", say("2")), start=60_000)
+    assert [each.cut_off for each in replay(read(cut(folder, "--turns", "1"))).sessions[0].turns] == [True]
