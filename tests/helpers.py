@@ -1,4 +1,3 @@
-import importlib
 import json
 import os
 import shutil
@@ -9,10 +8,7 @@ from pathlib import Path
 import pytest
 
 from acp_timeline import export
-from acp_timeline.compression import ZSTD
 from acp_timeline.testing import wire
-
-zstd = importlib.import_module(ZSTD)
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"

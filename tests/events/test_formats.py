@@ -9,7 +9,8 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import allow, as_lines, permission, zstd
+import zstandard
+from helpers import allow, as_lines, permission
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -135,8 +136,10 @@ SAVED = {
     "gzip": gzip.compress(PLAIN.encode()),
     "bzip2": bz2.compress(PLAIN.encode()),
     "xz": lzma.compress(PLAIN.encode()),
-    "zstd": zstd.compress(PLAIN.encode()),
-    "zstd, a frame for each line": b"".join(map(zstd.compress, PLAIN.encode().splitlines(keepends=True))),
+    "zstd": zstandard.compress(PLAIN.encode()),
+    "zstd, a frame for each line": b"".join(
+        map(zstandard.compress, PLAIN.encode().splitlines(keepends=True))
+    ),
     "no last line end": PLAIN.rstrip().encode(),
 }
 
@@ -246,7 +249,7 @@ def test_a_cut_file_gives_what_it_holds_and_says_so(load, content):
     assert state.diagnostics
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstandard.compress])
 def test_a_compressed_file_that_breaks_off_keeps_what_came_before(load, pack):
     state = load(pack(PLAIN.encode()) + pack(as_lines(say("more")).encode())[:-9])
     assert outline(state)["s1"][0] == EXPECTED["s1"][0]

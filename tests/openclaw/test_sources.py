@@ -5,7 +5,8 @@ from contextlib import closing
 from pathlib import PureWindowsPath
 
 import pytest
-from helpers import as_lines, save, zstd
+import zstandard
+from helpers import as_lines, save
 from openclaw.cases import flat, said, stored
 
 from acp_timeline import InputError, export, recover
@@ -56,7 +57,9 @@ def database(tmp_path):
             INSERT INTO session_nodes VALUES ('{KEY}', 's');"""
         )
         for seq, record in enumerate(RECORDS[:3]):
-            row = (None, zstd.compress(json.dumps(record).encode())) if seq else (json.dumps(record), None)
+            row = (
+                (None, zstandard.compress(json.dumps(record).encode())) if seq else (json.dumps(record), None)
+            )
             connection.execute("INSERT INTO transcript_events VALUES ('s', ?, ?, ?)", (seq, *row))
     return path
 
