@@ -1,7 +1,9 @@
 """Tool calls."""
 
+from collections.abc import Callable
+
 from acp_timeline.events import KEEP, ToolContentChunk, ToolUpdate
-from acp_timeline.events.copying import changed, maker
+from acp_timeline.events.copying import changed, copier
 
 from .containers.vector import appended, vector
 from .items import OPEN_STATUSES, Permission, ToolCall
@@ -11,7 +13,11 @@ from .state import Session
 from .turns import is_in_background, settled_status
 
 _BLANK = ToolCall("")
-_new_tool = maker(ToolCall)
+_updated: Callable[..., ToolCall] = copier(
+    ToolCall,
+    *("tool_call_id", "title", "name", "kind", "status", "content", "locations", "raw_input", "raw_output"),
+    *("capabilities", "meta", "parent_tool_call_id", "ended_at", "subagent_type", "_announced"),
+)
 
 
 def update_tool(session: Session, event: ToolUpdate) -> Session:
@@ -95,7 +101,8 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
                 settled_status(turn) if tool.status in OPEN_STATUSES else tool.status,
                 tool.ended_at,
             )
-    return _new_tool(
+    return _updated(
+        tool,
         event.tool_call_id,
         title=tool.title if event.title is KEEP else event.title,
         name=event.known_as if name is None else name,
@@ -109,13 +116,8 @@ def _patched(tool: ToolCall, event: ToolUpdate, session: Session, place: int) ->
         meta=tool.meta if event.meta is KEEP else patched_meta(tool.meta, event),
         parent_tool_call_id=tool.parent_tool_call_id or event.parent_tool_call_id,
         ended_at=ended_at,
-        _permissions=tool._permissions,
         subagent_type=tool.subagent_type
         if event.subagent_type is None
         else event.subagent_type or tool.subagent_type or "",
         _announced=tool._announced or event.announced,
-        id=tool.id,
-        line=tool.line,
-        time=tool.time,
-        late=tool.late,
     )
