@@ -43,9 +43,9 @@ def log_call(session: Session, call: Request | Response) -> Session:
     turn_id = _running_id(session)
     if isinstance(call, Response) and call.request and is_logged(call.request):
         turn_id = _turn_of(call.request, session.extensions if call.extension else session.activity)
-    call = _as_kept(call) if turn_id is None else changed(_as_kept(call), turn_id=turn_id)
+    call = _as_kept(call, turn_id)
     if call.extension:
-        return changed(session, extensions=appended(session.extensions, call))
+        return _with_extensions(session, appended(session.extensions, call))
     return changed(session, activity=appended(session.activity, call))
 
 
@@ -64,11 +64,11 @@ def log_sessionless_call(state: State, call: Request | Response) -> State:
     return changed(state, activity=appended(state.activity, _as_kept(call)))
 
 
-def _as_kept(call: Request | Response) -> Request | Response:
+def _as_kept(call: Request | Response, turn_id: str | None = None) -> Request | Response:
     """Drop a response's `request`, which may contain credentials, unless it is a failed file request."""
     if isinstance(call, Request) or (call.error and call.method in _FILE_METHODS):
-        return call
-    return changed(call, request=None)
+        return call if turn_id is None else changed(call, turn_id=turn_id)
+    return changed(call, request=None, turn_id=turn_id)
 
 
 def _running_id(session: Session) -> str | None:

@@ -213,14 +213,10 @@ def update_state(session: Session, event: StateUpdate) -> Session:
     ):
         return session
     for place in [*(each for each in session._cursors.queued if each < running), running]:
-        usage = event.usage if place == running else None
-        turn = changed(
-            session.turns[place],
-            ended=True,
-            stop_reason=event.stop_reason,
-            error=event.error or _reported_failure(session.turns[place]),
-        )
-        session = end_turn(session, place, changed(turn, usage=usage, ended_at=event.time))
+        turn, usage = session.turns[place], event.usage if place == running else None
+        error = event.error or _reported_failure(turn)
+        turn = _ended(turn, True, event.stop_reason, error, usage, event.time, turn.extra, turn.cut_off)
+        session = end_turn(session, place, turn)
     session = count_turn(session, running, event.counting)
     return session if session._cursors.stalled_at is None else with_cursors(session, stalled_at=None)
 

@@ -108,7 +108,7 @@ class Decoder:
                 self._update(frame, events, for_check)
             elif message.result is not UNSET or message.error is not UNSET:
                 self._response(frame, events)
-            elif isinstance(method, str) and method.startswith(NOTE_PREFIX) and frame.sender is None:
+            elif frame.sender is None and isinstance(method, str) and method.startswith(NOTE_PREFIX):
                 self._note(frame, method, events)
             elif isinstance(method, str):
                 self._request(frame, method, events)
