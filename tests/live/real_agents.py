@@ -1,4 +1,4 @@
-"""Opt-in: `pull` from the real Claude and Codex adapters on a scripted model. See docs/recordings.md."""
+"""Opt-in: `pull` from the real Claude and Codex adapters (see docs/reference/recordings.md)."""
 
 import contextlib
 import itertools
