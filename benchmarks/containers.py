@@ -20,7 +20,9 @@ def with_evolve(path: Path, size: int) -> Work:
         if first != "record":
             return function.__globals__["cls"]
         names = [attrs.fields_dict(function.__globals__["cls"])[name].alias for name in names]
-        return lambda record, *values: attrs.evolve(record, **dict(zip(names, values, strict=True)))
+        return lambda record, *values, **named: attrs.evolve(
+            record, **dict(zip(names, values, strict=False)), **named
+        )
 
     for module in [module for name, module in sys.modules.items() if name.startswith("acp_timeline.")]:
         if "changed" in vars(module):

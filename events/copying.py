@@ -37,7 +37,7 @@ def _drafter(cls: type) -> Callable[[Any], Any]:
 
 
 def copier(cls: type[T], *names: str) -> Callable[..., T]:
-    """Make a faster `changed` for the fields in `names`. It takes their new values by position.
+    """Make a faster `changed` for the fields in `names`. It takes their new values by position or name.
 
     Use it only on hot paths, such as text chunks. Annotate the result, so that its calls are type-checked.
     """

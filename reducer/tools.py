@@ -13,6 +13,7 @@ from .state import Session
 from .turns import is_in_background, settled_status
 
 _BLANK = ToolCall("")
+# Python passes more than 14 keyword arguments in a dict, which is slow, so other fields are copied.
 _updated: Callable[..., ToolCall] = copier(
     ToolCall,
     *("tool_call_id", "title", "name", "kind", "status", "content", "locations", "raw_input", "raw_output"),
