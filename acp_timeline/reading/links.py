@@ -13,6 +13,7 @@ from attrs import Factory, define
 
 from acp_timeline.events.dialects.openclaw import KEY_FIELD, full_key
 from acp_timeline.events.framing.scan import scan_line
+from acp_timeline.events.joining.starts import UNIQUE_LENGTH
 from acp_timeline.events.tape_format import MAX_LINE
 from acp_timeline.projections import redaction
 
@@ -31,7 +32,7 @@ _PLAIN_START = re.compile(_PLAIN, re.ASCII)
 _HEAD, _BLOCK = 2**16, 2**20
 # An id shared by more sessions than this probably comes from a counter, like `call_1`, and not from a fork.
 # Long ids in files that only load sessions, as pulled files do, have no such limit.
-_MAX_FORKS, _UNIQUE_LENGTH = 32, 16
+_MAX_FORKS = 32
 
 
 def plain(name: str) -> str:
@@ -113,7 +114,7 @@ class Links:
         for key in set(_CONVERSATION.findall(text)):
             self._link(session, full_key(key))
         for item in set(_ITEM.findall(text)):
-            if may_be_fork and len(item) >= _UNIQUE_LENGTH:
+            if may_be_fork and len(item) >= UNIQUE_LENGTH:
                 first = self._first_copies.setdefault(item, session)
                 if first != session:
                     self._link(first, session)

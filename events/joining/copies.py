@@ -1,26 +1,22 @@
 """Drops turns that another file already has, as when a file is a copy, a prefix or a `cut` of another."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias
 
 from ..base import Event
 from ..content import TextBlock
 from ..requests import PromptEnded, PromptSent, Rewound, SessionOpened
 from ..updates import MessageChunk, StateUpdate, ToolUpdate
-from .parts import Stretch, Visit
-
-_Start: TypeAlias = tuple[object, ...]
+from .parts import Stretch, Visit, has_prompt
+from .starts import Start, starts_of
 
 _END = "\0end\0"
-# What joining adds to the id of a second session with that id. A cut of that session keeps it.
-_SUFFIX = re.compile(r"~\d+$")
 
 
 def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
     """Drop each stretch whose session, agent, start, text and tool calls another stretch already has."""
     ordered = sorted(visits, key=lambda each: each.run.precedence)
-    originals: dict[_Start, list[Stretch]] = {}
+    all_starts = starts_of(ordered)
+    originals: dict[Start, list[Stretch]] = {}
 
     # By a stretch's identity. The stretch is kept too, so that no other object gets its id.
     texts: dict[int, tuple[Stretch, str]] = {}
@@ -33,9 +29,9 @@ def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
     def holds(whole: Stretch, part: Stretch) -> bool:
         return _holds(words_in(whole), words_in(part), mask, is_dated=bool(part[0][0]))
 
-    continuing = _drop_beginnings(ordered, holds)
+    continuing = _drop_beginnings(all_starts, holds)
     for visit in (each for each in ordered if each.stretches):
-        starts = [_start(visit, stretch) for stretch in visit.stretches]
+        starts = all_starts[visit]
         copies = [
             any(holds(other, stretch) for other in originals.get(start, ()))
             for stretch, start in zip(visit.stretches, starts, strict=True)
@@ -59,20 +55,23 @@ def without_copies(visits: Iterable[Visit], mask: str) -> Iterator[Visit]:
         yield visit
 
 
-def _drop_beginnings(visits: list[Visit], holds: Callable[[Stretch, Stretch], bool]) -> set[Visit]:
+def _drop_beginnings(
+    all_starts: dict[Visit, list[Start]], holds: Callable[[Stretch, Stretch], bool]
+) -> set[Visit]:
     """Drop a visit's last turn if a later visit has more of it. Return those later visits."""
-    last_turns: dict[_Start, list[Visit]] = {}
+    last_turns: dict[Start, list[Visit]] = {}
     continuing = set()
-    for visit in visits:
-        for stretch in visit.stretches if last_turns else ():
-            earlier = last_turns.get(_start(visit, stretch), [])
+    for visit, starts in all_starts.items():
+        for stretch, start in zip(visit.stretches, starts, strict=True):
+            earlier = last_turns.get(start, [])
             for other in list(earlier):
                 if holds(stretch, other.stretches[-1]) and not holds(other.stretches[-1], stretch):
                     other.stretches.pop()
+                    all_starts[other].pop()
                     earlier.remove(other)
                     continuing.add(visit)
         if visit.open and has_prompt(visit.stretches[-1]):
-            last_turns.setdefault(_start(visit, visit.stretches[-1]), []).append(visit)
+            last_turns.setdefault(starts[-1], []).append(visit)
     return continuing
 
 
@@ -88,19 +87,8 @@ def _holds(whole: str, part: str, mask: str, *, is_dated: bool) -> bool:
     return agrees and (_END in whole or _END not in part)
 
 
-def has_prompt(stretch: Stretch) -> bool:
-    return any(type(event) is PromptSent for _, _, event in stretch)
-
-
 def opens_new(event: Event) -> bool:
     return type(event) is SessionOpened and event.is_new
-
-
-def _start(visit: Visit, stretch: Stretch) -> _Start:
-    """Identifies a stretch by its session, agent, first method, and time (or else line number)."""
-    date, _, event = stretch[0]
-    session = _SUFFIX.sub("", visit.session_id)
-    return session, visit.run.agent, getattr(event, "method", None), round(date, 3) or event.line
 
 
 def _words(stretch: Stretch) -> str:

@@ -106,6 +106,10 @@ def split(file: str, events: Sequence[Event]) -> tuple[list[Run], list[Visit]]:
     return runs, list(visits.values())
 
 
+def has_prompt(stretch: Stretch) -> bool:
+    return any(type(event) is rq.PromptSent for _, _, event in stretch)
+
+
 def _begins_connection(event: Event) -> bool:
     """In a recording of the agent's side alone, the answer to `initialize` is the only sign."""
     if type(event) is rq.Response:

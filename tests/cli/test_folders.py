@@ -536,6 +536,29 @@ def test_redacted_text_does_not_make_undated_turns_copies_of_each_other(tmp_path
     assert len(rows(tmp_path)) == 2
 
 
+@pytest.mark.parametrize("options", [["--turns", "2"], ["--turns", "2-3"], ["--turns", "2-3", "--redact"]])
+def test_a_cut_of_an_undated_recording_is_a_copy(tmp_path, options):
+    turns = [
+        [prompt(words, id=number), say("Done.", message), stop(id=number)]
+        for number, (words, message) in enumerate(
+            [("a", None), ("b", "msg_0123456789abcdef"), ("c", None)], 5
+        )
+    ]
+    whole = save(tmp_path / "whole.jsonl", handshake(), new_session(), *turns)
+    assert main(["cut", str(whole), *options, "-o", str(tmp_path / "cut.jsonl")]) == 0
+    assert [(row["session_id"], row["prompt"]) for row in rows(tmp_path)] == [("s1", each) for each in "abc"]
+
+
+@pytest.mark.parametrize(
+    "ids", [(None, None), ("m1", "m1"), ("msg_0123456789abcdef", "msg_fedcba9876543210")]
+)
+def test_an_undated_turn_that_repeats_another_with_no_shared_unique_id_is_kept(tmp_path, ids):
+    first, second = ([prompt("continue"), say("Done.", each), stop()] for each in ids)
+    save(tmp_path / "a.jsonl", handshake(), new_session(), first)
+    save(tmp_path / "b.jsonl", handshake(), load(user("continue"), say("Done.", ids[0])), second)
+    assert [row["prompt"] for row in rows(tmp_path)] == ["continue"] * 2
+
+
 def test_the_copy_that_has_more_of_the_last_turn_wins(tmp_path):
     whole = timed(NOON, handshake(), new_session(), turn("one " * 99, 1), turn("two", 3))
     save(tmp_path / "whole.jsonl", whole)
