@@ -147,9 +147,10 @@ def ending(turn: Turn) -> str:
 
 def _stop(turn: Turn) -> str:
     if error := turn["error"]:
-        # Some agents send the cause as the turn's last message, which stands just above.
+        # Some agents send the cause as the turn's last message. Do not show it twice.
         said = [item["text"].strip() for item in turn["items"][-1:] if item["kind"] == "message"]
-        cause = _STOPS["error"] if _error_text(error) in said else f"Error: {_error_text(error)}"
+        text = _error_text(error)
+        cause = _STOPS["error"] if text in said else f"Error: {text}"
         return f"Cancelled. {cause}" if turn["cancelled"] else cause
     reason = turn["stop_reason"]
     if reason is None or reason == "end_turn":
