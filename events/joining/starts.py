@@ -13,7 +13,7 @@ Start: TypeAlias = tuple[object, ...]
 # The same, with the request id in place of the time.
 _Request: TypeAlias = tuple[object, ...]
 
-# An id of this length or more does not come from a counter, as `call_1` does.
+# An id this long is assumed to be unique. A shorter one, such as `call_1`, may come from a counter.
 UNIQUE_LENGTH = 16
 
 # What joining adds to the id of a second session with that id. A cut of that session keeps it.
@@ -29,15 +29,16 @@ def starts_of(visits: Iterable[Visit]) -> dict[Visit, list[Start]]:
     found = {}
     sources: dict[tuple[_Request, str], dict[_Request, Start]] = {}
     for visit in visits:
-        found[visit] = [_start(visit, stretch) for stretch in visit.stretches]
-        if visit.run.start:
+        starts = found[visit] = [_start(visit, stretch) for stretch in visit.stretches]
+        if visit.run.start:  # It has dates, and a cut keeps those.
             continue
-        requests = [_request(visit, stretch) for stretch in visit.stretches]
-        replies = [(_request(visit, each), name) for each in visit.stretches if (name := _unique_id(each))]
+        requests = list(map(_request, starts, visit.stretches))
+        ids = map(_unique_id, visit.stretches)
+        replies = [(request, name) for request, name in zip(requests, ids, strict=True) if name]
         if source := next((sources[each] for each in replies if each in sources), None):
-            found[visit] = list(map(source.get, requests, found[visit]))
-        uses = Counter(requests)
-        own = {each: start for each, start in zip(requests, found[visit], strict=True) if uses[each] == 1}
+            starts = found[visit] = list(map(source.get, requests, starts))
+        uses = Counter(requests)  # A repeated request id identifies no single stretch.
+        own = {each: start for each, start in zip(requests, starts, strict=True) if uses[each] == 1}
         sources |= {each: own for each in replies if each not in sources}
     return found
 
@@ -48,8 +49,8 @@ def _start(visit: Visit, stretch: Stretch) -> Start:
     return session, visit.run.agent, getattr(event, "method", None), round(date, 3) or event.line
 
 
-def _request(visit: Visit, stretch: Stretch) -> _Request:
-    return *_start(visit, stretch)[:-1], getattr(stretch[0][2], "request_id", None)
+def _request(start: Start, stretch: Stretch) -> _Request:
+    return *start[:-1], getattr(stretch[0][2], "request_id", None)
 
 
 def _unique_id(stretch: Stretch) -> str | None:

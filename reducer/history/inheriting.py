@@ -79,7 +79,7 @@ def _last_copied(session: Session, other: Session) -> float:
 
 
 def _may_be_related(state: State, session: Session, other: Session) -> bool:
-    """Unrelated sessions may share an id such as `call_1`. One whose first turn ran live is not a fork."""
+    """Unrelated sessions may share an id such as `call_1`. A session that began live is not a fork."""
     if None not in (session.agent.name, other.agent.name) and session.agent.name != other.agent.name:
         return False
     if session.conversation is not None or not began_live(session):
