@@ -557,6 +557,8 @@ def test_an_undated_turn_that_repeats_another_with_no_shared_unique_id_is_kept(t
     save(tmp_path / "a.jsonl", handshake(), new_session(), first)
     save(tmp_path / "b.jsonl", handshake(), load(user("continue"), say("Done.", ids[0])), second)
     assert [row["prompt"] for row in rows(tmp_path)] == ["continue"] * 2
+    # The reload would hide the loss of the live turn, so check where each turn came from.
+    assert [Path(row["file"]).name for row in rows(tmp_path)] == ["a.jsonl", "b.jsonl"]
 
 
 def test_the_copy_that_has_more_of_the_last_turn_wins(tmp_path):
